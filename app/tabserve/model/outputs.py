@@ -1,0 +1,95 @@
+"""From a network's raw outputs to a bounded prediction with its interval, or to calibrated probabilities."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabserve.model.encoding import Scale
+from tabserve.model.fields import Floats, Indices, Record, Target
+
+LEVEL = 0.9
+_DIGITS = 8
+_PROBABILITY_DECIMALS = 10
+
+
+class IntervalCalibration(Record):
+    """An interval's half-width is `factor * exp(weights · signs)`, with each sign of difficulty held in its range."""
+
+    factor: float
+    weights: tuple[float, float]
+    low: tuple[float, float]
+    high: tuple[float, float]
+    center: float
+    spread: float
+    """The target's mean and standard deviation."""
+
+
+class ProbabilityCalibration(Record):
+    slope: float = 1.0
+    intercept: float = 0.0
+
+
+@dataclass(slots=True)
+class Estimates:
+    prediction: Floats
+    lower: Floats
+    upper: Floats
+
+
+@dataclass(slots=True)
+class Choices:
+    prediction: Indices
+    probabilities: Floats
+
+
+def difficulty_signs(raw: Floats, prediction: Floats, center: float, spread: float) -> Floats:
+    """The network's own estimate of a row's log error, and the size of its prediction."""
+    signs = raw.copy()
+    signs[:, 0] = np.arcsinh((prediction - center) / spread)
+    return signs
+
+
+class RegressionOutput:
+    def __init__(self, target: Target, scale: Scale, calibration: IntervalCalibration) -> None:
+        self._scale = scale
+        self._calibration = calibration
+        self._min = -math.inf if target.min is None else target.min
+        self._max = math.inf if target.max is None else target.max
+        self._low, self._high = np.array(calibration.low), np.array(calibration.high)
+        self._weights = np.array(calibration.weights)
+        # Rounding far below the model's precision hides the last-bit noise of batched arithmetic.
+        self._shift = 10.0 ** (_DIGITS - math.floor(math.log10(calibration.spread)))
+
+    def __call__(self, raw: Floats) -> Estimates:
+        calibration = self._calibration
+        prediction = np.minimum(np.maximum(self._scale.invert(raw[:, 0]), self._min), self._max)
+        signs = difficulty_signs(raw, prediction, calibration.center, calibration.spread)
+        width = calibration.factor * np.exp(np.minimum(np.maximum(signs, self._low), self._high) @ self._weights)
+        ends = np.rint(np.array([prediction, prediction - width, prediction + width]) * self._shift) / self._shift
+        ends = np.minimum(np.maximum(ends, self._min), self._max)
+        return Estimates(ends[0], ends[1], ends[2])
+
+
+class ClassOutput:
+    def __init__(self, target: Target, calibration: ProbabilityCalibration) -> None:
+        self._threshold = target.threshold if target.task == "binary" else None
+        self._calibration = calibration
+
+    def __call__(self, raw: Floats) -> Choices:
+        logits = raw * self._calibration.slope + self._calibration.intercept
+        probabilities = softmax(logits).round(_PROBABILITY_DECIMALS)
+        if self._threshold is None:
+            return Choices(probabilities.argmax(axis=1), probabilities)
+        return Choices((probabilities[:, 1] >= self._threshold).astype(np.intp), probabilities)
+
+
+def softmax(logits: Floats) -> Floats:
+    """A single column is the logit of the second of two classes."""
+    if logits.shape[1] == 1:
+        logits = np.concatenate([np.zeros_like(logits), logits], axis=1)
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    shares: Floats = odds / odds.sum(axis=1, keepdims=True)
+    return shares

@@ -1,0 +1,60 @@
+"""Shapley values of one row against one baseline row."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tabserve.model.fields import Floats, Indices
+
+EXACT_FIELDS = 10
+_SAMPLED_ROWS = 2048
+_FEWEST_PAIRS = 8
+
+
+def shapley(
+    function: Callable[[Floats], Floats], row: Floats, baseline: Floats, exact_fields: int = EXACT_FIELDS
+) -> tuple[float, Floats]:
+    """The function at the baseline, and effects that add up to the difference from there to the row."""
+    # A field already at its baseline value has no effect, and leaving it out halves the work.
+    players = np.flatnonzero(row != baseline)
+
+    def play(coalitions: NDArray[np.bool_]) -> Floats:
+        rows = np.tile(baseline, (len(coalitions), 1))
+        rows[:, players] = np.where(coalitions, row[players], baseline[players])
+        return function(rows)
+
+    effects = np.zeros(len(row))
+    if len(players) <= exact_fields:
+        coalitions, weights = _all_coalitions(len(players))
+        outcomes = play(coalitions)
+        effects[players] = weights @ (outcomes - outcomes[0])
+    else:
+        turns = _sampled_turns(len(players))
+        coalitions = turns[:, None, :] < np.arange(len(players) + 1)[:, None]
+        outcomes = play(coalitions.reshape(-1, len(players)))
+        gains = np.diff(outcomes.reshape(len(turns), -1), axis=1)
+        effects[players] = np.take_along_axis(gains, turns, axis=1).mean(axis=0)
+    return float(outcomes[0]), effects
+
+
+@cache
+def _all_coalitions(players: int) -> tuple[NDArray[np.bool_], Floats]:
+    """Every subset, the empty one first, and the matrix that turns their outcomes into Shapley values."""
+    coalitions = (np.arange(2**players)[:, None] >> np.arange(players)) & 1 == 1
+    sizes = coalitions.sum(axis=1)
+    by_others = np.array([1 / (players * math.comb(players - 1, others)) for others in range(players)] + [0.0])
+    return coalitions, np.where(coalitions.T, by_others[sizes - 1], -by_others[sizes])
+
+
+@cache
+def _sampled_turns(players: int) -> Indices:
+    """Each player's turn in fixed random orders. Pairing each with its reverse makes two-way interactions exact."""
+    pairs = max(_FEWEST_PAIRS, _SAMPLED_ROWS // (2 * (players + 1)))
+    generator = np.random.RandomState(0)  # NumPy keeps this generator's stream the same in every release
+    turns = np.array([generator.permutation(players) for _ in range(pairs)])
+    return np.concatenate([turns, players - 1 - turns])

@@ -1,0 +1,204 @@
+"""Checking whole rows and columns against a model's fields."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from tabserve.model.cells import CellReader, Notice, Refused
+from tabserve.model.errors import MAX_PROBLEMS, InvalidInput, Problem, listing, shorten
+from tabserve.model.fields import Field, Floats
+from tabserve.model.names import HeaderIndex, did_you_mean, nearest
+
+Column = Sequence[object] | np.ndarray[Any, Any]
+_PLAIN = frozenset({int, float})
+
+
+@dataclass(slots=True)
+class Checked:
+    """Inner values, one column an input field, with the warnings and problems of the rows that have any."""
+
+    values: Floats
+    warnings: dict[int, list[Notice]] = field(default_factory=dict)
+    problems: dict[int, list[Problem]] = field(default_factory=dict)
+
+    def raise_problems(self, first_row: int = 0) -> None:
+        if self.problems:
+            located = (p.within(first_row + row) for row in sorted(self.problems) for p in self.problems[row])
+            raise InvalidInput(list(islice(located, MAX_PROBLEMS + 1)))
+
+
+class Validator:
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self.inputs = [f for f in fields if f.role == "input"]
+        self.protected = [f for f in fields if f.role == "protected"]
+        self._readers = {f.name: CellReader(f) for f in (*self.inputs, *self.protected)}
+        self._names = {f.column: f.name for f in fields} | {f.name: f.name for f in fields}
+        self._own_names = frozenset(f.name for f in fields)
+
+    def check_row(self, row: object) -> Checked:
+        """Raises `InvalidInput` naming every bad field."""
+        if not isinstance(row, dict | Mapping):
+            message = f"A row must be an object with the fields {listing([f.name for f in self.inputs])}."
+            raise InvalidInput([Problem("object_type", (), message, row)])
+        problems: list[Problem] = []
+        if not self._own_names.issuperset(row):
+            keys, problems = self.resolve(row)
+            row = {name: row[key] for name, key in keys.items()}
+        values: list[Any] = []
+        notices = []
+        for name, reader in self._readers.items():
+            cell: Any = row.get(name)
+            if (
+                type(cell) in _PLAIN
+                and reader.clear_low <= cell <= reader.clear_high
+                and not (reader.whole and cell % 1)
+            ):
+                values.append(cell)
+                continue
+            try:
+                value, notice = reader.read(cell)
+            except Refused as refusal:
+                problems.append(refusal.problem)
+                continue
+            values.append(value)
+            if notice:
+                notices.append(notice)
+        if problems:
+            raise InvalidInput(problems)
+        return Checked(np.array([values[: len(self.inputs)]], dtype=np.float64), {0: notices} if notices else {})
+
+    def check_rows(self, rows: Sequence[Any]) -> Checked:
+        """Problems are returned, not raised. Past `MAX_PROBLEMS` of them, later rows may go unread."""
+        if (columns := self._as_columns(rows)) is not None:
+            return self.check_columns(columns, len(rows), most_problems=MAX_PROBLEMS)
+        checked = Checked(np.empty((len(rows), len(self.inputs))))
+        found = 0
+        for index, row in enumerate(rows):
+            try:
+                one = self.check_row(row)
+            except InvalidInput as error:
+                checked.problems[index] = error.problems
+                if (found := found + len(error.problems)) > MAX_PROBLEMS:
+                    break
+            else:
+                checked.values[index] = one.values[0]
+                if one.warnings:
+                    checked.warnings[index] = one.warnings[0]
+        return checked
+
+    def check_columns(self, columns: Mapping[str, Column], rows: int, most_problems: float = np.inf) -> Checked:
+        """Columns are keyed by field name; an absent one is a gap in every row."""
+        values = np.empty((len(self._readers), rows))
+        checked = Checked(values[: len(self.inputs)].T)
+        for (name, reader), out in zip(self._readers.items(), values, strict=True):
+            if name in columns or reader.field.role == "input":
+                cells = columns[name] if name in columns else [None] * rows
+                _check_column(reader, cells, out, checked, most_problems)
+        return checked
+
+    def knows(self, key: str) -> bool:
+        return key in self._names
+
+    def resolve(self, keys: Iterable[Any]) -> tuple[dict[str, Any], list[Problem]]:
+        """Which key of a request holds each field, and what is wrong with the other keys."""
+        found: dict[str, Any] = {}
+        problems: list[Problem] = []
+        for key in keys:
+            name = self._names.get(key)
+            if name is None:
+                known = list(self._readers)
+                hint = did_you_mean(str(key), known) or f" The fields are {listing(known)}."
+                shown = shorten(str(key))
+                problems.append(Problem("unknown_field", (shown,), f"'{shown}' is not a field of this model.{hint}"))
+            elif name in found:
+                message = f"'{name}' is given twice, as '{found[name]}' and as '{key}'. Give it once."
+                problems.append(Problem("duplicate_field", (name,), message))
+            else:
+                found[name] = key
+            if len(problems) > MAX_PROBLEMS:
+                break
+        return found, problems
+
+    def match_header(self, header: Sequence[str]) -> dict[str, int]:
+        """The position of each field in a table. Every input must be there, lest a misspelt header be imputed."""
+        index = HeaderIndex(header)
+        matches = {f.name: index.find(f.column, f.name) for f in (*self.inputs, *self.protected)}
+        positions = {name: found[0] for name, found in matches.items() if found}
+        spare = [name for position, name in enumerate(header) if position not in positions.values()]
+        problems = []
+        for wanted in (*self.inputs, *self.protected):
+            found = matches[wanted.name]
+            rivals = [name for name, position in positions.items() if found and position == found[0]]
+            if len(found) > 1 or len(rivals) > 1:
+                message = f"'{wanted.name}' cannot be matched to one column: name its column exactly '{wanted.column}'."
+                problems.append(Problem("ambiguous_column", (wanted.name,), message))
+            elif not found and wanted.role == "input":
+                close = nearest(wanted.column, spare)
+                hint = f"The nearest header is '{close}'." if close else f"Its columns are {listing(header)}."
+                message = f"The table has no column '{wanted.column}'. {hint}"
+                problems.append(Problem("missing_column", (wanted.name,), message))
+        if problems:
+            raise InvalidInput(problems)
+        return positions
+
+    def _as_columns(self, rows: Sequence[Any]) -> dict[str, Column] | None:
+        """The usual batch, whose rows all have the same known keys, turned into columns at C speed."""
+        if set(map(type, rows)) != {dict} or len(set(map(len, rows))) != 1:
+            return None
+        keys, problems = self.resolve(rows[0])
+        try:
+            return None if problems else {name: list(map(itemgetter(key), rows)) for name, key in keys.items()}
+        except KeyError:
+            return None
+
+
+def _check_column(reader: CellReader, cells: Column, out: Floats, checked: Checked, most_problems: float) -> None:
+    """Accept the plainly fine numbers at once, and read each distinct other cell one time."""
+    out[:] = _plain_numbers(cells)
+    clear = (out >= reader.clear_low) & (out <= reader.clear_high)
+    if reader.whole:
+        clear &= out == np.floor(out)
+    if clear.all():
+        return
+    outcomes: dict[object, tuple[float, Notice | None] | Problem] = {}
+    refused = 0
+    for row in np.flatnonzero(~clear).tolist():
+        cell = cells[row]
+        key = id(cell) if type(cell).__hash__ is None else (type(cell), cell)
+        if (outcome := outcomes.get(key)) is None:
+            outcome = outcomes[key] = _outcome(reader, cell)
+        if isinstance(outcome, Problem):
+            checked.problems.setdefault(row, []).append(outcome)
+            if (refused := refused + 1) > most_problems:
+                return
+        else:
+            out[row], notice = outcome
+            if notice:
+                checked.warnings.setdefault(row, []).append(notice)
+
+
+def _outcome(reader: CellReader, cell: object) -> tuple[float, Notice | None] | Problem:
+    if isinstance(cell, np.float32 | np.float16):
+        cell = float(str(cell))  # 0.1 sent in single precision means 0.1, which matters at a limit
+    try:
+        return reader.read(cell.item() if isinstance(cell, np.generic) else cell)
+    except Refused as refusal:
+        return refusal.problem
+
+
+def _plain_numbers(cells: Column) -> Any:
+    """The cells that are numbers, with NaN for every other."""
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "fiu":
+        return cells
+    try:
+        if _PLAIN.issuperset(map(type, cells)):
+            return np.fromiter(cells, np.float64, len(cells))
+        return np.array([cell if type(cell) in _PLAIN else np.nan for cell in cells], dtype=np.float64)
+    except OverflowError:
+        return np.nan

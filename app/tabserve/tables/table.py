@@ -1,0 +1,146 @@
+"""The one reader: any supported file as a header and chunks of text cells."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+
+import polars as pl
+
+from tabserve.model.errors import TooLarge, listing
+from tabserve.model.names import fold, tidy
+from tabserve.tables.layout import Layout, find_layout
+from tabserve.tables.options import MAX_COLUMNS, ReadOptions, TableError
+from tabserve.tables.records import Record, Records
+from tabserve.tables.source import Source
+from tabserve.tables.text import text_records
+from tabserve.tables.typed import parquet_records, xlsx_records
+
+_HEAD_ROWS = 100
+_CHUNK_CELLS = 200_000
+_TOTALS = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|合计|合計|总计|합계|총계|итого")
+TOTALS_FAULT = "This is a row of totals, not a record."
+
+
+@dataclass
+class Chunk:
+    lines: list[int]
+    columns: list[pl.Series]
+    faults: dict[int, str]
+    """Rows, by position in the chunk, whose cells cannot be trusted to be in their columns."""
+
+
+class Table:
+    """`expected` names help to find the header. `columns` names the columns of a file that has none."""
+
+    def __init__(
+        self,
+        source: Source,
+        options: ReadOptions | None = None,
+        *,
+        expected: Collection[str] = (),
+        columns: Sequence[str] = (),
+    ) -> None:
+        self.source = source
+        self.options = options or ReadOptions()
+        self._records = _open_records(source, self.options)
+        self.delimiter = self._records.delimiter
+        with closing(self._records.read()) as records:
+            head = list(islice(filter(_has_content, records), _HEAD_ROWS))
+        if not head:
+            raise TableError(f"'{source.name}' is empty.")
+        layout = self._layout(head, expected)
+        self.has_header = layout.has_header
+        self._skipped = layout.start + layout.has_header
+        first_line, first_cells = head[layout.start]
+        self.header = first_cells if layout.has_header else _default_names(layout.width, columns)
+        self.names = [tidy(name) or f"column_{n}" for n, name in enumerate(self.header, 1)]
+        self.notes = list(self._records.notes)
+        if layout.start:
+            self.notes.append(f"The table starts on line {first_line}; what stands above it is left out.")
+        if not layout.has_header:
+            self.notes.append(f"The file has no header, so its columns are {listing(self.names, most=4)}.")
+        if twice := [name for name, count in Counter(map(fold, self.names)).items() if count > 1]:
+            raise TableError(f"The header on line {first_line} has duplicate names: {listing(twice)}. Rename them.")
+
+    def chunks(self) -> Iterator[Chunk]:
+        size = max(100, _CHUNK_CELLS // max(len(self.names), 10))
+        with closing(self._records.read()) as records:
+            rows = islice(filter(_has_content, records), self._skipped, None)
+            batch = list(islice(rows, size))
+            while batch:
+                following = list(islice(rows, 1))
+                chunk = self._chunk(batch)
+                if not following:
+                    _mark_totals(chunk, batch[-1][1])
+                yield chunk
+                batch = following + list(islice(rows, size - 1))
+
+    def _layout(self, head: list[Record], expected: Collection[str]) -> Layout:
+        widest = max(_last_filled(cells) for _, cells in head)
+        if widest > MAX_COLUMNS:
+            raise TooLarge(f"'{self.source.name}' has {widest:,} columns; the limit is {MAX_COLUMNS:,}.")
+        for _, cells in head:
+            if self._records.ragged or len(cells) > MAX_COLUMNS:
+                cells[:] = _resized(cells, widest)
+        if self._records.named:
+            return Layout(0, True, len(head[0][1]))
+        return find_layout(head, expected, self.options.header)
+
+    def _chunk(self, batch: list[Record]) -> Chunk:
+        width, named = len(self.header), _last_filled(self.header)
+        faults = {}
+        for position, (line, cells) in enumerate(batch):
+            if len(cells) == width:
+                continue
+            count = f"Line {line} has {len(cells)} cells where the table has {width} columns"
+            if _last_filled(cells) > width:
+                faults[position] = f"{count}; the extra ones are: {', '.join(cells[width:])}"
+            elif len(cells) < named and not self._records.ragged:
+                faults[position] = f"{count}."
+            cells[:] = _resized(cells, width)
+        lines, rows = zip(*batch, strict=True)
+        columns = [pl.Series(str(n), cells, pl.String) for n, cells in enumerate(zip(*rows, strict=True))]
+        return Chunk(list(lines), columns, faults)
+
+
+def _open_records(source: Source, options: ReadOptions) -> Records:
+    with source.open() as file:
+        magic = file.read(4)
+    if magic == b"PK\x03\x04":
+        return xlsx_records(source, options)
+    if magic == b"\xd0\xcf\x11\xe0":
+        raise TableError(f"'{source.name}' is an old or password-protected Excel file. Save it as xlsx or CSV.")
+    return parquet_records(source) if magic == b"PAR1" and _is_binary(source) else text_records(source, options)
+
+
+def _is_binary(source: Source) -> bool:
+    """A text file may begin with a column named PAR1, but holds no NUL."""
+    with source.open() as file:
+        return b"\0" in file.read(1000)
+
+
+def _default_names(width: int, columns: Sequence[str]) -> list[str]:
+    return list(columns) if len(columns) == width else [f"column_{n}" for n in range(1, width + 1)]
+
+
+def _has_content(record: Record) -> bool:
+    return any(map(str.strip, record[1]))
+
+
+def _last_filled(cells: list[str]) -> int:
+    return next((len(cells) - n for n, cell in enumerate(reversed(cells)) if cell.strip()), 0)
+
+
+def _resized(cells: list[str], width: int) -> list[str]:
+    return cells[:width] + [""] * (width - len(cells))
+
+
+def _mark_totals(chunk: Chunk, last_row: list[str]) -> None:
+    position, word = next(((n, cell) for n, cell in enumerate(last_row) if cell.strip()), (0, ""))
+    if len(chunk.lines) > 2 and _TOTALS.fullmatch(fold(word)) and (chunk.columns[position] == word).sum() == 1:
+        chunk.faults[len(chunk.lines) - 1] = TOTALS_FAULT

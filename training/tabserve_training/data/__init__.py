@@ -1,0 +1,1 @@
+"""From a file to typed columns: inferring a spec, and applying one."""

@@ -1,0 +1,1 @@
+"""Held-out figures for a recipe and its baselines."""

@@ -1,0 +1,100 @@
+"""Receiving and decoding request bodies within the server's limits."""
+
+from __future__ import annotations
+
+import asyncio
+import gzip
+import io
+import zlib
+from typing import Any
+
+from pydantic_core import from_json
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.types import Message, Receive, Scope
+
+from tabserve.api.errors import BodyTimeout, UnsupportedEncoding
+from tabserve.api.settings import MEGABYTE
+from tabserve.api.workload import Claim
+from tabserve.model.errors import InvalidInput, Problem, TooLarge, shorten
+
+BOM = b"\xef\xbb\xbf"
+_IDLE_SECONDS = 60
+
+
+async def receive_body(receive: Receive, length: bytes | None, limit: int, claim: Claim) -> bytes:
+    if length is not None and int(length) > limit:
+        raise _too_large(limit)
+    message = await receive()
+    body: bytes = message.get("body", b"")
+    if message["type"] == "http.request" and not message.get("more_body") and len(body) <= limit:
+        return body
+    parts, size = [], 0
+    while message["type"] == "http.request":
+        parts.append(part := message.get("body", b""))
+        if (size := size + len(part)) > limit:
+            raise _too_large(limit)
+        claim.add(len(part))
+        if not message.get("more_body"):
+            return b"".join(parts)
+        try:
+            async with asyncio.timeout(_IDLE_SECONDS):
+                message = await receive()
+        except TimeoutError:
+            raise BodyTimeout(f"No part of the body arrived for {_IDLE_SECONDS} seconds.") from None
+    raise ClientDisconnect
+
+
+def decompress(body: bytes, encoding: bytes | None, limit: int) -> bytes:
+    name = (encoding or b"identity").decode("latin-1").strip().lower()
+    if name == "identity":
+        return body
+    if name not in ("gzip", "deflate"):
+        raise UnsupportedEncoding(f"Content-Encoding '{shorten(name)}' is not supported: use gzip, deflate or none.")
+    try:
+        if name == "gzip":
+            expanded = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
+        else:
+            expanded = zlib.decompressobj().decompress(body, limit + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise malformed("compression_invalid", f"The body is not valid {name} ({error}).") from None
+    if len(expanded) > limit:
+        raise _too_large(limit, " once decompressed")
+    return expanded
+
+
+def parse_json(body: bytes, max_containers: int) -> Any:
+    """NaN and Infinity are let through here, so that validation can name the field that holds them."""
+    # Empty objects cost thirty times their bytes in memory, so they are counted before any is built.
+    if len(body) > 2 * max_containers and body.count(b"{") + body.count(b"[") > max_containers:
+        raise TooLarge(f"The body holds more than {max_containers:,} objects and lists. Send it in parts.")
+    try:
+        return from_json(body.removeprefix(BOM), cache_strings="keys")
+    except ValueError as error:
+        if "recursion limit" in str(error):
+            raise malformed("json_too_deep", "The JSON is nested more than 200 deep; a row is a flat object.") from None
+        raise malformed("json_invalid", f"The body must be valid JSON in UTF-8: {error}.") from None
+
+
+async def uploaded_file(scope: Scope, body: bytes) -> tuple[str, bytes]:
+    """The one file of a multipart form, whatever its field is called."""
+
+    async def replay() -> Message:
+        return {"type": "http.request", "body": body}
+
+    try:
+        async with Request(scope | {"app": None}, replay).form(max_files=1, max_fields=20) as form:  # type: ignore[operator]
+            for _, part in form.multi_items():
+                if not isinstance(part, str):
+                    return shorten(part.filename or "upload"), await part.read()
+    except (HTTPException, ValueError) as error:
+        raise malformed("upload_invalid", f"The upload must be a form with one file ({error}).") from None
+    raise malformed("upload_invalid", "The form holds no file. With curl, use -F file=@table.csv.")
+
+
+def malformed(kind: str, message: str) -> InvalidInput:
+    return InvalidInput([Problem(kind, (), message)])
+
+
+def _too_large(limit: int, when: str = "") -> TooLarge:
+    return TooLarge(f"The body is over the limit of {limit / MEGABYTE:g} MB{when}. Send it in parts.")

@@ -1,0 +1,73 @@
+"""One prediction request, and the parts of the service that answer it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from starlette.types import Scope
+
+from tabserve.api.bodies import decompress, parse_json
+from tabserve.api.catalog import Catalog, Served
+from tabserve.api.metrics import Metrics
+from tabserve.api.query import Query
+from tabserve.api.settings import MAX_BATCH_CELLS, Settings
+from tabserve.api.workload import INLINE_BYTES, Lane, Workload, lane_for
+from tabserve.model.errors import TooLarge
+from tabserve.model.outputs import Choices, Estimates
+from tabserve.model.validation import Checked
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    settings: Settings
+    catalog: Catalog
+    metrics: Metrics
+    workload: Workload
+
+
+@dataclass(slots=True)
+class Call:
+    service: Service
+    served: Served
+    scope: Scope
+    headers: dict[bytes, bytes]
+    query: Query
+    raw_body: bytes
+
+    @property
+    def is_small(self) -> bool:
+        """Whether the body can be decoded on the event loop."""
+        return len(self.raw_body) <= INLINE_BYTES and b"content-encoding" not in self.headers
+
+    @property
+    def slow_lane(self) -> Lane:
+        return "reasons" if self.query.explain else "batches"
+
+    def lane(self, rows: int) -> Lane | None:
+        model = self.served.model
+        return lane_for(rows, model.manifest.pipeline.architecture.parameters, len(model.inputs), self.query.explain)
+
+    def body(self) -> bytes:
+        return decompress(self.raw_body, self.headers.get(b"content-encoding"), self.service.settings.max_body_bytes)
+
+    def parse(self, text: bytes) -> object:
+        return parse_json(text, self.service.settings.max_rows + 10_000)
+
+    def check_size(self, rows: int) -> None:
+        settings = self.service.settings
+        limit = min(settings.max_rows, MAX_BATCH_CELLS // len(self.served.model.inputs))
+        if self.query.explain and rows > settings.max_explain_rows:
+            raise TooLarge(
+                f"At most {settings.max_explain_rows:,} rows can be explained in one request. Send fewer, or use "
+                "'tabserve predict --explain'."
+            )
+        if rows > limit:
+            raise TooLarge(f"A batch may hold at most {limit:,} rows. Send it in parts, or use 'tabserve predict'.")
+
+    def predict(self, checked: Checked) -> Estimates | Choices:
+        result = self.served.model.predictor(checked.values)
+        self.observe(checked, result)
+        return result
+
+    def observe(self, checked: Checked, result: Estimates | Choices) -> None:
+        self.served.meter.observe(checked, result, self.query.monitor)

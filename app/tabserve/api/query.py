@@ -1,0 +1,37 @@
+"""Query parameters of the prediction routes."""
+
+from __future__ import annotations
+
+from typing import TypeVar
+from urllib.parse import parse_qsl
+
+from pydantic import Field, ValidationError
+
+from tabserve.api.errors import BadQuery
+from tabserve.model.errors import Problem
+from tabserve.model.fields import Record
+from tabserve.tables.options import ReadOptions
+
+
+class Query(Record):
+    explain: bool = Field(False, description="Add each field's effect on the answer.")
+    version: int | None = Field(None, ge=1, description="Use this stored version rather than the live one.")
+    monitor: bool = Field(True, description="Set to false to keep trial rows out of the drift counts.")
+
+
+class FileQuery(ReadOptions):
+    prefix: str = Field("", max_length=100, description="Put this before the names of the columns that scoring adds.")
+
+
+NO_QUERY = Query.model_validate({})
+Parameters = TypeVar("Parameters", bound=Record)
+
+
+def parse_query(query_string: bytes, kind: type[Parameters]) -> Parameters:
+    given = dict(parse_qsl(query_string.decode(errors="replace")))
+    try:
+        return kind.model_validate({name: given[name] for name in kind.model_fields if name in given})
+    except ValidationError as error:
+        raise BadQuery(
+            [Problem(e["type"], e["loc"], f"{e['loc'][0]}: {e['msg']}.", e["input"]) for e in error.errors()]
+        ) from None

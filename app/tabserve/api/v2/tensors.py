@@ -1,0 +1,114 @@
+"""Tensors on the wire, as JSON or as little-endian bytes after the JSON."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Sequence
+from itertools import chain
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field, SkipValidation
+
+from tabserve.api.bodies import malformed
+from tabserve.model.errors import InvalidInput, shorten
+from tabserve.model.fields import Floats
+from tabserve.model.validation import Column
+
+Datatype = Literal[
+    "BOOL", "UINT8", "UINT16", "UINT32", "UINT64", "INT8", "INT16", "INT32", "INT64", "FP16", "FP32", "FP64", "BYTES"
+]
+_LENGTH = struct.Struct("<I")
+
+
+class Parameters(BaseModel):
+    binary_data_size: int | None = Field(None, ge=0)
+    binary_data: bool | None = None
+    binary_data_output: bool = False
+
+
+class Input(BaseModel):
+    name: str
+    shape: list[Annotated[int, Field(ge=0, strict=True)]] = Field(max_length=2)
+    datatype: Datatype
+    parameters: Parameters | None = None
+    data: SkipValidation[list[Any] | None] = None
+
+    @property
+    def binary_size(self) -> int | None:
+        return self.parameters.binary_data_size if self.parameters else None
+
+    def refusal(self, cause: str) -> InvalidInput:
+        return malformed("tensor_invalid", f"The input '{shorten(self.name)}' {cause}.")
+
+
+class Output(BaseModel):
+    name: str
+    parameters: Parameters | None = None
+
+
+class InferenceRequest(BaseModel):
+    id: str | None = None
+    parameters: Parameters | None = None
+    inputs: list[Input] = Field(min_length=1, max_length=2000, fail_fast=True)
+    outputs: list[Output] | None = Field(None, max_length=2000)
+
+
+def read_cells(tensor: Input, raw: memoryview | None) -> Column:
+    """The tensor's elements in row-major order."""
+    count = math.prod(tensor.shape)
+    cells = _json_cells(tensor) if raw is None else _binary_cells(tensor, raw, count)
+    if len(cells) != count:
+        raise tensor.refusal(f"has {len(cells)} elements, but its shape {tensor.shape} needs {count}")
+    return cells
+
+
+def _json_cells(tensor: Input) -> Column:
+    data = tensor.data
+    if not isinstance(data, list):
+        raise tensor.refusal("needs 'data', a list, or the parameter 'binary_data_size'")
+    if not data or not isinstance(data[0], list):
+        return data
+    width = math.prod(tensor.shape[1:])
+    if not all(isinstance(row, list) and len(row) == width for row in data):
+        raise tensor.refusal(f"has rows that are not all lists of {width}, as its shape {tensor.shape} needs")
+    return list(chain.from_iterable(data))
+
+
+def _binary_cells(tensor: Input, raw: memoryview, count: int) -> Column:
+    if tensor.datatype == "BYTES":
+        return _binary_strings(tensor, raw, count)
+    dtype = np.dtype(tensor.datatype.lower().replace("fp", "float")).newbyteorder("<")
+    if len(raw) != count * dtype.itemsize:
+        raise tensor.refusal(f"has {len(raw)} bytes, but {count} of {tensor.datatype} need {count * dtype.itemsize}")
+    return np.frombuffer(raw, dtype)
+
+
+def _binary_strings(tensor: Input, raw: memoryview, count: int) -> list[str]:
+    strings: list[str] = []
+    offset = 0
+    try:
+        while offset < len(raw) and len(strings) < count:
+            start = offset + _LENGTH.size
+            offset = start + _LENGTH.unpack_from(raw, offset)[0]
+            strings.append(str(raw[start:offset], "utf-8"))
+    except (struct.error, UnicodeDecodeError):
+        offset = -1
+    if offset != len(raw):
+        raise tensor.refusal(f"must hold {count} UTF-8 strings, each after its length in four bytes")
+    return strings
+
+
+def write_tensor(name: str, cells: Floats | Sequence[str], binary: bool) -> tuple[dict[str, Any], bytes]:
+    """The tensor's JSON description, and its bytes if it is sent as binary."""
+    numeric = isinstance(cells, np.ndarray)
+    described: dict[str, Any] = {"name": name, "datatype": "FP64" if numeric else "BYTES", "shape": [len(cells)]}
+    if not binary:
+        return described | {"data": np.ascontiguousarray(cells) if numeric else cells}, b""
+    if isinstance(cells, np.ndarray):
+        raw = cells.astype("<f8", copy=False).tobytes()
+    else:
+        packed = {text: _LENGTH.pack(len(encoded := text.encode())) + encoded for text in set(cells)}
+        raw = b"".join(map(packed.__getitem__, cells))
+    return described | {"parameters": {"binary_data_size": len(raw)}}, raw

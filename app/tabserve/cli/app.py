@@ -1,0 +1,26 @@
+"""The list of commands."""
+
+from __future__ import annotations
+
+import typer
+
+from tabserve.cli import inspect, predict, serve, train, versions
+
+app = typer.Typer(
+    help="A table goes in, a checked prediction API comes out.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+for command in (
+    serve.serve,
+    train.train,
+    train.compare,
+    inspect.inspect,
+    predict.predict,
+    versions.models,
+    versions.promote,
+    versions.rollback,
+):
+    app.command()(command)

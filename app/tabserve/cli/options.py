@@ -1,0 +1,38 @@
+"""Options that several commands share. Every option also reads its `TABSERVE_*` variable."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from tabserve.model.fields import Task
+from tabserve.tables.options import DateOrder, Decimal
+
+
+def option(name: str, about: str, *flags: str, **settings: Any) -> Any:
+    variable = "TABSERVE_" + name.upper().replace("-", "_")
+    return typer.Option(*(flags or [f"--{name}"]), help=about, envvar=variable, show_envvar=False, **settings)
+
+
+def _reading(name: str, about: str, *flags: str) -> Any:
+    return option(name, about, *flags, rich_help_panel="When a file is ambiguous")
+
+
+Name = Annotated[str, typer.Argument(help="The model's name.")]
+File = Annotated[Path, typer.Argument(help="A table: CSV, TSV, whitespace-separated, gzip, xlsx or Parquet.")]
+Models = Annotated[Path | None, option("models", "The models folder.", show_default="./models")]
+Data = Annotated[Path | None, option("data", "Use this table instead of the spec's.")]
+Seed = Annotated[int, option("seed", "The same seed gives the same weights on one machine.", min=0, max=2**32 - 1)]
+TargetColumn = Annotated[str | None, option("target", "The column to predict.")]
+TaskChoice = Annotated[Task | None, option("task", "Override the guess.")]
+Ignore = Annotated[list[str] | None, option("ignore", "A column to leave out; may be repeated.")]
+Protect = Annotated[list[str] | None, option("protect", "A column to audit but never predict from; may be repeated.")]
+Category = Annotated[list[str] | None, option("category", "A column to read as categories; may be repeated.")]
+
+DecimalMark = Annotated[Decimal | None, _reading("decimal", "The decimal mark.")]
+Order = Annotated[DateOrder | None, _reading("date-order", "Day first or month first.")]
+Encoding = Annotated[str | None, _reading("encoding", "The text encoding, such as cp1252.")]
+Sheet = Annotated[str | None, _reading("sheet", "The sheet of a workbook.")]
+Header = Annotated[bool | None, _reading("header", "Whether there is a header row.", "--header/--no-header")]

@@ -1,0 +1,150 @@
+"""`tabserve train` and `tabserve compare`. The trainer is imported only when one of them runs."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tabserve.cli.options import (
+    Category,
+    Data,
+    DecimalMark,
+    Encoding,
+    Header,
+    Ignore,
+    Models,
+    Name,
+    Order,
+    Protect,
+    Seed,
+    Sheet,
+    TargetColumn,
+    TaskChoice,
+    option,
+)
+from tabserve.cli.output import progress_bar, say, show_table
+from tabserve.cli.versions import show_changes
+from tabserve.model.bundle import REPORT
+from tabserve.model.errors import TabserveError, listing
+from tabserve.model.manifest import METRIC_NAMES, Evaluation, figure
+from tabserve.model.store import DEFAULT_FOLDER, Store
+from tabserve.tables.options import ReadOptions
+
+_TRAINING_MODULES = ("tensorflow", "keras", "sklearn", "matplotlib", "jinja2", "pooch", "tomlkit")
+
+
+def train(
+    source: Annotated[str, typer.Argument(metavar="NAME|FILE", help="A model with a spec, or a table with --target.")],
+    target: TargetColumn = None,
+    name: Annotated[str | None, option("name", "The new model's name.", show_default="the file's")] = None,
+    task: TaskChoice = None,
+    ignore: Ignore = None,
+    protect: Protect = None,
+    category: Category = None,
+    data: Data = None,
+    recipe: Annotated[str, option("recipe", "default, wide, or one of the spec's.")] = "default",
+    seed: Seed = 0,
+    promote: Annotated[bool, option("promote", "Make the new version live even if another is.")] = False,
+    models: Models = None,
+    decimal: DecimalMark = None,
+    date_order: Order = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    header: Header = None,
+) -> None:
+    """Evaluate a model, fit it on all rows and store it as a new version."""
+    _require_training_extra()
+    from tabserve_training.data.inference import Choices
+    from tabserve_training.project import open_project
+    from tabserve_training.recipes import resolve_recipe
+
+    store = Store(models or DEFAULT_FOLDER)
+    options = ReadOptions(decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header)
+    choices = Choices(target, task, ignore or (), protect or (), category or ())
+    project = open_project(store, source, name, data, options, choices)
+    chosen = resolve_recipe(recipe, project.spec.recipes, project.dataset.rows)
+    for note in project.notes:
+        say(note)
+    if not chosen.keep_monotone and (marked := [field.name for field in project.dataset.inputs if field.monotone]):
+        say(f"The recipe '{recipe}' has keep_monotone = false, so this version is not monotone in {listing(marked)}.")
+    with progress_bar(f"Training {project.name}") as advance:
+        from tabserve_training import training
+
+        manifest, files = training.train(project, recipe, seed, advance)
+    _show_scores({f"network ({recipe})": manifest.evaluation})
+    if manifest.evaluation.coverage is not None:
+        say(f"The 90% intervals held {manifest.evaluation.coverage:.1%} of the held-out rows.")
+    say(manifest.evaluation.verdict, style="bold")
+    _publish(store, project.name, files, manifest.evaluation, promote, models)
+
+
+def compare(
+    name: Name,
+    data: Data = None,
+    recipe: Annotated[list[str] | None, typer.Option(help="Only this recipe, such as wide; may be repeated.")] = None,
+    seed: Seed = 0,
+    models: Models = None,
+    decimal: DecimalMark = None,
+    date_order: Order = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    header: Header = None,
+) -> None:
+    """Cross-validate the default recipe, the spec's recipes and the baselines on the same folds."""
+    _require_training_extra()
+    from tabserve_training.project import open_named
+
+    options = ReadOptions(decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header)
+    project = open_named(Store(models or DEFAULT_FOLDER), name, data, options)
+    with progress_bar(f"Comparing the recipes of {name}") as advance:
+        from tabserve_training import training
+
+        results = training.compare(project, recipe or ["default", *project.spec.recipes], seed, advance)
+    finished = {label: evaluation for label, evaluation in results.items() if evaluation}
+    if not finished:
+        raise TabserveError(f"Training diverged for {listing([*results])}. Lower the learning rate or scale the data.")
+    _show_scores(finished)
+    for label, evaluation in results.items():
+        if evaluation is None or not evaluation.beats_constant:
+            say(f"'{label}' " + ("does not clearly beat the constant." if evaluation else "diverged."))
+    label, best = min(finished.items(), key=lambda item: item[1].scores[item[1].metric].mean)
+    say(f"The best recipe is '{label}'. {best.verdict}", style="bold")
+
+
+def _require_training_extra() -> None:
+    if not all(map(find_spec, _TRAINING_MODULES)):
+        raise TabserveError(
+            "Training needs the 'train' extra, tabserve[train]. In a clone of the project, run: pip install '.[train]'"
+        )
+
+
+def _show_scores(evaluations: dict[str, Evaluation]) -> None:
+    first = next(iter(evaluations.values()))
+    table = {label: evaluation.scores for label, evaluation in evaluations.items()} | first.baselines
+    rows = [
+        [label, *(f"{figure(s.mean)} ± {figure(s.sd, 2)}" for s in scores.values())] for label, scores in table.items()
+    ]
+    say()
+    say(f"Held-out scores on {first.method} (mean ± standard deviation):")
+    show_table(["", *(METRIC_NAMES[metric] for metric in first.scores)], rows)
+
+
+def _publish(
+    store: Store, name: str, files: dict[str, bytes], evaluation: Evaluation, promote: bool, models: Path | None
+) -> None:
+    version = store.add_version(name, files)
+    say(f"Stored version {version} of {name}. Its report is {store.version_folder(name, version) / REPORT}")
+    if not evaluation.beats_constant:
+        raise TabserveError(
+            f"Version {version} did not go live, because it does not beat a constant answer on held-out rows. "
+            "The fields may say little about the target, or the recipe may not suit the table."
+        )
+    show_changes(store, name, version)
+    folder = f" --models {models}" if models else ""
+    if store.promote(name, version, only_if_first=not promote):
+        say(f"Version {version} is live. Serve it with: tabserve serve{folder}")
+    else:
+        say(f"It is not live yet. To make it so: tabserve promote {name} {version}{folder}")

@@ -1,0 +1,81 @@
+"""`tabserve models`, `promote` and `rollback`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Annotated
+
+import typer
+
+from tabserve.cli.options import Models, Name
+from tabserve.cli.output import say, show_table
+from tabserve.model.changes import describe_changes
+from tabserve.model.errors import BundleError, TabserveError
+from tabserve.model.store import DEFAULT_FOLDER, Store
+
+
+def models(models: Models = None) -> None:
+    """List every model's versions, and which is live."""
+    store = Store.for_reading(models)
+    rows = [row for name in store.names() for row in _version_rows(store, name)]
+    if rows:
+        show_table(["Model", "Version", "State", "Held-out score", "Recipe", "Rows", "Trained"], rows, str(store.root))
+    else:
+        say(f"There are no models in {store.root}. Train one with 'tabserve train FILE --target COLUMN'.")
+
+
+def promote(
+    name: Name,
+    version: Annotated[int, typer.Argument(help="The version to make live.")],
+    force: Annotated[bool, typer.Option("--force", help="Even if it did no better than a constant.")] = False,
+    models: Models = None,
+) -> None:
+    """Make a stored version live. A running server follows within a second."""
+    store = Store(models or DEFAULT_FOLDER)
+    show_changes(store, name, version)
+    store.promote(name, version, force=force)
+    say(f"Version {version} of {name} is live.")
+
+
+def rollback(name: Name, models: Models = None) -> None:
+    """Return to the version that was live before."""
+    say(f"Version {Store(models or DEFAULT_FOLDER).rollback(name)} of {name} is live again.")
+
+
+def show_changes(store: Store, name: str, version: int) -> None:
+    candidate = store.load(name, version)
+    with suppress(TabserveError):  # there may be no live version, or no sound one
+        live = store.load(name)
+        if live.version != version:
+            say(f"Version {version} against the live version {live.version}:")
+            for change in describe_changes(live.manifest, candidate.manifest):
+                say(f"  {change}")
+
+
+def _version_rows(store: Store, name: str) -> Iterator[list[str]]:
+    try:
+        live = store.current(name)
+    except BundleError as error:
+        live = None
+        yield [name, "", "damaged", str(error)]
+    versions = store.versions(name)
+    if live and live not in versions:
+        yield [name, str(live), "live, but missing"]
+    for version in versions:
+        try:
+            manifest = store.load(name, version).manifest
+        except BundleError as error:
+            yield [name, str(version), "live, but damaged" if version == live else "damaged", str(error)]
+            continue
+        evaluation, training = manifest.evaluation, manifest.training
+        state = "live" if version == live else "stored" if evaluation.beats_constant else "no better than a constant"
+        yield [
+            name,
+            str(version),
+            state,
+            evaluation.headline,
+            training.recipe,
+            f"{manifest.table.rows:,}",
+            training.trained_at[:10],
+        ]

@@ -24,7 +24,7 @@ class Recipe(Record):
 
     hidden: tuple[Annotated[int, Field(gt=0, le=4096)], ...] = Field((64, 64), max_length=16)
     dropout: Share | tuple[Share, ...] = 0.0
-    initializer: Literal["glorot_uniform", "he_normal", "lecun_uniform"] = "glorot_uniform"
+    initializer: Literal["glorot_uniform", "he_normal", "he_uniform"] = "glorot_uniform"
     l2: NonNegativeFloat | tuple[NonNegativeFloat, ...] = 0.0
     activity_l1: NonNegativeFloat | tuple[NonNegativeFloat, ...] = 0.0
     members: int = Field(1, ge=1, le=64)
@@ -82,12 +82,12 @@ WIDE = Recipe(
 
 
 def default_recipe(rows: int) -> Recipe:
-    batch_size = next(size for size, most in ((32, 500), (64, 1200), (128, 2500), (256, rows)) if rows <= most)
+    batch_size = next(size for size, most in ((32, 100), (64, 250), (128, 5000), (256, rows)) if rows <= most)
     return Recipe(
         description="An ensemble of small networks on binned inputs, sized by the table.",
         hidden=(64, 64, 64),
-        dropout=0.15,
-        initializer="lecun_uniform",
+        dropout=0.12,
+        initializer="he_uniform",
         members=8,
         bins=max(2, min(64, int(0.4 * rows**0.5))),
         smooth_clip=3.0,
@@ -97,10 +97,10 @@ def default_recipe(rows: int) -> Recipe:
         input_scaler="robust",
         learning_rate=0.01,
         beta_2=0.95,
-        weight_decay=0.2,
+        weight_decay=0.25,
         schedule="cosine",
         warmup=0.3,
-        steps=max(450, min(6000, 40 * rows // batch_size)),
+        steps=max(750, min(6000, 40 * rows // batch_size)),
         batch_size=batch_size,
         holdout=0.125,
     )

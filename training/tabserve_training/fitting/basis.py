@@ -16,7 +16,7 @@ from tabserve_training.recipes import Recipe
 _MOST_BINS = 1024  # in all columns together, which bounds the first layer of a wide table
 _MOST_MONOTONE_PIECES = 16
 _SAMPLE_ROWS = 20_000
-_BIN_DAMPING = 0.25  # finer bins get smaller inputs, so that they do not drown out the plain value
+_BIN_DAMPING = 0.5  # finer bins get smaller inputs, so that they do not drown out the plain value
 
 Piece = tuple[float, float, float, float]
 """Its low and high knots, centre and scale: see `tabserve.model.network.Pieces`."""

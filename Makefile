@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run install test test-slow lint constraints
+
+run: .venv/has-base
+	$(BIN)/tabserve serve
+
+install: .venv/has-train
+
+test: .venv/has-test
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
+test-slow: .venv/has-test
+	$(BIN)/pytest -n 2 -m slow
+
+lint: .venv/has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+constraints: .venv/has-bench
+	$(BIN)/uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate -o constraints.txt
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+extras_train := [train]
+extras_test := [train,test]
+extras_lint := [train,lint]
+extras_bench := [train,bench]
+
+.venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install -q -c constraints.txt -e ".$(extras_$*)"
+	touch $@

@@ -1,0 +1,1 @@
+"""Benchmarks. Each prints the Markdown tables that docs/benchmarks.md holds."""

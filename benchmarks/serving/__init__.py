@@ -1,0 +1,1 @@
+"""tabserve beside its peers, one core each. Run `python -m benchmarks.serving`."""

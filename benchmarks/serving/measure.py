@@ -1,0 +1,102 @@
+"""Starting a server on one core and loading it from another."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.serving.servers import PEERS, PORT, Server
+from benchmarks.serving.workloads import Request, Workloads
+
+SERVER_CORE, LOAD_CORE = map(str, sorted(os.sched_getaffinity(0))[:2])
+_START_SECONDS = 120
+
+
+@contextmanager
+def running(server: Server, work: Workloads) -> Iterator[tuple[int, float]]:
+    """Yields the process group, and the seconds from launch to the first prediction."""
+    env = os.environ | server.env | {"BENCHMARK_WEIGHTS": str(work.weights), "OPENBLAS_NUM_THREADS": "1"}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
+    with tempfile.TemporaryFile("w+") as log:
+        started = time.perf_counter()
+        command = ["taskset", "-c", SERVER_CORE, *server.command]
+        process = subprocess.Popen(command, cwd=PEERS, env=env, stdout=log, stderr=log, start_new_session=True)
+        try:
+            while not _answers(server.requests["single"]):
+                if process.poll() is not None or time.perf_counter() - started > _START_SECONDS:
+                    log.seek(0)
+                    raise RuntimeError(f"{server.name} did not start:\n{log.read()[-3000:]}")
+                time.sleep(0.01)
+            yield process.pid, time.perf_counter() - started
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            time.sleep(0.3)
+
+
+def check_answer(request: Request, work: Workloads) -> None:
+    headers, body = _post(request)
+    if length := headers.get("inference-header-content-length"):
+        answers = np.frombuffer(body, "<f8", len(work.rows), int(length))
+    elif "outputs" in (answer := json.loads(body)):
+        answers = answer["outputs"][0]["data"]
+    else:
+        answers = [
+            each["prediction"] if isinstance(each, dict) else each for each in answer.get("predictions", [answer])
+        ]
+    assert len(answers) in (1, len(work.rows))
+    np.testing.assert_allclose(answers, work.expected[: len(answers)], atol=1e-3)
+
+
+def load(request: Request, connections: int, seconds: int) -> dict[str, float]:
+    with tempfile.NamedTemporaryFile() as body:
+        body.write(request.body)
+        body.flush()
+        command = ["taskset", "-c", LOAD_CORE, "wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "30s"]
+        command += ["-s", str(Path(__file__).with_name("post.lua")), _url(request), "--", body.name]
+        command += [part for header in request.headers.items() for part in header]
+        result = json.loads(subprocess.check_output(command).splitlines()[-1])
+    if result["errors"]:
+        raise RuntimeError(f"{result['errors']} requests to {request.path} failed")
+    _post(request)  # waits out whatever wrk left queued
+    return result | {"rate": result["requests"] / result["seconds"]}
+
+
+def resident_mb(group: int) -> float:
+    total = 0
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError):
+            if os.getpgid(int(status.parent.name)) == group and (
+                found := re.search(r"VmRSS:\s*(\d+)", status.read_text())
+            ):
+                total += int(found[1])
+    return total * 1024 / 1e6
+
+
+def _url(request: Request) -> str:
+    return f"http://127.0.0.1:{PORT}{request.path}"
+
+
+def _post(request: Request) -> tuple[dict[str, str], bytes]:
+    with urllib.request.urlopen(
+        urllib.request.Request(_url(request), request.body, request.headers), timeout=60
+    ) as reply:
+        return {name.lower(): value for name, value in reply.headers.items()}, reply.read()
+
+
+def _answers(request: Request) -> bool:
+    with suppress(OSError):
+        return bool(_post(request))
+    return False

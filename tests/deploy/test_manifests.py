@@ -1,0 +1,44 @@
+import json
+import shutil
+import subprocess
+
+import kubernetes_validate
+import pytest
+import yaml
+
+from tests.helpers import ROOT, program
+
+MANIFESTS = [
+    document
+    for path in sorted((ROOT / "deploy" / "kubernetes").glob("*/*.yaml"))
+    for document in yaml.safe_load_all(path.read_text())
+    if document["kind"] != "Kustomization"
+]
+
+
+@pytest.mark.parametrize("manifest", MANIFESTS, ids=lambda manifest: manifest["kind"])
+def test_kubernetes_manifests_follow_the_schemas(manifest):
+    assert kubernetes_validate.validate(manifest, "1.34", strict=True) == "1.34"
+
+
+def test_the_service_cannot_inject_its_own_port_variable():
+    assert MANIFESTS[0]["spec"]["template"]["spec"]["enableServiceLinks"] is False
+
+
+def test_the_dockerfile_passes_hadolint():
+    result = subprocess.run([program("hadolint"), ROOT / "Dockerfile"], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
+
+
+def test_compose_serves_on_loopback_with_a_read_only_root():
+    plugin = (
+        shutil.which("docker") and not subprocess.run(["docker", "compose", "version"], capture_output=True).returncode
+    )
+    compose = ["docker", "compose"] if plugin else [program("docker-compose")]
+    services = json.loads(
+        subprocess.check_output([*compose, "--profile", "train", "config", "--format", "json"], cwd=ROOT)
+    )["services"]
+    assert [port["host_ip"] for port in services["serve"]["ports"]] == ["127.0.0.1"]
+    assert services["serve"]["read_only"]
+    mounts = {mount["target"]: mount.get("read_only", False) for mount in services["train"]["volumes"]}
+    assert mounts == {"/models": False, "/data": True}

@@ -1,0 +1,18 @@
+from contextlib import ExitStack
+
+from tests.api.load import traffic
+from tests.deploy.proxy import nginx
+from tests.helpers import eventually, serving
+
+
+def test_no_request_fails_while_two_replicas_restart_in_turn(tmp_path):
+    with ExitStack() as stack:
+        replicas = [stack.enter_context(serving("--examples")) for _ in range(2)]
+        url = stack.enter_context(nginx(tmp_path, [replica.port for replica in replicas]))
+        with traffic(url):
+            for old in replicas:
+                eventually(lambda old=old: any(line.get("method") == "POST" for line in old.log()))
+                old.process.terminate()
+                assert old.process.wait(30) == 0
+                new = stack.enter_context(serving("--examples", "--port", old.port))
+                eventually(lambda new=new: any(line.get("method") == "POST" for line in new.log()))

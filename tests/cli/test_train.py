@@ -29,7 +29,7 @@ optimizer = "sgd"
 learning_rate = 1000
 holdout = 0.2
 [recipes.endless]
-steps = 100_000_000
+steps = 2_000_000
 holdout = 0.2
 """
 
@@ -82,13 +82,16 @@ def test_a_diverged_run_publishes_nothing(store):
 
 def test_an_interrupted_run_publishes_nothing(store):
     command = [TABSERVE, "train", "m", "--recipe", "endless", "--models", store.root]
-    env = os.environ | {"TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1"}
+    env = os.environ | {"TERM": "xterm", "TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1"}
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, env=env) as process:
         shown = b""
         while b"Evaluating" not in shown and process.poll() is None:
             shown += process.stderr.read1()
         process.send_signal(signal.SIGINT)
-        assert b"Traceback" not in process.communicate(timeout=60)[1]
+        try:
+            assert b"Traceback" not in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
     assert (process.returncode, store.versions("m")) == (130, [])
 
 

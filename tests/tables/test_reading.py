@@ -105,7 +105,7 @@ def test_every_way_of_saving_gives_the_same_table(form, expected):
         ("gbk", "城市 北京 上海"),
         ("cp949", "도시 서울 부산"),
         ("cp1251", "Город Москва Казань"),
-        ("cp1250", "Miasto Łódź Gdańsk"),
+        ("cp1250", "Miejscowość Łódź Białystok"),
     ],
 )
 def test_windows_code_pages(encoding, words):

@@ -6,12 +6,13 @@ import asyncio
 import gzip
 import io
 import zlib
+from contextlib import suppress
 from typing import Any
 
 from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
-from starlette.types import Message, Receive, Scope
+from starlette.types import Message, Receive, Scope, Send
 
 from tabserve.api.errors import BodyTimeout, UnsupportedEncoding
 from tabserve.api.settings import MEGABYTE
@@ -20,11 +21,14 @@ from tabserve.model.errors import InvalidInput, Problem, TooLarge, shorten
 
 BOM = b"\xef\xbb\xbf"
 _IDLE_SECONDS = 60
+_LINGER_SECONDS = 5
 
 
 async def receive_body(receive: Receive, length: bytes | None, limit: int, claim: Claim) -> bytes:
-    if length is not None and int(length) > limit:
-        raise _too_large(limit)
+    if length is not None:
+        if int(length) > limit:
+            raise _too_large(limit)
+        claim.add(int(length))
     message = await receive()
     body: bytes = message.get("body", b"")
     if message["type"] == "http.request" and not message.get("more_body") and len(body) <= limit:
@@ -34,7 +38,8 @@ async def receive_body(receive: Receive, length: bytes | None, limit: int, claim
         parts.append(part := message.get("body", b""))
         if (size := size + len(part)) > limit:
             raise _too_large(limit)
-        claim.add(len(part))
+        if length is None:
+            claim.add(len(part))
         if not message.get("more_body"):
             return b"".join(parts)
         try:
@@ -43,6 +48,31 @@ async def receive_body(receive: Receive, length: bytes | None, limit: int, claim
         except TimeoutError:
             raise BodyTimeout(f"No part of the body arrived for {_IDLE_SECONDS} seconds.") from None
     raise ClientDisconnect
+
+
+class Lingering:
+    """For a client that asks for the connection to be closed after the answer.
+
+    Closing while it is still sending would reset the connection, and it would never see why it was refused.
+    """
+
+    def __init__(self, receive: Receive, send: Send) -> None:
+        self._receive, self._send, self._unread = receive, send, True
+
+    async def receive(self) -> Message:
+        message = await self._receive()
+        self._unread = bool(message.get("more_body"))
+        return message
+
+    async def send(self, message: Message) -> None:
+        if message["type"] != "http.response.body" or message.get("more_body") or not self._unread:
+            return await self._send(message)
+        await self._send({**message, "more_body": True})
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LINGER_SECONDS):
+                while self._unread:
+                    await self.receive()
+        return await self._send({"type": "http.response.body"})
 
 
 def decompress(body: bytes, encoding: bytes | None, limit: int) -> bytes:

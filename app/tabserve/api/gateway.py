@@ -16,7 +16,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from tabserve.api.auth import require_key
-from tabserve.api.bodies import receive_body
+from tabserve.api.bodies import Lingering, receive_body
 from tabserve.api.call import Call, Service
 from tabserve.api.errors import error_response, message_response
 from tabserve.api.logs import crash_details, log
@@ -51,6 +51,9 @@ class Gateway:
             request_id = b"%b-%x" % (self._id_prefix, next(self._ids))
         path = self._own_path(scope) if self._settings.root_path else scope["path"]
         route, handler, name, version = _match(path)
+        if handler and headers.get(b"connection", b"").lower() == b"close":
+            lingering = Lingering(receive, send)
+            receive, send = lingering.receive, lingering.send
 
         async def reply(message: Message) -> None:
             nonlocal status

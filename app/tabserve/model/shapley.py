@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tabserve.model.fields import Floats, Indices
 
 EXACT_FIELDS = 10
-_SAMPLED_ROWS = 2048
+_SAMPLED_ROWS = 4096
 _FEWEST_PAIRS = 8
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
@@ -91,8 +91,12 @@ def _train(groups: list[Group], recipe: Recipe, dataset: Dataset, progress: Prog
     trained: dict[int, Trained] = {}
     with ThreadPoolExecutor(min(len(plan), os.cpu_count() or 1)) as pool:
         try:
-            for future in as_completed([pool.submit(run, number) for number in range(len(plan))]):
-                trained |= future.result()
+            pending = {pool.submit(run, number) for number in range(len(plan))}
+            while pending:
+                # Polars installs a signal handler under which Ctrl-C cannot end a wait that has no timeout.
+                finished, pending = wait(pending, timeout=0.1)
+                for future in finished:
+                    trained |= future.result()
         finally:
             stop.set()
     return [trained[i] for i in range(len(groups))]

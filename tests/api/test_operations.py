@@ -1,5 +1,7 @@
 import json
+import os
 import socket
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -91,6 +93,10 @@ def test_keys_guard_everything_but_the_probes():
             assert server.get(path).status_code == 200
 
 
+def test_an_empty_key_setting_does_not_start_an_open_server():
+    assert "holds no key" in run("serve", env=os.environ | {"TABSERVE_API_KEYS": ""}, status=1, timeout=60).stderr
+
+
 def test_a_root_path_works_whether_or_not_the_proxy_strips_it():
     with serving("--examples", "--root-path", "/ml/") as server:
         for prefix in ("", "/ml"):
@@ -109,11 +115,17 @@ def half_sent(server, body):
     return connection
 
 
-def test_sigterm_finishes_the_request_in_flight():
-    with serving("--examples") as server, half_sent(server, b'{"claims": 13}') as connection:
+@pytest.mark.parametrize("workers", [1, 2])
+def test_sigterm_finishes_the_request_in_flight_and_refuses_new_ones(workers):
+    def refuses():
+        with socket.socket() as client:
+            return client.connect_ex(("127.0.0.1", server.port)) != 0
+
+    with serving("--examples", "--workers", workers) as server, half_sent(server, b'{"claims": 13}') as connection:
         server.process.terminate()
-        with pytest.raises(Exception, match="timed out"):
-            server.process.wait(2)
+        eventually(refuses)
+        with pytest.raises(subprocess.TimeoutExpired):
+            server.process.wait(1.5)
         connection.sendall(b"}")
         assert connection.recv(1000).startswith(b"HTTP/1.1 200")
         assert server.process.wait(20) == 0

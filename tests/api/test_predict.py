@@ -2,6 +2,8 @@ import gzip
 import json
 import subprocess
 import urllib.request
+import zlib
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -61,7 +63,22 @@ def test_unknown_models_versions_methods_and_queries(server):
     assert all(name in response.json()["detail"] for name in EXAMPLES)
     assert server.post("/predict/auto-mpg?version=9", json={}).status_code == 404
     assert server.post("/predict/auto-mpg?explain=maybe", json={}).json()["detail"][0]["loc"] == ["query", "explain"]
+    assert "Did you mean 'version'" in server.post("/predict/auto-mpg?verison=1", json={}).text
     assert server.get("/predict/auto-mpg").status_code == 405
+
+
+@pytest.mark.parametrize("encoding", ["%00", "utf-7", "unicode_escape", "hex", "utf-16", "klingon"])
+def test_a_wrong_encoding_is_refused(server, encoding):
+    response = server.post(f"/predict/auto-insurance/batch?encoding={encoding}", content=b"claims,n\n1,+2AA-\n")
+    assert response.status_code == 422
+
+
+@pytest.mark.parametrize(("name", "compress"), [("gzip", gzip.compress), ("deflate", zlib.compress)])
+def test_a_truncated_compressed_body_is_never_scored(server, name, compress):
+    body = compress(to_csv([{"claims": n} for n in range(100)]).encode())
+    post = partial(server.post, "/predict/auto-insurance/batch", headers={"Content-Encoding": name})
+    assert post(content=body).headers["X-Rows"] == "100"
+    assert post(content=body[: len(body) // 2]).status_code == 422
 
 
 def test_a_batch_answers_in_order_or_names_each_bad_row(server):
@@ -91,6 +108,8 @@ def test_a_file_is_scored_raw_uploaded_or_compressed(server):
 
 
 def test_limits_on_rows(server):
+    wide = "claims" + "".join(f",c{n}" for n in range(1999)) + "\n" + "1\n" * 100_000
+    assert server.post("/predict/auto-insurance/batch?header=true", content=wide).status_code == 413
     assert server.post("/predict/auto-insurance/batch?explain=true", json=[{"claims": 1}] * 1001).status_code == 413
     assert server.post("/predict/auto-insurance/batch", content=b"[" + b"{}," * 5_000_000 + b"{}]").status_code == 413
     assert len(server.post("/predict/auto-insurance/batch", json=[{}] * 5000).json()["detail"]) == 1001

@@ -73,6 +73,13 @@ def test_labels_keep_the_tables_spelling(infer, no, yes):
     assert (target.task, target.labels) == ("binary", [no, yes])
 
 
+def test_dates_that_look_like_numbers(infer):
+    table = rows(start=lambda n: 20240101 + n % 28, end_date=lambda n: 45292 + n % 28, salary=lambda n: 45292 + n % 28)
+    dataset = infer(table).dataset
+    assert [field.type for field in dataset.inputs] == ["number", "date", "date", "number"]
+    assert [dataset.inputs[i].show(dataset.values[0, i]) for i in (1, 2)] == ["2024-01-01"] * 2
+
+
 def test_rows_without_a_target_are_counted(infer):
     project = infer(rows(y=lambda n: ["", "NA", n][min(n, 2)]))
     assert project.dataset.rows == 58
@@ -86,6 +93,7 @@ def test_rows_without_a_target_are_counted(infer):
         (rows(x=lambda n: "two" if n == 40 else n % 3), "'two' on line 42"),
         (rows(y=lambda n: "lots" if n == 9 else n), "'lots' on line 11"),
         (rows(x=lambda n: "soon" if n == 0 else f"2024-01-{n % 28 + 1:02}"), "dates, except for 'soon' on line 2"),
+        (rows(x=lambda n: f"{n / 4} mm"), "numbers with a unit, such as '0.0 mm' on line 2"),
         (rows(y=lambda n: "yes"), "a single class"),
         (rows(8), "Too few rows: 8"),
         (rows(x=lambda n: 1), "no column to predict from"),

@@ -20,7 +20,7 @@ from tabserve.api.workload import Claim
 from tabserve.model.errors import InvalidInput, Problem, TooLarge, shorten
 
 BOM = b"\xef\xbb\xbf"
-_IDLE_SECONDS = 60
+_IDLE_SECONDS = 30
 _LINGER_SECONDS = 5
 
 
@@ -29,12 +29,15 @@ async def receive_body(receive: Receive, length: bytes | None, limit: int, claim
         if int(length) > limit:
             raise _too_large(limit)
         claim.add(int(length))
-    message = await receive()
-    body: bytes = message.get("body", b"")
-    if message["type"] == "http.request" and not message.get("more_body") and len(body) <= limit:
-        return body
     parts, size = [], 0
-    while message["type"] == "http.request":
+    while True:
+        try:
+            async with asyncio.timeout(_IDLE_SECONDS):
+                message = await receive()
+        except TimeoutError:
+            raise BodyTimeout(f"No part of the body arrived for {_IDLE_SECONDS} seconds.") from None
+        if message["type"] != "http.request":
+            raise ClientDisconnect
         parts.append(part := message.get("body", b""))
         if (size := size + len(part)) > limit:
             raise _too_large(limit)
@@ -42,12 +45,6 @@ async def receive_body(receive: Receive, length: bytes | None, limit: int, claim
             claim.add(len(part))
         if not message.get("more_body"):
             return b"".join(parts)
-        try:
-            async with asyncio.timeout(_IDLE_SECONDS):
-                message = await receive()
-        except TimeoutError:
-            raise BodyTimeout(f"No part of the body arrived for {_IDLE_SECONDS} seconds.") from None
-    raise ClientDisconnect
 
 
 class Lingering:
@@ -85,7 +82,10 @@ def decompress(body: bytes, encoding: bytes | None, limit: int) -> bytes:
         if name == "gzip":
             expanded = gzip.GzipFile(fileobj=io.BytesIO(body)).read(limit + 1)
         else:
-            expanded = zlib.decompressobj().decompress(body, limit + 1)
+            inflater = zlib.decompressobj()
+            expanded = inflater.decompress(body, limit + 1)
+            if len(expanded) <= limit and (not inflater.eof or inflater.unused_data):
+                raise EOFError("it does not end where its stream does")
     except (OSError, EOFError, zlib.error) as error:
         raise malformed("compression_invalid", f"The body is not valid {name} ({error}).") from None
     if len(expanded) > limit:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from starlette.types import Scope
@@ -10,7 +11,7 @@ from tabserve.api.bodies import decompress, parse_json
 from tabserve.api.catalog import Catalog, Served
 from tabserve.api.metrics import Metrics
 from tabserve.api.query import Query
-from tabserve.api.settings import MAX_BATCH_CELLS, Settings
+from tabserve.api.settings import MAX_BATCH_CELLS, MAX_WARNINGS, Settings
 from tabserve.api.workload import INLINE_BYTES, Lane, Workload, lane_for
 from tabserve.model.errors import TooLarge
 from tabserve.model.outputs import Choices, Estimates
@@ -33,6 +34,15 @@ class Call:
     headers: dict[bytes, bytes]
     query: Query
     raw_body: bytes
+    warnings: int = 0
+
+    def __post_init__(self) -> None:
+        """A compressed body that proves to be small is treated as any small body."""
+        if b"content-encoding" in self.headers and len(self.raw_body) <= INLINE_BYTES:
+            with suppress(TooLarge):
+                limit = min(INLINE_BYTES, self.service.settings.max_body_bytes)
+                self.raw_body = decompress(self.raw_body, self.headers[b"content-encoding"], limit)
+                del self.headers[b"content-encoding"]
 
     @property
     def is_small(self) -> bool:
@@ -53,16 +63,18 @@ class Call:
     def parse(self, text: bytes) -> object:
         return parse_json(text, self.service.settings.max_rows + 10_000)
 
-    def check_size(self, rows: int) -> None:
+    def check_size(self, rows: int, columns: int = 0) -> None:
         settings = self.service.settings
-        limit = min(settings.max_rows, MAX_BATCH_CELLS // len(self.served.model.inputs))
+        limit = min(settings.max_rows, MAX_BATCH_CELLS // max(columns, len(self.served.model.inputs)))
         if self.query.explain and rows > settings.max_explain_rows:
             raise TooLarge(
                 f"At most {settings.max_explain_rows:,} rows can be explained in one request. Send fewer, or use "
                 "'tabserve predict --explain'."
             )
         if rows > limit:
-            raise TooLarge(f"A batch may hold at most {limit:,} rows. Send it in parts, or use 'tabserve predict'.")
+            raise TooLarge(
+                f"A batch this wide may hold at most {limit:,} rows. Send it in parts, or use 'tabserve predict'."
+            )
 
     def predict(self, checked: Checked) -> Estimates | Choices:
         result = self.served.model.predictor(checked.values)
@@ -70,4 +82,8 @@ class Call:
         return result
 
     def observe(self, checked: Checked, result: Estimates | Choices) -> None:
+        if checked.warnings:
+            self.warnings += sum(map(len, checked.warnings.values()))
+            if self.warnings > MAX_WARNINGS:
+                raise TooLarge(f"The answer would hold over {MAX_WARNINGS:,} warnings. Send the batch in parts.")
         self.served.meter.observe(checked, result, self.query.monitor)

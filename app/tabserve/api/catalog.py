@@ -15,6 +15,7 @@ from tabserve.model.model import Model
 from tabserve.model.store import Store, unknown_model
 
 _PINNED_VERSIONS = 16
+_RETRY_POLLS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,7 @@ class Catalog:
         self.live: dict[str, Served] = {}
         self.failures: dict[str, str] = {}
         self._metrics = metrics
+        self._polls = 0
         self._seen: dict[str, object] = {}
         self._pinned = lru_cache(_PINNED_VERSIONS)(lambda name, version, stamp: self._load(name, version))
         metrics.registry.register(LiveModels(self.models, lambda: self.failures))
@@ -65,6 +67,7 @@ class Catalog:
                 log("error", "models folder unreadable", **crash_details(error))
 
     def refresh(self) -> None:
+        self._polls += 1
         names = self.store.names()
         for name in names:
             self._refresh(name)
@@ -82,15 +85,20 @@ class Catalog:
             state: object = version and (version, self._stamp(name, version))
         except BundleError as error:
             version, state = None, str(error)
-        if state is None or self._seen.get(name) == state:
+        if state is None:
+            self._set_failure(name, None)
+        # A failure is tried again now and then even if no file changed: the volume may have been at fault.
+        retry = name in self.failures and self._polls % _RETRY_POLLS == 0
+        if state is None or (self._seen.get(name) == state and not retry):
             return
         self._seen[name] = state
         try:
             served = self._load(name, version)
         except TabserveError as error:
-            self._set_failure(name, str(error))
             kept = self.live.get(name)
-            log("error", "model refused", model=name, reason=str(error), serving=kept and kept.model.version)
+            if self.failures.get(name) != str(error):
+                log("error", "model refused", model=name, reason=str(error), serving=kept and kept.model.version)
+            self._set_failure(name, str(error))
         else:
             self.live = self.live | {name: served}
             self._set_failure(name, None)

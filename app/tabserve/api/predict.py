@@ -72,14 +72,14 @@ def _answer_rows(call: Call, rows: list[object]) -> Response:
     checked = model.validator.check_rows(rows)
     checked.raise_problems()
     rows.clear()
-    blocks = []
+    blocks: list[bytes] = []
     # In blocks, so that neither memory nor one hold on the interpreter lock grows with the batch.
     for start in range(0, len(checked.values), _BLOCK_ROWS):
         values = checked.values[start : start + _BLOCK_ROWS]
         warned = checked.warnings.keys() & range(start, start + len(values)) if checked.warnings else ()
         block = Checked(values, {row - start: checked.warnings[row] for row in warned})
-        blocks.append(orjson.dumps(model.answers(block, call.predict(block), explain=call.query.explain))[1:-1])
-    body = b'%b,"predictions":[%b]}' % (orjson.dumps(model.identity)[:-1], b",".join(blocks))
+        blocks += [orjson.dumps(model.answers(block, call.predict(block), explain=call.query.explain))[1:-1], b","]
+    body = b"".join([orjson.dumps(model.identity)[:-1], b',"predictions":[', *blocks[:-1], b"]}"])
     return Response(body, media_type="application/json")
 
 
@@ -96,7 +96,7 @@ def _score_file(call: Call, name: str, content: bytes) -> Response:
         explain=call.query.explain,
         prefix=options.prefix,
         observe=call.observe,
-        check_rows=call.check_size,
+        check_size=call.check_size,
     )
     out = io.BytesIO()
     tally = scoring.write(out)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from difflib import get_close_matches
 from typing import TypeVar
 from urllib.parse import parse_qsl
 
 from pydantic import Field, ValidationError
 
 from tabserve.api.errors import BadQuery
-from tabserve.model.errors import Problem
+from tabserve.model.errors import Problem, shorten
 from tabserve.model.fields import Record
 from tabserve.tables.options import ReadOptions
 
@@ -23,12 +24,18 @@ class FileQuery(ReadOptions):
     prefix: str = Field("", max_length=100, description="Put this before the names of the columns that scoring adds.")
 
 
+_NAMES = {*Query.model_fields, *FileQuery.model_fields}
 NO_QUERY = Query.model_validate({})
 Parameters = TypeVar("Parameters", bound=Record)
 
 
 def parse_query(query_string: bytes, kind: type[Parameters]) -> Parameters:
-    given = dict(parse_qsl(query_string.decode(errors="replace")))
+    given = dict(parse_qsl(query_string.decode(errors="replace"), keep_blank_values=True))
+    # Other programs may add parameters of their own, but a misspelt one must not be passed over.
+    for name in list(given.keys() - _NAMES)[:20]:
+        if close := get_close_matches(name[:30].lower(), _NAMES, 1, 0.75):
+            message = f"There is no parameter '{shorten(name)}'. Did you mean '{close[0]}'?"
+            raise BadQuery([Problem("unknown_parameter", (shorten(name),), message)])
     try:
         return kind.model_validate({name: given[name] for name in kind.model_fields if name in given})
     except ValidationError as error:

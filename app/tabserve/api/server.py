@@ -43,6 +43,7 @@ def run(settings: Settings, listener: socket.socket, workers: int) -> None:
         proxy_headers=False,
         server_header=False,
         timeout_keep_alive=75,  # longer than a proxy's usual 60 seconds, so that the proxy closes first
+        timeout_graceful_shutdown=120,
         timeout_lame_duck=1,  # lets kept-alive clients finish the request they are sending
     )
     if workers == 1:
@@ -52,7 +53,7 @@ def run(settings: Settings, listener: socket.socket, workers: int) -> None:
         return
     with tempfile.TemporaryDirectory(prefix="tabserve-metrics-") as folder:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        Multiprocess(config, sockets=[listener]).run()
+        _Workers(config, sockets=[listener]).run()
 
 
 def _worker_app(settings: Settings) -> ASGIApp:
@@ -71,3 +72,11 @@ class _Server(uvicorn.Server):
         for listener in sockets or ():
             listener.close()
         await super().shutdown(sockets)
+
+
+class _Workers(Multiprocess):
+    def terminate_all(self) -> None:
+        """A listener left open here would queue connections that no worker will ever answer."""
+        for listener in self.sockets:
+            listener.close()
+        super().terminate_all()

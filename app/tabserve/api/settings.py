@@ -8,6 +8,7 @@ from tabserve.model.fields import Record
 
 MEGABYTE = 2**20
 MAX_BATCH_CELLS = 10_000_000
+MAX_WARNINGS = 1_000_000  # each is over ten times the size of the value that caused it
 
 
 class Settings(Record):

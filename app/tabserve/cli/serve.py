@@ -59,8 +59,8 @@ def serve(
 
 def _api_keys() -> tuple[str, ...]:
     """From the environment only: a command line is visible to every user of the machine."""
-    setting = os.environ.get("TABSERVE_API_KEYS", "")
-    keys = tuple(setting.replace(",", " ").split())
-    if setting and not keys:
+    setting = os.environ.get("TABSERVE_API_KEYS")
+    keys = tuple((setting or "").replace(",", " ").split())
+    if setting is not None and not keys:
         raise TabserveError("TABSERVE_API_KEYS is set but holds no key. Give keys separated by commas, or unset it.")
     return keys

@@ -21,7 +21,7 @@ function control(field) {
   if (options) return el("select", common, !field.required && el("option", { value: "" }, "not given"), options);
   if (field.type === "date") return el("input", { ...common, type: field.has_time ? "datetime-local" : "date", step: 1 });
   // A text box, so that the server explains what is wrong. A phone's number pad has no minus sign.
-  return el("input", { ...common, inputmode: field.min >= 0 ? "decimal" : null, autocomplete: "off" });
+  return el("input", { ...common, inputmode: (field.min ?? -1) >= 0 ? "decimal" : null, autocomplete: "off" });
 }
 
 function hintText(field) {

@@ -12,7 +12,7 @@ import numpy as np
 
 from tabserve.model.errors import Problem, echo
 from tabserve.model.fields import EPOCH, Field, plain
-from tabserve.model.names import category_key, did_you_mean, fold
+from tabserve.model.names import LONGEST_TEXT, category_key, did_you_mean, fold
 
 Notice = dict[str, str]
 """A warning: `field`, `code` and `message`."""
@@ -78,12 +78,12 @@ class CellReader:
 
     def _is_gap(self, cell: object) -> bool:
         if isinstance(cell, str):
-            return not cell.strip() if self.field.type == "category" else fold(cell) in GAPS
+            return not cell.strip() or (self.field.type != "category" and cell.strip().lower() in GAPS)
         return cell is None
 
     def _number(self, cell: object) -> float:
         if isinstance(cell, str):
-            if isinstance(cell, Unreadable) or not _NUMBER.fullmatch(text := fold(cell)):
+            if isinstance(cell, Unreadable) or len(cell) > LONGEST_TEXT or not _NUMBER.fullmatch(text := fold(cell)):
                 raise self._refusal("number_parsing", cell)
             value = float(text)
         elif isinstance(cell, numbers.Real | Decimal) and not isinstance(cell, bool):

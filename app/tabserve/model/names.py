@@ -7,6 +7,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+LONGEST_TEXT = 1000
+"""Texts are compared by this many characters: normalising can make one many times longer."""
+
 _WORD_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _PADDED_DECIMAL = re.compile(r"-?(0|[1-9]\d*)\.\d*0")
 
@@ -17,17 +20,17 @@ def tidy(text: str) -> str:
 
 def fold(text: str) -> str:
     """The text without differences of case, width, accent storage or spacing."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", text.strip()[:LONGEST_TEXT]).casefold().split())
 
 
 def category_key(text: str) -> str:
-    """`3.0` is the code `3`, while `00501` and `501` stay apart."""
+    """`3.0` is the code `3` and `Male.` is `male`, while `00501` and `501` stay apart."""
     key = fold(text)
-    return key.rstrip("0").rstrip(".") if _PADDED_DECIMAL.fullmatch(key) else key
+    return (key.rstrip("0") if _PADDED_DECIMAL.fullmatch(key) else key).removesuffix(".") or key
 
 
 def snake_case(column: str) -> str:
-    spaced = _WORD_BOUNDARY.sub(" ", unicodedata.normalize("NFKC", column)).lower()
+    spaced = _WORD_BOUNDARY.sub(" ", unicodedata.normalize("NFKC", column[:LONGEST_TEXT])).lower()
     # Marks count as letters: Devanagari and Thai write their vowels with them.
     return "_".join("".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in spaced).split())
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import polars as pl
 from dateutil import parser
@@ -17,6 +17,10 @@ _YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.年년] ?(\d\d?)[-/.月월] ?(\d\d?)[�
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(?:\d{{4}}|\d\d){_TIME}", re.IGNORECASE)
 _NAMED = re.compile(rf"(?:\d\d?[-/. ]+{_MONTH}|{_MONTH}[- ]\d\d?)[-/, ]+(?:\d{{4}}|\d\d){_TIME}", re.IGNORECASE)
 _DAY_AND_MONTH = r"^\s*([0-9]{1,2})([-/.])([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})(?:[T ,]|$)"
+COMPACT = r"(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])"
+SERIAL = r"[1-6][0-9]{4}(\.[0-9]+)?"
+"""Dates that look like numbers: 20240131, and a spreadsheet's count of days."""
+_SERIAL_START = datetime(1899, 12, 30)
 
 
 def looks_like_date(cell: str) -> bool:
@@ -37,6 +41,10 @@ def parse_date(cell: str, order: DateOrder | None) -> datetime | None:
             moment = parser.parse(text, ignoretz=True, dayfirst=order == "dmy")
             # dateutil swaps day and month when it must; a file has one order.
             return moment if moment.day == int(match[1] if order == "dmy" else match[3]) else None
+        if re.fullmatch(COMPACT, text):
+            return datetime.fromisoformat(text)
+        if re.fullmatch(SERIAL, text):
+            return _SERIAL_START + timedelta(seconds=round(float(text) * 86400))
         return parser.parse(text, ignoretz=True) if _NAMED.fullmatch(text) else None
     except (ValueError, OverflowError):
         return None

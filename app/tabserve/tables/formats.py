@@ -25,8 +25,9 @@ class Formats:
         """Every chunk must be added before any is parsed."""
         self.rows += len(chunk.lines)
         for column, cells in enumerate(chunk.columns):
-            self._decimals[column].add(cells, chunk.lines)
-            self._orders[column].add(cells, chunk.lines)
+            if cells.str.contains(r"[.,]|[0-9][-/]").any():
+                self._decimals[column].add(cells, chunk.lines)
+                self._orders[column].add(cells, chunk.lines)
 
     def numbers(self, column: int, cells: pl.Series) -> pl.Series:
         return parse_numbers(cells, self.decimal(column))

@@ -41,7 +41,7 @@ class FileScoring:
         explain: bool = False,
         prefix: str = "",
         observe: Observer | None = None,
-        check_rows: Callable[[int], None] = lambda rows: None,
+        check_size: Callable[[int, int], None] = lambda rows, columns: None,
     ) -> None:
         self._model = model
         self._fields = {field.name: field for field in model.manifest.fields}
@@ -51,7 +51,7 @@ class FileScoring:
         self._formats = Formats(self.table)
         for chunk in self.table.chunks():
             self._formats.add(chunk)
-            check_rows(self._formats.rows)
+            check_size(self._formats.rows, len(self.table.names))
         self.rows = self._formats.rows
         for name, column in self._scorer.positions.items():
             self._cells(self._fields[name], column, pl.Series(dtype=pl.String))  # raises if the format is ambiguous

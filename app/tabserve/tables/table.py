@@ -68,7 +68,7 @@ class Table:
             raise TableError(f"The header on line {first_line} has duplicate names: {listing(twice)}. Rename them.")
 
     def chunks(self) -> Iterator[Chunk]:
-        size = max(100, _CHUNK_CELLS // max(len(self.names), 10))
+        size = max(1000, _CHUNK_CELLS // max(len(self.names), 10))
         with closing(self._records.read()) as records:
             rows = islice(filter(_has_content, records), self._skipped, None)
             batch = list(islice(rows, size))

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Generator, Iterator
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 
 import chardet
 import clevercsv
 
+from tabserve.model.errors import shorten
 from tabserve.tables.numbers import looks_numeric
 from tabserve.tables.options import MAX_LINE_CHARACTERS, ReadOptions, TableError
 from tabserve.tables.records import Record, Records
@@ -23,6 +26,7 @@ _ENCODINGS = (
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
     *("cp932", "cp949", "gb18030", "big5hkscs"),
 )
+_FILE_ENCODING = re.compile(r"(ascii|utf-(8|16|32)|cp|iso8859|gb|big5|euc|shift_jis|koi8|mac|tis).*")
 _SAMPLE_BYTES = 50_000
 _SAMPLE_LINES = 60
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
@@ -34,7 +38,7 @@ csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 def text_records(source: Source, options: ReadOptions) -> Records:
     sample = _sample(source)
-    encoding = options.encoding or _encoding(sample)
+    encoding = _known(options.encoding) if options.encoding else _encoding(sample)
     if encoding is None:
         raise TableError(
             f"'{source.name}' is not text, xlsx or Parquet. Save it as one of these; if it is text, name its "
@@ -48,6 +52,13 @@ def text_records(source: Source, options: ReadOptions) -> Records:
         return Records(lambda: ((n, _words(line)) for n, line in enumerate(lines(), 1)), delimiter, notes=notes)
     padded = any(f'{delimiter} "' in line and f'{delimiter}"' not in line for line in head)
     return Records(lambda: _delimited(lines(), delimiter, padded), delimiter, notes=notes)
+
+
+def _known(encoding: str) -> str:
+    with suppress(LookupError, ValueError):
+        if _FILE_ENCODING.fullmatch(codecs.lookup(encoding).name):
+            return encoding
+    raise TableError(f"'{shorten(encoding)}' is not an encoding that tables are saved in. Try utf-8 or cp1252.")
 
 
 def _encoding(sample: bytes) -> str | None:
@@ -78,8 +89,6 @@ def _lines(source: Source, encoding: str) -> Iterator[str]:
                 if len(line) == MAX_LINE_CHARACTERS:
                     raise TableError(f"Line {number} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters.")
                 yield line if number > 1 else line.lstrip("\ufeff")
-        except LookupError:
-            raise TableError(f"'{encoding}' is not a known text encoding. Try utf-8 or cp1252.") from None
         except UnicodeError:
             raise TableError(
                 f"'{source.name}' is not valid {encoding} text after line {number}. Save it as UTF-8, or name its "

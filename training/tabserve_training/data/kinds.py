@@ -10,7 +10,7 @@ import numpy as np
 
 from tabserve.model.fields import FieldType, Floats
 from tabserve.model.names import snake_case
-from tabserve.tables.dates import looks_like_date
+from tabserve.tables.dates import COMPACT, SERIAL, looks_like_date
 from tabserve.tables.numbers import FILE_GAPS
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column
@@ -22,6 +22,7 @@ _RARE_ROWS = 5
 _ID_NAME = re.compile(r"(^|_)(id|[pu]id|uuid|guid|key|ref|index|idx|no|nr|num|number)$|^id_|编号|번호|番号")
 _GLUED_ID_NAME = re.compile(r"(customer|user|order|client|account|loan|policy|passenger|row|record|item)id$")
 _POSTCODE_NAME = re.compile(r"(^|_)(zip|zipcode|postcode|postal|plz)(_code)?$")
+_DATE_NAME = re.compile(r"(^|_)(date|datum|dob)(_|$)|日期|日付|날짜")
 _NOTE_NAME = re.compile(r"(^|_)(comments?|notes?|remarks?)$")
 
 
@@ -40,6 +41,7 @@ def classify(column: Column) -> Kind:
         return Kind("date", "constant" if _is_constant(column.days) else None)
     numeric = int((~np.isnan(column.numbers)).sum())
     if numeric <= filled / 2 or _holds_codes(column):
+        _refuse_units_in_cells(column, filled)
         return _classify_text(column)
     if numeric < filled:
         return _classify_mixed(column, numeric / filled)
@@ -74,6 +76,9 @@ def _is_constant(values: Floats) -> bool:
 
 def _holds_dates(column: Column) -> bool:
     filled = column.cells.filter(~column.gaps)
+    numeric_forms = f"{COMPACT}|{SERIAL}" if _DATE_NAME.search(snake_case(column.name)) else COMPACT
+    if filled.str.contains(rf"^\s*({numeric_forms})\s*$").all():
+        return True
     sample = filled.gather_every(len(filled) // 200 + 1).to_list()
     return sum(map(looks_like_date, sample)) > 0.8 * len(sample) and np.isfinite(column.days).sum() > len(filled) / 2
 
@@ -84,6 +89,17 @@ def _holds_codes(column: Column) -> bool:
     return (
         bool(padded or _POSTCODE_NAME.search(snake_case(column.name))) and not column.cells.str.contains("[.,]").any()
     )
+
+
+def _refuse_units_in_cells(column: Column, filled: int) -> None:
+    """A few values such as "36 months" work as categories; many would be lost as if they were ids."""
+    units = column.cells.str.extract(r"^\s*-?[0-9][0-9.,]*\s*([\p{L}°][\p{L}/²³.]{0,11})\s*$").drop_nulls()
+    if len(units) > 0.9 * filled and units.n_unique() <= 3 and len(column.spellings) > MANY_LEVELS:
+        first = column.cite(np.flatnonzero(~column.gaps)[:1])
+        raise TableError(
+            f"The column '{column.name}' holds numbers with a unit, such as {first}. "
+            f"Take the unit out of the cells, or pass --category '{column.name}' or --ignore '{column.name}'."
+        )
 
 
 def _named_like_an_id(column: Column) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Sequence
 
 import orjson
@@ -12,7 +13,6 @@ from starlette.responses import Response
 from tabserve.api.bodies import malformed
 from tabserve.api.call import Call
 from tabserve.api.v2.tensors import InferenceRequest, Input, read_cells, write_tensor
-from tabserve.api.workload import INLINE_BYTES
 from tabserve.model.errors import MAX_PROBLEMS, InvalidInput, Problem, listing, shorten
 from tabserve.model.fields import Floats
 from tabserve.model.model import Model
@@ -32,8 +32,7 @@ async def infer(call: Call) -> Response:
     if call.query.explain:
         raise malformed("unsupported", f"Reasons are given by /predict/{call.served.model.name}?explain=true.")
     if not call.is_small:
-        lane = "quick" if len(call.raw_body) < INLINE_BYTES // 64 else call.slow_lane
-        return await run(lane, lambda: _answer(call, *_decode(call)))
+        return await run(call.slow_lane, lambda: _answer(call, *_decode(call)))
     request, columns, rows = _decode(call)
     return await run(call.lane(rows), lambda: _answer(call, request, columns, rows))
 
@@ -90,7 +89,7 @@ def _answer(call: Call, request: InferenceRequest, columns: dict[str, Column], r
     result = call.predict(checked)
     warnings = ["[]"] * rows
     for row, notices in checked.warnings.items():
-        warnings[row] = orjson.dumps(notices).decode()
+        warnings[row] = sys.intern(orjson.dumps(notices).decode())  # most rows repeat another's
     tensors: list[Floats | list[str]]
     if isinstance(result, Estimates):
         tensors = [result.prediction, result.lower, result.upper, warnings]

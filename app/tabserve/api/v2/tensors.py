@@ -23,14 +23,14 @@ _LENGTH = struct.Struct("<I")
 
 
 class Parameters(BaseModel):
-    binary_data_size: int | None = Field(None, ge=0)
+    binary_data_size: int | None = Field(None, ge=0, lt=2**63)
     binary_data: bool | None = None
     binary_data_output: bool = False
 
 
 class Input(BaseModel):
     name: str
-    shape: list[Annotated[int, Field(ge=0, strict=True)]] = Field(max_length=2)
+    shape: list[Annotated[int, Field(ge=0, lt=2**63, strict=True)]] = Field(max_length=2)
     datatype: Datatype
     parameters: Parameters | None = None
     data: SkipValidation[list[Any] | None] = None

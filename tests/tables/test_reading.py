@@ -79,7 +79,10 @@ SAME_TABLE = {
     "padded title": "Sales,,\nExported,2024-05-01,\n,,\n" + text(),
     "separator line": "sep=;\n" + text(";"),
     "blank rows": text().replace("\n", "\n\n", 3) + ",,\n  \n",
-    "totals": text() + "Total,,\n",
+    "totals": text() + "Total (12 sales),,\nSource: ledger\n",
+    "unlabelled totals": text() + f"{sum(row[0] for row in ROWS)},,\n",
+    "footer": text() + "(12 rows affected)\n",
+    "sas dates": text(day=lambda d: f"{d:%d%b%Y}".upper()),
     "header case": text(header=[" AMOUNT", "City ", "DAY"]),
     "day first": text(day=lambda d: f"{d:%d/%m/%Y}"),
     "month first": text(day=lambda d: f"{d.month}/{d.day}/{d:%y}"),
@@ -137,6 +140,28 @@ def test_a_format_is_fixed_by_the_whole_file():
     assert np.ptp(table.columns[1].days) == 12
 
 
+def test_a_stray_cell_cannot_rescale_a_column():
+    assert read('ltv,note\n1.504,"1,2"\n1.250,x\n').columns[0].numbers.tolist() == [1.504, 1.25]
+    with pytest.raises(TabserveError, match="--decimal"):
+        read("a;b\n" + "47.030;1,5\n" * 30 + "12.5;2,5\n").columns[0].numbers.sum()
+
+
+def test_a_workbook_is_read_as_it_is_shown():
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    for row in (["rate", "zip"], [0.07, 2134]):
+        book.active.append(row)
+    book.active["A2"].number_format, book.active["B2"].number_format = "0.0%", "00000"
+    book.save(content)
+    rate, postcode = read(content.getvalue()).columns
+    assert (rate.numbers.tolist(), postcode.levels) == ([7], {"02134": 1})
+
+
+def test_accounting_zeros_and_two_digit_years():
+    amount, day = read("a,day\n $-   ,13/01/45\n$5,13/01/25\n").columns
+    assert amount.numbers.tolist() == [0, 5]
+    assert [date(1970, 1, 1) + timedelta(days) for days in day.days] == [date(1945, 1, 13), date(2025, 1, 13)]
+
+
 def test_true_ambiguity_is_refused_and_can_be_settled():
     content = "a;day\n1,234;01/02/2024\n2,345;03/04/2024\n"
     amounts, days = read(content).columns
@@ -160,6 +185,7 @@ def test_true_ambiguity_is_refused_and_can_be_settled():
         ("a,b\n1,2\n\n3,4,5\n6,7\n", "Line 4 has 3 cells"),
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "Line 3 has 2 cells"),
         ('a,b\n1,x\n2,"y\n3,z\n', "line 3 has a stray or unclosed quote"),
+        ('a,b\n1,"see file\n2,x\n3,y\n4,pipe 3"\n', "rows up to line 5"),
         (gzip.compress(text().encode())[:-20], "damaged gzip"),
         (workbook("Data")[:500], "xlsx"),
         (parquet()[:-30], "Parquet"),

@@ -6,6 +6,7 @@ from tabserve import TabserveError
 from tabserve.model.store import Store
 from tabserve.tables.options import ReadOptions
 from tabserve_training.data.inference import Choices
+from tabserve_training.evaluation.folds import make_folds
 from tabserve_training.project import open_file, open_named
 from tests.helpers import MODELS, SCRIPT, shared, shop_rows, to_csv
 
@@ -53,6 +54,9 @@ def test_useless_columns_are_ignored_with_their_reason(infer):
     table = rows(
         n=lambda n: n + 1,
         user_id=lambda n: n * 977 % 1009,
+        IDpol=lambda n: n * 977 % 1009,
+        price_index=lambda n: n * 977 % 1009,
+        ticked=lambda n: n % 2 or "",
         amount_paid=lambda n: n * 977 % 1009,
         same=lambda n: "a",
         blank=lambda n: "",
@@ -61,6 +65,7 @@ def test_useless_columns_are_ignored_with_their_reason(infer):
     assert ignored(infer(table)) == {
         "n": "a row number",
         "user_id": "an id",
+        "IDpol": "an id",
         "same": "constant",
         "blank": "empty",
         "story": "free text",
@@ -80,6 +85,28 @@ def test_dates_that_look_like_numbers(infer):
     assert [dataset.inputs[i].show(dataset.values[0, i]) for i in (1, 2)] == ["2024-01-01"] * 2
 
 
+def test_rare_levels_are_pooled_wherever_they_sort(infer):
+    dataset = infer(rows(300, make=lambda n: f"a{n}" if n < 30 else f"z{n % 5}")).dataset
+    assert [level.label for level in dataset.inputs[1].categories] == [f"z{n}" for n in range(5)]
+    assert set(dataset.values[:30, 1]) == {5}
+
+
+@pytest.mark.parametrize("classes", [["0", "1", "9"], ["No", "Yes", "NA"]])
+def test_a_stray_value_does_not_change_a_binary_task(infer, classes):
+    dataset = infer(rows(y=lambda n: classes[n % 2 if n else 2])).dataset
+    assert (dataset.target.labels, dataset.rows) == (classes[:2], 59)
+
+
+@pytest.mark.parametrize("id_column", [{"customer_id": lambda n: f"C{n // 4}"}, {}])
+def test_a_customers_rows_and_copies_are_held_out_together(infer, id_column):
+    columns = {
+        name: lambda n, step=step: n // 4 * step % 101 + 0.5 for name, step in zip("xabc", (3, 7, 11, 13), strict=True)
+    }
+    dataset = infer(rows(240, **columns, **id_column)).dataset
+    folds = make_folds(dataset, 0)
+    assert all(set(train // 4).isdisjoint(test // 4) for train, test in zip(folds.train, folds.test, strict=True))
+
+
 def test_rows_without_a_target_are_counted(infer):
     project = infer(rows(y=lambda n: ["", "NA", n][min(n, 2)]))
     assert project.dataset.rows == 58
@@ -94,6 +121,8 @@ def test_rows_without_a_target_are_counted(infer):
         (rows(y=lambda n: "lots" if n == 9 else n), "'lots' on line 11"),
         (rows(x=lambda n: "soon" if n == 0 else f"2024-01-{n % 28 + 1:02}"), "dates, except for 'soon' on line 2"),
         (rows(x=lambda n: f"{n / 4} mm"), "numbers with a unit, such as '0.0 mm' on line 2"),
+        (rows(x=lambda n: n if n % 2 else "(none)"), "'.none.' on line 2"),
+        (rows(x=lambda n: "0.05" if n == 3 else f"{n}%"), "mixes units.*'0.05' on line 5"),
         (rows(y=lambda n: "yes"), "a single class"),
         (rows(8), "Too few rows: 8"),
         (rows(x=lambda n: 1), "no column to predict from"),

@@ -17,7 +17,7 @@ from tabserve.tables.source import Source
 from tabserve.tables.table import Table
 from tabserve_training.data.columns import RawTable, checksum, load_table
 from tabserve_training.data.dataset import Dataset, build_dataset, describe_dataset
-from tabserve_training.data.inference import Choices, infer_fields, infer_target, suggest_protection
+from tabserve_training.data.inference import Choices, infer_fields, infer_group, infer_target, suggest_protection
 from tabserve_training.data.leaks import leak_notes
 from tabserve_training.spec import SPEC_FILE, Spec, SpecError, TableSpec, load_spec, parse_spec, read_spec_text
 from tabserve_training.spec_writing import amended_spec, new_spec, save_spec
@@ -92,7 +92,7 @@ def open_file(store: Store, name: str, file: Path, options: ReadOptions, choices
     table = load_table(Source.from_path(file), options, choices.columns)
     target = infer_target(table, choices)
     fields, notes = infer_fields(table, choices)
-    location = TableSpec(path=_location(file, store, name), **options.model_dump())
+    location = TableSpec(path=_location(file, store, name), group=infer_group(table, fields), **options.model_dump())
     title = f"{target.column} from {file.name}"
     text = new_spec(Spec(title=title, table=location, target=target, fields=fields))
     notes += [*suggest_protection(fields), f"The spec is in {path}: edit it, then run 'tabserve train {name}'."]

@@ -32,6 +32,7 @@ class TableSpec(ReadOptions):
     url: str | None = Field(None, pattern="^https?://")
     sha256: str | None = Field(None, pattern="^[0-9a-fA-F]{64}$")
     columns: tuple[str, ...] = ()
+    group: str | None = None
     credit: str | None = None
     description: str | None = None
 

@@ -19,6 +19,7 @@ Direction = Literal["increasing", "decreasing"]
 Task = Literal["regression", "binary", "multiclass"]
 
 EPOCH = datetime(1970, 1, 1)
+_FIRST_DAY, _LAST_DAY = ((moment - EPOCH).days for moment in (datetime.min, datetime.max))
 OTHER = "(other)"
 
 
@@ -91,7 +92,7 @@ class Field(Record):
         if self.type == "category":
             return self.categories[int(value)].label if value < len(self.categories) else OTHER
         if self.type == "date":
-            moment = EPOCH + timedelta(seconds=round(value * 86400))
+            moment = EPOCH + timedelta(seconds=round(min(max(value, _FIRST_DAY), _LAST_DAY) * 86400))
             return (moment if value % 1 else moment.date()).isoformat()
         return plain(value)
 

@@ -136,7 +136,7 @@ class Validator:
             found = matches[wanted.name]
             rivals = [name for name, position in positions.items() if found and position == found[0]]
             if len(found) > 1 or len(rivals) > 1:
-                message = f"'{wanted.name}' cannot be matched to one column: name its column exactly '{wanted.column}'."
+                message = f"The header has duplicate or look-alike names: give it one column '{wanted.column}'."
                 problems.append(Problem("ambiguous_column", (wanted.name,), message))
             elif not found and wanted.role == "input":
                 close = nearest(wanted.column, spare)

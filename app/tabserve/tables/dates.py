@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 
 import polars as pl
 from dateutil import parser
@@ -15,12 +16,25 @@ _TIME = r"(?:[T ,]+\d{1,2}:\d{2}(?::\d{2}(?:\.\d+)?)? ?(?:[ap]m)? ?(?:Z|UTC|[-+]
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.年년] ?(\d\d?)[-/.月월] ?(\d\d?)[日일.]?({_TIME})", re.IGNORECASE)
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(?:\d{{4}}|\d\d){_TIME}", re.IGNORECASE)
-_NAMED = re.compile(rf"(?:\d\d?[-/. ]+{_MONTH}|{_MONTH}[- ]\d\d?)[-/, ]+(?:\d{{4}}|\d\d){_TIME}", re.IGNORECASE)
+_NAMED = re.compile(
+    rf"(?:\d\d?[-/. ]*{_MONTH}[-/, ]*|{_MONTH}[- ]\d\d?[-/, ]+)(?:\d{{4}}|\d\d){_TIME}"
+    rf"|{_MONTH}[- ]\d{{4}}|(?:19|20)\d\d-(?:0[1-9]|1[0-2])",
+    re.IGNORECASE,
+)
 _DAY_AND_MONTH = r"^\s*([0-9]{1,2})([-/.])([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})(?:[T ,]|$)"
 COMPACT = r"(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])"
 SERIAL = r"[1-6][0-9]{4}(\.[0-9]+)?"
 """Dates that look like numbers: 20240131, and a spreadsheet's count of days."""
 _SERIAL_START = datetime(1899, 12, 30)
+
+
+class _Centuries(parser.parserinfo):
+    def convertyear(self, year: int, century_specified: bool = False) -> int:
+        """Two digits mean 1940 to 2039. dateutil's own window moves with the clock, and so would a model's inputs."""
+        return year if year >= 100 or century_specified else year + (2000 if year < 40 else 1900)
+
+
+_parse = partial(parser.parser(_Centuries()).parse, default=datetime(2000, 1, 1), ignoretz=True)
 
 
 def looks_like_date(cell: str) -> bool:
@@ -36,16 +50,16 @@ def parse_date(cell: str, order: DateOrder | None) -> datetime | None:
             try:
                 return datetime.fromisoformat(iso).replace(tzinfo=None)
             except ValueError:
-                return parser.parse(iso, ignoretz=True, yearfirst=True)
+                return _parse(iso, yearfirst=True)
         if match := _YEAR_LAST.fullmatch(text):
-            moment = parser.parse(text, ignoretz=True, dayfirst=order == "dmy")
+            moment = _parse(text, dayfirst=order == "dmy")
             # dateutil swaps day and month when it must; a file has one order.
             return moment if moment.day == int(match[1] if order == "dmy" else match[3]) else None
         if re.fullmatch(COMPACT, text):
             return datetime.fromisoformat(text)
         if re.fullmatch(SERIAL, text):
             return _SERIAL_START + timedelta(seconds=round(float(text) * 86400))
-        return parser.parse(text, ignoretz=True) if _NAMED.fullmatch(text) else None
+        return _parse(text) if _NAMED.fullmatch(text) else None
     except (ValueError, OverflowError):
         return None
 

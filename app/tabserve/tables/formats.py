@@ -41,15 +41,20 @@ class Formats:
         own, delimiter = self._decimals[column], self._table.delimiter
         if self._table.options.decimal:
             return self._table.options.decimal
-        if own.point != own.comma:
-            return "point" if own.point > own.comma else "comma"
-        if own.ambiguous is None or delimiter is None:
-            return "point"
-        points, commas = any(e.point for e in self._decimals), any(e.comma for e in self._decimals)
-        if points != commas:
-            return "point" if points else "comma"
+        if own.ambiguous is None:
+            return own.verdict or "point"
         line, text = own.ambiguous
-        if delimiter == "," or ("." in text and delimiter != ";"):
+        # A few look-alikes, such as "1,2" in a column of notes, say nothing about the file.
+        others = {e.verdict for e in self._decimals if e is not own and max(e.point, e.comma) > self.rows / 10}
+        if own.verdict:
+            outvoted = others and own.verdict not in others and max(own.point, own.comma) <= self.rows / 10
+            if not outvoted:
+                return own.verdict
+        elif delimiter is None or (delimiter == "," and "." in text):
+            return "point"
+        elif len(others) == 1:
+            return others.pop() or "point"
+        elif delimiter == "," or (delimiter in " |" and "." in text):
             return "point"
         raise TableError(
             f"Line {line}, column '{self._table.names[column]}': '{text}' could hold a decimal mark or a thousands "

@@ -12,7 +12,8 @@ from tabserve.model.cells import GAPS
 from tabserve.tables.options import Decimal
 
 FILE_GAPS = sorted(GAPS | {"nan", "–", "—"})
-_SYMBOL = r"(?:[A-Z]{0,2}[$€£¥₩₹₽₺₪฿₫]|USD|EUR|GBP|CHF|SEK|NOK|DKK|JPY|CNY|kr\.?|zł|Kč|元|円|원|%)"
+_CURRENCY_WORDS = r"USD|EUR|GBP|CHF|SEK|NOK|DKK|PLN|AUD|CAD|NZD|INR|JPY|CNY|KRW|Rs\.?|kr\.?|zł|Kč|元|円|원"
+_SYMBOL = rf"(?:[A-Z]{{0,2}}[$€£¥₩₹₽₺₪฿₫]|{_CURRENCY_WORDS}|%)"
 _LOOKS_NUMERIC = re.compile(rf"[-+−(]?\s*{_SYMBOL}?\s*[-+−]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?\s*{_SYMBOL}?\)?")
 
 
@@ -49,6 +50,10 @@ class DecimalEvidence:
     ambiguous: tuple[int, str] | None = None
     """The first cell, such as 1,234, that has a different value under each."""
 
+    @property
+    def verdict(self) -> Decimal | None:
+        return None if self.point == self.comma else "point" if self.point > self.comma else "comma"
+
     def add(self, cells: pl.Series, lines: list[int]) -> None:
         marked = cells.str.contains("[.,]").arg_true()
         if not len(marked):
@@ -69,6 +74,7 @@ def _bare(cells: pl.Series) -> pl.Series:
         cells.str.normalize("NFKC")
         .str.strip_chars()
         .str.replace("−", "-", literal=True)
+        .str.replace(r"^\p{Sc}\s*-$|^-\s*\p{Sc}$", "0")  # a spreadsheet's accounting format shows zero so
         .str.replace(rf"^([-+(]?)\s*{_SYMBOL}\s*", "$1")
         .str.replace(rf"\s*{_SYMBOL}(\)?)$", "$1")
         .str.replace(r"^\(([0-9.,' ]+)\)$", "-$1")

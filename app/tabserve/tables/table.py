@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ import polars as pl
 from tabserve.model.errors import TooLarge, listing
 from tabserve.model.names import fold, tidy
 from tabserve.tables.layout import Layout, find_layout
+from tabserve.tables.numbers import looks_numeric
 from tabserve.tables.options import MAX_COLUMNS, ReadOptions, TableError
 from tabserve.tables.records import Record, Records
 from tabserve.tables.source import Source
@@ -22,8 +22,9 @@ from tabserve.tables.typed import parquet_records, xlsx_records
 
 _HEAD_ROWS = 100
 _CHUNK_CELLS = 200_000
-_TOTALS = re.compile(r"(grand )?totals?:?|sum|summe|gesamt|合计|合計|总计|합계|총계|итого")
-TOTALS_FAULT = "This is a row of totals, not a record."
+_FOOTER_ROWS = 5
+_TOTALS = re.compile(r"((grand )?totals?|sum|summe|gesamt|合计|合計|总计|합계|총계|итого) ?:?( ?\(.*)?")
+FOOTER_FAULT = "This line is a total or a footnote, not a record."
 
 
 @dataclass
@@ -64,8 +65,6 @@ class Table:
             self.notes.append(f"The table starts on line {first_line}; what stands above it is left out.")
         if not layout.has_header:
             self.notes.append(f"The file has no header, so its columns are {listing(self.names, most=4)}.")
-        if twice := [name for name, count in Counter(map(fold, self.names)).items() if count > 1]:
-            raise TableError(f"The header on line {first_line} has duplicate names: {listing(twice)}. Rename them.")
 
     def chunks(self) -> Iterator[Chunk]:
         size = max(1000, _CHUNK_CELLS // max(len(self.names), 10))
@@ -73,12 +72,14 @@ class Table:
             rows = islice(filter(_has_content, records), self._skipped, None)
             batch = list(islice(rows, size))
             while batch:
-                following = list(islice(rows, 1))
+                following = list(islice(rows, size))
+                if len(following) < _FOOTER_ROWS:
+                    batch, following = batch + following, []
                 chunk = self._chunk(batch)
                 if not following:
-                    _mark_totals(chunk, batch[-1][1])
+                    _mark_footer(chunk, [cells for _, cells in batch[-_FOOTER_ROWS:]])
                 yield chunk
-                batch = following + list(islice(rows, size - 1))
+                batch = following
 
     def _layout(self, head: list[Record], expected: Collection[str]) -> Layout:
         widest = max(_last_filled(cells) for _, cells in head)
@@ -140,7 +141,14 @@ def _resized(cells: list[str], width: int) -> list[str]:
     return cells[:width] + [""] * (width - len(cells))
 
 
-def _mark_totals(chunk: Chunk, last_row: list[str]) -> None:
-    position, word = next(((n, cell) for n, cell in enumerate(last_row) if cell.strip()), (0, ""))
-    if len(chunk.lines) > 2 and _TOTALS.fullmatch(fold(word)) and (chunk.columns[position] == word).sum() == 1:
-        chunk.faults[len(chunk.lines) - 1] = TOTALS_FAULT
+def _mark_footer(chunk: Chunk, last_rows: list[list[str]]) -> None:
+    """Totals, and lines such as "Source: ..." or "(120 rows affected)", at the very end of a table."""
+    for row, cells in zip(range(len(chunk.lines) - 1, 1, -1), reversed(last_rows), strict=False):
+        filled = [(position, cell) for position, cell in enumerate(cells) if cell.strip()]
+        position, text = filled[0] if filled else (0, "")
+        is_note = (
+            len(filled) == 1 and position == 0 and (row in chunk.faults or len(cells) > 2) and not looks_numeric(text)
+        )
+        if not (is_note or _TOTALS.fullmatch(fold(text))) or (chunk.columns[position] == text).sum() > 1:
+            return
+        chunk.faults[row] = FOOTER_FAULT

@@ -132,8 +132,16 @@ def _delimited(lines: Iterator[str], delimiter: str, padded: bool) -> Generator[
     line = 1
     try:
         for cells in reader:
+            if reader.line_num > line + 2 and _swallowed_rows(cells, delimiter):
+                raise csv.Error(f"it makes one cell of the rows up to line {reader.line_num}")
             if line > 1 or not _SEPARATOR_LINE.fullmatch(delimiter.join(cells)):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise TableError(f"The row that starts on line {line} has a stray or unclosed quote ({error}).") from None
+
+
+def _swallowed_rows(cells: list[str], delimiter: str) -> bool:
+    """Two stray quotes make valid CSV, with one cell whose inner lines are shaped just like rows."""
+    inner = [line for cell in cells for line in cell.splitlines()[1:-1] if line.strip()]
+    return len(inner) > 1 and all(0 < line.count(delimiter) == len(cells) - 1 for line in inner)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 import zipfile
 from collections.abc import Generator, Iterator
@@ -69,24 +70,31 @@ def _workbook(source: Source) -> Iterator[Any]:
         yield openpyxl.load_workbook(file, read_only=True, data_only=True)
 
 
-def _sheet_rows(sheet: Any) -> Iterator[tuple[object, ...]]:
+def _sheet_rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
     sheet.reset_dimensions()  # some programs state them wrongly
-    return islice(sheet.iter_rows(values_only=True), _LAST_SHEET_ROW)
+    return islice(sheet.iter_rows(), _LAST_SHEET_ROW)
 
 
 def _holds_a_table(sheet: Any) -> bool:
     """Notes and cover sheets rarely have two rows of two cells, one of them not text."""
-    rows = [[cell for cell in row if cell is not None] for row in islice(_sheet_rows(sheet), 100)]
+    rows = [[cell.value for cell in row if cell.value is not None] for row in islice(_sheet_rows(sheet), 100)]
     wide = [row for row in rows if len(row) > 1]
     return len(wide) > 10 or (len(wide) > 1 and any(not isinstance(cell, str) for row in wide for cell in row))
 
 
-def _cell_text(cell: object) -> str:
-    if isinstance(cell, datetime) and cell.time() == time():
-        return cell.date().isoformat()
-    if isinstance(cell, bool):
-        return str(cell).lower()
-    return "" if cell is None else str(plain(cell) if isinstance(cell, float) else cell)
+def _cell_text(cell: Any) -> str:
+    """Percentages and zero-padded codes are read as shown, which is how the same sheet would be saved as CSV."""
+    value = cell.value
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, int | float):
+        return "" if value is None else str(value)
+    style = cell.number_format
+    if re.search("[0#] ?%", style):
+        return f"{value * 100:.15g}%"
+    return str(plain(value)).zfill(len(style) if set(style) == {"0"} else 0)
 
 
 def parquet_records(source: Source) -> Records:

@@ -6,6 +6,7 @@ import hashlib
 import io
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
@@ -16,12 +17,12 @@ from numpy.typing import NDArray
 
 from tabserve.model.errors import listing, shorten
 from tabserve.model.fields import EPOCH, Floats, Indices
-from tabserve.model.names import HeaderIndex, category_key, did_you_mean, tidy
+from tabserve.model.names import HeaderIndex, category_key, did_you_mean, fold, tidy
 from tabserve.tables.formats import Formats
-from tabserve.tables.numbers import is_gap
+from tabserve.tables.numbers import is_gap, looks_numeric
 from tabserve.tables.options import ReadOptions, TableError
 from tabserve.tables.source import Source
-from tabserve.tables.table import TOTALS_FAULT, Chunk, Table
+from tabserve.tables.table import FOOTER_FAULT, Chunk, Table
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,19 @@ class Column:
     def numbers(self) -> Floats:
         """NaN for a gap and for anything that is not a number."""
         return self.formats.numbers(self.position, self.cells).to_numpy()
+
+    @cached_property
+    def unit(self) -> str | None:
+        """The currency or percent sign on the column's numbers. A mixture cannot be read as one quantity."""
+        signs = self.cells.str.extract(r"([%\p{Sc}])")
+        if signs.null_count() == len(signs):
+            return None
+        usual: str = signs.drop_nulls().mode().sort()[0]
+        differs = (signs != usual).fill_null(usual == "%").to_numpy() & (np.nan_to_num(self.numbers) != 0)
+        if differs.any():
+            cells = self.cite(np.flatnonzero(differs))
+            raise TableError(f"The column '{self.name}' mixes units: it is in {usual}, except for {cells}. Use one.")
+        return usual
 
     @cached_property
     def days(self) -> Floats:
@@ -63,7 +77,7 @@ class Column:
 
     def coded(self, codes: dict[str, float], otherwise: float) -> Floats:
         """Each cell's code by its category key; NaN for a blank."""
-        by_text = {text: codes.get(key, otherwise) for key, counts in self.spellings.items() for text in counts}
+        by_text = {text: float(codes.get(key, otherwise)) for key, counts in self.spellings.items() for text in counts}
         if not by_text:
             return np.full(len(self.cells), np.nan)
         return self.cells.replace_strict(by_text, default=None, return_dtype=pl.Float64).to_numpy()
@@ -105,7 +119,11 @@ class RawTable:
         if column := self.find(*spellings):
             return column
         names = [column.name for column in self.columns]
-        hint = did_you_mean(spellings[0], names) if self.has_header else " It has no header row."
+        hint = (
+            did_you_mean(spellings[0], names)
+            if self.has_header
+            else " It seems to have no header row; if it does, pass --header."
+        )
         raise TableError(f"'{self.name}' has no {role} '{spellings[0]}'.{hint} Its columns are: {listing(names, 40)}.")
 
 
@@ -113,25 +131,38 @@ def load_table(
     source: Source, options: ReadOptions, expected: Collection[str] = (), names: Sequence[str] = ()
 ) -> RawTable:
     table = Table(source, options, expected=expected, columns=names)
-    notes, chunks = list(table.notes), []
-    formats = Formats(table)
+    if twice := [name for name, count in Counter(map(fold, table.names)).items() if count > 1]:
+        raise TableError(f"The header of '{source.name}' has duplicate names: {listing(twice)}. Rename them.")
+    notes, formats, chunks = list(table.notes), Formats(table), []
     for chunk in table.chunks():
-        for row, fault in chunk.faults.items():
-            if fault != TOTALS_FAULT:
-                raise TableError(
-                    f"{fault.rstrip('.')}. Correct that line; a cell that holds the separator needs quotes."
-                )
-            notes.append(f"Line {chunk.lines[row]} is a row of totals and is left out.")
-        chunks.append(Chunk(chunk.lines[:-1], [cells[:-1] for cells in chunk.columns], {}) if chunk.faults else chunk)
+        for fault in chunk.faults.values():
+            if fault != FOOTER_FAULT:
+                raise TableError(f"{fault.rstrip('.')}. Correct that line; a cell with the separator needs quotes.")
+        rows = len(chunk.lines) - len(chunk.faults)
+        notes += [f"Line {line} is a total or a footnote, and is left out." for line in chunk.lines[rows:]]
+        chunks.append(Chunk(chunk.lines[:rows], [cells[:rows] for cells in chunk.columns], {}))
         formats.add(chunks[-1])
-    if not chunks:
+    if not formats.rows:
         raise TableError(f"'{source.name}' has a header but no rows.")
     lines = np.concatenate([chunk.lines for chunk in chunks]).astype(np.int64)
     columns = [
         Column(name, pl.concat([chunk.columns[position] for chunk in chunks]), lines, position, formats)
         for position, name in enumerate(table.names)
     ]
+    if _ends_with_sums(columns):
+        notes.append(f"Line {lines[-1]} holds the sums of the rows above it, and is left out.")
+        columns = [column.take(np.arange(len(lines) - 1)) for column in columns]
     return RawTable(source.name, checksum(source), table.has_header, columns, notes)
+
+
+def _ends_with_sums(columns: list[Column]) -> bool:
+    """A row of totals that has no label: most of its numbers are their column's sum."""
+    sums = []
+    for column in (column for column in columns if looks_numeric(column.cells[-1])):
+        with suppress(TableError):  # an ambiguous format is reported later, and only if the column is used
+            above, last = column.numbers[:-1], column.numbers[-1]
+            sums.append(np.count_nonzero(np.nan_to_num(above)) >= 10 and np.isclose(np.nansum(above), last, rtol=1e-4))
+    return bool(sum(sums) >= max(1, len(sums) / 2))
 
 
 def checksum(source: Source) -> str:

@@ -11,11 +11,12 @@ import numpy as np
 
 from tabserve.model.cells import CellReader, Refused
 from tabserve.model.errors import listing
-from tabserve.model.fields import Field, Floats, Level, Target
+from tabserve.model.fields import Field, Floats, Indices, Level, Target
 from tabserve.model.names import category_key
 from tabserve.tables.numbers import FILE_GAPS
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column, RawTable
+from tabserve_training.data.families import families_by_content, families_by_id
 from tabserve_training.data.kinds import FLAG_CODES, MANY_LEVELS, kept_levels, stray_error
 from tabserve_training.data.target import read_target
 from tabserve_training.spec import LARGEST, FieldSpec, Spec, SpecError
@@ -31,6 +32,13 @@ class Dataset:
     protected: dict[str, Floats]
     """Those protected fields that the table has. They stay out of `values`, and so out of every network."""
     notes: list[str]
+    families: Indices | None = None
+    """Rows that share a number here are held out together."""
+
+    def families_of(self, rows: Indices) -> tuple[Indices, Indices]:
+        """Among these rows, the position of each family's first, and each row's family."""
+        _, firsts, families = np.unique(rows if self.families is None else self.families[rows], True, True)
+        return firsts, families
 
     @property
     def inputs(self) -> list[Field]:
@@ -70,7 +78,15 @@ def build_dataset(spec: Spec, table: RawTable) -> Dataset:
             notes += _beyond_limits(column, values, field.min, field.max)
     if target.task == "multiclass" and (marked := [f.name for f in fields if f.monotone]):
         raise SpecError(f"'{marked[0]}' cannot be monotone: a target of several classes has no direction.")
-    return Dataset(fields, target, np.column_stack(inputs), y[kept], protected, notes)
+    matrix = np.column_stack(inputs)
+    group = table.find(spec.table.group) if spec.table.group else None
+    if spec.table.group and not group:
+        raise SpecError(f"The table has no column '{spec.table.group}' to group its rows by.")
+    families = families_by_id(group.take(kept)) if group else families_by_content(matrix)
+    if families is not None:
+        sharing = f"'{group.name}'" if group else "inputs"
+        notes.append(f"Rows with the same {sharing} are held out together, so that they cannot flatter the scores.")
+    return Dataset(fields, target, matrix, y[kept], protected, notes, families)
 
 
 def describe_dataset(dataset: Dataset) -> list[str]:

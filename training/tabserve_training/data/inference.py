@@ -14,8 +14,8 @@ from tabserve.model.names import snake_case
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.dataset import widened
-from tabserve_training.data.kinds import MANY_LEVELS, Kind, classify, kept_levels
-from tabserve_training.data.target import read_target
+from tabserve_training.data.kinds import MANY_LEVELS, Kind, classify, kept_levels, named_like_an_id
+from tabserve_training.data.target import MIN_ROWS, read_target
 from tabserve_training.spec import FieldSpec, TargetSpec
 
 _SENSITIVE = re.compile(
@@ -45,7 +45,7 @@ def infer_target(table: RawTable, choices: Choices) -> TargetSpec:
     target, values, _ = read_target(TargetSpec(column=column.name, task=choices.task), column)
     if target.task == "regression":
         lowest = 0 if np.nanmin(values) >= 0 else None
-        return TargetSpec(column=column.name, task=target.task, min=lowest, unit=_unit(column))
+        return TargetSpec(column=column.name, task=target.task, min=lowest, unit=column.unit)
     positive = target.classes[1].code if target.task == "binary" else None
     return TargetSpec(column=column.name, task=target.task, positive=positive)
 
@@ -72,6 +72,17 @@ def infer_fields(table: RawTable, choices: Choices) -> tuple[dict[str, FieldSpec
         causes = "; ".join(f"'{f.column}' is {f.description or f.role}" for f in fields.values())
         raise TableError(f"'{table.name}' has no column to predict from: {causes or 'it has only the target'}.")
     return fields, notes
+
+
+def infer_group(table: RawTable, fields: dict[str, FieldSpec]) -> str | None:
+    """An id that repeats, such as a customer's over several years."""
+    for name, field in fields.items():
+        column = table.require("column", field.column or name)
+        if field.role == "ignored" and named_like_an_id(column):
+            ids = column.levels
+            if MIN_ROWS <= len(ids) < 0.9 * sum(ids.values()) and max(ids.values()) < table.rows / 5:
+                return column.name
+    return None
 
 
 def suggest_protection(fields: dict[str, FieldSpec]) -> list[str]:
@@ -101,10 +112,5 @@ def _field(column: Column, kind: Kind, protected: bool) -> FieldSpec:
         has_gaps = bool(column.gaps.any())
     if kind.type == "number":
         low, high = widened(column, column.numbers)
-        details = {"min": plain(low), "max": plain(high), "unit": _unit(column)}
+        details = {"min": plain(low), "max": plain(high), "unit": column.unit}
     return FieldSpec(column=column.name, type=kind.type, optional=has_gaps or None, **details)
-
-
-def _unit(column: Column) -> str | None:
-    signs = column.cells.str.extract(r"([%\p{Sc}])").drop_nulls().unique()
-    return signs[0] if len(signs) == 1 else None

@@ -19,8 +19,14 @@ MANY_LEVELS = 25
 FLAG_CODES = {"true": 1.0, "1": 1.0, "false": 0.0, "0": 0.0}
 _MOST_LEVELS = 100
 _RARE_ROWS = 5
-_ID_NAME = re.compile(r"(^|_)(id|[pu]id|uuid|guid|key|ref|index|idx|no|nr|num|number)$|^id_|编号|번호|番号")
-_GLUED_ID_NAME = re.compile(r"(customer|user|order|client|account|loan|policy|passenger|row|record|item)id$")
+_ENTITIES = "customer|user|order|client|account|loan|policy|claim|contract|invoice|case|member|sample|serial|row|record"
+_ID_NAME = re.compile(
+    rf"(^|_)(id|[pu]id|uuid|guid|ssn)(_|$)|({_ENTITIES})_?(id|no|nr|num|number|key|ref)$|编号|번호|番号"
+)
+# These also name quantities, such as a price index, so they mark an id only where no value repeats.
+_WEAK_ID_NAME = re.compile(
+    rf"(^|_)(key|ref|idx|no|nr|num|number)$|^(index|{_ENTITIES})$|^unnamed|^i_?d(?!le|ea)|(?<![ab])id$"
+)
 _POSTCODE_NAME = re.compile(r"(^|_)(zip|zipcode|postcode|postal|plz)(_code)?$")
 _DATE_NAME = re.compile(r"(^|_)(date|datum|dob)(_|$)|日期|日付|날짜")
 _NOTE_NAME = re.compile(r"(^|_)(comments?|notes?|remarks?)$")
@@ -40,14 +46,17 @@ def classify(column: Column) -> Kind:
     if _holds_dates(column):
         return Kind("date", "constant" if _is_constant(column.days) else None)
     numeric = int((~np.isnan(column.numbers)).sum())
-    if numeric <= filled / 2 or _holds_codes(column):
+    if (numeric <= filled / 2 and not _holds_amounts_and_a_word(column)) or _holds_codes(column):
         _refuse_units_in_cells(column, filled)
         return _classify_text(column)
     if numeric < filled:
         return _classify_mixed(column, numeric / filled)
     values = column.numbers[~column.gaps]
-    if _is_constant(values):
-        return Kind("number", "constant")
+    if _is_constant(values):  # a 1 among blanks is a tick in a box
+        is_tick = values[0] == 1 and filled < len(column.lines)
+        return Kind("category") if is_tick else Kind("number", "constant")
+    if named_like_an_id(column) and not (values % 1).any() and len(np.unique(values)) > 2:
+        return _classify_text(column)
     return Kind("flag") if np.isin(values, (0, 1)).all() else Kind("number", _why_an_id(column, values))
 
 
@@ -91,6 +100,11 @@ def _holds_codes(column: Column) -> bool:
     )
 
 
+def _holds_amounts_and_a_word(column: Column) -> bool:
+    amounts = column.numbers[~np.isnan(column.numbers)]
+    return len(np.unique(amounts)) > MANY_LEVELS and column.cells.gather(column.strays(column.numbers)).n_unique() <= 3
+
+
 def _refuse_units_in_cells(column: Column, filled: int) -> None:
     """A few values such as "36 months" work as categories; many would be lost as if they were ids."""
     units = column.cells.str.extract(r"^\s*-?[0-9][0-9.,]*\s*([\p{L}°][\p{L}/²³.]{0,11})\s*$").drop_nulls()
@@ -102,16 +116,18 @@ def _refuse_units_in_cells(column: Column, filled: int) -> None:
         )
 
 
-def _named_like_an_id(column: Column) -> bool:
-    name = snake_case(column.name)
-    return bool(_ID_NAME.search(name) or _GLUED_ID_NAME.search(name))
+def named_like_an_id(column: Column) -> bool:
+    return bool(_ID_NAME.search(snake_case(column.name)))
 
 
 def _why_an_id(column: Column, values: Floats) -> str | None:
     if (values % 1).any():
         return None
     distinct, span = len(np.unique(values)), np.ptp(values) + 1
-    if _named_like_an_id(column) and distinct > max(0.4 * len(values), min(MANY_LEVELS, len(values) - 1)):
+    is_long = (
+        values.min() >= 10**7 and len(str(int(values.min()))) == len(str(int(values.max()))) and (values % 10).any()
+    )
+    if distinct == len(values) and (is_long or _WEAK_ID_NAME.search(snake_case(column.name))):
         return "an id"
     if distinct < len(values) or (values.min() >= 1800 and values.max() <= 2200):  # years count up too
         return None
@@ -126,7 +142,7 @@ def _classify_mixed(column: Column, numeric_share: float) -> Kind:
     words = Counter(column.cells.gather(strays).to_list())
     few_values = len(np.unique(column.numbers)) <= 12
     is_scale = few_values and len(strays) >= max(_RARE_ROWS, 0.01 * len(column.lines)) and min(words.values()) > 1
-    is_code = (numeric_share < 0.9 and len(words) > 10 and not np.nansum(column.numbers % 1)) or _named_like_an_id(
+    is_code = (numeric_share < 0.9 and len(words) > 10 and not np.nansum(column.numbers % 1)) or named_like_an_id(
         column
     )
     if not (is_scale or is_code):
@@ -149,6 +165,8 @@ def _classify_text(column: Column) -> Kind:
     rare = sum(count < _RARE_ROWS for count in texts.values()) > len(texts) / 2
     if rare and ((wordy and len(texts) > MANY_LEVELS) or _NOTE_NAME.search(snake_case(column.name))):
         return Kind("category", "free text")
+    if named_like_an_id(column) and len(texts) > min(_MOST_LEVELS, max(10, filled / _RARE_ROWS)):
+        return Kind("category", "an id")
     all_different = len(texts) == sum(texts.values()) > 10
     mostly_different = len(texts) > MANY_LEVELS and len(texts) > sum(texts.values()) / 2
     if all_different or mostly_different or not kept_levels(column):

@@ -53,8 +53,10 @@ def _is_numeric(column: Column) -> bool:
 def _guess_task(spec: TargetSpec, column: Column) -> Task:
     if spec.labels or spec.positive or not _is_numeric(column):
         return "multiclass"
-    distinct = len(np.unique(column.numbers[~np.isnan(column.numbers)]))
-    return "multiclass" if distinct <= 2 else "regression"
+    counts = np.sort(np.unique(column.numbers[~np.isnan(column.numbers)], return_counts=True)[1])
+    # A stray 9 among many 0s and 1s is reported as a class too rare to learn, and does not make a regression.
+    is_binary = len(counts) <= 2 or counts[:-2].sum() < min(MIN_CLASS_ROWS, counts[-2] / MIN_CLASS_ROWS)
+    return "multiclass" if is_binary else "regression"
 
 
 def _numbers(column: Column) -> Floats:
@@ -69,8 +71,9 @@ def _numbers(column: Column) -> Floats:
 
 
 def _classes(spec: TargetSpec, column: Column) -> tuple[list[Level], Floats, list[str]]:
-    # Among words NA and None are classes like any other; among numbers they are gaps.
-    gaps = FILE_GAPS if _is_numeric(column) else ["?"]
+    # Among words NA and None are classes like any other; among numbers, or beside yes and no, they are gaps.
+    yes_or_no = column.spellings.keys() - FILE_GAPS in ({"yes", "no"}, {"y", "n"}, {"true", "false"})
+    gaps = FILE_GAPS if yes_or_no or _is_numeric(column) else ["?"]
     counts = {level: rows for level, rows in column.levels.items() if category_key(level) not in gaps}
     if len(counts) > MAX_CLASSES:
         raise TableError(f"The target '{column.name}' has {len(counts):,} classes; the limit is {MAX_CLASSES}.")

@@ -51,7 +51,7 @@ def evaluate(
     )
     metric = deciding_metric(target)
     beats_constant = scores[metric].mean < others[CONSTANT][metric].mean and _beyond_chance(
-        held_out, np.concatenate(baselines[CONSTANT])[first]
+        held_out, np.concatenate(baselines[CONSTANT])[first], dataset.families_of(rows)[1]
     )
     evaluation = Evaluation(
         method=folds.method,
@@ -67,12 +67,13 @@ def evaluate(
     return evaluation, held_out
 
 
-def _beyond_chance(held_out: HeldOut, constant: Floats) -> bool:
+def _beyond_chance(held_out: HeldOut, constant: Floats, families: Indices) -> bool:
     """A model of pure noise edges past the constant now and then, so the gain must stand out from its own noise."""
     ours, theirs = row_losses(held_out.y, held_out.predicted), row_losses(held_out.y, constant)
     # One huge value swamps squared errors, so a regression may show its gain in absolute errors instead.
     gains = [theirs - ours] + ([np.sqrt(theirs) - np.sqrt(ours)] if constant.ndim == 1 else [])
-    return any(gain.mean() > _STANDARD_ERRORS * gain.std() / np.sqrt(len(gain)) for gain in gains)
+    totals = [np.bincount(families, gain) for gain in gains]
+    return any(gain.mean() > _STANDARD_ERRORS * gain.std() / np.sqrt(len(gain)) for gain in totals)
 
 
 def _verdict(metric: str, ours: Score, baselines: dict[str, Score], beats_constant: bool) -> str:

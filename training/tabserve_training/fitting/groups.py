@@ -78,11 +78,12 @@ def prepare_group(dataset: Dataset, rows: Indices, recipe: Recipe, seed: int, ho
     else:
         logs = np.log(np.bincount(y.astype(int), minlength=len(dataset.target.classes)) + 0.5)
         constant = np.diff(logs) if task == "binary" else logs - logs.mean()
-    row_parts, member_parts = _deal_parts(y, recipe.members, holdout, np.random.default_rng([seed, 2]))
+    firsts, families = dataset.families_of(rows)
+    parts, member_parts = _deal_parts(y[firsts], recipe.members, holdout, np.random.default_rng([seed, 2]))
     basis = fit_basis(dataset.inputs, columns, recipe)
     with np.errstate(over="ignore"):
         columns, targets = columns.astype(np.float32), targets.astype(np.float32)
-    return Group(rows, seed, scalers, basis, columns, targets, constant, row_parts, member_parts)
+    return Group(rows, seed, scalers, basis, columns, targets, constant, parts[families], member_parts)
 
 
 def _deal_parts(y: Floats, members: int, holdout: float, generator: np.random.Generator) -> tuple[Indices, Indices]:

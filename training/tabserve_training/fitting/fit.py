@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -25,7 +26,8 @@ from tabserve_training.recipes import Recipe
 
 Progress = Callable[[float], None]
 _TWIN_HOLDOUT = 0.2
-_STACK_WEIGHTS = 1_000_000
+_CACHED_WEIGHTS = 1_000_000
+_MOST_WEIGHTS = 16_000_000
 
 
 @dataclass(frozen=True)
@@ -115,14 +117,13 @@ def _plan_stacks(groups: list[Group], recipe: Recipe) -> list[list[int]]:
     basis = groups[0].basis
     features = len(basis.seen) + sum(map(len, basis.pieces["bins"].values()))
     weights = recipe.members * sum(a * b for a, b in pairwise((features, *recipe.hidden)))
+    # A network too large for the cache loses nothing by sharing a stack, and saves a compilation.
+    budget = _CACHED_WEIGHTS if weights < _CACHED_WEIGHTS else _MOST_WEIGHTS
     plan = []
     for indices in alike:
-        stacks = (
-            2 * -(-len(indices) * weights // (2 * _STACK_WEIGHTS))
-            if len(alike) == 1
-            else -(-len(indices) * weights // _STACK_WEIGHTS)
-        )
-        plan += [part.tolist() for part in np.array_split(indices, min(max(stacks, 1), len(indices)))]
+        stacks = max(1, math.ceil(len(indices) * weights / budget))
+        stacks += stacks % 2 if len(alike) == 1 else 0  # an even number keeps two cores busy to the end
+        plan += [part.tolist() for part in np.array_split(indices, min(stacks, len(indices)))]
     return plan
 
 

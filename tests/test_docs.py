@@ -1,0 +1,35 @@
+import re
+
+import pytest
+
+from tabserve_training.recipes import Recipe
+from tabserve_training.spec import FieldSpec, TableSpec, TargetSpec, parse_spec
+from tests.helpers import ROOT
+
+DOCS = ROOT / "docs"
+
+
+def block(page, language):
+    return re.search(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)[1]
+
+
+def test_the_python_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(block("api.md", "python"), names := {})
+    assert names["answer"]["reasons"][0]["field"] == "claims"
+
+
+def test_the_example_spec_is_valid_and_every_key_is_documented():
+    assert parse_spec(block("spec.md", "toml"), DOCS).recipes["larger"].members == 16
+    keys = [key for section in (TableSpec, TargetSpec, FieldSpec, Recipe) for key in section.model_fields]
+    assert [key for key in keys if f"`{key}`" not in (DOCS / "spec.md").read_text("utf-8")] == []
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]

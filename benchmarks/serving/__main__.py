@@ -28,7 +28,7 @@ COLUMNS = {
 
 
 def measure(server: Server, work: Workloads, seconds: int) -> dict[str, float]:
-    with running(server, work) as (group, ready):
+    with running(server, work) as (pid, ready):
         for request in server.requests.values():
             if request.checked:
                 check_answer(request, work)
@@ -36,7 +36,7 @@ def measure(server: Server, work: Workloads, seconds: int) -> dict[str, float]:
         load(single, 4, 1)
         figures = {"ready": ready, "single": load(single, 16, seconds)["rate"]}
         alone = load(single, 1, seconds)
-        figures |= {"p50": alone["p50_ms"], "p99": alone["p99_ms"], "memory": resident_mb(group)}
+        figures |= {"p50": alone["p50_ms"], "p99": alone["p99_ms"], "memory": resident_mb(pid)}
         for name, request in server.requests.items():
             if name in ("named", "tensor"):
                 figures[name] = load(request, 4, seconds)["rate"] * BATCH_ROWS
@@ -47,12 +47,12 @@ def measure(server: Server, work: Workloads, seconds: int) -> dict[str, float]:
 
 def soak(server: Server, work: Workloads) -> tuple[float, float]:
     """Resident memory after a warm-up, and after 200,000 more requests."""
-    with running(server, work) as (group, _):
+    with running(server, work) as (pid, _):
         load(server.requests["single"], 16, 2)
-        before, sent = resident_mb(group), 0.0
+        before, sent = resident_mb(pid), 0.0
         while sent < SOAK_REQUESTS:
             sent += load(server.requests["single"], 16, 5)["requests"]
-        return before, resident_mb(group)
+        return before, resident_mb(pid)
 
 
 def report(rounds: list[Round], before: float, after: float) -> None:

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
-import signal
 import subprocess
 import tempfile
 import time
@@ -15,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from benchmarks.serving.servers import PEERS, PORT, Server
 from benchmarks.serving.workloads import Request, Workloads
@@ -25,13 +24,13 @@ _START_SECONDS = 120
 
 @contextmanager
 def running(server: Server, work: Workloads) -> Iterator[tuple[int, float]]:
-    """Yields the process group, and the seconds from launch to the first prediction."""
+    """Yields the process id, and the seconds from launch to the first prediction."""
     env = os.environ | server.env | {"BENCHMARK_WEIGHTS": str(work.weights), "OPENBLAS_NUM_THREADS": "1"}
     env.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryFile("w+") as log:
         started = time.perf_counter()
         command = ["taskset", "-c", SERVER_CORE, *server.command]
-        process = subprocess.Popen(command, cwd=PEERS, env=env, stdout=log, stderr=log, start_new_session=True)
+        process = subprocess.Popen(command, cwd=PEERS, env=env, stdout=log, stderr=log)
         try:
             while not _answers(server.requests["single"]):
                 if process.poll() is not None or time.perf_counter() - started > _START_SECONDS:
@@ -40,8 +39,9 @@ def running(server: Server, work: Workloads) -> Iterator[tuple[int, float]]:
                 time.sleep(0.01)
             yield process.pid, time.perf_counter() - started
         finally:
-            with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+            for member in _family(process.pid):
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
             process.wait()
             time.sleep(0.3)
 
@@ -74,15 +74,14 @@ def load(request: Request, connections: int, seconds: int) -> dict[str, float]:
     return result | {"rate": result["requests"] / result["seconds"]}
 
 
-def resident_mb(group: int) -> float:
-    total = 0
-    for status in Path("/proc").glob("[0-9]*/status"):
-        with suppress(OSError):
-            if os.getpgid(int(status.parent.name)) == group and (
-                found := re.search(r"VmRSS:\s*(\d+)", status.read_text())
-            ):
-                total += int(found[1])
-    return total * 1024 / 1e6
+def resident_mb(pid: int) -> float:
+    return sum(process.memory_info().rss for process in _family(pid)) / 1e6
+
+
+def _family(pid: int) -> list[psutil.Process]:
+    with suppress(psutil.NoSuchProcess):
+        return [parent := psutil.Process(pid), *parent.children(recursive=True)]
+    return []
 
 
 def _url(request: Request) -> str:

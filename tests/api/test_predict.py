@@ -3,7 +3,9 @@ import json
 import subprocess
 import urllib.request
 import zlib
+from contextlib import ExitStack, closing
 from functools import partial
+from http.client import HTTPConnection
 
 import pytest
 from hypothesis import given, settings
@@ -89,6 +91,20 @@ def test_a_batch_answers_in_order_or_names_each_bad_row(server):
     assert server.predict("loan-approval", [])["predictions"] == []
     refusal = server.post("/predict/loan-approval/batch", json=[APPLICANT, 7, APPLICANT | {"sex": 2}])
     assert [problem["loc"] for problem in refusal.json()["detail"]] == [["body", 1], ["body", 2, "sex"]]
+
+
+def test_rows_that_arrive_together_each_get_their_own_answer(server):
+    expected = tabserve.load("auto-insurance", models=MODELS).predict([{"claims": n} for n in range(249)])[
+        "predictions"
+    ]
+    with ExitStack() as stack:
+        clients = [stack.enter_context(closing(HTTPConnection("127.0.0.1", server.port))) for _ in expected]
+        for client in clients:
+            client.connect()
+        for claims, client in enumerate(clients):
+            client.request("POST", "/predict/auto-insurance", json.dumps({"claims": claims}).encode())
+        answers = [json.load(client.getresponse()) for client in clients]
+    assert answers == [{"model": "auto-insurance", "version": 1} | answer for answer in expected]
 
 
 def test_a_large_batch_keeps_each_warning_with_its_row(server):

@@ -29,6 +29,8 @@ from tabserve.api.workload import Workload
 from tabserve.model.errors import Problem, TabserveError
 from tabserve.model.store import Store
 
+_YOUNG_OBJECTS = 20_000  # a batch frees its rows itself, so collecting in the middle of one finds nothing
+
 
 def create_app(settings: Settings) -> ASGIApp:
     metrics = Metrics()
@@ -38,6 +40,7 @@ def create_app(settings: Settings) -> ASGIApp:
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         service.catalog.refresh()
         gc.freeze()  # what exists by now stays, and need not be scanned whenever a batch allocates its rows
+        gc.set_threshold(_YOUNG_OBJECTS)
         watcher = asyncio.create_task(service.catalog.watch(settings.poll_seconds))
         yield
         watcher.cancel()

@@ -9,6 +9,7 @@ import zlib
 from contextlib import suppress
 from typing import Any
 
+import orjson
 from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
@@ -16,7 +17,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from tabserve.api.errors import BodyTimeout, UnsupportedEncoding
 from tabserve.api.settings import MEGABYTE
-from tabserve.api.workload import Claim
+from tabserve.api.workload import INLINE_BYTES, Claim
 from tabserve.model.errors import InvalidInput, Problem, TooLarge, shorten
 
 BOM = b"\xef\xbb\xbf"
@@ -25,17 +26,16 @@ _LINGER_SECONDS = 5
 
 
 async def receive_body(receive: Receive, length: bytes | None, limit: int, claim: Claim) -> bytes:
-    if length is not None:
-        if int(length) > limit:
-            raise _too_large(limit)
-        claim.add(int(length))
+    stated = None if length is None else int(length)
+    if stated is not None and stated > limit:
+        raise _too_large(limit)
+    # A small body takes no share of the queue, so it needs no timer either, which would cost a twentieth of a request.
+    is_small = stated is not None and stated <= INLINE_BYTES
+    if stated and not is_small:
+        claim.add(stated)
     parts, size = [], 0
     while True:
-        try:
-            async with asyncio.timeout(_IDLE_SECONDS):
-                message = await receive()
-        except TimeoutError:
-            raise BodyTimeout(f"No part of the body arrived for {_IDLE_SECONDS} seconds.") from None
+        message = await (receive() if is_small else _in_time(receive))
         if message["type"] != "http.request":
             raise ClientDisconnect
         parts.append(part := message.get("body", b""))
@@ -45,6 +45,14 @@ async def receive_body(receive: Receive, length: bytes | None, limit: int, claim
             claim.add(len(part))
         if not message.get("more_body"):
             return b"".join(parts)
+
+
+async def _in_time(receive: Receive) -> Message:
+    try:
+        async with asyncio.timeout(_IDLE_SECONDS):
+            return await receive()
+    except TimeoutError:
+        raise BodyTimeout(f"No part of the body arrived for {_IDLE_SECONDS} seconds.") from None
 
 
 class Lingering:
@@ -94,15 +102,18 @@ def decompress(body: bytes, encoding: bytes | None, limit: int) -> bytes:
 
 
 def parse_json(body: bytes, max_containers: int) -> Any:
-    """NaN and Infinity are let through here, so that validation can name the field that holds them."""
+    if len(body) <= INLINE_BYTES:
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(body)  # the fastest parser, but it takes a large buffer and refuses NaN outright
     # Empty objects cost thirty times their bytes in memory, so they are counted before any is built.
     if len(body) > 2 * max_containers and body.count(b"{") + body.count(b"[") > max_containers:
         raise TooLarge(f"The body holds more than {max_containers:,} objects and lists. Send it in parts.")
     try:
+        # NaN and Infinity pass here, so that validation can name the field that holds them.
         return from_json(body.removeprefix(BOM), cache_strings="keys")
     except ValueError as error:
         if "recursion limit" in str(error):
-            raise malformed("json_too_deep", "The JSON is nested more than 200 deep; a row is a flat object.") from None
+            raise malformed("json_too_deep", "The JSON is nested too deeply; a row is a flat object.") from None
         raise malformed("json_invalid", f"The body must be valid JSON in UTF-8: {error}.") from None
 
 

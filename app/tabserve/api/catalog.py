@@ -8,8 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
+from tabserve.api.gathering import Gathering
 from tabserve.api.logs import crash_details, log
-from tabserve.api.metrics import LiveModels, Meter, Metrics
+from tabserve.api.meter import LiveModels, Meter
+from tabserve.api.metrics import Metrics
 from tabserve.model.errors import BundleError, NotFound, TabserveError, shorten
 from tabserve.model.model import Model
 from tabserve.model.store import Store, unknown_model
@@ -22,6 +24,7 @@ _RETRY_POLLS = 10
 class Served:
     model: Model
     meter: Meter
+    gathering: Gathering
 
 
 class Catalog:
@@ -38,7 +41,9 @@ class Catalog:
         self._polls = 0
         self._seen: dict[str, object] = {}
         self._pinned = lru_cache(_PINNED_VERSIONS)(lambda name, version, stamp: self._load(name, version))
-        metrics.registry.register(LiveModels(self.models, lambda: self.failures))
+        metrics.registry.register(
+            LiveModels(lambda: [served.meter for served in self.live.values()], lambda: self.failures)
+        )
 
     def models(self) -> list[Model]:
         return [served.model for _, served in sorted(self.live.items())]
@@ -110,7 +115,8 @@ class Catalog:
 
     def _load(self, name: str, version: int | None) -> Served:
         model = self.store.load(name, version)
-        return Served(model, Meter(self._metrics, model))
+        meter = Meter(self._metrics, model)
+        return Served(model, meter, Gathering(meter))
 
     def _stamp(self, name: str, version: int) -> object:
         """Changes whenever a file of the version does, so that one still being copied is tried again."""

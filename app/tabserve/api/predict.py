@@ -5,9 +5,9 @@ from __future__ import annotations
 import io
 import re
 
-import orjson
 from starlette.responses import Response
 
+from tabserve.api.batch_json import answer_batch
 from tabserve.api.bodies import BOM, malformed, uploaded_file
 from tabserve.api.call import Call
 from tabserve.api.errors import json_response
@@ -16,23 +16,26 @@ from tabserve.model.validation import Checked
 
 FAILED_HEADER, ROWS_HEADER = "X-Rows-Failed", "X-Rows"
 _STARTS_AS_JSON = re.compile(rb'(?:%b)?\s*(?:\{|\[\s*(?:[\[\]{"\d-]|null|true|false|$))' % BOM)
-_BLOCK_ROWS = 5000
 
 
 async def predict_row(call: Call) -> Response:
     model = call.served.model
+    if call.is_small and call.query.monitor and not call.query.explain:
+        return json_response(model.identity | await call.served.gathering.answer(_row(call)))
 
     def answer() -> Response:
-        row = call.parse(call.body())
-        if isinstance(row, list):
-            raise malformed("object_type", f"Send one row as an object, or this list to /predict/{model.name}/batch.")
-        checked = model.validator.check_row(row)
+        checked = _row(call)
         answers = model.answers(checked, call.predict(checked), explain=call.query.explain)
         return json_response(model.identity | answers[0])
 
-    if call.is_small and not call.query.explain:
-        return answer()
-    return await call.service.workload.run("quick" if call.is_small else "batches", answer)
+    return await call.service.workload.run(call.lane(1) if call.is_small else "batches", answer)
+
+
+def _row(call: Call) -> Checked:
+    model, row = call.served.model, call.parse(call.body())
+    if isinstance(row, list):
+        raise malformed("object_type", f"Send one row as an object, or this list to /predict/{model.name}/batch.")
+    return model.validator.check_row(row)
 
 
 async def predict_batch(call: Call) -> Response:
@@ -72,15 +75,7 @@ def _answer_rows(call: Call, rows: list[object]) -> Response:
     checked = model.validator.check_rows(rows)
     checked.raise_problems()
     rows.clear()
-    blocks: list[bytes] = []
-    # In blocks, so that neither memory nor one hold on the interpreter lock grows with the batch.
-    for start in range(0, len(checked.values), _BLOCK_ROWS):
-        values = checked.values[start : start + _BLOCK_ROWS]
-        warned = checked.warnings.keys() & range(start, start + len(values)) if checked.warnings else ()
-        block = Checked(values, {row - start: checked.warnings[row] for row in warned})
-        blocks += [orjson.dumps(model.answers(block, call.predict(block), explain=call.query.explain))[1:-1], b","]
-    body = b"".join([orjson.dumps(model.identity)[:-1], b',"predictions":[', *blocks[:-1], b"]}"])
-    return Response(body, media_type="application/json")
+    return Response(answer_batch(call, checked), media_type="application/json")
 
 
 def _score_file(call: Call, name: str, content: bytes) -> Response:

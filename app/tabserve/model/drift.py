@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
+from operator import sub
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ class Distribution(Record):
 def count_bins(edges: Sequence[float], values: Floats | Indices) -> list[int]:
     # NaN sorts after infinity, so one sort counts the gaps too.
     ends = [0, *np.sort(values).searchsorted((*edges, math.inf), side="right").tolist(), len(values)]
-    return [ends[i + 1] - ends[i] for i in range(len(ends) - 1)]
+    return list(map(sub, ends[1:], ends))
 
 
 def compare(training: Distribution, live: Sequence[int]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -22,7 +22,8 @@ class Scale(Record):
     power: float | None = None
     hold: tuple[float, float] | None = None
 
-    def invert(self, scaled: Floats) -> Floats:
+    def invert(self, scaled: Any) -> Any:
+        """Takes an array or one float."""
         value = scaled * self.scale + self.center
         if self.power is not None:
             value = _inverse_yeo_johnson(value, self.power)
@@ -56,14 +57,18 @@ class Encoder:
     def __init__(self, inputs: Sequence[Field], encoding: Encoding) -> None:
         self._fill = np.array(encoding.fill)
         self._center = np.array([scale.center for scale in encoding.inputs])
-        self._scale = np.array([scale.scale for scale in encoding.inputs])
+        self._gain = np.array([1 / scale.scale for scale in encoding.inputs])
         self._held = [(i, s.hold) for i, s in enumerate(encoding.inputs) if s.hold is not None]
         self._powers = [(i, s.power) for i, s in enumerate(encoding.inputs) if s.power is not None]
         self._flagged = [i for i, f in enumerate(inputs) if f.optional and f.type != "category"]
         self._dates = [(i, f.has_time) for i, f in enumerate(inputs) if f.type == "date"]
+        self._only_scales = not (self._held or self._powers or self._flagged or self._dates)
 
     def encode(self, values: Floats) -> Floats:
         gaps = np.isnan(values)
+        if self._only_scales and not np.count_nonzero(gaps):
+            scaled: Floats = (values - self._center) * self._gain
+            return scaled
         filled = np.where(gaps, self._fill, values)
         extras = [gaps[:, self._flagged]] if self._flagged else []
         extras += [_calendar(filled[:, column], has_time) for column, has_time in self._dates]
@@ -72,7 +77,7 @@ class Encoder:
         for column, power in self._powers:
             filled[:, column] = _yeo_johnson(filled[:, column], power)
         filled -= self._center
-        filled /= self._scale
+        filled *= self._gain
         return np.concatenate([filled, *extras], axis=1) if extras else filled
 
 

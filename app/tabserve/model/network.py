@@ -13,7 +13,7 @@ import numpy as np
 from tabserve.model.fields import Floats, Indices, Record
 
 Tensors = Mapping[str, np.ndarray[Any, Any]]
-_BLOCK = 128  # rows at a time, few enough for a layer's activations to stay in the processor's cache
+_RUN = 8  # rows that one elementwise loop takes together, where it can: NumPy pays for each loop that it starts
 
 
 class Architecture(Record):
@@ -61,30 +61,37 @@ class Network:
         self._onehot_source = tensors["onehot.source"].astype(np.intp)
         self._onehot_level = tensors["onehot.level"].astype(np.float64)
         self._bins, self._trend, self._monotone = (Pieces(tensors, name) for name in ("bins", "trend", "monotone"))
-        *self._hidden, self._head = (
-            (tensors[f"dense{i}.kernel"][members].astype(float), tensors[f"dense{i}.bias"][members].astype(float))
-            for i in range(len(architecture.hidden) + 1)
-        )
+        # relu(x + b) is max(x, -b) + b, and the next layer can take that b into its own bias: one pass, not two.
+        layers: list[tuple[Floats, Floats]] = []
+        for i in range(len(architecture.hidden) + 1):
+            kernel, bias = (tensors[f"dense{i}.{part}"][members].astype(np.float64) for part in ("kernel", "bias"))
+            layers.append((_aligned(kernel), bias + layers[-1][1] @ kernel if layers else bias))
+        self._hidden, self._head = [(kernel, -bias, np.tile(-bias, _RUN)) for kernel, bias in layers[:-1]], layers[-1]
         self._linear = tensors["linear.kernel"][members].mean(axis=0, dtype=np.float64)
         difficulty = tensors.get("difficulty.kernel")
         self._difficulty = None if difficulty is None else difficulty[members].mean(axis=0, dtype=np.float64)[:, 0]
         self._members = len(self._head[0])
+        self._block = 128 if self._members > 1 else 192  # few enough for the cache, and for BLAS's small-matrix code
 
     def __call__(self, columns: Floats) -> Floats:
-        if len(columns) <= _BLOCK:
+        if len(columns) <= self._block:
             return self._forward(columns)
-        starts = range(0, len(columns), _BLOCK)
-        return np.concatenate([self._forward(columns[start : start + _BLOCK]) for start in starts])
+        starts = range(0, len(columns), self._block)
+        return np.concatenate([self._forward(columns[start : start + self._block]) for start in starts])
 
     def _forward(self, columns: Floats) -> Floats:
         hidden = features = self._features(columns)
-        for kernel, bias in self._hidden:
+        for kernel, floor, long_floor in self._hidden:
             hidden = hidden @ kernel
-            hidden += bias
-            np.maximum(hidden, 0.0, out=hidden)
+            if len(columns) % _RUN:
+                np.maximum(hidden, floor, out=hidden)
+            else:
+                runs = hidden.reshape(self._members, -1, long_floor.shape[2])
+                np.maximum(runs, long_floor, out=runs)
         head = hidden @ self._head[0]
         head += self._head[1]
-        outputs: Floats = np.add.reduce(head[:, :, : self._outputs]) / self._members
+        means = head[0] if self._members == 1 else np.add.reduce(head) / self._members
+        outputs: Floats = means[:, : self._outputs]
         if self._trend.size:
             outputs[:, : self._linear.shape[1]] += self._trend(columns) @ self._linear
         if self._difficulty is not None:
@@ -95,12 +102,20 @@ class Network:
         return outputs
 
     def _features(self, columns: Floats) -> Floats:
-        numbers = columns.take(self._numbers, axis=1)
+        numbers = columns if len(self._numbers) == columns.shape[1] else columns.take(self._numbers, axis=1)
         if self._clip:
-            numbers /= np.sqrt(1.0 + np.square(numbers / self._clip))
+            numbers = numbers / np.sqrt(1.0 + np.square(numbers / self._clip))
         parts = [numbers]
         if len(self._onehot_level):
             parts.append(columns.take(self._onehot_source, axis=1) == self._onehot_level)
         if self._bins.size:
             parts.append(self._bins(columns))
         return np.concatenate(parts, axis=1) if len(parts) > 1 else numbers
+
+
+def _aligned(array: Floats) -> Floats:
+    """A copy that starts on a cache line, which BLAS's small-matrix code reads a third faster."""
+    spare = np.empty(array.size + 8)
+    start = -spare.ctypes.data % 64 // 8
+    spare[start : start + array.size] = array.ravel()
+    return spare[start : start + array.size].reshape(array.shape)

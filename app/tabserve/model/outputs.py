@@ -46,10 +46,8 @@ class Choices:
 
 
 def difficulty_signs(raw: Floats, prediction: Floats, center: float, spread: float) -> Floats:
-    """The network's own estimate of a row's log error, and the size of its prediction."""
-    signs = raw.copy()
-    signs[:, 0] = np.arcsinh((prediction - center) / spread)
-    return signs
+    """Two rows: the size of each prediction, and the network's own estimate of its log error."""
+    return np.array([np.arcsinh((prediction - center) / spread), raw[:, 1]])
 
 
 class RegressionOutput:
@@ -58,19 +56,32 @@ class RegressionOutput:
         self._calibration = calibration
         self._min = -math.inf if target.min is None else target.min
         self._max = math.inf if target.max is None else target.max
-        self._low, self._high = np.array(calibration.low), np.array(calibration.high)
+        self._low, self._high = np.array(calibration.low)[:, None], np.array(calibration.high)[:, None]
         self._weights = np.array(calibration.weights)
         # Rounding far below the model's precision hides the last-bit noise of batched arithmetic.
         self._shift = 10.0 ** (_DIGITS - math.floor(math.log10(calibration.spread)))
 
     def __call__(self, raw: Floats) -> Estimates:
+        if len(raw) == 1:
+            return self._one(*raw.tolist()[0])
         calibration = self._calibration
         prediction = np.minimum(np.maximum(self._scale.invert(raw[:, 0]), self._min), self._max)
         signs = difficulty_signs(raw, prediction, calibration.center, calibration.spread)
-        width = calibration.factor * np.exp(np.minimum(np.maximum(signs, self._low), self._high) @ self._weights)
+        width = calibration.factor * np.exp(self._weights @ np.minimum(np.maximum(signs, self._low), self._high))
         ends = np.rint(np.array([prediction, prediction - width, prediction + width]) * self._shift) / self._shift
         ends = np.minimum(np.maximum(ends, self._min), self._max)
         return Estimates(ends[0], ends[1], ends[2])
+
+    def _one(self, value: float, difficulty: float) -> Estimates:
+        """The same sums on plain floats: on one row, NumPy's overhead would cost as much as the network."""
+        fit, least, most, shift = self._calibration, self._min, self._max, self._shift
+        prediction = min(max(float(self._scale.invert(value)), least), most)
+        size = min(max(math.asinh((prediction - fit.center) / fit.spread), fit.low[0]), fit.high[0])
+        difficulty = min(max(difficulty, fit.low[1]), fit.high[1])
+        width = fit.factor * math.exp(fit.weights[0] * size + fit.weights[1] * difficulty)
+        ends = (prediction, prediction - width, prediction + width)
+        array = np.array([min(max(round(end * shift) / shift, least), most) for end in ends])
+        return Estimates(array[:1], array[1:2], array[2:])
 
 
 class ClassOutput:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
@@ -38,6 +39,10 @@ class Validator:
         self.inputs = [f for f in fields if f.role == "input"]
         self.protected = [f for f in fields if f.role == "protected"]
         self._readers = {f.name: CellReader(f) for f in (*self.inputs, *self.protected)}
+        self._ordered = list(self._readers.values())
+        self._clear_low = np.array([[reader.clear_low] for reader in self._ordered])
+        self._clear_high = np.array([[reader.clear_high] for reader in self._ordered])
+        self._whole = np.array([reader.whole for reader in self._ordered])
         self._names = {f.column: f.name for f in fields} | {f.name: f.name for f in fields}
         self._own_names = frozenset(f.name for f in fields)
 
@@ -96,10 +101,15 @@ class Validator:
         """Columns are keyed by field name; an absent one is a gap in every row."""
         values = np.empty((len(self._readers), rows))
         checked = Checked(values[: len(self.inputs)].T)
-        for (name, reader), out in zip(self._readers.items(), values, strict=True):
-            if name in columns or reader.field.role == "input":
-                cells = columns[name] if name in columns else [None] * rows
-                _check_column(reader, cells, out, checked, most_problems)
+        for name, out in zip(self._readers, values, strict=True):
+            out[:] = _plain_numbers(columns[name]) if name in columns else np.nan
+        clear = (values >= self._clear_low) & (values <= self._clear_high)
+        for position in np.flatnonzero(self._whole | ~clear.all(axis=1)).tolist():
+            reader, out = self._ordered[position], values[position]
+            if reader.field.name in columns or reader.field.role == "input":
+                unclear = ~clear[position] | (reader.whole and out != np.floor(out))
+                cells = columns.get(reader.field.name, [None] * rows)
+                _read_cells(reader, cells, np.flatnonzero(unclear).tolist(), out, checked, most_problems)
         return checked
 
     def knows(self, key: str) -> bool:
@@ -158,17 +168,13 @@ class Validator:
             return None
 
 
-def _check_column(reader: CellReader, cells: Column, out: Floats, checked: Checked, most_problems: float) -> None:
-    """Accept the plainly fine numbers at once, and read each distinct other cell one time."""
-    out[:] = _plain_numbers(cells)
-    clear = (out >= reader.clear_low) & (out <= reader.clear_high)
-    if reader.whole:
-        clear &= out == np.floor(out)
-    if clear.all():
-        return
+def _read_cells(
+    reader: CellReader, cells: Column, rows: list[int], out: Floats, checked: Checked, most_problems: float
+) -> None:
+    """Read the cells that are not plainly fine numbers, each distinct one once."""
     outcomes: dict[object, tuple[float, Notice | None] | Problem] = {}
     refused = 0
-    for row in np.flatnonzero(~clear).tolist():
+    for row in rows:
         cell = cells[row]
         key = id(cell) if type(cell).__hash__ is None else (type(cell), cell)
         if (outcome := outcomes.get(key)) is None:
@@ -198,7 +204,7 @@ def _plain_numbers(cells: Column) -> Any:
         return cells
     try:
         if _PLAIN.issuperset(map(type, cells)):
-            return np.fromiter(cells, np.float64, len(cells))
+            return np.frombuffer(struct.pack(f"{len(cells)}d", *cells))  # faster than NumPy's own conversions
         return np.array([cell if type(cell) in _PLAIN else np.nan for cell in cells], dtype=np.float64)
-    except OverflowError:
+    except (OverflowError, struct.error):
         return np.nan

@@ -17,7 +17,7 @@ _PROBABILITY_PRIOR = 10.0
 def calibrate_interval(raw: Floats, prediction: Floats, y: Floats, center: float, spread: float) -> IntervalCalibration:
     """Normalised conformal prediction: the factor is a quantile of each error divided by its expected size."""
     errors = np.maximum(np.abs(y - prediction), 1e-6 * spread)
-    signs = difficulty_signs(raw, prediction, center, spread)
+    signs = difficulty_signs(raw, prediction, center, spread).T
     low, high = np.quantile(signs, (0.005, 0.995), axis=0)
     signs = np.clip(signs, low, high)
     centred = signs - signs.mean(axis=0)

@@ -110,5 +110,5 @@ def write_tensor(name: str, cells: Floats | Sequence[str], binary: bool) -> tupl
         raw = cells.astype("<f8", copy=False).tobytes()
     else:
         packed = {text: _LENGTH.pack(len(encoded := text.encode())) + encoded for text in set(cells)}
-        raw = b"".join(map(packed.__getitem__, cells))
+        raw = packed[cells[0]] * len(cells) if len(packed) == 1 else b"".join(map(packed.__getitem__, cells))
     return described | {"parameters": {"binary_data_size": len(raw)}}, raw

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -46,12 +45,10 @@ def errors(path: Path, choices: Choices, seed: int) -> tuple[list[str], list[flo
         dataset = open_file(Store(Path(folder)), "table", path, ReadOptions(), choices).dataset
     kind = KFold if dataset.target.task == "regression" else StratifiedKFold
     folds, metric = split(kind(5, shuffle=True, random_state=seed), dataset), deciding_metric(dataset.target)
-    started = time.perf_counter()
     ours = network_predictions(dataset, default_recipe(dataset.rows), folds, seed)
-    seconds = time.perf_counter() - started
     predictions = ours, baseline_predictions(dataset, folds, seed)[BOOSTING], catboost_predictions(dataset, folds, seed)
     actual = [dataset.y[rows] for rows in folds.test]
-    facts = [path.stem, f"{dataset.rows:,}", f"{seconds:.0f}", METRIC_NAMES[metric]]
+    facts = [path.stem, f"{dataset.rows:,}", METRIC_NAMES[metric]]
     return facts, [score_folds(dataset.target, actual, each)[metric].mean for each in predictions]
 
 
@@ -70,7 +67,6 @@ def main() -> None:
     header = [
         "Table",
         "Rows",
-        "Our seconds",
         "Error",
         "Ours",
         "Boosting",

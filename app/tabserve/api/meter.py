@@ -19,7 +19,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from tabserve.api.metrics import Metrics
-from tabserve.model.drift import compare, count_bins
+from tabserve.model.drift import Binner, compare
 from tabserve.model.model import Model
 from tabserve.model.outputs import Choices, Estimates
 from tabserve.model.validation import Checked
@@ -41,6 +41,7 @@ class Meter:
         self.labels = [model.name, str(model.version), manifest.training.trained_at]
         *self._starts, size = accumulate((len(bins.counts) for bins in self.distributions.values()), initial=0)
         self._edges = [bins.edges for bins in self.distributions.values()]
+        self._binner = Binner(self._edges)
         self._key = hashlib.sha256(repr((self.labels, size)).encode()).hexdigest()
         with _COUNTING:
             if self._key not in metrics.bin_counts:
@@ -67,7 +68,7 @@ class Meter:
                     for start, edges, value in zip(self._starts, self._edges, (*row, predicted), strict=True):
                         cells[start + (bisect_left(edges, value) if value == value else len(edges) + 1)] += 1
             return
-        counts = [n for pair in zip(self._edges, [*values.T, outcome], strict=True) for n in count_bins(*pair)]
+        counts = self._binner.count(np.concatenate([values.T, outcome[None]]))
         with _COUNTING:
             self._counts += counts
 

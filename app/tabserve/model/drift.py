@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from operator import sub
 from typing import Any
 
 import numpy as np
@@ -27,10 +26,27 @@ class Distribution(Record):
         return bisect_left(self.edges, value) if value == value else len(self.edges) + 1
 
 
-def count_bins(edges: Sequence[float], values: Floats | Indices) -> list[int]:
-    # NaN sorts after infinity, so one sort counts the gaps too.
-    ends = [0, *np.sort(values).searchsorted((*edges, math.inf), side="right").tolist(), len(values)]
-    return list(map(sub, ends[1:], ends))
+class Binner:
+    """Counts several columns at once, each in its own bins."""
+
+    def __init__(self, edges: Sequence[Sequence[float]]) -> None:
+        # NaN sorts after infinity, so one sort counts the gaps too.
+        self._ends = [np.array([*own, math.inf, math.nan]) for own in edges]
+        self._later_starts = np.cumsum([len(ends) for ends in self._ends])[:-1]
+
+    def count(self, columns: Floats) -> Indices:
+        """All the columns' counts, end to end. Sorts `columns`, which has one row a column, in place."""
+        columns.sort()
+        counts = np.concatenate(
+            [own.searchsorted(ends, "right") for own, ends in zip(columns, self._ends, strict=True)]
+        )
+        counts[1:] -= counts[:-1]
+        counts[self._later_starts] += columns.shape[1]
+        return counts
+
+
+def count_bins(edges: Sequence[float], values: Floats) -> list[int]:
+    return list(Binner([edges]).count(np.array([values])).tolist())
 
 
 def compare(training: Distribution, live: Sequence[int]) -> dict[str, Any]:

@@ -65,12 +65,18 @@ class RegressionOutput:
         if len(raw) == 1:
             return self._one(*raw.tolist()[0])
         calibration = self._calibration
-        prediction = np.minimum(np.maximum(self._scale.invert(raw[:, 0]), self._min), self._max)
+        prediction = self._bounded(self._scale.invert(raw[:, 0]))
         signs = difficulty_signs(raw, prediction, calibration.center, calibration.spread)
-        width = calibration.factor * np.exp(self._weights @ np.minimum(np.maximum(signs, self._low), self._high))
-        ends = np.rint(np.array([prediction, prediction - width, prediction + width]) * self._shift) / self._shift
-        ends = np.minimum(np.maximum(ends, self._min), self._max)
+        width = calibration.factor * np.exp(self._weights @ signs.clip(self._low, self._high, out=signs))
+        ends = np.array([prediction, prediction - width, prediction + width])
+        ends *= self._shift
+        np.rint(ends, out=ends)
+        ends /= self._shift
+        self._bounded(ends)
         return Estimates(ends[0], ends[1], ends[2])
+
+    def _bounded(self, values: Floats) -> Floats:
+        return values.clip(self._min, self._max, out=values)
 
     def _one(self, value: float, difficulty: float) -> Estimates:
         """The same sums on plain floats: on one row, NumPy's overhead would cost as much as the network."""

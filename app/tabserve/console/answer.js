@@ -15,7 +15,7 @@ export function answerView(model, answer) {
   const { lower, upper, level } = answer.interval;
   const marker = el("i", { style: { left: `${(100 * (answer.prediction - lower)) / (upper - lower || 1)}%` } });
   return [
-    el("p", { class: "prediction" }, figure(answer.prediction), el("small", {}, answer.unit ?? model.target.column)),
+    el("p", { class: "prediction" }, figure(answer.prediction), el("small", {}, answer.unit?.replace(/^(?=\d)/, "× ") ?? model.target.column)),
     el("div", { class: "interval" }, marker),
     el("p", { class: "ends" }, el("b", {}, figure(lower)), el("span", { class: "hint" }, `${100 * level}% interval`), el("b", {}, figure(upper))),
   ];

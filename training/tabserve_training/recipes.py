@@ -38,6 +38,7 @@ class Recipe(Record):
     input_scaler: ScalerKind = "standard"
     target_scaler: ScalerKind = "standard"
 
+    from_logits: bool = True
     optimizer: Literal["adam", "sgd", "rmsprop"] = "adam"
     learning_rate: PositiveFloat = 0.001
     momentum: Share = 0.0

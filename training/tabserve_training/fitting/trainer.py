@@ -23,7 +23,10 @@ _ROUNDS = 30
 _LONGEST_ROUND = 500
 _TOLERANCE = 1.02  # a later, more settled round is kept unless it validates clearly worse
 _LARGEST_SURPRISE = 10.0
+_SATURATED = -math.log(1e-7)  # the logit at which Keras clips a probability
 _BUILDING = threading.Lock()  # Keras names its layers from global state
+
+tf.get_logger().setLevel("ERROR")  # it takes one trace for each stack for a mistake
 
 
 class Diverged(TabserveError):
@@ -163,7 +166,10 @@ class Stack:
         if self._task == "regression":
             return tf.square(outputs[..., 0] - targets)
         if self._task == "binary":
-            return tf.nn.softplus(outputs[..., 0]) - outputs[..., 0] * targets
+            logits = outputs[..., 0]
+            if not self._recipe.from_logits:
+                logits = tf.clip_by_value(logits, -_SATURATED, _SATURATED)
+            return tf.nn.softplus(logits) - logits * targets
         return -tf.reduce_sum(
             tf.one_hot(tf.cast(targets, tf.int32), outputs.shape[-1]) * tf.nn.log_softmax(outputs), -1
         )

@@ -14,6 +14,8 @@ from tabserve.model.fields import Floats, Indices
 EXACT_FIELDS = 10
 _SAMPLED_ROWS = 4096
 _FEWEST_PAIRS = 8
+_BALANCED_FIELDS = 40  # with more, random orders are hardly correlated anyway
+_CANDIDATES = 30
 
 
 def shapley(
@@ -56,5 +58,18 @@ def _sampled_turns(players: int) -> Indices:
     """Each player's turn in fixed random orders. Pairing each with its reverse makes two-way interactions exact."""
     pairs = max(_FEWEST_PAIRS, _SAMPLED_ROWS // (2 * (players + 1)))
     generator = np.random.RandomState(0)  # NumPy keeps this generator's stream the same in every release
-    turns = np.array([generator.permutation(players) for _ in range(pairs)])
+    balanced = players <= _BALANCED_FIELDS
+    turns = np.array([generator.permutation(players) for _ in range(pairs * (_CANDIDATES if balanced else 1))])
+    turns = _least_alike(turns, pairs) if balanced else turns
     return np.concatenate([turns, players - 1 - turns])
+
+
+def _least_alike(turns: Indices, count: int) -> Indices:
+    """Greedily, the orders that are least correlated with each other, which evens out three-way interactions."""
+    first, second = np.triu_indices(turns.shape[1], 1)
+    signs = np.sign(turns[:, first] - turns[:, second]).astype(float)
+    likeness, chosen = np.zeros(len(turns)), []
+    for _ in range(count):
+        chosen.append(int(likeness.argmin()))
+        likeness += np.square(signs @ signs[chosen[-1]])
+    return turns[chosen]

@@ -21,7 +21,7 @@ GAPS = frozenset({"", "?", "na", "n/a", "#n/a", "null", "none", "-", "."})
 """What people write for a missing number or date. In a category only a blank is a gap."""
 
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?")
-_FLAGS = {"true": 1.0, "1": 1.0, "false": 0.0, "0": 0.0}
+FLAG_CODES = {"true": 1.0, "1": 1.0, "false": 0.0, "0": 0.0}
 _LARGEST = 1e300
 
 
@@ -99,7 +99,7 @@ class CellReader:
         return value
 
     def _flag(self, cell: object) -> float:
-        value = _FLAGS.get(self._key(cell, "flag_type"))
+        value = FLAG_CODES.get(self._key(cell, "flag_type"))
         if value is None:
             raise self._refusal("flag_parsing", cell)
         return value

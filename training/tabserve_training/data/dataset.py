@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tabserve.model.cells import CellReader, Refused
+from tabserve.model.cells import FLAG_CODES, CellReader, Refused
 from tabserve.model.errors import listing
 from tabserve.model.fields import Field, Floats, Indices, Level, Target
 from tabserve.model.names import category_key
@@ -17,7 +17,7 @@ from tabserve.tables.numbers import FILE_GAPS
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.families import families_by_content, families_by_id
-from tabserve_training.data.kinds import FLAG_CODES, MANY_LEVELS, kept_levels, stray_error
+from tabserve_training.data.kinds import MANY_LEVELS, kept_levels, stray_error
 from tabserve_training.data.target import read_target
 from tabserve_training.spec import LARGEST, FieldSpec, Spec, SpecError
 

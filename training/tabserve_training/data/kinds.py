@@ -16,7 +16,6 @@ from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column
 
 MANY_LEVELS = 25
-FLAG_CODES = {"true": 1.0, "1": 1.0, "false": 0.0, "0": 0.0}
 _MOST_LEVELS = 100
 _RARE_ROWS = 5
 _ENTITIES = "customer|user|order|client|account|loan|policy|claim|contract|invoice|case|member|sample|serial|row|record"

@@ -213,5 +213,6 @@ PUBLIC_TABLES = [
 def test_public_tables(infer, file, target, task, left_out):
     project = infer(file, target)
     assert (project.dataset.target.task, list(ignored(project))) == (task, left_out)
+    assert {field.name for field in project.dataset.inputs if field.open} <= {"neighborhood", "column_14"}
     leaks = [note for note in project.notes if "given away" in note]
     assert ["'casual', 'registered'" in note for note in leaks] == [True] * ("bike" in file)

@@ -20,7 +20,7 @@ _MOST_LEVELS = 100
 _RARE_ROWS = 5
 _ENTITIES = "customer|user|order|client|account|loan|policy|claim|contract|invoice|case|member|sample|serial|row|record"
 _ID_NAME = re.compile(
-    rf"(^|_)(id|[pu]id|uuid|guid|ssn)(_|$)|({_ENTITIES})_?(id|no|nr|num|number|key|ref)$|编号|번호|番号"
+    rf"(^|_)(id|[pu]id|uuid|guid)(_|$)|^ssn$|({_ENTITIES})_?(id|no|nr|num|number|key|ref)$|编号|번호|番号"
 )
 # These also name quantities, such as a price index, so they mark an id only where no value repeats.
 _WEAK_ID_NAME = re.compile(

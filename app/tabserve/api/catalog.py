@@ -90,11 +90,13 @@ class Catalog:
             state: object = version and (version, self._stamp(name, version))
         except BundleError as error:
             version, state = None, str(error)
-        if state is None:
+        if state is None:  # nothing is meant to be live, so nothing has failed
+            self._seen[name] = None
             self._set_failure(name, None)
+            return
         # A failure is tried again now and then even if no file changed: the volume may have been at fault.
         retry = name in self.failures and self._polls % _RETRY_POLLS == 0
-        if state is None or (self._seen.get(name) == state and not retry):
+        if self._seen.get(name) == state and not retry:
             return
         self._seen[name] = state
         try:

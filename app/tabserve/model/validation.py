@@ -108,7 +108,7 @@ class Validator:
             reader, out = self._ordered[position], values[position]
             if reader.field.name in columns or reader.field.role == "input":
                 unclear = ~clear[position] | (reader.whole and out != np.floor(out))
-                cells = columns.get(reader.field.name, [None] * rows)
+                cells = columns[reader.field.name] if reader.field.name in columns else [None] * rows
                 _read_cells(reader, cells, np.flatnonzero(unclear).tolist(), out, checked, most_problems)
         return checked
 

@@ -12,17 +12,19 @@ import numpy as np
 from sklearn.model_selection import KFold, RepeatedKFold, StratifiedKFold, train_test_split
 
 from benchmarks.common import MODELS, met, print_machine, print_table
-from benchmarks.rivals import catboost_predictions, network_predictions, split
-from tabserve.model.manifest import figure
-from tabserve.model.store import Store
+from benchmarks.rivals import catboost_predictions, expected, network_predictions, split
+from tabserve.common.figures import figure
+from tabserve.families.metrics import ranked_bins
+from tabserve.fields.rows import Rows
+from tabserve.store.folder import Store
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import CONSTANT, LINEAR, baseline_predictions
-from tabserve_training.evaluation.folds import Folds
-from tabserve_training.evaluation.metrics import measure, ranked_bins
 from tabserve_training.fitting.fit import fit
-from tabserve_training.fitting.trainer import Diverged
-from tabserve_training.project import Project, open_named
-from tabserve_training.recipes import resolve_recipe
+from tabserve_training.learners.base import Diverged
+from tabserve_training.project.opening import open_named
+from tabserve_training.project.project import Project
+from tabserve_training.spec.recipes import resolve_recipe
+from tabserve_training.splits.folds import Folds
 
 SEEDS = (0, 1, 2)
 CATBOOST = "CatBoost"
@@ -48,7 +50,7 @@ class Protocol:
 
     def score(self, predictions: list[np.ndarray]) -> dict[str, float]:
         pairs = zip(self.folds.test, predictions, strict=True)
-        folds = [measure(self.dataset.target, self.dataset.y[rows], predicted) for rows, predicted in pairs]
+        folds = [self.dataset.family.measure(self.dataset.outcomes.take(rows), predicted) for rows, predicted in pairs]
         means = {metric: fmean(fold[metric] for fold in folds) for metric in folds[0]}
         return means | {"mse": fmean(fold.get("rmse", 0) ** 2 for fold in folds)}
 
@@ -119,10 +121,10 @@ def housing_targets(protocol: Protocol) -> tuple[Runs, list[list[str]]]:
     recipe, y = resolve_recipe("default", {}, len(protocol.folds.train[0])), dataset.y[test]
     ours = []
     for seed in SEEDS:
-        answers = fit(dataset, recipe, protocol.folds.train, seed)[0].predictor(dataset.values[test])
-        covered = (answers.lower <= y) & (y <= answers.upper)
-        fifths = {f"fifth {n}": covered[rows].mean() for n, rows in enumerate(ranked_bins(answers.prediction, 5, 1))}
-        ours.append(protocol.score([answers.prediction]) | {"coverage": covered.mean()} | fifths)
+        answers = fit(dataset, recipe, protocol.folds.train, seed)[0].model.score(dataset.request(test)).columns
+        covered = (answers["lower"] <= y) & (y <= answers["upper"])
+        fifths = {f"fifth {n}": covered[rows].mean() for n, rows in enumerate(ranked_bins(answers["prediction"], 5, 1))}
+        ours.append(protocol.score([answers["prediction"]]) | {"coverage": covered.mean()} | fifths)
     rival, coverage = mean(protocol.run(CATBOOST), "mse"), mean(ours, "coverage")
     by_fifth = [mean(ours, f"fifth {n}") for n in range(5)]
     return ours, [
@@ -148,7 +150,8 @@ def extrapolation_target(project: Project) -> list[str]:
     dataset = project.dataset
     recipe, everything = resolve_recipe("default", {}, dataset.rows), [np.arange(dataset.rows)]
     payments = [
-        fit(dataset, recipe, everything, seed)[0].predictor(np.array([[200.0]])).prediction[0] for seed in SEEDS
+        fit(dataset, recipe, everything, seed)[0].model.score(Rows(np.array([[200.0]]))).columns["prediction"][0]
+        for seed in SEEDS
     ]
     line = np.polyval(np.polyfit(dataset.values[:, 0], dataset.y, 1), 200)
     ours = cell([{"payment": payment} for payment in payments], "payment")
@@ -171,10 +174,14 @@ def wide_rows(protocol: Protocol) -> list[list[str]]:
     dataset, rows = protocol.dataset, []
     for name in ("wide", "default"):
         recipe = resolve_recipe(name, {}, dataset.rows)
-        predictors = [fit(dataset, recipe, [train], seed)[0].predictor for seed in SEEDS]
+        models = [fit(dataset, recipe, [train], seed)[0].model for seed in SEEDS]
         scores = [
             cell(
-                [measure(dataset.target, dataset.y[part], p(dataset.values[part]).prediction) for p in predictors], "r2"
+                [
+                    dataset.family.measure(dataset.outcomes.take(part), expected(model, dataset, part))
+                    for model in models
+                ],
+                "r2",
             )
             for part in (train, test)
         ]

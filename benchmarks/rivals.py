@@ -6,17 +6,21 @@ import catboost
 import numpy as np
 import pandas as pd
 
-from tabserve.model.fields import Floats, Indices
+from tabserve.common.arrays import Floats, Indices
+from tabserve.model.model import Model
 from tabserve_training.data.dataset import Dataset
-from tabserve_training.evaluation.evaluate import quantity
-from tabserve_training.evaluation.folds import Folds
 from tabserve_training.fitting.fit import fit
-from tabserve_training.recipes import Recipe
+from tabserve_training.spec.recipes import Recipe
+from tabserve_training.splits.folds import Folds
+
+
+def expected(model: Model, dataset: Dataset, rows: Indices) -> Floats:
+    return dataset.family.expected(model.score(dataset.request(rows)).columns)
 
 
 def network_predictions(dataset: Dataset, recipe: Recipe, folds: Folds, seed: int) -> list[Floats]:
     fitted = fit(dataset, recipe, folds.train, seed)
-    return [quantity(each.predictor(dataset.values[rows])) for each, rows in zip(fitted, folds.test, strict=True)]
+    return [expected(each.model, dataset, rows) for each, rows in zip(fitted, folds.test, strict=True)]
 
 
 def catboost_predictions(dataset: Dataset, folds: Folds, seed: int) -> list[Floats]:
@@ -25,7 +29,7 @@ def catboost_predictions(dataset: Dataset, folds: Folds, seed: int) -> list[Floa
     categories = [position for position, field in enumerate(dataset.inputs) if field.type == "category"]
     for position in categories:
         frame[position] = frame[position].fillna(-1).astype(int)
-    regression = dataset.target.task == "regression"
+    regression = dataset.family.task == "regression"
     kind = catboost.CatBoostRegressor if regression else catboost.CatBoostClassifier
 
     def predict(train: Indices, test: Indices) -> Floats:

@@ -13,43 +13,44 @@ from sklearn.model_selection import KFold, StratifiedKFold
 
 from benchmarks.common import met, print_machine, print_table
 from benchmarks.rivals import catboost_predictions, network_predictions, split
-from tabserve.model.manifest import METRIC_NAMES, figure
-from tabserve.model.store import Store
+from tabserve.common.figures import figure
+from tabserve.families.metrics import METRIC_NAMES
+from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
-from tabserve_training.data.inference import Choices
 from tabserve_training.evaluation.baselines import BOOSTING, baseline_predictions
-from tabserve_training.evaluation.metrics import deciding_metric, score_folds
-from tabserve_training.project import open_file
-from tabserve_training.recipes import default_recipe
+from tabserve_training.evaluation.scores import score_folds
+from tabserve_training.project.opening import open_file
+from tabserve_training.spec.overrides import Overrides
+from tabserve_training.spec.recipes import default_recipe
 
 TABLES = {
-    "concrete.csv": Choices("strength"),
-    "ENB2012_data.csv": Choices("Y1", ignore=["Y2"]),
-    "winequality-red.csv": Choices("quality"),
-    "insurance.csv": Choices("charges"),
-    "AmesHousing.csv": Choices("SalePrice"),
-    "diamonds.csv": Choices("price"),
-    "bike-day.csv": Choices("cnt", ignore=["casual", "registered", "dteday"]),
-    "titanic.csv": Choices("Survived"),
-    "Telco-Customer-Churn.csv": Choices("Churn"),
-    "bank.csv": Choices("y"),
-    "german-credit-labelled.csv": Choices("default"),
-    "av-loan-prediction.csv": Choices("Loan_Status"),
-    "penguins.csv": Choices("species"),
+    "concrete.csv": Overrides("strength"),
+    "ENB2012_data.csv": Overrides("Y1", ignore=["Y2"]),
+    "winequality-red.csv": Overrides("quality"),
+    "insurance.csv": Overrides("charges"),
+    "AmesHousing.csv": Overrides("SalePrice"),
+    "diamonds.csv": Overrides("price"),
+    "bike-day.csv": Overrides("cnt", ignore=["casual", "registered", "dteday"]),
+    "titanic.csv": Overrides("Survived"),
+    "Telco-Customer-Churn.csv": Overrides("Churn"),
+    "bank.csv": Overrides("y"),
+    "german-credit-labelled.csv": Overrides("default"),
+    "av-loan-prediction.csv": Overrides("Loan_Status"),
+    "penguins.csv": Overrides("species"),
 }
 
 
-def errors(path: Path, choices: Choices, seed: int) -> tuple[list[str], list[float]]:
+def errors(path: Path, overrides: Overrides, seed: int) -> tuple[list[str], list[float]]:
     """Facts about the table, and the errors of our default, histogram boosting and CatBoost."""
     with tempfile.TemporaryDirectory() as folder:
-        dataset = open_file(Store(Path(folder)), "table", path, ReadOptions(), choices).dataset
-    kind = KFold if dataset.target.task == "regression" else StratifiedKFold
-    folds, metric = split(kind(5, shuffle=True, random_state=seed), dataset), deciding_metric(dataset.target)
+        dataset = open_file(Store(Path(folder)), "table", path, ReadOptions(), overrides).dataset
+    kind = KFold if dataset.family.task == "regression" else StratifiedKFold
+    folds, metric = split(kind(5, shuffle=True, random_state=seed), dataset), dataset.family.deciding_metric
     ours = network_predictions(dataset, default_recipe(dataset.rows), folds, seed)
     predictions = ours, baseline_predictions(dataset, folds, seed)[BOOSTING], catboost_predictions(dataset, folds, seed)
-    actual = [dataset.y[rows] for rows in folds.test]
+    actual = [dataset.outcomes.take(rows) for rows in folds.test]
     facts = [path.stem, f"{dataset.rows:,}", METRIC_NAMES[metric]]
-    return facts, [score_folds(dataset.target, actual, each)[metric].mean for each in predictions]
+    return facts, [score_folds(dataset.family, actual, each)[metric].mean for each in predictions]
 
 
 def main() -> None:
@@ -59,8 +60,8 @@ def main() -> None:
     arguments = parser.parse_args()
     print_machine()
     rows, ratios = [], []
-    for name, choices in TABLES.items():
-        facts, (ours, *others) = errors(arguments.folder / name, choices, arguments.seed)
+    for name, overrides in TABLES.items():
+        facts, (ours, *others) = errors(arguments.folder / name, overrides, arguments.seed)
         ratios.append([ours / other for other in others])
         rows.append([*facts, *map(figure, (ours, *others)), *(f"{ratio:.3f}" for ratio in ratios[-1])])
         print(*rows[-1], file=sys.stderr)

@@ -14,10 +14,11 @@ from sklearn.model_selection import KFold
 
 from benchmarks.common import MODELS, met, print_machine, print_table
 from benchmarks.rivals import network_predictions, split
-from tabserve.model.store import Store
-from tabserve_training.evaluation.folds import Folds
-from tabserve_training.fitting.scalers import fit_scalers
-from tabserve_training.project import Project, open_named
+from tabserve.store.folder import Store
+from tabserve_training.project.opening import open_named
+from tabserve_training.project.project import Project
+from tabserve_training.samples.scalers import fit_scalers
+from tabserve_training.splits.folds import Folds
 
 
 def plain_keras(project: Project, folds: Folds) -> None:

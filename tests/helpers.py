@@ -17,7 +17,7 @@ import httpx
 import numpy as np
 import pytest
 
-from tabserve.model.store import Store
+from tabserve.store.folder import Store
 
 ROOT = Path(__file__).parents[1]
 MODELS = ROOT / "models"

@@ -2,8 +2,10 @@ import re
 
 import pytest
 
-from tabserve_training.recipes import Recipe
-from tabserve_training.spec import FieldSpec, TableSpec, TargetSpec, parse_spec
+from tabserve_training.spec.fields import FieldSpec
+from tabserve_training.spec.reading import parse_spec
+from tabserve_training.spec.recipes import Recipe
+from tabserve_training.spec.spec import TableSpec, TargetSpec
 from tests.helpers import ROOT
 
 DOCS = ROOT / "docs"

@@ -77,6 +77,6 @@ class Workloads:
             "target_scale": [encoding.target.scale],
         }
         for layer, units in enumerate((64, 64, 1)):  # tabserve's second output sizes its interval
-            arrays[f"kernel{layer}"] = tensors[f"dense{layer}.kernel"][0, :, :units]
-            arrays[f"bias{layer}"] = tensors[f"dense{layer}.bias"][0, 0, :units]
+            arrays[f"kernel{layer}"] = tensors[f"network.dense{layer}.kernel"][0, :, :units]
+            arrays[f"bias{layer}"] = tensors[f"network.dense{layer}.bias"][0, 0, :units]
         np.savez(self.weights, **{name: np.array(array, dtype=np.float32) for name, array in arrays.items()})

@@ -12,7 +12,7 @@ NAME = "auto-insurance"
 KILLED_PUBLISHER = """
 import os, signal, sys
 from pathlib import Path
-from tabserve.model.store import Store
+from tabserve.store.folder import Store
 
 store, writes, sync = Store(Path(sys.argv[1])), iter(range(int(sys.argv[2]), -1, -1)), os.fsync
 files = {path.name: path.read_bytes() for path in store.version_folder("auto-insurance", 1).iterdir()}
@@ -73,7 +73,7 @@ def test_models_appear_and_disappear_and_openapi_follows(store):
 
 def test_a_bundle_damaged_at_start_answers_503_while_the_others_serve(store):
     copy_examples(store.root, "loan-approval")
-    (store.version_folder("loan-approval", 1) / "manifest.json").write_text('{"format": 2}')
+    (store.version_folder("loan-approval", 1) / "manifest.json").write_text('{"format": 99}')
     with serving("--models", store.root) as server:
         response = server.post("/predict/loan-approval", json=APPLICANT)
         assert (response.status_code, "format 2" in response.text) == (503, True)

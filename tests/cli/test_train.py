@@ -10,7 +10,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import numpy as np
 import pytest
 
-from tabserve.model.store import Store
+from tabserve.store.folder import Store
 from tests.helpers import TABSERVE, run, to_csv
 
 SPEC = """

@@ -3,6 +3,7 @@ import pytest
 import shap
 
 import tabserve
+from tabserve.fields.rows import Rows
 from tabserve.model.shapley import shapley
 from tests.helpers import APPLICANT, MODELS
 
@@ -10,15 +11,14 @@ from tests.helpers import APPLICANT, MODELS
 @pytest.mark.parametrize("name", ["california-housing", "auto-mpg", "loan-approval"])
 def test_exact_effects_equal_those_of_shap(name):
     model = tabserve.load(name, models=MODELS)
-    row = model.example | ({"credit_score": 0} if model.labels else {})
+    row = model.example | ({"credit_score": 0} if model.manifest.target.labels else {})
     answer = model.predict(row, explain=True)
 
     def function(rows):
-        result = model.predictor(rows)
-        return result.probabilities[:, 1] if model.labels else result.prediction
+        return model.score(Rows(rows)).columns[answer["explains"]]
 
     explainer = shap.KernelExplainer(function, np.array([model.manifest.baseline]))
-    expected = explainer.shap_values(model.validator.check_row(row).values, l1_reg=False, silent=True)[0]
+    expected = explainer.shap_values(model.check.row(row).values, l1_reg=False, silent=True)[0]
     effects = {reason["field"]: reason["effect"] for reason in answer["reasons"]}
     assert [effects[field.name] for field in model.inputs] == pytest.approx(expected, abs=1e-7)
     assert answer["baseline"] == pytest.approx(explainer.expected_value)
@@ -50,5 +50,7 @@ def test_effects_toward_a_binary_answer_come_first(credit, sign):
 
 
 def test_a_three_way_product_is_shared_equally():
-    start, effects = shapley(lambda rows: rows[:, :3].prod(axis=1) + 1, np.array([1.0, 2, 3, 4]), np.zeros(4))
-    assert (start, effects.tolist()) == (1, pytest.approx([2, 2, 2, 0]))
+    start, effects = shapley(
+        lambda rows: rows[:, :3].prod(axis=1, keepdims=True) + 1, np.array([[1.0, 2, 3, 4]]), np.zeros(4), [0]
+    )
+    assert (start[0], effects[0].tolist()) == (1, pytest.approx([2, 2, 2, 0]))

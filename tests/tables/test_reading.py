@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tabserve.model.errors import TabserveError, TooLarge
+from tabserve.common.errors import TabserveError, TooLarge
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.source import Source
 from tabserve_training.data.columns import load_table

@@ -26,8 +26,8 @@ from tabserve.api.routes import model_routes, operation_routes
 from tabserve.api.settings import Settings
 from tabserve.api.v2.routes import v2_routes
 from tabserve.api.workload import Workload
-from tabserve.model.errors import Problem, TabserveError
-from tabserve.model.store import Store
+from tabserve.common.errors import Problem, TabserveError
+from tabserve.store.folder import Store
 
 _YOUNG_OBJECTS = 20_000  # a batch frees its rows itself, so collecting in the middle of one finds nothing
 

@@ -2,42 +2,69 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 import orjson
 
 from tabserve.api.call import Call
-from tabserve.model.model import Model
-from tabserve.model.outputs import LEVEL, Estimates
-from tabserve.model.validation import Checked
+from tabserve.families.shape import Shape, Slot
+from tabserve.fields.rows import Rows
+from tabserve.model.predictions import Predictions
 
 _BLOCK_ROWS = 5000
 
 
-def answer_batch(call: Call, checked: Checked) -> bytes:
+def answer_batch(call: Call, rows: Rows) -> bytes:
     """In blocks, so that neither the objects held nor one hold on the interpreter lock grow with the batch."""
-    model = call.served.model
-    parts: list[bytes] = []
-    for start in range(0, len(checked.values), _BLOCK_ROWS):
-        values = checked.values[start : start + _BLOCK_ROWS]
-        rows = range(len(values) if checked.warnings else 0)
-        block = Checked(values, {row: found for row in rows if (found := checked.warnings.get(start + row))})
-        result = call.predict(block)
-        if isinstance(result, Estimates) and not call.query.explain:
-            parts += [_estimates(model, block, result), b","]
+    blocks = []
+    for start in range(0, len(rows), _BLOCK_ROWS):
+        positions = np.arange(start, min(start + _BLOCK_ROWS, len(rows)))
+        block = rows if len(rows) <= _BLOCK_ROWS else rows.take(positions)
+        blocks.append(_answers(call.score(block)))
+    identity = orjson.dumps(call.served.model.identity)[:-1]
+    return b'%b,"predictions":[%b]}' % (identity, b",".join(blocks))
+
+
+def _answers(predictions: Predictions) -> bytes:
+    """The JSON of `Predictions.answers`, where possible without its objects, which cost more than a network."""
+    if predictions.reasons is not None:
+        return orjson.dumps(predictions.answers())[1:-1]
+    template: list[bytes | Slot] = [b""]
+    for piece in _pieces(predictions.shape):
+        if isinstance(piece, bytes) and isinstance(template[-1], bytes):
+            template[-1] += piece
         else:
-            parts += [orjson.dumps(model.answers(block, result, explain=call.query.explain))[1:-1], b","]
-    return b"".join([orjson.dumps(model.identity)[:-1], b',"predictions":[', *parts[:-1], b"]}"])
+            template.append(piece)
+    last = template.pop()
+    assert isinstance(last, bytes)
+    before_warnings = last[:-1] + b',"warnings":'
+    template.append(before_warnings + b"[]},")
 
-
-def _estimates(model: Model, block: Checked, result: Estimates) -> bytes:
-    """The JSON of `Model.answers` without its objects, which would cost more than the network does."""
-    unit = orjson.dumps(model.manifest.target.unit)
-    between = b',"unit":%b,"interval":{"lower":' % unit, b',"upper":', b',"level":%r},"warnings":' % LEVEL
-    pieces = [b',{"prediction":', b"", between[0], b"", between[1], b"", between[2] + b"[]}"] * len(block.values)
-    for slot, column in ((1, result.prediction), (3, result.lower), (5, result.upper)):
-        numbers = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)
-        pieces[slot::7] = numbers[1:-1].split(b",")
-    for row, notices in block.warnings.items():
-        pieces[7 * row + 6] = b"%b%b}" % (between[2], orjson.dumps(notices))
-    pieces[0] = pieces[0][1:]
+    width = len(template)
+    pieces = [piece if isinstance(piece, bytes) else b"" for piece in template] * len(predictions)
+    for position, piece in enumerate(template):
+        if isinstance(piece, Slot):
+            pieces[position::width] = _cells(piece, predictions)
+    for row, notices in predictions.rows.warnings.items():
+        pieces[width * (row + 1) - 1] = b"%b%b}," % (before_warnings, orjson.dumps(notices))
+    pieces[-1] = pieces[-1][:-1]
     return b"".join(pieces)
+
+
+def _pieces(shape: Shape) -> Iterator[bytes | Slot]:
+    for position, (key, part) in enumerate(shape.items()):
+        yield (b"," if position else b"{") + orjson.dumps(key) + b":"
+        if isinstance(part, dict):
+            yield from _pieces(part)
+        else:
+            yield part if isinstance(part, Slot) else orjson.dumps(part)
+    yield b"}"
+
+
+def _cells(slot: Slot, predictions: Predictions) -> list[bytes]:
+    column = predictions.columns[slot.column]
+    if slot.labels:
+        return list(map(orjson.dumps, column.tolist()))
+    numbers = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)
+    return numbers[1:-1].split(b",")

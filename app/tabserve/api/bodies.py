@@ -18,7 +18,7 @@ from starlette.types import Message, Receive, Scope, Send
 from tabserve.api.errors import BodyTimeout, UnsupportedEncoding
 from tabserve.api.settings import MEGABYTE
 from tabserve.api.workload import INLINE_BYTES, Claim
-from tabserve.model.errors import InvalidInput, Problem, TooLarge, shorten
+from tabserve.common.errors import InvalidInput, Problem, TooLarge, shorten
 
 BOM = b"\xef\xbb\xbf"
 _IDLE_SECONDS = 30

@@ -13,9 +13,9 @@ from tabserve.api.metrics import Metrics
 from tabserve.api.query import Query
 from tabserve.api.settings import MAX_BATCH_CELLS, MAX_WARNINGS, Settings
 from tabserve.api.workload import INLINE_BYTES, Lane, Workload, lane_for
-from tabserve.model.errors import TooLarge
-from tabserve.model.outputs import Choices, Estimates
-from tabserve.model.validation import Checked
+from tabserve.common.errors import TooLarge
+from tabserve.fields.rows import Rows
+from tabserve.model.predictions import Predictions
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +55,7 @@ class Call:
 
     def lane(self, rows: int) -> Lane | None:
         model = self.served.model
-        return lane_for(rows, model.manifest.pipeline.architecture.parameters, len(model.inputs), self.query.explain)
+        return lane_for(rows, model.cost, len(model.inputs), self.query.explain)
 
     def body(self) -> bytes:
         return decompress(self.raw_body, self.headers.get(b"content-encoding"), self.service.settings.max_body_bytes)
@@ -76,14 +76,8 @@ class Call:
                 f"A batch this wide may hold at most {limit:,} rows. Send it in parts, or use 'tabserve predict'."
             )
 
-    def predict(self, checked: Checked) -> Estimates | Choices:
-        result = self.served.model.predictor(checked.values)
-        self.observe(checked, result)
-        return result
-
-    def observe(self, checked: Checked, result: Estimates | Choices) -> None:
-        if checked.warnings:
-            self.warnings += sum(map(len, checked.warnings.values()))
-            if self.warnings > MAX_WARNINGS:
-                raise TooLarge(f"The answer would hold over {MAX_WARNINGS:,} warnings. Send the batch in parts.")
-        self.served.meter.observe(checked, result, self.query.monitor)
+    def score(self, rows: Rows) -> Predictions:
+        self.warnings += sum(map(len, rows.warnings.values()))
+        if self.warnings > MAX_WARNINGS:
+            raise TooLarge(f"The answer would hold over {MAX_WARNINGS:,} warnings. Send the batch in parts.")
+        return self.served.meter.score(rows, explain=self.query.explain, monitor=self.query.monitor)

@@ -12,9 +12,9 @@ from tabserve.api.gathering import Gathering
 from tabserve.api.logs import crash_details, log
 from tabserve.api.meter import LiveModels, Meter
 from tabserve.api.metrics import Metrics
-from tabserve.model.errors import BundleError, NotFound, TabserveError, shorten
-from tabserve.model.model import Model
-from tabserve.model.store import Store, unknown_model
+from tabserve.common.errors import BundleError, NotFound, TabserveError, shorten
+from tabserve.store.folder import Store, unknown_model
+from tabserve.store.stored import StoredModel
 
 _PINNED_VERSIONS = 16
 _RETRY_POLLS = 10
@@ -22,7 +22,7 @@ _RETRY_POLLS = 10
 
 @dataclass(frozen=True, slots=True)
 class Served:
-    model: Model
+    model: StoredModel
     meter: Meter
     gathering: Gathering
 
@@ -45,7 +45,7 @@ class Catalog:
             LiveModels(lambda: [served.meter for served in self.live.values()], lambda: self.failures)
         )
 
-    def models(self) -> list[Model]:
+    def models(self) -> list[StoredModel]:
         return [served.model for _, served in sorted(self.live.items())]
 
     def names(self) -> list[str]:

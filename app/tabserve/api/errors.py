@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 from starlette.responses import Response
 
-from tabserve.model.errors import BundleError, InvalidInput, NotFound, Problem, TabserveError, TooLarge
+from tabserve.common.errors import BundleError, InvalidInput, NotFound, Problem, TabserveError, TooLarge
 
 
 class Busy(TabserveError):

@@ -24,7 +24,7 @@ from tabserve.api.predict import predict_batch, predict_row
 from tabserve.api.query import NO_QUERY, Query, parse_query
 from tabserve.api.v2.infer import infer
 from tabserve.api.workload import Claim
-from tabserve.model.errors import TabserveError
+from tabserve.common.errors import TabserveError
 
 Handler = Callable[[Call], Awaitable[Response]]
 

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import asyncio
 
-import numpy as np
-
 from tabserve.api.meter import Meter
-from tabserve.model.model import Answer
-from tabserve.model.validation import Checked
+from tabserve.fields.rows import Rows
+from tabserve.model.predictions import Answer
 
 _MOST_ROWS = 64
 
@@ -18,10 +16,10 @@ class Gathering:
 
     def __init__(self, meter: Meter) -> None:
         self._meter = meter
-        self._rows: list[Checked] = []
+        self._rows: list[Rows] = []
         self._answers: list[Answer] = []
 
-    async def answer(self, row: Checked) -> Answer:
+    async def answer(self, row: Rows) -> Answer:
         if len(self._rows) == _MOST_ROWS:
             self._rows, self._answers = [], []
         rows, answers, position = self._rows, self._answers, len(self._rows)
@@ -30,14 +28,5 @@ class Gathering:
         if not answers:  # the first to resume answers for all
             if rows is self._rows:
                 self._rows, self._answers = [], []
-            checked = row if len(rows) == 1 else _joined(rows)
-            model = self._meter.model
-            result = model.predictor(checked.values)
-            self._meter.observe(checked, result, monitor=True)
-            answers += model.answers(checked, result)
+            answers += self._meter.score(Rows.joined(rows)).answers()
         return answers[position]
-
-
-def _joined(rows: list[Checked]) -> Checked:
-    warnings = {position: row.warnings[0] for position, row in enumerate(rows) if row.warnings}
-    return Checked(np.concatenate([row.values for row in rows]), warnings)

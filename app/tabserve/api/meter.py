@@ -19,10 +19,10 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from tabserve.api.metrics import Metrics
+from tabserve.fields.rows import Rows
 from tabserve.model.drift import Binner, compare
-from tabserve.model.model import Model
-from tabserve.model.outputs import Choices, Estimates
-from tabserve.model.validation import Checked
+from tabserve.model.predictions import Predictions
+from tabserve.store.stored import StoredModel
 
 PREDICTION = "(prediction)"  # no field can have this name
 _FEW_ROWS = 20  # up to here a plain loop beats sorting each column
@@ -32,7 +32,7 @@ _COUNTING = threading.Lock()
 class Meter:
     """With several workers each counts in a file of its own, and any of them adds up all."""
 
-    def __init__(self, metrics: Metrics, model: Model) -> None:
+    def __init__(self, metrics: Metrics, model: StoredModel) -> None:
         self.model, self._metrics = model, metrics
         manifest = model.manifest
         self.distributions = dict(zip((f.name for f in model.inputs), manifest.input_distributions, strict=True))
@@ -48,10 +48,15 @@ class Meter:
                 metrics.bin_counts[self._key] = self._allocate(size)
         self._counts = metrics.bin_counts[self._key]
         self._cells = self._counts.data  # single cells are quicker to reach this way
-        self._binary = manifest.target.task == "binary"
         self._rows = metrics.rows.labels(model.name, model.version)
 
-    def observe(self, checked: Checked, result: Estimates | Choices, monitor: bool) -> None:
+    def score(self, rows: Rows, *, explain: bool = False, monitor: bool = True) -> Predictions:
+        predictions = self.model.score(rows, explain=explain)
+        self._observe(predictions, monitor)
+        return predictions
+
+    def _observe(self, predictions: Predictions, monitor: bool) -> None:
+        checked = predictions.rows
         values = checked.values
         self._rows.inc(len(values))
         if checked.warnings:
@@ -60,7 +65,7 @@ class Meter:
                 self._metrics.warnings.labels(self.model.name, field, code).inc(count)
         if not monitor:
             return
-        outcome = result.probabilities[:, 1] if self._binary and isinstance(result, Choices) else result.prediction
+        outcome = self.model.family.monitored(predictions.columns)
         if len(values) <= _FEW_ROWS:
             cells = self._cells
             with _COUNTING:

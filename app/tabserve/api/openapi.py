@@ -20,8 +20,8 @@ from tabserve.api.schemas import (
     record,
     request_schema,
 )
-from tabserve.model.fields import Record
-from tabserve.model.model import Model
+from tabserve.common.frozen import Frozen
+from tabserve.store.stored import StoredModel
 
 
 def document(fixed: Schema, service: Service) -> Schema:
@@ -49,7 +49,7 @@ def document(fixed: Schema, service: Service) -> Schema:
     return spec
 
 
-def _row_operation(model: Model) -> Schema:
+def _row_operation(model: StoredModel) -> Schema:
     content = {"application/json": {"schema": request_schema(model), "example": model.example}}
     return {
         "tags": [model.name],
@@ -62,7 +62,7 @@ def _row_operation(model: Model) -> Schema:
     }
 
 
-def _batch_operation(model: Model) -> Schema:
+def _batch_operation(model: StoredModel) -> Schema:
     table = io.StringIO()
     csv.writer(table, lineterminator="\n").writerows([model.example.keys(), model.example.values()])
     content = {
@@ -88,7 +88,7 @@ def _batch_operation(model: Model) -> Schema:
     }
 
 
-def _parameters(kind: type[Record]) -> list[Schema]:
+def _parameters(kind: type[Frozen]) -> list[Schema]:
     return [
         {
             "name": name,

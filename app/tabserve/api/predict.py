@@ -12,7 +12,7 @@ from tabserve.api.bodies import BOM, malformed, uploaded_file
 from tabserve.api.call import Call
 from tabserve.api.errors import json_response
 from tabserve.api.query import FileQuery, parse_query
-from tabserve.model.validation import Checked
+from tabserve.fields.rows import Rows
 
 FAILED_HEADER, ROWS_HEADER = "X-Rows-Failed", "X-Rows"
 _STARTS_AS_JSON = re.compile(rb'(?:%b)?\s*(?:\{|\[\s*(?:[\[\]{"\d-]|null|true|false|$))' % BOM)
@@ -24,18 +24,17 @@ async def predict_row(call: Call) -> Response:
         return json_response(model.identity | await call.served.gathering.answer(_row(call)))
 
     def answer() -> Response:
-        checked = _row(call)
-        answers = model.answers(checked, call.predict(checked), explain=call.query.explain)
+        answers = call.score(_row(call)).answers()
         return json_response(model.identity | answers[0])
 
     return await call.service.workload.run(call.lane(1) if call.is_small else "batches", answer)
 
 
-def _row(call: Call) -> Checked:
+def _row(call: Call) -> Rows:
     model, row = call.served.model, call.parse(call.body())
     if isinstance(row, list):
         raise malformed("object_type", f"Send one row as an object, or this list to /predict/{model.name}/batch.")
-    return model.validator.check_row(row)
+    return model.check.row(row)
 
 
 async def predict_batch(call: Call) -> Response:
@@ -72,7 +71,7 @@ def _rows(call: Call, body: bytes) -> list[object]:
 
 def _answer_rows(call: Call, rows: list[object]) -> Response:
     model = call.served.model
-    checked = model.validator.check_rows(rows)
+    checked = model.check.rows(rows)
     checked.raise_problems()
     rows.clear()
     return Response(answer_batch(call, checked), media_type="application/json")
@@ -90,7 +89,7 @@ def _score_file(call: Call, name: str, content: bytes) -> Response:
         options,
         explain=call.query.explain,
         prefix=options.prefix,
-        observe=call.observe,
+        score=call.score,
         check_size=call.check_size,
     )
     out = io.BytesIO()

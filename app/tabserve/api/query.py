@@ -9,12 +9,12 @@ from urllib.parse import parse_qsl
 from pydantic import Field, ValidationError
 
 from tabserve.api.errors import BadQuery
-from tabserve.model.errors import Problem, shorten
-from tabserve.model.fields import Record
+from tabserve.common.errors import Problem, shorten
+from tabserve.common.frozen import Frozen
 from tabserve.tables.options import ReadOptions
 
 
-class Query(Record):
+class Query(Frozen):
     explain: bool = Field(False, description="Add each field's effect on the answer.")
     version: int | None = Field(None, ge=1, description="Use this stored version rather than the live one.")
     monitor: bool = Field(True, description="Set to false to keep trial rows out of the drift counts.")
@@ -26,7 +26,7 @@ class FileQuery(ReadOptions):
 
 _NAMES = {*Query.model_fields, *FileQuery.model_fields}
 NO_QUERY = Query.model_validate({})
-Parameters = TypeVar("Parameters", bound=Record)
+Parameters = TypeVar("Parameters", bound=Frozen)
 
 
 def parse_query(query_string: bytes, kind: type[Parameters]) -> Parameters:

@@ -13,9 +13,9 @@ from tabserve.api.call import Service
 from tabserve.api.catalog import Served
 from tabserve.api.errors import json_response
 from tabserve.api.schemas import ERROR_RESPONSES
+from tabserve.families.metrics import METRIC_NAMES
 from tabserve.model import drift
-from tabserve.model.manifest import METRIC_NAMES
-from tabserve.model.model import Model
+from tabserve.store.stored import StoredModel
 
 _REPORT_POLICY = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}
 _FAILURES: dict[int | str, dict[str, Any]] = {status: ERROR_RESPONSES[status] for status in ("404", "422", "503")}
@@ -46,6 +46,7 @@ def model_routes(service: Service) -> APIRouter:
         parts = model.manifest.model_dump(include={"fields", "target", "evaluation", "table", "training"})
         for field, described in zip(model.manifest.fields, parts["fields"], strict=True):
             described |= {"required": field.required, "accepts": field.accepts}
+        parts["target"]["task"] = model.family.task
         baseline = {f.name: f.show(value) for f, value in zip(model.inputs, model.manifest.baseline, strict=True)}
         versions = await asyncio.to_thread(catalog.store.versions, model.name)
         usage = {"example": model.example, "baseline": baseline, "versions": versions}
@@ -83,7 +84,7 @@ def operation_routes(service: Service) -> APIRouter:
     return router
 
 
-def _summary(model: Model) -> dict[str, Any]:
+def _summary(model: StoredModel) -> dict[str, Any]:
     manifest = model.manifest
     metric = manifest.evaluation.metric
     return {
@@ -92,6 +93,6 @@ def _summary(model: Model) -> dict[str, Any]:
         "version": model.version,
         "title": manifest.title,
         "description": manifest.description,
-        "task": manifest.target.task,
+        "task": model.family.task,
         "score": {"metric": metric, "label": METRIC_NAMES[metric], **manifest.evaluation.scores[metric].model_dump()},
     }

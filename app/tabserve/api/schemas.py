@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from tabserve.model.fields import Field, plain
-from tabserve.model.model import Model
+from tabserve.common.figures import plain
+from tabserve.families.shape import Shape, Slot
+from tabserve.fields.field import Field
+from tabserve.store.stored import StoredModel
 
 Schema = dict[str, Any]
 _TEXT, _NUMBER = {"type": "string"}, {"type": "number"}
@@ -42,7 +44,7 @@ ERROR_RESPONSES = {
 }
 
 
-def request_schema(model: Model) -> Schema:
+def request_schema(model: StoredModel) -> Schema:
     fields = model.manifest.fields
     schema = record({f.name: _field_schema(f) for f in fields}, tuple(f.name for f in fields if not f.required))
     return schema | {"title": f"{model.name} row", "additionalProperties": False, "examples": [model.example]}
@@ -84,17 +86,9 @@ def _describe(field: Field) -> str:
     return markdown_text(" ".join(filter(None, sentences)))
 
 
-def answer_schema(model: Model, *, with_identity: bool) -> Schema:
+def answer_schema(model: StoredModel, *, with_identity: bool) -> Schema:
     properties: Schema = identity_properties(model) if with_identity else {}
-    # A pinned version may have other classes and fields, so their names are examples and not enumerations.
-    if model.labels:
-        share = _NUMBER | {"minimum": 0, "maximum": 1}
-        properties["prediction"] = _TEXT | {"examples": model.labels}
-        properties["probabilities"] = record(dict.fromkeys(model.labels, share), tuple(model.labels))
-    else:
-        properties["prediction"] = _NUMBER
-        properties["unit"] = {"type": ["string", "null"], "examples": [model.manifest.target.unit]}
-        properties["interval"] = record({"lower": _NUMBER, "upper": _NUMBER, "level": _NUMBER})
+    properties |= _shape_schema(model.shape)["properties"]
     codes = {"type": "string", "enum": ["missing", "out_of_range", "unseen_category"]}
     properties["warnings"] = array(record({"field": _TEXT, "code": codes, "message": _TEXT}))
     reason = record({"field": _TEXT, "value": {"type": ["number", "string", "boolean", "null"]}, "effect": _NUMBER})
@@ -102,5 +96,19 @@ def answer_schema(model: Model, *, with_identity: bool) -> Schema:
     return record(properties | explanation, tuple(explanation))
 
 
-def identity_properties(model: Model) -> Schema:
+def _shape_schema(part: Shape | Slot | str | float | None) -> Schema:
+    # A pinned version may have other classes and fields, so their names are examples and not enumerations.
+    if isinstance(part, dict):
+        properties = {key: _shape_schema(inner) for key, inner in part.items()}
+        shares = tuple(key for key, inner in part.items() if isinstance(inner, Slot) and inner.column != key)
+        return record(properties, shares)
+    if not isinstance(part, Slot):
+        return _NUMBER if isinstance(part, float) else {"type": ["string", "null"], "examples": [part]}
+    if part.labels:
+        return _TEXT | {"examples": list(part.labels)}
+    limits = {"minimum": part.min, "maximum": part.max}
+    return _NUMBER | {key: limit for key, limit in limits.items() if limit is not None}
+
+
+def identity_properties(model: StoredModel) -> Schema:
     return {"model": {"type": "string", "const": model.name}, "version": {"type": "integer", "minimum": 1}}

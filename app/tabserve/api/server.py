@@ -15,7 +15,7 @@ from uvicorn.supervisors import Multiprocess
 
 from tabserve.api.logs import capture_library_logs
 from tabserve.api.settings import Settings
-from tabserve.model.errors import TabserveError
+from tabserve.common.errors import TabserveError
 
 _BACKLOG = 2048
 

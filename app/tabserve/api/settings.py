@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from tabserve.model.fields import Record
+from tabserve.common.frozen import Frozen
 
 MEGABYTE = 2**20
 MAX_BATCH_CELLS = 10_000_000
 MAX_WARNINGS = 1_000_000  # each is over ten times the size of the value that caused it
 
 
-class Settings(Record):
+class Settings(Frozen):
     models: Path
     root_path: str = ""
     api_keys: tuple[str, ...] = ()

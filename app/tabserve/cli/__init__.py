@@ -17,7 +17,7 @@ def main() -> None:
 
     from tabserve.cli.app import app
     from tabserve.cli.output import printable
-    from tabserve.model.errors import TabserveError
+    from tabserve.common.errors import TabserveError
 
     try:
         app()

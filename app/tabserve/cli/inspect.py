@@ -17,7 +17,7 @@ from tabserve.cli.options import (
     TaskChoice,
 )
 from tabserve.cli.output import say, show_table
-from tabserve.model.errors import shorten
+from tabserve.common.errors import shorten
 from tabserve.tables.options import ReadOptions
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -39,11 +39,11 @@ def inspect(
     header: Header = None,
 ) -> None:
     """Show a table's statistics, histograms and inferred fields, without training or writing anything."""
-    from tabserve_training.data.inference import Choices
-    from tabserve_training.data.inspection import inspect_table
+    from tabserve_training.project.inspection import inspect_table
+    from tabserve_training.spec.overrides import Overrides
 
     options = ReadOptions(decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header)
-    found = inspect_table(file, options, Choices(target, task, ignore or (), protect or (), category or ()))
+    found = inspect_table(file, options, Overrides(target, task, ignore or (), protect or (), category or ()))
     fields, pictures = [], []
     for summary in found.summaries:
         field = summary.field

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from tabserve.model.fields import Task
+from tabserve.families.target import Task
 from tabserve.tables.options import DateOrder, Decimal
 
 

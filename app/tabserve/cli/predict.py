@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import shutil
 import signal
 import sys
-import uuid
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,8 +13,9 @@ import typer
 
 from tabserve.cli.options import DecimalMark, Encoding, File, Header, Models, Name, Order, Sheet, option
 from tabserve.cli.output import progress_bar, say
-from tabserve.model.errors import TabserveError
-from tabserve.model.store import Store
+from tabserve.common import atomic
+from tabserve.common.errors import TabserveError
+from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
 
 
@@ -73,12 +72,5 @@ def _replacing(path: Path) -> Iterator[IO[bytes]]:
     if not path.parent.is_dir():
         raise TabserveError(f"The folder '{path.parent}' does not exist.")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    pending = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        with pending.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, pending)
-            yield file
-        pending.replace(path)
-    finally:
-        pending.unlink(missing_ok=True)
+    with atomic.replacing(path) as file:
+        yield file

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from tabserve.api.settings import Settings
 from tabserve.cli.options import Models, option
-from tabserve.model.errors import TabserveError
-from tabserve.model.store import Store, examples_folder
+from tabserve.common.errors import TabserveError
+from tabserve.store.folder import Store, examples_folder
 
 _DEFAULT = {name: field.default for name, field in Settings.model_fields.items()}
 

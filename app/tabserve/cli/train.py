@@ -27,10 +27,12 @@ from tabserve.cli.options import (
 )
 from tabserve.cli.output import progress_bar, say, show_table
 from tabserve.cli.versions import show_changes
-from tabserve.model.bundle import REPORT
-from tabserve.model.errors import TabserveError, listing
-from tabserve.model.manifest import METRIC_NAMES, Evaluation, figure
-from tabserve.model.store import DEFAULT_FOLDER, Store
+from tabserve.common.errors import TabserveError, listing
+from tabserve.common.figures import figure
+from tabserve.families.metrics import METRIC_NAMES
+from tabserve.store.bundle import REPORT
+from tabserve.store.folder import DEFAULT_FOLDER, Store
+from tabserve.store.manifest import Evaluation
 from tabserve.tables.options import ReadOptions
 
 _TRAINING_MODULES = ("tensorflow", "keras", "sklearn", "matplotlib", "jinja2", "pooch", "tomlkit")
@@ -57,14 +59,14 @@ def train(
 ) -> None:
     """Evaluate a model, fit it on all rows and store it as a new version."""
     _require_training_extra()
-    from tabserve_training.data.inference import Choices
-    from tabserve_training.project import open_project
-    from tabserve_training.recipes import resolve_recipe
+    from tabserve_training.project.opening import open_project
+    from tabserve_training.spec.overrides import Overrides
+    from tabserve_training.spec.recipes import resolve_recipe
 
     store = Store(models or DEFAULT_FOLDER)
     options = ReadOptions(decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header)
-    choices = Choices(target, task, ignore or (), protect or (), category or ())
-    project = open_project(store, source, name, data, options, choices)
+    overrides = Overrides(target, task, ignore or (), protect or (), category or ())
+    project = open_project(store, source, name, data, options, overrides)
     chosen = resolve_recipe(recipe, project.spec.recipes, project.dataset.rows)
     for note in project.notes:
         say(note)
@@ -74,7 +76,7 @@ def train(
         from tabserve_training import training
 
         manifest, files = training.train(project, recipe, seed, advance)
-    _show_scores({f"network ({recipe})": manifest.evaluation})
+    _show_scores({f"this model ({recipe})": manifest.evaluation})
     if manifest.evaluation.coverage is not None:
         say(f"The 90% intervals held {manifest.evaluation.coverage:.1%} of the held-out rows.")
     say(manifest.evaluation.verdict, style="bold")
@@ -95,7 +97,7 @@ def compare(
 ) -> None:
     """Cross-validate the default recipe, the spec's recipes and the baselines on the same folds."""
     _require_training_extra()
-    from tabserve_training.project import open_named
+    from tabserve_training.project.opening import open_named
 
     options = ReadOptions(decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header)
     project = open_named(Store(models or DEFAULT_FOLDER), name, data, options)

@@ -10,9 +10,9 @@ import typer
 
 from tabserve.cli.options import Models, Name
 from tabserve.cli.output import say, show_table
-from tabserve.model.changes import describe_changes
-from tabserve.model.errors import BundleError, TabserveError
-from tabserve.model.store import DEFAULT_FOLDER, Store
+from tabserve.common.errors import BundleError, TabserveError
+from tabserve.store.changes import describe_changes
+from tabserve.store.folder import DEFAULT_FOLDER, Store
 
 
 def models(models: Models = None) -> None:

@@ -1,1 +1,1 @@
-"""A trained model: its fields, encoding, network, outputs, bundle and store. No HTTP, no training library."""
+"""The way from checked rows to predictions, with their reasons and drift."""

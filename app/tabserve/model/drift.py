@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from tabserve.model.fields import Floats, Indices, Record
+from tabserve.common.arrays import Floats, Indices
+from tabserve.common.frozen import Frozen
 
 MIN_ROWS = 200
 THRESHOLD = 0.2
 
 
-class Distribution(Record):
+class Distribution(Frozen):
     """Bin `i` holds values above edge `i - 1` up to edge `i`; the last bin holds the gaps."""
 
     edges: tuple[float, ...]

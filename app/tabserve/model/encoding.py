@@ -1,36 +1,22 @@
-"""From inner values to the columns that a network reads, and from its output back to the target's units."""
+"""From inner values to the columns that learners read."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from tabserve.model.fields import Field, Floats, Record
+from tabserve.common.arrays import Floats
+from tabserve.common.frozen import Frozen
+from tabserve.common.scale import Scale, yeo_johnson
+from tabserve.fields.field import Field
 
 ScalerKind = Literal["none", "standard", "minmax", "robust", "power"]
 _YEAR = 365.2425
-_FAR = 1e150
 
 
-class Scale(Record):
-    """A fitted scaler for one column: `(yeo_johnson(x, power) - center) / scale`, with `x` kept within `hold`."""
-
-    center: float = 0.0
-    scale: float = 1.0
-    power: float | None = None
-    hold: tuple[float, float] | None = None
-
-    def invert(self, scaled: Any) -> Any:
-        """Takes an array or one float."""
-        value = scaled * self.scale + self.center
-        if self.power is not None:
-            value = _inverse_yeo_johnson(value, self.power)
-        return value if self.hold is None else np.clip(value, *self.hold)
-
-
-class Encoding(Record):
+class Encoding(Frozen):
     input_scaler: ScalerKind
     inputs: tuple[Scale, ...]
     fill: tuple[float, ...]
@@ -75,7 +61,7 @@ class Encoder:
         for column, hold in self._held:
             filled[:, column] = np.clip(filled[:, column], *hold)
         for column, power in self._powers:
-            filled[:, column] = _yeo_johnson(filled[:, column], power)
+            filled[:, column] = yeo_johnson(filled[:, column], power)
         filled -= self._center
         filled *= self._gain
         return np.concatenate([filled, *extras], axis=1) if extras else filled
@@ -88,21 +74,3 @@ def _calendar(days: Floats, has_time: bool) -> Floats:
         clock = 2 * np.pi * (days % 1)
         parts += [np.sin(clock), np.cos(clock)]
     return np.stack(parts, axis=1)
-
-
-def _yeo_johnson(x: Floats, power: float) -> Floats:
-    exponent = np.where(x >= 0, power, 2 - power)
-    logs = np.log1p(np.abs(x))
-    with np.errstate(all="ignore"):
-        size = np.where(np.abs(exponent) < 1e-12, logs, np.expm1(exponent * logs) / exponent)
-    result: Floats = np.sign(x) * np.minimum(size, _FAR)
-    return result
-
-
-def _inverse_yeo_johnson(y: Floats, power: float) -> Floats:
-    """Where the inverse is undefined this gives its limit, an infinity, which the target's `hold` then bounds."""
-    exponent = np.where(y >= 0, power, 2 - power)
-    with np.errstate(all="ignore"):
-        logs = np.where(np.abs(exponent) < 1e-12, np.abs(y), np.log1p(np.maximum(exponent * np.abs(y), -1)) / exponent)
-        result: Floats = np.sign(y) * np.expm1(logs)
-    return result

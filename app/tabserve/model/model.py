@@ -1,88 +1,60 @@
-"""A loaded version of a model: rows in, answers out."""
+"""The one way from rows to answers."""
 
 from __future__ import annotations
 
-from copy import deepcopy
-from typing import Any
-
 import numpy as np
 
-from tabserve.model.bundle import Bundle
-from tabserve.model.fields import Floats
-from tabserve.model.frames import is_frame, score_frame
-from tabserve.model.outputs import LEVEL, Choices, Estimates
-from tabserve.model.reasons import Explanation, explain
-from tabserve.model.validation import Checked, Validator
-
-Answer = dict[str, Any]
+from tabserve.common.arrays import Floats, Tensors
+from tabserve.families import family_of
+from tabserve.families.shape import slots
+from tabserve.fields.rows import Rows
+from tabserve.fields.validation import Validator
+from tabserve.model.blend import Blend
+from tabserve.model.definition import Definition
+from tabserve.model.encoding import Encoder
+from tabserve.model.predictions import Answer, Predictions
+from tabserve.model.reasons import Explainer
 
 
 class Model:
-    def __init__(self, name: str, version: int, bundle: Bundle) -> None:
-        self.name = name
-        self.version = version
-        self.manifest = bundle.manifest
-        self.predictor = bundle.predictor
-        self.report = bundle.report
-        self.validator = Validator(self.manifest.fields)
-        self.inputs = self.validator.inputs
-        self.labels = self.manifest.target.labels
-        self.answer_columns = ["prediction", *([f"probability_{label}" for label in self.labels] or ["lower", "upper"])]
-        self.identity: Answer = {"model": name, "version": version}
-        self._baseline = np.array(self.manifest.baseline)
+    """A transport decodes a request, `check` turns it into `Rows`, and `score` turns those into `Predictions`."""
 
-    def __repr__(self) -> str:
-        return f"<tabserve model {self.name}, version {self.version}>"
+    def __init__(self, definition: Definition, tensors: Tensors) -> None:
+        pipeline = definition.pipeline
+        self.fields = definition.fields
+        self.inputs = definition.inputs
+        self.check = Validator(definition.fields)
+        self.family = family_of(definition.target)
+        self.shape = self.family.shape
+        self.slots = list(slots(self.shape))
+        self._encoder = Encoder(self.inputs, pipeline.encoding)
+        self._blend = Blend(pipeline.blend, tensors)
+        self._link = self.family.link(pipeline.calibration, pipeline.encoding.target)
+        self._explainer = Explainer(self.family, self.inputs, np.array(definition.baseline))
+        self.cost = self._blend.cost
 
     @property
     def example(self) -> Answer:
-        return {f.name: f.example for f in self.manifest.fields if f.role != "ignored" and f.example is not None}
+        given = [field for field in self.fields if field.role != "ignored" and field.example is not None]
+        return {field.name: field.example for field in given}
 
-    def predict(self, data: Any, *, explain: bool = False, prefix: str = "") -> Any:
-        """Answer one row (a dict) or a list of rows as the HTTP API does, raising `InvalidInput` for a bad one.
+    def score(self, rows: Rows, *, explain: bool = False) -> Predictions:
+        """Answer every row that has no problems."""
+        accepted = rows.take(rows.accepted()) if rows.problems else rows
+        columns = self._link.columns(self.scores(accepted.values), accepted.exposure)
+        reasons = self._explainer.explain(self._expected, accepted, columns) if explain else None
+        return Predictions(self.shape, columns, accepted, rows.problems, reasons)
 
-        A pandas or Polars frame comes back with the scored columns added, each named with `prefix`; there a bad
-        row gets its `error` cell filled while the rest are scored.
-        """
-        if is_frame(data):
-            return score_frame(self, data, explain=explain, prefix=prefix)
-        batch = isinstance(data, list | tuple)
-        checked = self.validator.check_rows(data) if batch else self.validator.check_row(data)
-        checked.raise_problems()
-        checked.warnings = deepcopy(checked.warnings)  # the caller may edit what it gets
-        answers = self.answers(checked, self.predictor(checked.values), explain=explain)
-        return self.identity | ({"predictions": answers} if batch else answers[0])
+    def scores(self, values: Floats) -> Floats:
+        """What the learners make of inner values `[rows, inputs]`, before calibration: `[rows, scores]`."""
+        return self._blend(self._encoder.encode(values))
 
-    def answers(self, checked: Checked, result: Estimates | Choices, *, explain: bool = False) -> list[Answer]:
-        answers: list[Answer]
-        if isinstance(result, Estimates):
-            unit = self.manifest.target.unit
-            answers = [
-                {
-                    "prediction": prediction,
-                    "unit": unit,
-                    "interval": {"lower": lower, "upper": upper, "level": LEVEL},
-                    "warnings": [],
-                }
-                for prediction, lower, upper in zip(
-                    result.prediction.tolist(), result.lower.tolist(), result.upper.tolist(), strict=True
-                )
-            ]
-        else:
-            labels = self.labels
-            answers = [
-                {"prediction": labels[chosen], "probabilities": dict(zip(labels, shares, strict=True)), "warnings": []}
-                for chosen, shares in zip(result.prediction.tolist(), result.probabilities.tolist(), strict=True)
-            ]
-        for row, notices in checked.warnings.items():
-            answers[row]["warnings"] = notices
+    def _expected(self, values: Floats) -> Floats:
+        return self._link.expected(self.scores(values))
+
+    def table_columns(self, *, explain: bool) -> dict[str, type]:
+        """The name and type, `float` or `str`, of each column of `Predictions.table`."""
+        types: dict[str, type] = {slot.column: str if slot.labels else float for slot in self.slots}
         if explain:
-            for answer, values, why in zip(answers, checked.values, self.explain(checked.values, result), strict=True):
-                answer.update(why.as_answer(self.inputs, values))
-        return answers
-
-    def explain(self, values: Floats, result: Estimates | Choices) -> list[Explanation]:
-        return [
-            explain(self.predictor, self.manifest.target, row, self._baseline, predicted)
-            for row, predicted in zip(values, result.prediction.tolist(), strict=True)
-        ]
+            types |= self._explainer.column_types
+        return types | {"warnings": str, "error": str}

@@ -1,15 +1,15 @@
-"""Shapley values of one row against one baseline row."""
+"""Shapley values of rows against one baseline row."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tabserve.model.fields import Floats, Indices
+from tabserve.common.arrays import Floats, Indices
 
 EXACT_FIELDS = 10
 _SAMPLED_ROWS = 4096
@@ -19,16 +19,33 @@ _CANDIDATES = 30
 
 
 def shapley(
-    function: Callable[[Floats], Floats], row: Floats, baseline: Floats, exact_fields: int = EXACT_FIELDS
+    function: Callable[[Floats], Floats],
+    rows: Floats,
+    baseline: Floats,
+    outputs: Sequence[int],
+    exact_fields: int = EXACT_FIELDS,
+) -> tuple[Floats, Floats]:
+    """The function at the baseline, `[rows]`, and effects `[rows, fields]` that add up to the way from there.
+
+    `function` maps `[n, fields]` to `[n, outputs]`, and `outputs` says which of those to explain in each row.
+    """
+    starts = np.empty(len(rows))
+    effects = np.empty(rows.shape)
+    for position, (row, output) in enumerate(zip(rows, outputs, strict=True)):
+        starts[position], effects[position] = _of_one_row(function, row, baseline, output, exact_fields)
+    return starts, effects
+
+
+def _of_one_row(
+    function: Callable[[Floats], Floats], row: Floats, baseline: Floats, output: int, exact_fields: int
 ) -> tuple[float, Floats]:
-    """The function at the baseline, and effects that add up to the difference from there to the row."""
     # A field already at its baseline value has no effect, and leaving it out halves the work.
     players = np.flatnonzero(row != baseline)
 
     def play(coalitions: NDArray[np.bool_]) -> Floats:
         rows = np.tile(baseline, (len(coalitions), 1))
         rows[:, players] = np.where(coalitions, row[players], baseline[players])
-        return function(rows)
+        return function(rows)[:, output]
 
     effects = np.zeros(len(row))
     if len(players) <= exact_fields:

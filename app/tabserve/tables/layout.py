@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from tabserve.model.cells import GAPS
-from tabserve.model.names import fold, letters
+from tabserve.common.names import fold, letters
+from tabserve.fields.cells import GAPS
 from tabserve.tables.dates import looks_like_date
 from tabserve.tables.numbers import looks_numeric
 from tabserve.tables.records import Record

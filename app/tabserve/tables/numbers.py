@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from tabserve.model.cells import GAPS
+from tabserve.fields.cells import GAPS
 from tabserve.tables.options import Decimal
 
 FILE_GAPS = sorted(GAPS | {"nan", "–", "—"})

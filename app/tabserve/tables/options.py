@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from tabserve.model.errors import TabserveError
-from tabserve.model.fields import Record
+from tabserve.common.errors import TabserveError
+from tabserve.common.frozen import Frozen
 
 Decimal = Literal["point", "comma"]
 DateOrder = Literal["dmy", "mdy"]
@@ -20,7 +20,7 @@ class TableError(TabserveError):
     """A file cannot be read as a table, or not in only one way."""
 
 
-class ReadOptions(Record):
+class ReadOptions(Frozen):
     decimal: Annotated[Decimal | None, Field(description="A file's decimal mark.")] = None
     date_order: Annotated[DateOrder | None, Field(description="Whether a file's dates put day or month first.")] = None
     encoding: Annotated[str | None, Field(description="A text file's encoding, such as cp1252.")] = None

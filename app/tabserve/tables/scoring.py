@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import IO
 
 import polars as pl
 
-from tabserve.model.cells import Unreadable
-from tabserve.model.errors import Problem
-from tabserve.model.fields import Field
-from tabserve.model.model import Model
-from tabserve.model.scored import Observer, Scorer
-from tabserve.model.validation import Column
+from tabserve.common.errors import Problem
+from tabserve.fields.cells import Unreadable
+from tabserve.fields.field import Field
+from tabserve.fields.rows import Rows
+from tabserve.fields.validation import Cells
+from tabserve.model.predictions import Predictions
+from tabserve.store.stored import StoredModel
 from tabserve.tables.formats import Formats
 from tabserve.tables.numbers import is_gap
 from tabserve.tables.options import ReadOptions
+from tabserve.tables.scored import added_names
 from tabserve.tables.source import Source
 from tabserve.tables.table import Chunk, Table
 from tabserve.tables.writing import write_header, write_rows
@@ -34,31 +37,33 @@ class FileScoring:
 
     def __init__(
         self,
-        model: Model,
+        model: StoredModel,
         source: Source,
         options: ReadOptions,
         *,
         explain: bool = False,
         prefix: str = "",
-        observe: Observer | None = None,
+        score: Callable[[Rows], Predictions] | None = None,
         check_size: Callable[[int, int], None] = lambda rows, columns: None,
     ) -> None:
         self._model = model
         self._fields = {field.name: field for field in model.manifest.fields}
         expected = [name for field in model.manifest.fields for name in (field.column, field.name)]
         self.table = Table(source, options, expected=expected, columns=model.manifest.table.columns)
-        self._scorer = Scorer(model, self.table.names, explain=explain, prefix=prefix, observe=observe)
+        self._positions = model.check.match_header(self.table.names)
+        self._added = added_names(model, self.table.names, explain=explain, prefix=prefix)
+        self._score = score or partial(model.score, explain=explain)
         self._formats = Formats(self.table)
         for chunk in self.table.chunks():
             self._formats.add(chunk)
             check_size(self._formats.rows, len(self.table.names))
         self.rows = self._formats.rows
-        for name, column in self._scorer.positions.items():
+        for name, column in self._positions.items():
             self._cells(self._fields[name], column, pl.Series(dtype=pl.String))  # raises if the format is ambiguous
 
     def write(self, out: IO[bytes], progress: Callable[[int], None] = lambda rows: None) -> Tally:
         tally = Tally()
-        write_header(out, [*self.table.header, *self._scorer.names])
+        write_header(out, [*self.table.header, *self._added])
         for chunk in self.table.chunks():
             self._write_chunk(out, chunk, tally)
             progress(tally.rows)
@@ -67,13 +72,13 @@ class FileScoring:
     def _write_chunk(self, out: IO[bytes], chunk: Chunk, tally: Tally) -> None:
         columns = {
             name: self._cells(self._fields[name], column, chunk.columns[column])
-            for name, column in self._scorer.positions.items()
+            for name, column in self._positions.items()
         }
-        checked = self._model.validator.check_columns(columns, len(chunk.lines))
+        checked = self._model.check.columns(columns, len(chunk.lines))
         checked.problems |= {row: [Problem("bad_row", (), fault)] for row, fault in chunk.faults.items()}
         added = [
-            pl.Series(cells, dtype=pl.String if isinstance(cells, list) else pl.Float64)
-            for cells in self._scorer.score(checked).values()
+            pl.Series(cells.tolist(), dtype=pl.String) if cells.dtype == object else pl.Series(cells)
+            for cells in self._score(checked).table().values()
         ]
         write_rows(out, [*chunk.columns, *added])
         tally.rows += len(chunk.lines)
@@ -82,7 +87,7 @@ class FileScoring:
             row = min(checked.problems)
             tally.first_error = f"line {chunk.lines[row]}: {checked.problems[row][0].msg}"
 
-    def _cells(self, field: Field, column: int, cells: pl.Series) -> Column:
+    def _cells(self, field: Field, column: int, cells: pl.Series) -> Cells:
         """The column as a request would send it."""
         if field.type == "date":
             dates = self._formats.dates(column, cells)

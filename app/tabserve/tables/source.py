@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
-from tabserve.model.errors import TooLarge
+from tabserve.common.errors import TooLarge
 from tabserve.tables.options import TableError
 
 

@@ -10,8 +10,8 @@ from itertools import islice
 
 import polars as pl
 
-from tabserve.model.errors import TooLarge, listing
-from tabserve.model.names import fold, tidy
+from tabserve.common.errors import TooLarge, listing
+from tabserve.common.names import fold, tidy
 from tabserve.tables.layout import Layout, find_layout
 from tabserve.tables.numbers import looks_numeric
 from tabserve.tables.options import MAX_COLUMNS, ReadOptions, TableError

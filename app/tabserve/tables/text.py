@@ -15,7 +15,7 @@ from itertools import islice
 import chardet
 import clevercsv
 
-from tabserve.model.errors import shorten
+from tabserve.common.errors import shorten
 from tabserve.tables.numbers import looks_numeric
 from tabserve.tables.options import MAX_LINE_CHARACTERS, ReadOptions, TableError
 from tabserve.tables.records import Record, Records

@@ -13,9 +13,9 @@ from typing import Any
 
 import polars as pl
 
-from tabserve.model.errors import TabserveError, listing
-from tabserve.model.fields import plain
-from tabserve.model.names import fold
+from tabserve.common.errors import TabserveError, listing
+from tabserve.common.figures import plain
+from tabserve.common.names import fold
 from tabserve.tables.options import ReadOptions, TableError
 from tabserve.tables.records import Record, Records
 from tabserve.tables.source import Source

@@ -15,9 +15,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tabserve.model.errors import listing, shorten
-from tabserve.model.fields import EPOCH, Floats, Indices
-from tabserve.model.names import HeaderIndex, category_key, did_you_mean, fold, tidy
+from tabserve.common.arrays import Floats, Indices
+from tabserve.common.errors import listing, shorten
+from tabserve.common.names import HeaderIndex, category_key, did_you_mean, fold, tidy
+from tabserve.fields.field import EPOCH
 from tabserve.tables.formats import Formats
 from tabserve.tables.numbers import is_gap, looks_numeric
 from tabserve.tables.options import ReadOptions, TableError

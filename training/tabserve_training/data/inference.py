@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from tabserve.model.fields import Task, plain
-from tabserve.model.names import snake_case
+from tabserve.common.figures import plain
+from tabserve.common.names import snake_case
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column, RawTable
-from tabserve_training.data.dataset import widened
+from tabserve_training.data.fields import widened
 from tabserve_training.data.kinds import MANY_LEVELS, Kind, classify, kept_levels, named_like_an_id
-from tabserve_training.data.target import MIN_ROWS, read_target
-from tabserve_training.spec import FieldSpec, TargetSpec
+from tabserve_training.data.target import MIN_ROWS
+from tabserve_training.spec.fields import FieldSpec
+from tabserve_training.spec.overrides import Overrides
 
 _SENSITIVE = re.compile(
     r"(^|_)(sex|gender|race|ethnicity|ethnic|religion|age|marital|married|disability|nationality|native_country"
@@ -24,38 +21,12 @@ _SENSITIVE = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Choices:
-    """What the user said on the command line."""
-
-    target: str | None = None
-    task: Task | None = None
-    ignore: Sequence[str] = ()
-    protect: Sequence[str] = ()
-    category: Sequence[str] = ()
-
-    @property
-    def columns(self) -> list[str]:
-        return [*filter(None, [self.target]), *self.ignore, *self.protect, *self.category]
-
-
-def infer_target(table: RawTable, choices: Choices) -> TargetSpec:
-    assert choices.target is not None
-    column = table.require("target column", choices.target)
-    target, values, _ = read_target(TargetSpec(column=column.name, task=choices.task), column)
-    if target.task == "regression":
-        lowest = 0 if np.nanmin(values) >= 0 else None
-        return TargetSpec(column=column.name, task=target.task, min=lowest, unit=column.unit)
-    positive = target.classes[1].code if target.task == "binary" else None
-    return TargetSpec(column=column.name, task=target.task, positive=positive)
-
-
-def infer_fields(table: RawTable, choices: Choices) -> tuple[dict[str, FieldSpec], list[str]]:
+def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, FieldSpec], list[str]]:
     """A spec for every column but the target, and what the user should know about the guesses."""
-    target = table.require("target column", choices.target) if choices.target else None
+    target = table.require("target column", overrides.target) if overrides.target else None
     ignored, protected, forced = (
         {table.require("column", name).name for name in names}
-        for names in (choices.ignore, choices.protect, choices.category)
+        for names in (overrides.ignore, overrides.protect, overrides.category)
     )
     if target and target.name in ignored | protected:
         raise TableError(f"'{target.name}' is the target, so it cannot be ignored or protected.")

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabserve.model.fields import FieldType, Floats
-from tabserve.model.names import snake_case
+from tabserve.common.arrays import Floats
+from tabserve.common.names import snake_case
+from tabserve.fields.field import FieldType
 from tabserve.tables.dates import COMPACT, SERIAL, looks_like_date
 from tabserve.tables.numbers import FILE_GAPS
 from tabserve.tables.options import TableError

@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from tabserve.model.errors import listing
-from tabserve.model.fields import Floats
+from tabserve.common.arrays import Floats
+from tabserve.common.errors import listing
 from tabserve_training.data.dataset import Dataset
 
 _SAMPLE_ROWS = 5000
@@ -18,8 +18,9 @@ _CANDIDATES = 20
 def leak_notes(dataset: Dataset) -> list[str]:
     rows = np.random.default_rng(0).permutation(dataset.rows)[:_SAMPLE_ROWS]
     values, y = dataset.values[rows], dataset.y[rows]
-    culprits = [i for i in range(values.shape[1]) if _decides(values[:, i], y, dataset.target.task != "regression")]
-    if not culprits and dataset.target.task == "regression":
+    is_category = dataset.family.field.type == "category"
+    culprits = [i for i in range(values.shape[1]) if _decides(values[:, i], y, is_category)]
+    if not culprits and not is_category:
         numeric = [i for i, field in enumerate(dataset.inputs) if field.type != "category"]
         with np.errstate(all="ignore"):  # a product of columns is a sum of their logarithms
             found = _linear_culprits(values[:, numeric], y) or _linear_culprits(np.log(values[:, numeric]), np.log(y))

@@ -7,9 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from tabserve.common.arrays import Floats
+from tabserve.common.figures import figure
+from tabserve.fields.field import OTHER, Field
 from tabserve.model.drift import Distribution, count_bins
-from tabserve.model.fields import OTHER, Field, Floats, Target
-from tabserve.model.manifest import figure
 
 SMALL_COUNT = 5
 _HISTOGRAM_BINS = 16
@@ -26,17 +27,6 @@ class Summary:
     @property
     def is_categorical(self) -> bool:
         return self.field.type in ("category", "flag")
-
-
-def target_as_field(target: Target) -> Field:
-    return Field(
-        name=target.column,
-        column=target.column,
-        type="category" if target.classes else "number",
-        unit=target.unit,
-        description=target.description,
-        categories=target.classes,
-    )
 
 
 def label(field: Field, value: float) -> str:

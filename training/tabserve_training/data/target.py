@@ -4,19 +4,36 @@ from __future__ import annotations
 
 import numpy as np
 
-from tabserve.model.errors import listing
-from tabserve.model.fields import Floats, Level, Target, Task
-from tabserve.model.names import category_key
+from tabserve.common.arrays import Floats
+from tabserve.common.errors import listing
+from tabserve.common.names import category_key
+from tabserve.families import family_of
+from tabserve.families.target import Target, Task
+from tabserve.fields.field import Level
 from tabserve.tables.numbers import FILE_GAPS
 from tabserve.tables.options import TableError
-from tabserve_training.data.columns import Column
+from tabserve_training.data.columns import Column, RawTable
+from tabserve_training.data.fields import beyond_limits, check_size
 from tabserve_training.data.kinds import natural_order, stray_error
-from tabserve_training.spec import SpecError, TargetSpec
+from tabserve_training.spec.overrides import Overrides
+from tabserve_training.spec.spec import SpecError, TargetSpec
 
 MIN_ROWS = 20
 MIN_CLASS_ROWS = 5  # one for each fold
 MAX_CLASSES = 100
 _POSITIVE = ("1", "true", "yes", "y", "t", "approved", "accepted", "positive", "ja", "oui", "是", "예")
+
+
+def infer_target(table: RawTable, overrides: Overrides) -> TargetSpec:
+    assert overrides.target is not None
+    column = table.require("target column", overrides.target)
+    target, values, _ = read_target(TargetSpec(column=column.name, task=overrides.task), column)
+    task = family_of(target).task
+    if task == "regression":
+        lowest = 0 if np.nanmin(values) >= 0 else None
+        return TargetSpec(column=column.name, task=task, min=lowest, unit=column.unit)
+    positive = target.classes[1].code if task == "binary" else None
+    return TargetSpec(column=column.name, task=task, positive=positive)
 
 
 def read_target(spec: TargetSpec, column: Column) -> tuple[Target, Floats, list[str]]:
@@ -29,14 +46,16 @@ def read_target(spec: TargetSpec, column: Column) -> tuple[Target, Floats, list[
     notes: list[str] = []
     if task == "regression":
         values = _numbers(column)
-        target = Target(task=task, min=spec.min, max=spec.max, **described)
+        check_size(column, values)
+        notes = beyond_limits(column, values, spec.min, spec.max)
+        target = Target(family="gaussian", min=spec.min, max=spec.max, **described)
     else:
         classes, values, notes = _classes(spec, column)
         if task == "binary" and spec.task and len(classes) > 2:
             raise TableError(
                 f"A binary target has two classes, but '{column.name}' has {len(classes)}: use multiclass."
             )
-        target = Target(task="binary" if len(classes) == 2 else "multiclass", classes=tuple(classes), **described)
+        target = Target(family="binary" if len(classes) == 2 else "multiclass", classes=tuple(classes), **described)
     if (usable := int((~np.isnan(values)).sum())) < MIN_ROWS:
         raise _too_few(column, usable)
     return target, values, notes

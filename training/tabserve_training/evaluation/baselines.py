@@ -1,28 +1,27 @@
-"""What a network has to beat: a constant, a linear model and histogram boosting, all at their defaults."""
+"""What a model has to beat: its family's constant, linear model and histogram boosting."""
 
 from __future__ import annotations
 
 import warnings
-from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 from sklearn.compose import make_column_transformer
-from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from threadpoolctl import threadpool_limits
 
+from tabserve.common.arrays import Floats, Indices
 from tabserve.model.encoding import column_levels
-from tabserve.model.fields import Floats, Indices
 from tabserve_training.data.dataset import Dataset
-from tabserve_training.evaluation.folds import Folds
-from tabserve_training.fitting.scalers import fit_scalers
+from tabserve_training.families import objective_of
+from tabserve_training.families.base import Estimator
+from tabserve_training.samples.scalers import fit_scalers
+from tabserve_training.splits.folds import Folds
 
-CONSTANT, LINEAR, BOOSTING = "constant", "linear model", "histogram boosting"
+CONSTANT = "constant"
+LINEAR = "linear model"
+BOOSTING = "histogram boosting"
 _BOOSTING_LEVELS = 255
 
 
@@ -41,26 +40,28 @@ def baseline_predictions(dataset: Dataset, folds: Folds, seed: int) -> dict[str,
 
 
 def _fold_predictions(dataset: Dataset, train: Indices, test: Indices, seed: int) -> dict[str, Floats]:
-    scalers = fit_scalers(dataset.inputs, dataset.values[train], dataset.y[train], "standard", "none")
-    columns, levels = scalers.encode(dataset.values), np.array(column_levels(dataset.inputs))
-    regression = dataset.target.task == "regression"
+    objective = objective_of(dataset.family)
+    known = dataset.outcomes.take(train)
+    weights = known.rate_weight / known.rate_weight.mean()
 
-    def predict(estimator: Any) -> Floats:
-        estimator.fit(columns[train], dataset.y[train])
-        if regression:
-            return np.asarray(np.clip(estimator.predict(columns[test]), dataset.target.min, dataset.target.max))
-        probabilities = np.zeros((len(test), len(dataset.target.classes)))
-        probabilities[:, estimator.classes_.astype(int)] = estimator.predict_proba(columns[test])
-        return probabilities
+    def predict(rival: Estimator, columns: Floats) -> Floats:
+        rival.fit(columns[train], known.rate, sample_weight=weights)
+        return objective.rival_expected(rival, columns[test], dataset.outcomes.exposure[test])
 
+    scalers = fit_scalers(dataset.inputs, dataset.values[train], known.rate, "standard", "none")
+    columns = scalers.encode(dataset.values)
+    levels = np.array(column_levels(dataset.inputs))
     onehot = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), levels > 0), remainder="passthrough")
-    # The tiny ridge is least squares that stays defined when columns repeat each other.
-    linear = make_pipeline(onehot, Ridge(1e-3) if regression else LogisticRegression(max_iter=300))
-    predictions = {CONSTANT: predict(DummyRegressor() if regression else DummyClassifier()), LINEAR: predict(linear)}
+    rivals = objective.rivals()
+    predictions = {
+        CONSTANT: predict(rivals.constant, columns),
+        LINEAR: predict(rivals.linear, onehot.fit(columns[train]).transform(columns)),
+    }
+
+    # Boosting finds its own place for a missing number.
+    gaps = np.isnan(dataset.values)
     inputs = len(dataset.inputs)
-    columns[:, :inputs][np.isnan(dataset.values) & (levels[:inputs] == 0) & ~np.isnan(dataset.values[train]).all(0)] = (
-        np.nan
-    )
-    kind = HistGradientBoostingRegressor if regression else HistGradientBoostingClassifier
-    boosting = kind(categorical_features=(levels > 0) & (levels <= _BOOSTING_LEVELS), random_state=seed)
-    return predictions | {BOOSTING: predict(boosting)}
+    is_known_number = (levels[:inputs] == 0) & ~gaps[train].all(axis=0)
+    columns[:, :inputs][gaps & is_known_number] = np.nan
+    rivals.boosting.set_params(categorical_features=(levels > 0) & (levels <= _BOOSTING_LEVELS), random_state=seed)
+    return predictions | {BOOSTING: predict(rivals.boosting, columns)}

@@ -7,14 +7,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabserve.model.fields import Floats, Indices
-from tabserve.model.manifest import METRIC_NAMES, Evaluation, Score, figure
-from tabserve.model.outputs import Choices, Estimates
-from tabserve.model.predictor import Predictor
+from tabserve.common.arrays import Floats, Indices
+from tabserve.common.figures import figure
+from tabserve.families.judging import Judged
+from tabserve.families.metrics import METRIC_NAMES
+from tabserve.model.model import Model
+from tabserve.store.manifest import Evaluation, Score
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import CONSTANT
-from tabserve_training.evaluation.folds import Folds
-from tabserve_training.evaluation.metrics import deciding_metric, row_losses, score_folds
+from tabserve_training.evaluation.scores import score_folds
+from tabserve_training.splits.folds import Folds
 
 _STANDARD_ERRORS = 1.5
 
@@ -24,66 +26,59 @@ class HeldOut:
     """One held-out answer for each row that has one: from the first repeat, where folds are repeated."""
 
     rows: Indices
-    y: Floats
-    predicted: Floats
-    covered: Floats | None
-    """For a regression, 1 where the interval holds the actual value."""
-
-
-def quantity(result: Estimates | Choices) -> Floats:
-    return result.prediction if isinstance(result, Estimates) else result.probabilities
+    judged: Judged
 
 
 def evaluate(
-    dataset: Dataset, folds: Folds, predictors: Sequence[Predictor], baselines: dict[str, list[Floats]]
+    dataset: Dataset, folds: Folds, models: Sequence[Model], baselines: dict[str, list[Floats]]
 ) -> tuple[Evaluation, HeldOut]:
-    target, actual = dataset.target, [dataset.y[rows] for rows in folds.test]
-    results = [predictor(dataset.values[rows]) for predictor, rows in zip(predictors, folds.test, strict=True)]
-    predicted = list(map(quantity, results))
-    scores = score_folds(target, actual, predicted)
-    others = {name: score_folds(target, actual, predictions) for name, predictions in baselines.items()}
-    hits = [(r.lower <= y) & (y <= r.upper) for r, y in zip(results, actual, strict=True) if isinstance(r, Estimates)]
-    covered = np.concatenate(hits).astype(float) if hits else None
+    family = dataset.family
+    actual = [dataset.outcomes.take(rows) for rows in folds.test]
+    by_fold = []
+    for model, rows, outcomes in zip(models, folds.test, actual, strict=True):
+        by_fold.append(family.judge(outcomes, model.score(dataset.request(rows)).columns))
+    scores = score_folds(family, actual, [fold.expected for fold in by_fold])
+    others = {name: score_folds(family, actual, predictions) for name, predictions in baselines.items()}
 
+    everything = Judged.joined(by_fold)
     rows, first = np.unique(np.concatenate(folds.test), return_index=True)
-    held_out = HeldOut(
-        rows, dataset.y[rows], np.concatenate(predicted)[first], None if covered is None else covered[first]
-    )
-    metric = deciding_metric(target)
-    beats_constant = scores[metric].mean < others[CONSTANT][metric].mean and _beyond_chance(
-        held_out, np.concatenate(baselines[CONSTANT])[first], dataset.families_of(rows)[1]
-    )
+    held_out = HeldOut(rows, everything.take(first))
+    metric = family.deciding_metric
+    beats_constant = _beyond_chance(dataset, held_out, np.concatenate(baselines[CONSTANT])[first])
+    rivals = {name: found[metric] for name, found in others.items()}
     evaluation = Evaluation(
         method=folds.method,
         metric=metric,
         scores=scores,
         baselines=others,
-        coverage=None if covered is None else covered.mean(),
+        coverage=held_out.judged.coverage,
         beats_constant=beats_constant,
-        verdict=_verdict(
-            metric, scores[metric], {name: found[metric] for name, found in others.items()}, beats_constant
-        ),
+        verdict=_verdict(metric, scores[metric], rivals, beats_constant),
     )
     return evaluation, held_out
 
 
-def _beyond_chance(held_out: HeldOut, constant: Floats, families: Indices) -> bool:
+def _beyond_chance(dataset: Dataset, held_out: HeldOut, constant: Floats) -> bool:
     """A model of pure noise edges past the constant now and then, so the gain must stand out from its own noise."""
-    ours, theirs = row_losses(held_out.y, held_out.predicted), row_losses(held_out.y, constant)
-    # One huge value swamps squared errors, so a regression may show its gain in absolute errors instead.
-    gains = [theirs - ours] + ([np.sqrt(theirs) - np.sqrt(ours)] if constant.ndim == 1 else [])
-    totals = [np.bincount(families, gain) for gain in gains]
-    return any(gain.mean() > _STANDARD_ERRORS * gain.std() / np.sqrt(len(gain)) for gain in totals)
+    outcomes = held_out.judged.outcomes
+    ours = dataset.family.row_losses(outcomes, held_out.judged.expected)
+    theirs = dataset.family.row_losses(outcomes, constant)
+    _, groups = dataset.groups_of(held_out.rows)
+    gains = np.bincount(groups, (theirs - ours) * outcomes.rate_weight)
+    standard_error = gains.std() / np.sqrt(len(gains))
+    return bool(gains.mean() > _STANDARD_ERRORS * standard_error)
 
 
 def _verdict(metric: str, ours: Score, baselines: dict[str, Score], beats_constant: bool) -> str:
-    name, own = METRIC_NAMES[metric], figure(ours.mean)
+    name = METRIC_NAMES[metric]
+    own = figure(ours.mean)
     if not beats_constant:
         constant = figure(baselines[CONSTANT].mean)
-        return f"The network does not clearly beat a constant answer: {name} {own} against the constant's {constant}."
+        return f"This model does not clearly beat a constant answer: {name} {own} against the constant's {constant}."
     rival, best = min(baselines.items(), key=lambda item: item[1].mean)
-    rival = rival if rival.endswith("ing") else f"the {rival}"
+    if not rival.endswith("ing"):
+        rival = f"the {rival}"
     close = ", a gap smaller than the spread" if abs(best.mean - ours.mean) < ours.sd else ""
     if ours.mean <= best.mean:
-        return f"The network won, with {name} {own} against {figure(best.mean)} for {rival}{close}."
-    return f"{rival.capitalize()} won, with {name} {figure(best.mean)} against the network's {own}{close}."
+        return f"This model won, with {name} {own} against {figure(best.mean)} for {rival}{close}."
+    return f"{rival.capitalize()} won, with {name} {figure(best.mean)} against this model's {own}{close}."

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tabserve.model.fields import Field, Floats
-from tabserve.model.predictor import Predictor
+from tabserve.common.arrays import Floats
+from tabserve.fields.field import Field
+from tabserve.fields.rows import Rows
+from tabserve.model.model import Model
 from tabserve_training.data.dataset import Dataset
-from tabserve_training.evaluation.evaluate import quantity
 
 _IMPORTANCE_CELLS = 24_000
 _CURVE_ROWS = 100
@@ -27,14 +28,12 @@ class Response:
     """One row a grid point; one column, or one for each of several classes."""
 
 
-def influence(
-    dataset: Dataset, predictor: Predictor, sample: Floats
-) -> tuple[list[tuple[Field, float]], list[Response]]:
+def influence(dataset: Dataset, model: Model, sample: Floats) -> tuple[list[tuple[Field, float]], list[Response]]:
     """Fields by the mean change in the answer when they are shuffled, and the main ones' response curves."""
 
     def answer(rows: Floats) -> Floats:
-        outputs = quantity(predictor(rows)).reshape(len(rows), -1)
-        return outputs[:, 1:] if dataset.target.task == "binary" else outputs
+        expected = model.family.expected(model.score(Rows(rows)).columns)
+        return expected.reshape(len(rows), -1)
 
     rows = sample[: max(100, min(2000, _IMPORTANCE_CELLS // len(dataset.inputs)))]
     before, changes = answer(rows), []
@@ -43,7 +42,11 @@ def influence(
         shuffled[:, position] = np.roll(rows[:, position], 1)  # the sample is in random order already
         changes.append(float(np.abs(answer(shuffled) - before).max(axis=1).mean()))
     order = np.argsort(changes)[::-1]
-    responses = [_response(dataset, position, rows[:_CURVE_ROWS], answer) for position in order[:_MAIN_FIELDS]]
+    shown = list(model.family.shown)
+    responses = [
+        _response(dataset, position, rows[:_CURVE_ROWS], lambda varied: answer(varied)[:, shown])
+        for position in order[:_MAIN_FIELDS]
+    ]
     return [(dataset.inputs[position], changes[position]) for position in order], responses
 
 

@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from sklearn.metrics import confusion_matrix
 
-from tabserve.model.fields import Floats, Indices
-from tabserve.model.manifest import METRIC_NAMES, Manifest, figure
-from tabserve.model.outputs import Choices, Estimates
+from tabserve.common.arrays import Indices
+from tabserve.common.figures import figure
+from tabserve.families.judging import BIN_ROWS, Exhibit
+from tabserve.families.metrics import METRIC_NAMES
+from tabserve.model.predictions import Predictions
+from tabserve.store.manifest import Manifest
+from tabserve_training.charts import plots
+from tabserve_training.charts.canvas import COLOURS
 from tabserve_training.data.dataset import Dataset
-from tabserve_training.data.summaries import SMALL_COUNT, label, summarise, target_as_field
-from tabserve_training.evaluation.evaluate import HeldOut, quantity
-from tabserve_training.evaluation.metrics import chosen_classes, measure, ranked_bins
+from tabserve_training.data.summaries import SMALL_COUNT, label, summarise
+from tabserve_training.evaluation.audit import audit
+from tabserve_training.evaluation.evaluate import HeldOut
+from tabserve_training.families import objective_of
 from tabserve_training.fitting.fit import Fitted
-from tabserve_training.report import plots
-from tabserve_training.report.audit import MIN_GROUP_ROWS, audits, rate
 from tabserve_training.report.influence import influence
 
 _TEMPLATES = Environment(
@@ -29,52 +31,44 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters |= {"figure": figure, "count": "{:,}".format, "percent": "{:.1%}".format}
-_TEMPLATES.globals |= {"label": label, "metric_names": METRIC_NAMES, "plots": plots, "small_count": SMALL_COUNT}
+_TEMPLATES.globals |= {
+    "label": label,
+    "metric_names": METRIC_NAMES,
+    "plots": plots,
+    "colours": COLOURS,
+    "small_count": SMALL_COUNT,
+    "bin_rows": BIN_ROWS,
+}
 
 
 def render_report(
-    manifest: Manifest, dataset: Dataset, final: Fitted, held_out: HeldOut, sample: Indices, fitted: Estimates | Choices
+    manifest: Manifest, dataset: Dataset, final: Fitted, held_out: HeldOut, sample: Indices, fitted: Predictions
 ) -> str:
     """`fitted` holds the final model's answers for the `sample` of its own training rows."""
-    importance, responses = influence(dataset, final.predictor, dataset.values[sample])
-    columns = [(target_as_field(dataset.target), dataset.y), *zip(dataset.inputs, dataset.values.T, strict=True)]
+    family = dataset.family
+    objective = objective_of(family)
+    importance, responses = influence(dataset, final.model, dataset.values[sample])
     means = np.concatenate([response.means for response in responses])
+    summaries = [summarise(family.field, dataset.y), *map(summarise, dataset.inputs, dataset.values.T)]
     return _TEMPLATES.get_template("report.html").render(
         manifest=manifest,
         target=manifest.target,
+        family=family,
+        objective=objective,
         evaluation=manifest.evaluation,
-        held_out=held_out,
-        in_sample=measure(dataset.target, dataset.y[sample], quantity(fitted)),
-        history=final.history,
-        layers=_layers(final),
-        summaries=[summarise(*column) for column in columns],
+        charts=objective.charts(held_out.judged),
+        exhibits=family.exhibits(held_out.judged),
+        in_sample=family.measure(dataset.outcomes.take(sample), family.expected(fitted.columns)),
+        portraits=final.portraits(),
+        summaries=summaries,
         importance=importance,
         responses=responses,
         response_limits=(float(means.min()), float(means.max())),
-        audits=audits(dataset, held_out),
-        min_group_rows=MIN_GROUP_ROWS,
-        **(_classes(dataset, held_out) if held_out.covered is None else _coverage(held_out, held_out.covered)),
+        audits=_audits(dataset, held_out),
     )
 
 
-def _classes(dataset: Dataset, held_out: HeldOut) -> dict[str, Any]:
-    chosen = chosen_classes(dataset.target, held_out.predicted)
-    return {"confusion": confusion_matrix(held_out.y, chosen, labels=range(len(dataset.target.classes))).tolist()}
-
-
-def _coverage(held_out: HeldOut, covered: Floats) -> dict[str, Any]:
-    bins = ranked_bins(held_out.predicted, 5, plots.BIN_ROWS)
-    return {"coverage": [(held_out.predicted[rows].mean(), len(rows), rate(covered[rows])) for rows in bins]}
-
-
-def _layers(final: Fitted) -> list[tuple[str, int, int, int]]:
-    """Each layer's name, inputs, units and parameters."""
-    depth = len(final.pipeline.architecture.hidden)
-    names = {f"dense{i}": f"Hidden {i + 1} (ReLU)" for i in range(depth)}
-    names |= {f"dense{depth}": "Output", "linear": "Linear path", "difficulty": "Difficulty path"}
-    layers = []
-    for key, name in names.items():
-        kernel, bias = final.tensors.get(f"{key}.kernel"), final.tensors.get(f"{key}.bias")
-        if kernel is not None and (size := kernel.size + (0 if bias is None else bias.size)):
-            layers.append((name, kernel.shape[1], kernel.shape[2], size))
-    return layers
+def _audits(dataset: Dataset, held_out: HeldOut) -> list[Exhibit]:
+    values = {name: column[held_out.rows] for name, column in dataset.protected.items()}
+    protected = [field for field in dataset.fields if field.role == "protected"]
+    return [audit(dataset.family, field, values.get(field.name), held_out.judged) for field in protected]

@@ -13,18 +13,17 @@ from starlette.responses import Response
 from tabserve.api.bodies import malformed
 from tabserve.api.call import Call
 from tabserve.api.v2.tensors import InferenceRequest, Input, read_cells, write_tensor
-from tabserve.model.errors import MAX_PROBLEMS, InvalidInput, Problem, listing, shorten
-from tabserve.model.fields import Floats
-from tabserve.model.model import Model
-from tabserve.model.outputs import Estimates
-from tabserve.model.validation import Column
+from tabserve.common.arrays import Floats
+from tabserve.common.errors import MAX_PROBLEMS, InvalidInput, Problem, listing, shorten
+from tabserve.fields.validation import Cells
+from tabserve.store.stored import StoredModel
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 _HEADER_LENGTH = HEADER_LENGTH.lower().encode()
 
 
-def output_names(model: Model) -> list[str]:
-    return [*model.answer_columns, "warnings"]
+def output_names(model: StoredModel) -> list[str]:
+    return [*(slot.column for slot in model.slots), "warnings"]
 
 
 async def infer(call: Call) -> Response:
@@ -37,7 +36,7 @@ async def infer(call: Call) -> Response:
     return await run(call.lane(rows), lambda: _answer(call, request, columns, rows))
 
 
-def _decode(call: Call) -> tuple[InferenceRequest, dict[str, Column], int]:
+def _decode(call: Call) -> tuple[InferenceRequest, dict[str, Cells], int]:
     body = call.body()
     stated = call.headers.get(_HEADER_LENGTH, b"%d" % len(body))
     if not stated.isdigit() or len(stated) > 12 or int(stated) > len(body):
@@ -53,7 +52,7 @@ def _decode(call: Call) -> tuple[InferenceRequest, dict[str, Column], int]:
         raise malformed("tensor_invalid", f"The inputs state {total} binary bytes, but {len(rest)} follow the JSON.")
     names, rows = _field_names(call.served.model, request.inputs)
     call.check_size(rows)
-    columns: dict[str, Column] = {}
+    columns: dict[str, Cells] = {}
     for tensor, size, held in zip(request.inputs, sizes, names, strict=True):
         cells = read_cells(tensor, None if size is None else rest[:size])
         rest = rest[size or 0 :]
@@ -61,14 +60,14 @@ def _decode(call: Call) -> tuple[InferenceRequest, dict[str, Column], int]:
     return request, columns, rows
 
 
-def _field_names(model: Model, tensors: Sequence[Input]) -> tuple[list[list[str]], int]:
+def _field_names(model: StoredModel, tensors: Sequence[Input]) -> tuple[list[list[str]], int]:
     """The fields that each tensor holds, and the number of rows."""
     first, inputs = tensors[0], [field.name for field in model.inputs]
-    if len(tensors) == 1 and len(first.shape) == 2 and not model.validator.knows(first.name):
+    if len(tensors) == 1 and len(first.shape) == 2 and not model.check.knows(first.name):
         if first.shape[1] != len(inputs):
             raise first.refusal(f"must have the shape [rows, {len(inputs)}], in the order {listing(inputs, 100)}")
         return [inputs], first.shape[0]
-    keys, problems = model.validator.resolve(tensor.name for tensor in tensors)
+    keys, problems = model.check.resolve(tensor.name for tensor in tensors)
     for field in model.inputs:
         if field.required and field.name not in keys:
             problems.append(Problem("missing", (field.name,), f"'{field.name}' is required: give {field.accepts}."))
@@ -81,21 +80,18 @@ def _field_names(model: Model, tensors: Sequence[Input]) -> tuple[list[list[str]
     return [[name] for name in keys], rows
 
 
-def _answer(call: Call, request: InferenceRequest, columns: dict[str, Column], rows: int) -> Response:
+def _answer(call: Call, request: InferenceRequest, columns: dict[str, Cells], rows: int) -> Response:
     model = call.served.model
     wanted = _wanted_outputs(model, request)
-    checked = model.validator.check_columns(columns, rows, MAX_PROBLEMS)
+    checked = model.check.columns(columns, rows, MAX_PROBLEMS)
     checked.raise_problems()
-    result = call.predict(checked)
+    predictions = call.score(checked)
     warnings = ["[]"] * rows
-    for row, notices in checked.warnings.items():
+    for row, notices in predictions.rows.warnings.items():
         warnings[row] = sys.intern(orjson.dumps(notices).decode())  # most rows repeat another's
-    tensors: list[Floats | list[str]]
-    if isinstance(result, Estimates):
-        tensors = [result.prediction, result.lower, result.upper, warnings]
-    else:
-        tensors = [[model.labels[chosen] for chosen in result.prediction.tolist()], *result.probabilities.T, warnings]
-    by_name = dict(zip(output_names(model), tensors, strict=True))
+    by_name: dict[str, Floats | list[str]] = {"warnings": warnings}
+    for name, cells in predictions.columns.items():
+        by_name[name] = cells.tolist() if cells.dtype == object else cells
     outputs, raw = zip(*(write_tensor(name, by_name[name], binary) for name, binary in wanted.items()), strict=True)
     head = {"model_name": model.name, "model_version": str(model.version), "outputs": outputs}
     text = orjson.dumps(head if request.id is None else head | {"id": request.id}, option=orjson.OPT_SERIALIZE_NUMPY)
@@ -104,7 +100,7 @@ def _answer(call: Call, request: InferenceRequest, columns: dict[str, Column], r
     return Response(b"".join([text, *raw]), 200, {HEADER_LENGTH: str(len(text))}, "application/octet-stream")
 
 
-def _wanted_outputs(model: Model, request: InferenceRequest) -> dict[str, bool]:
+def _wanted_outputs(model: StoredModel, request: InferenceRequest) -> dict[str, bool]:
     """Each output to send, and whether as binary."""
     names = output_names(model)
     binary = bool(request.parameters and request.parameters.binary_data_output)

@@ -33,7 +33,7 @@ def v2_routes(catalog: Catalog) -> APIRouter:
     @router.get("/v2/models/{name}/versions/{version}")
     async def model_metadata(name: str, version: str | None = None) -> Response:
         model = (await catalog.get(name, version)).model
-        texts = {"warnings", "prediction"} if model.labels else {"warnings"}
+        texts = {"warnings", *(slot.column for slot in model.slots if slot.labels)}
         return json_response(
             {
                 "name": name,

@@ -12,9 +12,9 @@ import numpy as np
 from pydantic import BaseModel, Field, SkipValidation
 
 from tabserve.api.bodies import malformed
-from tabserve.model.errors import InvalidInput, shorten
-from tabserve.model.fields import Floats
-from tabserve.model.validation import Column
+from tabserve.common.arrays import Floats
+from tabserve.common.errors import InvalidInput, shorten
+from tabserve.fields.validation import Cells
 
 Datatype = Literal[
     "BOOL", "UINT8", "UINT16", "UINT32", "UINT64", "INT8", "INT16", "INT32", "INT64", "FP16", "FP32", "FP64", "BYTES"
@@ -55,7 +55,7 @@ class InferenceRequest(BaseModel):
     outputs: list[Output] | None = Field(None, max_length=2000)
 
 
-def read_cells(tensor: Input, raw: memoryview | None) -> Column:
+def read_cells(tensor: Input, raw: memoryview | None) -> Cells:
     """The tensor's elements in row-major order."""
     count = math.prod(tensor.shape)
     cells = _json_cells(tensor) if raw is None else _binary_cells(tensor, raw, count)
@@ -64,7 +64,7 @@ def read_cells(tensor: Input, raw: memoryview | None) -> Column:
     return cells
 
 
-def _json_cells(tensor: Input) -> Column:
+def _json_cells(tensor: Input) -> Cells:
     data = tensor.data
     if not isinstance(data, list):
         raise tensor.refusal("needs 'data', a list, or the parameter 'binary_data_size'")
@@ -76,7 +76,7 @@ def _json_cells(tensor: Input) -> Column:
     return list(chain.from_iterable(data))
 
 
-def _binary_cells(tensor: Input, raw: memoryview, count: int) -> Column:
+def _binary_cells(tensor: Input, raw: memoryview, count: int) -> Cells:
     if tensor.datatype == "BYTES":
         return _binary_strings(tensor, raw, count)
     dtype = np.dtype(tensor.datatype.lower().replace("fp", "float")).newbyteorder("<")

@@ -1,0 +1,89 @@
+"""What the families of numbers share: a prediction with an interval around it."""
+
+from __future__ import annotations
+
+import math
+
+from tabserve.common.arrays import Floats
+from tabserve.common.figures import figure
+from tabserve.families.base import Family, Focus
+from tabserve.families.judging import BIN_ROWS, Cell, Exhibit, Judged, mean_cell, share_cell
+from tabserve.families.metrics import ranked_bins
+from tabserve.families.outcomes import Outcomes
+from tabserve.families.shape import Columns, Shape, Slot
+from tabserve.fields.field import Field
+
+LEVEL = 0.9
+_DIGITS = 8
+_PREDICTION = Focus("prediction")
+
+
+def rounding_shift(size: float) -> float:
+    """Answers of about this size are multiples of one over the result.
+
+    Rounding far below the model's precision hides the last-bit noise of batched arithmetic.
+    """
+    return float(10.0 ** (_DIGITS - math.floor(math.log10(size))))
+
+
+class Amounts(Family):
+    task = "regression"
+    quantity = "prediction"
+
+    @property
+    def shape(self) -> Shape:
+        interval: Shape = {"lower": Slot("lower"), "upper": Slot("upper"), "level": LEVEL}
+        return {"prediction": Slot("prediction"), "unit": self.target.unit, "interval": interval}
+
+    @property
+    def field(self) -> Field:
+        target = self.target
+        described = target.model_dump(include={"column", "unit", "description", "min", "max"})
+        return Field(name=target.column, type="number", **described)
+
+    def describe(self) -> str:
+        return self.task
+
+    def promise(self) -> str:
+        unit = f" in {self.target.unit}" if self.target.unit else ""
+        return f"It predicts {self.target.column}{unit}, with a {LEVEL:.0%} interval."
+
+    def expected(self, columns: Columns) -> Floats:
+        return columns["prediction"]
+
+    def focus(self, columns: Columns) -> list[Focus]:
+        return [_PREDICTION] * len(columns["prediction"])
+
+    def monitored(self, columns: Columns) -> Floats:
+        return columns["prediction"]
+
+    def judge(self, outcomes: Outcomes, columns: Columns) -> Judged:
+        inside = (columns["lower"] <= outcomes.y) & (outcomes.y <= columns["upper"])
+        return Judged(outcomes, columns["prediction"], inside.astype(float))
+
+    def summarise(self, judged: Judged) -> dict[str, Cell]:
+        assert judged.covered is not None
+        weight = judged.outcomes.weight
+        errors = judged.expected - judged.outcomes.y
+        return {
+            "Mean actual": mean_cell(judged.outcomes.y, weight),
+            "Mean predicted": mean_cell(judged.expected, weight),
+            "Error (MAE)": mean_cell(abs(errors), weight),
+            "Calibration (predicted − actual)": mean_cell(errors, weight),
+            "Interval coverage": share_cell(judged.covered, weight),
+        }
+
+    def exhibits(self, judged: Judged) -> list[Exhibit]:
+        return [_coverage(judged)]
+
+
+def _coverage(judged: Judged) -> Exhibit:
+    assert judged.covered is not None
+    about = f"How often the {LEVEL:.0%} interval held the actual value, from the lowest predictions to the highest."
+    exhibit = Exhibit("Interval coverage", about, ["Mean prediction", "Rows", "Covered"])
+    weight = judged.outcomes.weight
+    for rows in ranked_bins(judged.expected, 5, BIN_ROWS):
+        covered = share_cell(judged.covered[rows], weight[rows])
+        exhibit.add(figure(judged.expected[rows].mean()), f"{len(rows):,}", covered)
+    exhibit.add("All", f"{len(weight):,}", share_cell(judged.covered, weight))
+    return exhibit

@@ -1,0 +1,111 @@
+"""What every family provides."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+from tabserve.common.arrays import Floats
+from tabserve.common.scale import Scale
+from tabserve.families.judging import Cell, Exhibit, Judged
+from tabserve.families.outcomes import Outcomes
+from tabserve.families.shape import Columns, Shape
+from tabserve.families.target import Target, Task
+from tabserve.fields.field import Field
+
+
+@dataclass(frozen=True, slots=True)
+class Focus:
+    """What the reasons of one row explain."""
+
+    column: str
+    output: int = 0
+    """The position of that column among those of `Link.expected`."""
+    toward: int = 0
+    """The sign of the effects that support the answer, or 0 where it has no direction."""
+
+
+class Link(Protocol):
+    """From the learners' scores, `[rows, scores]`, to calibrated answers. `exposure` is `[rows]`."""
+
+    def expected(self, scores: Floats) -> Floats:
+        """`[rows, 1]` for one unit of exposure, or `[rows, classes]`, as an answer would round them."""
+
+    def columns(self, scores: Floats, exposure: Floats | None) -> Columns:
+        """Everything that the family's shape needs."""
+
+
+class Family(ABC):
+    """`expected`, wherever it is an argument, is the prediction `[rows]` or the probabilities `[rows, classes]`."""
+
+    task: ClassVar[Task]
+    deciding_metric: ClassVar[str]
+    """Decides which model is best; lower is better."""
+    quantity: ClassVar[str]
+    """What `expected` is called in words."""
+    has_direction: ClassVar[bool] = True
+    """Whether an answer can be said to rise, as a monotone field needs."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+
+    @property
+    @abstractmethod
+    def shape(self) -> Shape: ...
+
+    @property
+    @abstractmethod
+    def field(self) -> Field:
+        """The target as a column of a table."""
+
+    @abstractmethod
+    def describe(self) -> str:
+        """What kind of target this is, in a few words."""
+
+    @abstractmethod
+    def promise(self) -> str:
+        """What an answer holds, as a sentence."""
+
+    @property
+    def shown(self) -> dict[int, str]:
+        """The columns of `expected` that charts draw, with their names."""
+        return {0: self.quantity}
+
+    @abstractmethod
+    def link(self, calibration: Mapping[str, Any], scale: Scale) -> Link: ...
+
+    @abstractmethod
+    def expected(self, columns: Columns) -> Floats: ...
+
+    @abstractmethod
+    def focus(self, columns: Columns) -> list[Focus]:
+        """One for each row."""
+
+    @abstractmethod
+    def monitored(self, columns: Columns) -> Floats:
+        """The number, `[rows]`, in which drift of the answers is watched."""
+
+    @property
+    def monitored_field(self) -> Field:
+        return self.field
+
+    @abstractmethod
+    def row_losses(self, outcomes: Outcomes, expected: Floats) -> Floats:
+        """`[rows]`, not yet weighted. Their mean under `outcomes.rate_weight` ranks as the deciding metric does."""
+
+    @abstractmethod
+    def measure(self, outcomes: Outcomes, expected: Floats) -> dict[str, float]:
+        """The family's metrics, by the keys of `METRIC_NAMES`."""
+
+    def judge(self, outcomes: Outcomes, columns: Columns) -> Judged:
+        return Judged(outcomes, self.expected(columns))
+
+    @abstractmethod
+    def summarise(self, judged: Judged) -> dict[str, Cell]:
+        """What an audit compares between one cohort of rows and another."""
+
+    @abstractmethod
+    def exhibits(self, judged: Judged) -> list[Exhibit]:
+        """The tables that show whether the answers can be trusted."""

@@ -1,0 +1,160 @@
+"""What the families of classes share: calibrated probabilities, and the class that they choose."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices
+from tabserve.common.errors import listing
+from tabserve.common.frozen import Frozen
+from tabserve.common.scale import Scale
+from tabserve.families import metrics
+from tabserve.families.base import Family
+from tabserve.families.judging import Cell, Exhibit, Judged, mean_cell, share_cell
+from tabserve.families.outcomes import Outcomes
+from tabserve.families.shape import Columns, Shape, Slot
+from tabserve.families.target import Target
+from tabserve.fields.field import Field
+
+_DECIMALS = 10
+_SHOWN_CLASSES = 6
+_LEAST_PROBABILITY = 1e-10
+
+
+class Classes(Family):
+    deciding_metric = "log_loss"
+    quantity = "probability"
+
+    def __init__(self, target: Target) -> None:
+        super().__init__(target)
+        self.probability_columns = [f"probability_{label}" for label in target.labels]
+
+    @abstractmethod
+    def probabilities(self, logits: Floats) -> Floats:
+        """`[rows, classes]`, from the learners' scores."""
+
+    @abstractmethod
+    def choose(self, probabilities: Floats) -> Indices:
+        """`[rows]`: the position of each row's answer."""
+
+    @abstractmethod
+    def watched(self, probabilities: Floats) -> Indices:
+        """`[rows]`: the class whose probability is explained, and checked for calibration."""
+
+    @property
+    def shape(self) -> Shape:
+        labels = self.target.labels
+        shares: Shape = {}
+        for label, column in zip(labels, self.probability_columns, strict=True):
+            shares[label] = Slot(column, min=0, max=1)
+        return {"prediction": Slot("prediction", tuple(labels)), "probabilities": shares}
+
+    @property
+    def field(self) -> Field:
+        target = self.target
+        described = target.model_dump(include={"column", "unit", "description"})
+        return Field(name=target.column, type="category", categories=target.classes, **described)
+
+    def describe(self) -> str:
+        return f"{self.task}: {listing(self.target.labels)}"
+
+    def promise(self) -> str:
+        return f"It predicts {self.target.column} ({listing(self.target.labels)}), with a probability for each class."
+
+    @property
+    def shown(self) -> dict[int, str]:
+        return dict(enumerate(self.target.labels[:_SHOWN_CLASSES]))
+
+    def link(self, calibration: Mapping[str, Any], scale: Scale) -> LogitLink:
+        return LogitLink(self, ProbabilityCalibration.model_validate(calibration))
+
+    def expected(self, columns: Columns) -> Floats:
+        return np.column_stack([columns[name] for name in self.probability_columns])
+
+    def row_losses(self, outcomes: Outcomes, expected: Floats) -> Floats:
+        given = expected[np.arange(len(outcomes)), outcomes.y.astype(int)]
+        losses: Floats = -np.log(np.maximum(given, _LEAST_PROBABILITY))
+        return losses
+
+    def claims(self, outcomes: Outcomes, probabilities: Floats) -> tuple[Floats, Floats]:
+        """`[rows]` each: the watched class's probability, and 1 where it came true."""
+        watched = self.watched(probabilities)
+        claimed = probabilities[np.arange(len(outcomes)), watched]
+        return claimed, (watched == outcomes.y).astype(float)
+
+    def measure(self, outcomes: Outcomes, expected: Floats) -> dict[str, float]:
+        weight = outcomes.weight
+        claimed, came_true = self.claims(outcomes, expected)
+        return {
+            "accuracy": metrics.mean(self.choose(expected) == outcomes.y, weight),
+            "auc": _mean_area(outcomes, expected),
+            "log_loss": metrics.mean(self.row_losses(outcomes, expected), weight),
+            "calibration_error": metrics.calibration_error(claimed, came_true, weight),
+        }
+
+    def summarise(self, judged: Judged) -> dict[str, Cell]:
+        y, weight = judged.outcomes.y, judged.outcomes.weight
+        chosen = self.choose(judged.expected)
+        cells = {}
+        for position, label in self.shown.items():
+            cells[f"Actually {label}"] = share_cell(y == position, weight)
+            cells[f"Predicted {label}"] = share_cell(chosen == position, weight)
+        claimed, came_true = self.claims(judged.outcomes, judged.expected)
+        cells["Error rate"] = share_cell(chosen != y, weight)
+        cells["Calibration (probability − outcome)"] = mean_cell(claimed - came_true, weight)
+        return cells
+
+    def exhibits(self, judged: Judged) -> list[Exhibit]:
+        labels = self.target.labels
+        exhibit = Exhibit("Confusion matrix", "", ["", *(f"Predicted {label}" for label in labels)])
+        chosen = self.choose(judged.expected)
+        for actual, label in enumerate(labels):
+            counts = np.bincount(chosen[judged.outcomes.y == actual], minlength=len(labels))
+            cells = [Cell(f"{count:,}", marked=position == actual) for position, count in enumerate(counts)]
+            exhibit.add(f"Actually {label}", *cells)
+        return [exhibit]
+
+
+def _mean_area(outcomes: Outcomes, probabilities: Floats) -> float:
+    """Each class that occurs against the rest."""
+    present = np.unique(outcomes.y).astype(int)
+    if len(present) < 2:
+        return 0.5
+    areas = []
+    for position in present:
+        is_member = outcomes.y == position
+        areas.append(metrics.area_under_roc(is_member, probabilities[:, position], outcomes.weight))
+    return float(np.mean(areas))
+
+
+def softmax(logits: Floats) -> Floats:
+    """`[rows, classes]` in and out."""
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    shares: Floats = odds / odds.sum(axis=1, keepdims=True)
+    return shares
+
+
+class ProbabilityCalibration(Frozen):
+    slope: float = 1.0
+    intercept: float = 0.0
+
+
+class LogitLink:
+    def __init__(self, family: Classes, calibration: ProbabilityCalibration) -> None:
+        self._family = family
+        self._calibration = calibration
+        self._labels = np.array(family.target.labels, dtype=object)
+
+    def expected(self, scores: Floats) -> Floats:
+        logits = scores * self._calibration.slope + self._calibration.intercept
+        return self._family.probabilities(logits).round(_DECIMALS)
+
+    def columns(self, scores: Floats, exposure: Floats | None) -> Columns:
+        probabilities = self.expected(scores)
+        columns: Columns = {"prediction": self._labels[self._family.choose(probabilities)]}
+        columns.update(zip(self._family.probability_columns, probabilities.T, strict=True))
+        return columns

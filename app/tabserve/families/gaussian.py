@@ -1,0 +1,114 @@
+"""A number of either sign, fitted by squared error."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tabserve.common.arrays import Floats
+from tabserve.common.frozen import Frozen
+from tabserve.common.scale import Scale
+from tabserve.families import metrics
+from tabserve.families.amounts import Amounts, rounding_shift
+from tabserve.families.outcomes import Outcomes
+from tabserve.families.shape import Columns
+from tabserve.families.target import Target
+
+
+class Gaussian(Amounts):
+    deciding_metric = "rmse"
+
+    def link(self, calibration: Mapping[str, Any], scale: Scale) -> IdentityLink:
+        return IdentityLink(self.target, scale, IntervalCalibration.model_validate(calibration))
+
+    def row_losses(self, outcomes: Outcomes, expected: Floats) -> Floats:
+        return np.square(expected - outcomes.y)
+
+    def measure(self, outcomes: Outcomes, expected: Floats) -> dict[str, float]:
+        errors = expected - outcomes.y
+        return {
+            "mae": metrics.mean(np.abs(errors), outcomes.weight),
+            "rmse": math.sqrt(metrics.mean(np.square(errors), outcomes.weight)),
+            "r2": metrics.r_squared(outcomes.y, expected, outcomes.weight),
+        }
+
+
+class IntervalCalibration(Frozen):
+    """An interval's half-width is `factor * exp(weights · signs)`, with each sign of difficulty held in its range."""
+
+    factor: float
+    weights: tuple[float, float]
+    low: tuple[float, float]
+    high: tuple[float, float]
+    center: float
+    spread: float
+    """The target's mean and standard deviation."""
+
+
+def difficulty_signs(scores: Floats, prediction: Floats, center: float, spread: float) -> Floats:
+    """`[2, rows]`: the size of each prediction, and the network's own estimate of its log error."""
+    size = np.arcsinh((prediction - center) / spread)
+    return np.array([size, scores[:, 1]])
+
+
+class IdentityLink:
+    """The two scores of a row are its scaled value and its difficulty."""
+
+    def __init__(self, target: Target, scale: Scale, calibration: IntervalCalibration) -> None:
+        self._scale = scale
+        self._calibration = calibration
+        self._min = -math.inf if target.min is None else target.min
+        self._max = math.inf if target.max is None else target.max
+        self._low = np.array(calibration.low)[:, None]
+        self._high = np.array(calibration.high)[:, None]
+        self._weights = np.array(calibration.weights)
+        self._shift = rounding_shift(calibration.spread)
+
+    def expected(self, scores: Floats) -> Floats:
+        return self._rounded(self._value(scores))[:, None]
+
+    def columns(self, scores: Floats, exposure: Floats | None) -> Columns:
+        ends = self._ends_of_one(*scores.tolist()[0]) if len(scores) == 1 else self._ends(scores)
+        return {"prediction": ends[0], "lower": ends[1], "upper": ends[2]}
+
+    def _value(self, scores: Floats) -> Floats:
+        value: Floats = self._scale.invert(scores[:, 0])
+        return value.clip(self._min, self._max, out=value)
+
+    def _rounded(self, values: Floats) -> Floats:
+        values *= self._shift
+        np.rint(values, out=values)
+        values /= self._shift
+        return values.clip(self._min, self._max, out=values)
+
+    def _ends(self, scores: Floats) -> Floats:
+        """`[3, rows]`: the prediction, and its lower and upper ends."""
+        fit = self._calibration
+        value = self._value(scores)
+        signs = difficulty_signs(scores, value, fit.center, fit.spread)
+        signs.clip(self._low, self._high, out=signs)
+        width = fit.factor * np.exp(self._weights @ signs)
+        return self._rounded(np.array([value, value - width, value + width]))
+
+    def _ends_of_one(self, score: float, difficulty: float) -> Floats:
+        """The same sums on plain floats: on one row, NumPy's overhead would cost as much as the network."""
+        fit = self._calibration
+        value = _clip(float(self._scale.invert(score)), self._min, self._max)
+        size = math.asinh((value - fit.center) / fit.spread)
+        size = _clip(size, fit.low[0], fit.high[0])
+        difficulty = _clip(difficulty, fit.low[1], fit.high[1])
+        width = fit.factor * math.exp(fit.weights[0] * size + fit.weights[1] * difficulty)
+        ends = []
+        for end in (value, value - width, value + width):
+            rounded = round(end * self._shift) / self._shift
+            ends.append([_clip(rounded, self._min, self._max)])
+        return np.array(ends)
+
+
+def _clip(value: float, low: float, high: float) -> float:
+    if value < low:
+        return low
+    return high if value > high else value

@@ -1,0 +1,59 @@
+"""Weighted error measures in NumPy, so that a model can be judged where it is served.
+
+Every array is `[rows]`.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices, Mask
+
+METRIC_NAMES = {
+    "mae": "MAE",
+    "rmse": "RMSE",
+    "r2": "R²",
+    "accuracy": "accuracy",
+    "auc": "AUC",
+    "log_loss": "log loss",
+    "calibration_error": "calibration error",
+}
+_CALIBRATION_BINS = 10
+_CALIBRATION_BIN_ROWS = 20
+
+
+def mean(values: Floats | Mask, weight: Floats) -> float:
+    return float(np.average(values, weights=weight))
+
+
+def r_squared(actual: Floats, predicted: Floats, weight: Floats) -> float:
+    error = mean(np.square(actual - predicted), weight)
+    variance = mean(np.square(actual - mean(actual, weight)), weight)
+    if not variance:
+        return float(not error)
+    return 1 - error / variance
+
+
+def area_under_roc(is_positive: Mask, score: Floats, weight: Floats) -> float:
+    """The chance that a positive row outranks a negative one; a tie counts half."""
+    _, rank = np.unique(score, return_inverse=True)
+    positives = np.bincount(rank, weight * is_positive)
+    negatives = np.bincount(rank, weight * ~is_positive)
+    outranked = np.cumsum(negatives) - negatives / 2
+    return float(positives @ outranked / (positives.sum() * negatives.sum()))
+
+
+def calibration_error(claimed: Floats, came_true: Floats, weight: Floats) -> float:
+    """The mean gap between probability and outcome, in bins of equal size."""
+    excess = (claimed - came_true) * weight
+    bins = ranked_bins(claimed, _CALIBRATION_BINS, _CALIBRATION_BIN_ROWS)
+    gaps = [abs(excess[rows].sum()) for rows in bins]
+    return float(sum(gaps) / weight.sum())
+
+
+def ranked_bins(values: Floats, most: int, fewest_rows: int) -> list[Indices]:
+    """Rows in rising order of `values`, in bins of equal size. Ties are split at random, not by row order."""
+    tiebreak = np.random.default_rng(0).random(len(values))
+    order = np.lexsort((tiebreak, values))
+    count = max(1, min(most, len(values) // fewest_rows))
+    return list(np.array_split(order, count))

@@ -1,0 +1,48 @@
+"""What really happened, to fit a model to or to judge it by."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Each array is `[rows]`."""
+
+    y: Floats
+    """The amount, or the position of the class."""
+    exposure: Floats
+    weight: Floats
+
+    @classmethod
+    def of(cls, y: Floats, exposure: Floats | None = None, weight: Floats | None = None) -> Outcomes:
+        ones = np.ones(len(y))
+        return cls(y, ones if exposure is None else exposure, ones if weight is None else weight)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Outcomes]) -> Outcomes:
+        y = np.concatenate([part.y for part in parts])
+        exposure = np.concatenate([part.exposure for part in parts])
+        weight = np.concatenate([part.weight for part in parts])
+        return cls(y, exposure, weight)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def take(self, rows: Indices | slice) -> Outcomes:
+        return Outcomes(self.y[rows], self.exposure[rows], self.weight[rows])
+
+    @property
+    def rate(self) -> Floats:
+        """The outcome for one unit of exposure, which is what learners are fitted to."""
+        return self.y / self.exposure
+
+    @property
+    def rate_weight(self) -> Floats:
+        """How much each row's rate counts."""
+        return self.exposure * self.weight

@@ -1,0 +1,26 @@
+"""What a model predicts."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from tabserve.common.frozen import Frozen
+from tabserve.fields.field import Level
+
+Task = Literal["regression", "binary", "multiclass"]
+
+
+class Target(Frozen):
+    column: str
+    family: str
+    unit: str | None = None
+    description: str | None = None
+    min: float | None = None
+    max: float | None = None
+    classes: tuple[Level, ...] = ()
+    """A binary target lists its positive class second."""
+    threshold: float = 0.5
+
+    @property
+    def labels(self) -> list[str]:
+        return [level.label for level in self.classes]

@@ -1,0 +1,1 @@
+"""What a model accepts: types, cells, limits and warnings."""

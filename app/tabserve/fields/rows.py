@@ -1,0 +1,58 @@
+"""Rows that have been checked against a model's fields."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices
+from tabserve.common.errors import MAX_PROBLEMS, InvalidInput, Problem
+
+Notice = dict[str, str]
+"""A warning: `field`, `code` and `message`."""
+
+
+@dataclass(slots=True)
+class Rows:
+    values: Floats
+    """Inner values, `[rows, inputs]`. Those of a row with problems mean nothing."""
+    warnings: dict[int, list[Notice]] = field(default_factory=dict)
+    problems: dict[int, list[Problem]] = field(default_factory=dict)
+    exposure: Floats | None = None
+    """`[rows]`, for a model whose prediction is proportional to it."""
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def raise_problems(self) -> None:
+        if not self.problems:
+            return
+        located = (problem.within(row) for row in sorted(self.problems) for problem in self.problems[row])
+        raise InvalidInput(list(islice(located, MAX_PROBLEMS + 1)))
+
+    def accepted(self) -> Indices:
+        """The positions of the rows without problems."""
+        return np.delete(np.arange(len(self)), list(self.problems))
+
+    def take(self, positions: Indices) -> Rows:
+        """Those rows, which must have no problems, numbered afresh."""
+        warnings = {}
+        if self.warnings:
+            for new, old in enumerate(positions.tolist()):
+                if old in self.warnings:
+                    warnings[new] = self.warnings[old]
+        exposure = None if self.exposure is None else self.exposure[positions]
+        return Rows(self.values[positions], warnings, exposure=exposure)
+
+    @classmethod
+    def joined(cls, singles: Sequence[Rows]) -> Rows:
+        """Single rows without problems, as one batch."""
+        if len(singles) == 1:
+            return singles[0]
+        values = np.concatenate([single.values for single in singles])
+        warnings = {row: single.warnings[0] for row, single in enumerate(singles) if single.warnings}
+        exposures = [single.exposure for single in singles if single.exposure is not None]
+        return cls(values, warnings, exposure=np.concatenate(exposures) if exposures else None)

@@ -1,0 +1,10 @@
+"""How inputs become a score. These are the serving halves; `tabserve_training.learners` has the others."""
+
+from __future__ import annotations
+
+from tabserve.learners.base import Learner
+from tabserve.learners.network import Network
+
+LEARNERS: dict[str, type[Learner]] = {
+    "network": Network,
+}

@@ -1,0 +1,28 @@
+"""Python as a transport: dicts, lists and data frames in, the same out."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from typing import Any
+
+from tabserve.store.stored import StoredModel
+from tabserve.tables.frames import is_frame, score_frame
+
+
+class LoadedModel(StoredModel):
+    def predict(self, data: Any, *, explain: bool = False, prefix: str = "") -> Any:
+        """Answer one row (a dict) or a list of rows as the HTTP API does, raising `InvalidInput` for a bad one.
+
+        A pandas or Polars frame comes back with the scored columns added, each named with `prefix`; there a bad
+        row gets its `error` cell filled while the rest are scored.
+        """
+        if is_frame(data):
+            return score_frame(self, data, explain=explain, prefix=prefix)
+        is_batch = isinstance(data, list | tuple)
+        rows = self.check.rows(data) if is_batch else self.check.row(data)
+        rows.raise_problems()
+        rows.warnings = deepcopy(rows.warnings)  # the caller may edit what it gets
+        answers = self.score(rows, explain=explain).answers()
+        if is_batch:
+            return self.identity | {"predictions": answers}
+        return self.identity | answers[0]

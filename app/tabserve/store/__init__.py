@@ -1,0 +1,1 @@
+"""Bundles on disk: their manifest, their versions, and upgrades from older formats."""

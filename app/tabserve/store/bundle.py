@@ -1,0 +1,99 @@
+"""Writing a bundle's three files, and checking all of them before anything is served from them."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+from pydantic import ValidationError
+
+from tabserve.common.arrays import Tensors
+from tabserve.common.errors import BundleError, echo, listing
+from tabserve.model.model import Model
+from tabserve.store.manifest import FORMAT, Manifest
+from tabserve.store.upgrades import UPGRADES, Document, upgrade
+
+MANIFEST = "manifest.json"
+WEIGHTS = "weights.safetensors"
+REPORT = "report.html"
+
+
+@dataclass(frozen=True)
+class Bundle:
+    manifest: Manifest
+    tensors: Tensors
+    report: bytes
+
+
+def pack(manifest: Manifest, tensors: Tensors, report: str) -> dict[str, bytes]:
+    contiguous = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
+    files = {WEIGHTS: safetensors.numpy.save(contiguous), REPORT: report.encode()}
+    document = manifest.model_dump(mode="json", exclude_none=True)
+    document["checksums"] = _checksums(document, files)
+    text = json.dumps(document, indent=1, ensure_ascii=False) + "\n"
+    return files | {MANIFEST: text.encode()}
+
+
+def read(folder: Path) -> Bundle:
+    document = _parse(_read_file(folder / MANIFEST))
+    files = {name: _read_file(folder / name) for name in (WEIGHTS, REPORT)}
+    _verify_checksums(document, files)
+    try:
+        tensors = upgrade(document, safetensors.numpy.load(files[WEIGHTS]))
+        manifest = Manifest.model_validate(document)
+        _verify_replay(manifest, tensors)
+    except ValidationError as error:
+        places = [".".join(map(str, problem["loc"])) for problem in error.errors()]
+        raise BundleError(f"{MANIFEST} is invalid at {listing(places)}") from None
+    except (LookupError, TypeError, ValueError, safetensors.SafetensorError) as error:
+        raise BundleError(f"the weights do not fit the manifest ({error!r})") from None
+    return Bundle(manifest, tensors, files[REPORT])
+
+
+def _read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise BundleError(f"{path.name} cannot be read ({error.strerror})") from None
+
+
+def _parse(text: bytes) -> Document:
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BundleError(f"{MANIFEST} is not valid JSON ({error})") from None
+    if not isinstance(document, dict):
+        raise BundleError(f"{MANIFEST} is not a JSON object")
+    stated = document.get("format")
+    if stated not in (*UPGRADES, FORMAT):
+        raise BundleError(f"unknown bundle format {echo(stated)}: this tabserve reads formats up to {FORMAT}")
+    return document
+
+
+def _checksums(document: Document, files: dict[str, bytes]) -> dict[str, str]:
+    contents = files | {MANIFEST: json.dumps(document, sort_keys=True).encode()}
+    return {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+
+
+def _verify_checksums(document: Document, files: dict[str, bytes]) -> None:
+    """Takes them out of the document."""
+    stated = document.pop("checksums", None)
+    if not isinstance(stated, dict):
+        stated = {}
+    actual = _checksums(document, files)
+    damaged = [name for name in actual if stated.get(name) != actual[name]]
+    if damaged:
+        raise BundleError(f"the checksum does not match for {listing(damaged)}: damaged or incomplete")
+
+
+def _verify_replay(manifest: Manifest, tensors: Tensors) -> None:
+    replay = manifest.replay
+    expected = np.array(replay.answers)
+    scores = Model(manifest, tensors).scores(np.array(replay.rows, dtype=np.float64))
+    answers = manifest.pipeline.encoding.target.invert(scores[:, : expected.shape[1]])
+    if not np.allclose(answers, expected, rtol=1e-4, atol=replay.tolerance):
+        raise BundleError("the replay check failed: the model does not give the answers that it gave in training")

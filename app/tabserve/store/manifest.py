@@ -1,0 +1,72 @@
+"""The contents of `manifest.json`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tabserve.common.figures import figure
+from tabserve.common.frozen import Frozen
+from tabserve.families.metrics import METRIC_NAMES
+from tabserve.model.definition import Definition
+from tabserve.model.drift import Distribution
+
+FORMAT = 2
+
+
+class Score(Frozen):
+    mean: float
+    sd: float
+
+
+class Evaluation(Frozen):
+    """Held-out figures of this model and of the baselines, on the same folds."""
+
+    method: str
+    metric: str
+    """The one that decides which is best."""
+    scores: dict[str, Score]
+    baselines: dict[str, dict[str, Score]]
+    coverage: float | None = None
+    beats_constant: bool
+    verdict: str
+
+    @property
+    def headline(self) -> str:
+        return f"{METRIC_NAMES[self.metric]} {figure(self.scores[self.metric].mean)}"
+
+
+class TableInfo(Frozen):
+    rows: int
+    sha256: str
+    credit: str | None = None
+    description: str | None = None
+    columns: tuple[str, ...] = ()
+    """Names for a file without a header."""
+
+
+class Provenance(Frozen):
+    trained_at: str
+    recipe: str
+    settings: dict[str, Any]
+    seed: int
+    libraries: dict[str, str]
+
+
+class Replay(Frozen):
+    """Made-up rows as inner values, with the uncalibrated answers of the training libraries."""
+
+    rows: tuple[tuple[float | None, ...], ...]
+    answers: tuple[tuple[float, ...], ...]
+    tolerance: float
+
+
+class Manifest(Definition):
+    format: int = FORMAT
+    title: str
+    description: str = ""
+    table: TableInfo
+    input_distributions: tuple[Distribution, ...]
+    prediction_distribution: Distribution
+    evaluation: Evaluation
+    training: Provenance
+    replay: Replay

@@ -1,0 +1,78 @@
+"""The charts of accuracy and of response. Unless said otherwise an array is `[rows]`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from tabserve.common.arrays import Floats
+from tabserve.families.judging import BIN_ROWS
+from tabserve.families.metrics import ranked_bins
+from tabserve.fields.field import Field
+from tabserve_training.charts.canvas import GUIDE, drawing
+from tabserve_training.data.summaries import label
+
+
+def _binned(axes: Axes, predicted: Floats, shown: Floats) -> Floats:
+    bins = ranked_bins(predicted, 25, BIN_ROWS)
+    centres = np.array([predicted[rows].mean() for rows in bins])
+    means = [shown[rows].mean() for rows in bins]
+    quartiles = np.array([np.quantile(shown[rows], (0.25, 0.75)) for rows in bins])
+    axes.fill_between(centres, quartiles[:, 0], quartiles[:, 1], alpha=0.18, linewidth=0, label="middle half of rows")
+    axes.plot(centres, means, "o-", markersize=4, label="mean")
+    axes.legend()
+    return centres
+
+
+@drawing
+def predicted_against_actual(axes: Axes, y: Floats, predicted: Floats) -> None:
+    centres = _binned(axes, predicted, y)
+    axes.plot(centres, centres, **GUIDE)
+    axes.set(xlabel="predicted", ylabel="actual")
+
+
+@drawing
+def residuals(axes: Axes, y: Floats, predicted: Floats) -> None:
+    _binned(axes, predicted, y - predicted)
+    axes.axhline(0, **GUIDE)
+    axes.set(xlabel="predicted", ylabel="actual − predicted")
+
+
+@drawing
+def roc(axes: Axes, y: Floats, probabilities: Floats, classes: Sequence[int]) -> None:
+    """`probabilities` is `[rows, classes]`."""
+    for position in classes:
+        bins = ranked_bins(-probabilities[:, position], 40, BIN_ROWS)
+        is_member = y == position
+        found = np.cumsum([0] + [is_member[rows].sum() for rows in bins])
+        false = np.cumsum([0] + [len(rows) for rows in bins]) - found
+        axes.plot(false / max(false[-1], 1), found / max(found[-1], 1))
+    axes.plot((0, 1), (0, 1), **GUIDE)
+    axes.set(xlabel="false positive rate", ylabel="true positive rate")
+
+
+@drawing
+def calibration(axes: Axes, claimed: Floats, came_true: Floats) -> None:
+    bins = ranked_bins(claimed, 10, BIN_ROWS)
+    stated = [claimed[rows].mean() for rows in bins]
+    observed = [came_true[rows].mean() for rows in bins]
+    axes.plot(stated, observed, "o-", markersize=4)
+    axes.plot((0, 1), (0, 1), **GUIDE)
+    axes.set(xlabel="predicted probability", ylabel="observed share")
+
+
+@drawing
+def response_curve(
+    axes: Axes, field: Field, grid: Floats, means: Floats, limits: tuple[float, float], quantity: str
+) -> None:
+    """`means` is `[grid, curves]`."""
+    axes.plot(grid, means, linewidth=2)
+    if field.type == "date":
+        axes.xaxis.set_major_locator(MaxNLocator(3))
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda days, _: label(field, days)))
+    low, high = limits
+    margin = 0.05 * (high - low) or 1
+    axes.set(ylim=(low - margin, high + margin), ylabel=quantity)

@@ -1,0 +1,87 @@
+"""What the training half of every family provides."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from tabserve.common.arrays import Floats
+from tabserve.common.scale import Scale
+from tabserve.families.base import Family
+from tabserve.families.judging import Judged
+from tabserve.families.outcomes import Outcomes
+from tabserve.model.encoding import ScalerKind
+from tabserve_training.backend import Tensor, ops
+from tabserve_training.charts.canvas import Chart
+from tabserve_training.spec.recipes import Recipe
+
+Estimator = Any
+"""One of scikit-learn's."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What a fit is calibrated on."""
+
+    held_out: Outcomes
+    held_out_scores: Floats
+    """`[rows, scores]`, from members that never learned from those rows."""
+    known: Outcomes
+    """All the rows of the fit."""
+    known_scores: Callable[[], Floats]
+    """Computes the served model's scores for `known`."""
+    scale: Scale
+
+
+@dataclass(frozen=True)
+class Rivals:
+    """The family's own baselines, not yet fitted."""
+
+    constant: Estimator
+    linear: Estimator
+    boosting: Estimator
+
+
+class Objective(ABC):
+    has_difficulty: ClassVar[bool] = False
+    """Whether the scores end with one more, the log of the expected error."""
+    metrics_in_words: ClassVar[str]
+
+    def __init__(self, family: Family) -> None:
+        self.family = family
+
+    def target_scaler(self, recipe: Recipe) -> ScalerKind:
+        return "none"
+
+    @abstractmethod
+    def constant(self, targets: Floats, weights: Floats) -> Floats:
+        """The best scores that ignore the inputs, without a difficulty."""
+
+    @abstractmethod
+    def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
+        """From `[..., rows, scores]` and `[..., rows]` to `[..., rows]`."""
+
+    def difficulty_loss(self, scores: Tensor, targets: Tensor) -> Tensor:
+        """As `loss`, but it trains only the difficulty."""
+        return ops.zeros_like(targets)
+
+    @abstractmethod
+    def calibrate(self, evidence: Evidence) -> dict[str, Any]:
+        """What the serving half's `link` takes."""
+
+    @abstractmethod
+    def rivals(self) -> Rivals: ...
+
+    @abstractmethod
+    def rival_expected(self, rival: Estimator, columns: Floats, exposure: Floats) -> Floats:
+        """A fitted baseline's answers, in the form of `Family.expected`."""
+
+    def replay_tolerance(self, answers: Floats, outcomes: Outcomes) -> float:
+        """How far the serving half may be from the training libraries' uncalibrated `answers`."""
+        return 1e-3 * max(1.0, float(abs(answers).max()))
+
+    @abstractmethod
+    def charts(self, held_out: Judged) -> list[Chart]:
+        """The report's accuracy charts."""

@@ -1,0 +1,68 @@
+"""What the families of classes share in training: cross-entropy, and Platt scaling or a temperature."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.linear_model import LogisticRegression
+
+from tabserve.common.arrays import Floats
+from tabserve.families.classes import Classes, ProbabilityCalibration
+from tabserve.families.judging import Judged
+from tabserve_training.charts import plots
+from tabserve_training.charts.canvas import Chart
+from tabserve_training.families.base import Estimator, Evidence, Objective, Rivals
+
+_PRIOR = 10.0
+
+
+class ClassesObjective(Objective):
+    family: Classes
+    intercept_bounds: ClassVar[tuple[float, float]]
+    metrics_in_words = (
+        "Higher is better for accuracy and for AUC, which measures ranking; lower is better for log loss and "
+        "calibration error."
+    )
+
+    def log_counts(self, targets: Floats, weights: Floats) -> Floats:
+        """`[classes]`, smoothed so that an absent class stays finite."""
+        counts = np.bincount(targets.astype(int), weights, minlength=len(self.family.target.classes))
+        logs: Floats = np.log(counts + 0.5)
+        return logs
+
+    def calibrate(self, evidence: Evidence) -> dict[str, Any]:
+        """The slope stays positive, which keeps fields monotone."""
+        outcomes = evidence.held_out
+        weights = outcomes.weight / outcomes.weight.mean()
+        actual = np.arange(len(outcomes)), outcomes.y.astype(int)
+
+        def misfit(parameters: Floats) -> float:
+            logits = evidence.held_out_scores * np.exp(parameters[0]) + parameters[1]
+            given = self.family.probabilities(logits)[actual]
+            loss = -weights @ np.log(np.maximum(given, 1e-300))
+            return float(loss + _PRIOR * parameters @ parameters / 2)
+
+        log_slope, intercept = minimize(misfit, np.zeros(2), bounds=[(-15, 3), self.intercept_bounds]).x
+        return ProbabilityCalibration(slope=math.exp(log_slope), intercept=intercept).model_dump()
+
+    def rivals(self) -> Rivals:
+        return Rivals(DummyClassifier(), LogisticRegression(max_iter=300), HistGradientBoostingClassifier())
+
+    def rival_expected(self, rival: Estimator, columns: Floats, exposure: Floats) -> Floats:
+        probabilities = np.zeros((len(exposure), len(self.family.target.classes)))
+        probabilities[:, rival.classes_.astype(int)] = rival.predict_proba(columns)
+        return probabilities
+
+    def charts(self, held_out: Judged) -> list[Chart]:
+        shown = self.family.shown
+        roc = plots.roc(held_out.outcomes.y, held_out.expected, list(shown))
+        calibration = plots.calibration(*self.family.claims(held_out.outcomes, held_out.expected))
+        return [
+            Chart("ROC curve", "The nearer to the top left, the better the ranking.", roc, list(shown.values())),
+            Chart("Calibration", "On the dashed line, a stated 80% comes true 80% of the time.", calibration),
+        ]

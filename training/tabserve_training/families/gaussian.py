@@ -1,0 +1,107 @@
+"""Squared error, with intervals by normalised conformal prediction."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import Ridge
+
+from tabserve.common.arrays import Floats
+from tabserve.families.amounts import LEVEL
+from tabserve.families.gaussian import IntervalCalibration, difficulty_signs
+from tabserve.families.judging import Judged
+from tabserve.families.outcomes import Outcomes
+from tabserve.model.encoding import ScalerKind
+from tabserve_training.backend import Tensor, ops
+from tabserve_training.charts import plots
+from tabserve_training.charts.canvas import Chart
+from tabserve_training.families.base import Estimator, Evidence, Objective, Rivals
+from tabserve_training.spec.recipes import Recipe
+
+_WIDTH_PRIOR = 4.0
+_LARGEST_SURPRISE = 10.0
+
+
+class GaussianObjective(Objective):
+    has_difficulty = True
+    metrics_in_words = "MAE is the average miss; RMSE weighs large misses more; R² is the share of variation explained."
+
+    def target_scaler(self, recipe: Recipe) -> ScalerKind:
+        return recipe.target_scaler
+
+    def constant(self, targets: Floats, weights: Floats) -> Floats:
+        return np.array([np.average(targets, weights=weights)])
+
+    def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
+        return ops.square(scores[..., 0] - targets)
+
+    def difficulty_loss(self, scores: Tensor, targets: Tensor) -> Tensor:
+        """Has the gradient of a Laplace likelihood in its log scale, capped so that one outlier cannot upset it."""
+        error = ops.abs(scores[..., 0] - targets)
+        difficulty = scores[..., 1]
+        surprise = error * ops.exp(ops.minimum(-difficulty, 30.0))
+        return difficulty * ops.stop_gradient(1 - ops.minimum(surprise, _LARGEST_SURPRISE))
+
+    def calibrate(self, evidence: Evidence) -> dict[str, Any]:
+        target = self.family.target
+        center = float(evidence.known.y.mean())
+        spread = float(evidence.known.y.std()) or 1.0
+        scores = evidence.held_out_scores
+        prediction = np.clip(evidence.scale.invert(scores[:, 0]), target.min, target.max)
+        errors = np.maximum(np.abs(evidence.held_out.y - prediction), 1e-6 * spread)
+
+        signs = difficulty_signs(scores, prediction, center, spread).T
+        low, high = np.quantile(signs, (0.005, 0.995), axis=0)
+        signs = np.clip(signs, low, high)
+        weights = _width_weights(errors, signs)
+        relative_errors = np.sort(errors / np.exp(signs @ weights))
+        rank = min(math.ceil((len(errors) + 1) * LEVEL), len(errors))
+        calibration = IntervalCalibration(
+            factor=relative_errors[rank - 1],
+            weights=tuple(weights),
+            low=tuple(low),
+            high=tuple(high),
+            center=center,
+            spread=spread,
+        )
+        return calibration.model_dump()
+
+    def rivals(self) -> Rivals:
+        # The tiny ridge is least squares that stays defined when columns repeat each other.
+        return Rivals(DummyRegressor(), Ridge(1e-3), HistGradientBoostingRegressor())
+
+    def rival_expected(self, rival: Estimator, columns: Floats, exposure: Floats) -> Floats:
+        target = self.family.target
+        return np.asarray(np.clip(rival.predict(columns), target.min, target.max))
+
+    def replay_tolerance(self, answers: Floats, outcomes: Outcomes) -> float:
+        return 1e-3 * float(outcomes.y.std())
+
+    def charts(self, held_out: Judged) -> list[Chart]:
+        y, predicted = held_out.outcomes.y, held_out.expected
+        return [
+            Chart(
+                "Predicted against actual",
+                "Held-out rows, binned by prediction. The dashed line is perfect.",
+                plots.predicted_against_actual(y, predicted),
+            ),
+            Chart("Residuals", "The mean should stay near zero all the way along.", plots.residuals(y, predicted)),
+        ]
+
+
+def _width_weights(errors: Floats, signs: Floats) -> Floats:
+    """How much each sign of difficulty, `[rows, 2]`, widens an interval."""
+    centred = signs - signs.mean(axis=0)
+
+    def misfit(weights: Floats) -> float:
+        # The Laplace likelihood with the overall scale solved for, pulled toward one width for all rows.
+        scale = np.mean(errors * np.exp(-centred @ weights))
+        return float(len(errors) * np.log(scale) + _WIDTH_PRIOR * weights @ weights / 2)
+
+    weights: Floats = minimize(misfit, np.zeros(2), bounds=[(-3, 3), (0, 2)]).x
+    return weights

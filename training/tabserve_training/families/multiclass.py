@@ -1,0 +1,21 @@
+"""Cross-entropy on one logit a class."""
+
+from __future__ import annotations
+
+from tabserve.common.arrays import Floats
+from tabserve_training.backend import Tensor, ops
+from tabserve_training.families.classes import ClassesObjective
+from tabserve_training.spec.recipes import Recipe
+
+
+class MulticlassObjective(ClassesObjective):
+    intercept_bounds = (0, 0)  # the same shift of every logit would change nothing
+
+    def constant(self, targets: Floats, weights: Floats) -> Floats:
+        logs = self.log_counts(targets, weights)
+        centred: Floats = logs - logs.mean()
+        return centred
+
+    def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
+        is_actual = ops.one_hot(ops.cast(targets, "int32"), scores.shape[-1])
+        return -ops.sum(is_actual * ops.log_softmax(scores), axis=-1)

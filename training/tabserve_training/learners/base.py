@@ -1,0 +1,49 @@
+"""What the training half of every learner provides."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.errors import TabserveError
+from tabserve.families.judging import Exhibit
+from tabserve_training.charts.canvas import Chart
+from tabserve_training.families.base import Objective
+from tabserve_training.samples.sample import Sample
+from tabserve_training.spec.recipes import Recipe
+
+Advance = Callable[[float], None]
+"""Hears what share of the work is done."""
+
+
+class Diverged(TabserveError):
+    def __init__(self) -> None:
+        super().__init__("Training diverged: the loss stopped being finite. Lower the learning rate or scale the data.")
+
+
+@dataclass(frozen=True)
+class Portrait:
+    """A learner's part of the report."""
+
+    summary: str
+    exhibits: Sequence[Exhibit] = ()
+    charts: Sequence[Chart] = ()
+
+
+@dataclass(frozen=True)
+class Trained:
+    settings: dict[str, Any]
+    tensors: Tensors
+    """With `settings`, what the serving half is built from."""
+    held_out_scores: Floats
+    """`[validation rows, scores]`, each from members that never learned from the row."""
+    reference: Callable[[Floats], Floats]
+    """The training library's own scores for encoded columns, which the serving half must repeat."""
+    portrait: Callable[[Trained], Portrait]
+    """Takes the twin that was validated in its place, or else itself."""
+
+
+Trainer = Callable[[Sequence[Sample], Recipe, Objective, Advance], list[Trained]]
+"""Fits one learner to each sample."""

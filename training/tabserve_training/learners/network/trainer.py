@@ -1,0 +1,190 @@
+"""The training loop: many networks, many steps, one compiled function."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices, Mask
+from tabserve_training.backend import Tensor, keras, tf
+from tabserve_training.families.base import Objective
+from tabserve_training.learners.base import Diverged
+from tabserve_training.learners.network.ensemble import Ensemble
+from tabserve_training.learners.network.runs import PADDING, Run, next_batches
+from tabserve_training.spec.recipes import Recipe
+
+_ROUNDS = 30
+_LONGEST_ROUND = 500
+_TOLERANCE = 1.02  # a later, more settled round is kept unless it validates clearly worse
+_BUILDING = threading.Lock()  # Keras names its layers from global state
+
+
+@dataclass
+class History:
+    epochs: list[float] = field(default_factory=list)
+    train: list[float] = field(default_factory=list)
+    validation: list[float] = field(default_factory=list)
+    kept: int = 0
+    """The position of the round whose weights are used."""
+
+
+def steps_per_epoch(runs: Sequence[Run], recipe: Recipe) -> int:
+    return math.ceil(max(len(run.training) for run in runs) / recipe.batch_size)
+
+
+def total_steps(runs: Sequence[Run], recipe: Recipe) -> int:
+    return recipe.steps or recipe.epochs * steps_per_epoch(runs, recipe)
+
+
+class _Table(NamedTuple):
+    columns: Tensor
+    targets: Tensor
+    weights: Tensor
+    held: Tensor
+    """`[rows, members]`: 1 where the member does not learn from the row."""
+
+
+class Stack:
+    """Runs trained together. Their losses are summed and share no weight, so each learns as it would alone."""
+
+    def __init__(self, runs: Sequence[Run], recipe: Recipe, objective: Objective) -> None:
+        self._runs, self._recipe, self._objective = runs, recipe, objective
+        self._epoch = steps_per_epoch(runs, recipe)
+        self.steps = total_steps(runs, recipe)
+        self._round = self._epoch if recipe.patience else min(math.ceil(self.steps / _ROUNDS), _LONGEST_ROUND)
+        samples = [run.sample for run in runs]
+        # All runs' rows in one table, after a first row that pads batches and has no weight.
+        self._offsets = np.cumsum([1, *(len(sample.rows) for sample in samples[:-1])])
+        self._table = _Table(
+            columns=_joined([sample.columns for sample in samples]),
+            targets=_joined([sample.targets for sample in samples]),
+            weights=_joined([sample.weights for sample in samples]),
+            held=_joined([run.held for run in runs]),
+        )
+        self._validation = self._positions(_padded([sample.validation for sample in samples]))
+        constants = np.array([sample.constant for sample in samples])
+        seeds = [sample.seed for sample in samples]
+        with _BUILDING:
+            self.model = Ensemble(recipe, [run.basis for run in runs], constants, objective.has_difficulty, seeds)
+            self._variables = [variable for variable in self.model.trainable_variables if math.prod(variable.shape)]
+            self._optimizer = _optimizer(recipe, self.steps)
+            self._optimizer.build(self._variables)
+        self._run_round = tf.function(self._round_of_steps, jit_compile=True, autograph=False)
+
+    def train(self, advance: Callable[[int], None]) -> list[History]:
+        """`advance` hears of each round's steps, and may raise to stop."""
+        recipe, runs = self._recipe, self._runs
+        streams = [run.batches(recipe.batch_size, None if recipe.steps else self._epoch) for run in runs]
+        histories = [History() for _ in runs]
+        kept = [variable.numpy().copy() for variable in self._variables]
+        running = list(range(len(runs)))
+        for done in range(0, self.steps, self._round):
+            count = min(self._round, self.steps - done)
+            if running:
+                batches = self._positions(np.stack([next_batches(s, count, self._round) for s in streams], axis=1))
+                losses = np.array(self._run_round(batches, tf.constant(count), self._validation, self._table))
+                if not np.isfinite(losses[:, running]).all():
+                    raise Diverged
+                better = [g for g in running if self._record(histories[g], g, done + count, *losses[:, g].tolist())]
+                for best, variable in zip(kept, self._variables, strict=True):
+                    best[better] = variable.numpy()[better]
+                patience = recipe.patience or math.inf
+                running = [g for g in running if len(histories[g].train) - 1 - histories[g].kept < patience]
+            advance(count)
+        for best, variable in zip(kept, self._variables, strict=True):
+            if not np.isfinite(best).all():
+                raise Diverged
+            variable.assign(best)
+        return histories
+
+    def keras_outputs(self, run: int, columns: Floats) -> Floats:
+        """The members' mean outputs, as Keras computes them."""
+        outputs, _ = self.model(np.tile(columns.astype(np.float32), (len(self._runs), 1, 1)))
+        return np.asarray(np.asarray(outputs)[run].mean(axis=0, dtype=np.float64))
+
+    def _record(self, history: History, run: int, steps: int, train: float, validation: float) -> bool:
+        """Whether this round's weights are the ones to keep so far."""
+        rows = len(self._runs[run].training)
+        history.epochs.append(steps * self._recipe.batch_size / rows if self._recipe.steps else steps / self._epoch)
+        history.train.append(train)
+        if len(self._runs[run].sample.validation):
+            history.validation.append(validation)
+        tolerance = 1.0 if self._recipe.patience else _TOLERANCE
+        if keep := not self._recipe.holdout or validation <= tolerance * min(history.validation):
+            history.kept = len(history.train) - 1
+        return keep
+
+    def _positions(self, rows: Indices) -> Tensor:
+        return tf.constant(np.where(rows == PADDING, 0, rows + self._offsets[:, None]), tf.int32)
+
+    def _round_of_steps(
+        self, batches: Tensor, count: Tensor, validation: Tensor, table: _Table
+    ) -> tuple[Tensor, Tensor]:
+        """Takes `count` of `batches`, `[steps, runs, rows]`. Gives the training and validation losses, `[runs]`."""
+
+        def step(index: Tensor, total: Tensor) -> tuple[Tensor, Tensor]:
+            return index + 1, total + self._learn(batches[index], table)
+
+        start = (0, tf.zeros(len(self._runs)))
+        _, total = tf.while_loop(lambda index, _: index < count, step, start)
+        return total / tf.cast(count, tf.float32), self._validate(validation, table)
+
+    def _learn(self, rows: Tensor, table: _Table) -> Tensor:
+        """One step on `rows`, `[runs, rows]`. Gives each run's loss."""
+        learns = 1 - tf.transpose(tf.gather(table.held, rows), (0, 2, 1))
+        weights = learns * tf.gather(table.weights, rows)[:, None]
+        weights = tf.math.divide_no_nan(weights, tf.reduce_sum(weights, axis=2, keepdims=True))
+        targets = tf.gather(table.targets, rows)[:, None]
+        with tf.GradientTape() as tape:
+            outputs, penalty = self.model(tf.gather(table.columns, rows), training=True)
+            losses = tf.reduce_sum(weights * self._objective.loss(outputs, targets, self._recipe), axis=2)
+            side_losses = weights * self._objective.difficulty_loss(outputs, targets)
+            total = tf.reduce_sum(losses) + penalty + tf.reduce_sum(side_losses)
+        gradients = tape.gradient(total, self._variables, unconnected_gradients="zero")
+        self._optimizer.apply(gradients, self._variables)
+        return tf.reduce_mean(losses, axis=1)
+
+    def _validate(self, rows: Tensor, table: _Table) -> Tensor:
+        """Each run's loss on `rows`, `[runs, rows]`. A row is judged by the mean of the members that held it out."""
+        judges = tf.transpose(tf.gather(table.held, rows), (0, 2, 1))[..., None]
+        votes = tf.reduce_sum(judges, axis=1, keepdims=True)
+        outputs, _ = self.model(tf.gather(table.columns, rows))
+        pooled = tf.reduce_sum(outputs * judges, axis=1, keepdims=True) / tf.maximum(votes, 1.0)
+        weights = tf.gather(table.weights, rows)[:, None]
+        losses = self._objective.loss(pooled, tf.gather(table.targets, rows)[:, None], self._recipe)
+        total = tf.reduce_sum(weights * losses, axis=(1, 2))
+        return tf.math.divide_no_nan(total, tf.reduce_sum(weights, axis=(1, 2)))
+
+
+def _joined(parts: Sequence[Floats | Mask]) -> Tensor:
+    padding = np.zeros_like(parts[0][:1])
+    return tf.constant(np.concatenate([padding, *parts], dtype=np.float32))
+
+
+def _padded(row_sets: Sequence[Indices]) -> Indices:
+    padded = np.full((len(row_sets), max(1, *map(len, row_sets))), PADDING)
+    for slots, rows in zip(padded, row_sets, strict=True):
+        slots[: len(rows)] = rows
+    return padded
+
+
+def _optimizer(recipe: Recipe, steps: int) -> Any:
+    rate = recipe.learning_rate
+    if recipe.schedule == "cosine":
+        warmup = max(1, round(recipe.warmup * steps))
+        rate = keras.optimizers.schedules.CosineDecay(
+            0.0, max(1, steps - warmup), warmup_target=rate, warmup_steps=warmup
+        )
+    shared = {"learning_rate": rate, "weight_decay": recipe.weight_decay or None}
+    if recipe.optimizer == "adam":
+        optimizer = keras.optimizers.Adam(beta_2=recipe.beta_2, **shared)
+    else:
+        kind = keras.optimizers.SGD if recipe.optimizer == "sgd" else keras.optimizers.RMSprop
+        optimizer = kind(momentum=recipe.momentum, **shared)
+    optimizer.exclude_from_weight_decay(var_names=["bias", "gate", "slope"])
+    return optimizer

@@ -1,0 +1,1 @@
+"""A model's spec and table, found from what the user typed."""

@@ -1,0 +1,44 @@
+"""What training would make of a table."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tabserve.tables.options import ReadOptions
+from tabserve.tables.source import Source
+from tabserve_training.data.building import build_dataset, describe_dataset
+from tabserve_training.data.columns import load_table
+from tabserve_training.data.fields import read_field
+from tabserve_training.data.inference import infer_fields, suggest_protection
+from tabserve_training.data.leaks import leak_notes
+from tabserve_training.data.summaries import Summary, summarise
+from tabserve_training.data.target import infer_target
+from tabserve_training.spec.overrides import Overrides
+from tabserve_training.spec.spec import Spec
+
+
+@dataclass(frozen=True)
+class Inspection:
+    rows: int
+    summaries: list[Summary]
+    notes: list[str]
+
+
+def inspect_table(file: Path, options: ReadOptions, overrides: Overrides) -> Inspection:
+    table = load_table(Source.from_path(file), options, overrides.columns)
+    fields, notes = infer_fields(table, overrides)
+    summaries = [
+        summarise(*read_field(name, field, table.require("column", field.column or name)))
+        for name, field in fields.items()
+        if field.role != "ignored"
+    ]
+    if overrides.target:
+        dataset = build_dataset(Spec(target=infer_target(table, overrides), fields=fields), table)
+        summaries.insert(0, summarise(dataset.family.field, dataset.y))
+        notes += [*describe_dataset(dataset), *leak_notes(dataset)]
+    else:
+        notes += [
+            f"Ignored '{field.column}': {field.description}." for field in fields.values() if field.role == "ignored"
+        ]
+    return Inspection(table.rows, summaries, [*table.notes, *notes, *suggest_protection(fields)])

@@ -1,0 +1,92 @@
+"""Opening a project by a model's name, or by a table from which a spec is inferred."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from tabserve.common.errors import TabserveError, listing
+from tabserve.store.folder import Store, examples_folder
+from tabserve.tables.options import ReadOptions
+from tabserve.tables.source import Source
+from tabserve.tables.table import Table
+from tabserve_training.data.columns import load_table
+from tabserve_training.data.inference import infer_fields, infer_group, suggest_protection
+from tabserve_training.data.target import infer_target
+from tabserve_training.project.project import Project, make_project
+from tabserve_training.project.sources import is_own_table, own_table, spec_path, table_location
+from tabserve_training.project.writing import amended_spec, new_spec, save_spec
+from tabserve_training.spec.overrides import Overrides
+from tabserve_training.spec.reading import parse_spec, read_spec_text
+from tabserve_training.spec.spec import SPEC_FILE, Spec, TableSpec
+
+
+def model_name(file: Path) -> str:
+    stem = re.sub(r"(\.(csv|tsv|tab|txt|dat|data|xlsx|parquet))?(\.gz)?$", "", file.name, flags=re.IGNORECASE)
+    return re.sub(r"[^\w-]+", "-", stem.lower()).strip("-")[:80] or "model"
+
+
+def open_project(
+    store: Store, source: str, name: str | None, data: Path | None, options: ReadOptions, overrides: Overrides
+) -> Project:
+    """`source` is a model's name, or a table's path."""
+    file = Path(source)
+    has_spec = file.name == source and any(
+        (root / source / SPEC_FILE).is_file() for root in (store.root, examples_folder())
+    )
+    if overrides.target and (file.is_file() or not has_spec):
+        if data:
+            raise TabserveError("Give the table once: either 'train FILE --target COLUMN' or 'train NAME --data FILE'.")
+        return open_file(store, name or model_name(file), file, options, overrides)
+    if not has_spec and (file.is_file() or file.suffix):
+        names = Table(Source.from_path(file), options).names
+        raise TabserveError(f"Say which column to predict with --target. The columns are: {listing(names, 40)}.")
+    if name:
+        raise TabserveError("--name names a new model, in 'tabserve train FILE --target COLUMN --name NAME'.")
+    return open_named(store, source, data, options, overrides, adopt_example=True)
+
+
+def open_named(
+    store: Store,
+    name: str,
+    data: Path | None = None,
+    options: ReadOptions | None = None,
+    overrides: Overrides | None = None,
+    *,
+    adopt_example: bool = False,
+) -> Project:
+    """Use the model's own spec. `overrides` are written into it, and the user's other edits stay."""
+    path = spec_path(store, name, adopt_example)
+    text = read_spec_text(path)
+    spec = parse_spec(text, path)
+    source = Source.from_path(data) if data else own_table(spec.table, path.parent)
+    is_own = data is None or is_own_table(spec.table, path.parent, source)
+    stated = spec.table.model_dump(include=set(ReadOptions.model_fields)) if is_own else {}
+    reading = ReadOptions.model_validate(stated | (options or ReadOptions()).model_dump(exclude_none=True))
+    expected = [spec.target.column, *spec.fields, *map(spec.column_of, spec.fields)]
+    table = load_table(source, reading, expected, spec.table.columns)
+    amended = amended_spec(text, spec, table, overrides, path) if overrides else text
+    project = make_project(name, parse_spec(amended, path), table, is_own, [f"Using the spec in {path}."])
+    if amended != text:
+        save_spec(path, amended)
+        project.notes.append("The overrides on the command line were added to it.")
+    return project
+
+
+def open_file(store: Store, name: str, file: Path, options: ReadOptions, overrides: Overrides) -> Project:
+    """Infer a spec and write it down, unless the model has one already."""
+    path = store.folder(name) / SPEC_FILE
+    if path.exists():
+        return open_named(store, name, file, options, overrides)
+    table = load_table(Source.from_path(file), options, overrides.columns)
+    target = infer_target(table, overrides)
+    fields, notes = infer_fields(table, overrides)
+    location = TableSpec(
+        path=table_location(file, store, name), group=infer_group(table, fields), **options.model_dump()
+    )
+    title = f"{target.column} from {file.name}"
+    text = new_spec(Spec(title=title, table=location, target=target, fields=fields))
+    notes += [*suggest_protection(fields), f"The spec is in {path}: edit it, then run 'tabserve train {name}'."]
+    project = make_project(name, parse_spec(text, path), table, True, notes)
+    save_spec(path, text)
+    return project

@@ -1,0 +1,86 @@
+"""One fit's rows, prepared once for every learner."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices
+from tabserve.fields.field import Field
+from tabserve_training.data.dataset import Dataset
+from tabserve_training.families.base import Objective
+from tabserve_training.samples.scalers import Scalers, fit_scalers
+from tabserve_training.spec.recipes import Recipe
+
+NO_PART = -1
+_PART_ROWS = 1000
+_ENOUGH_VALIDATION_ROWS = 2000
+_FEWEST_VALIDATION_ROWS = 9  # fewer cannot calibrate a 90% interval
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some rows are dealt into parts. Each member of a learner holds one part out, to stop by and to calibrate.
+
+    Members hold out different parts, so an ensemble learns from every row. Nothing outside `rows` is ever read.
+    """
+
+    rows: Indices
+    """Positions in the dataset. Every other array has one entry for each."""
+    seed: int
+    inputs: Sequence[Field]
+    scalers: Scalers
+    columns: Floats
+    """Encoded, `[rows, columns]`."""
+    targets: Floats
+    """The scaled outcome for one unit of exposure, or the class's position."""
+    weights: Floats
+    """With a mean of 1."""
+    constant: Floats
+    """The best scores that ignore the inputs."""
+    parts: Indices
+    """Counted from 0, or `NO_PART` for a row that everything learns from."""
+
+    @property
+    def validation(self) -> Indices:
+        return np.flatnonzero(self.parts != NO_PART)
+
+    @property
+    def part_count(self) -> int:
+        return int(self.parts.max()) + 1
+
+
+def prepare_sample(
+    dataset: Dataset, objective: Objective, rows: Indices, recipe: Recipe, seed: int, holdout: float
+) -> Sample:
+    values = dataset.values[rows]
+    outcomes = dataset.outcomes.take(rows)
+    scalers = fit_scalers(dataset.inputs, values, outcomes.rate, recipe.input_scaler, objective.target_scaler(recipe))
+    targets = scalers.target.transform(outcomes.rate[:, None])[:, 0]
+    weights = outcomes.rate_weight / outcomes.rate_weight.mean()
+    constant = objective.constant(targets, weights)
+
+    firsts, groups = dataset.groups_of(rows)
+    generator = np.random.default_rng([seed, 2])
+    parts = _deal_parts(outcomes.y[firsts], recipe.members, holdout, generator)[groups]
+    return Sample(rows, seed, dataset.inputs, scalers, scalers.encode(values), targets, weights, constant, parts)
+
+
+def _deal_parts(y: Floats, members: int, holdout: float, generator: np.random.Generator) -> Indices:
+    """The part of each of `y`."""
+    parts = np.full(len(y), NO_PART)
+    if not holdout:
+        return parts
+    size = min(holdout * len(y), _PART_ROWS if members > 1 else _ENOUGH_VALIDATION_ROWS)
+    count = int(min(members, 1 / holdout, np.ceil(_ENOUGH_VALIDATION_ROWS / size)))
+    held = max(round(count * size), _FEWEST_VALIDATION_ROWS)
+    held = min(held, len(y) - (count == 1))
+
+    # Drawn and dealt in the target's order, so that every part has its share of each class or range.
+    order = np.lexsort((generator.random(len(y)), y))
+    ranks = (np.arange(held) + generator.random()) * len(y) / held
+    rounds = [generator.permutation(count) for _ in range(held // count + 1)]
+    parts[order[ranks.astype(int)]] = np.concatenate(rounds)[:held]
+    return parts

@@ -1,0 +1,61 @@
+"""The `[fields.<name>]` sections of a spec."""
+
+from __future__ import annotations
+
+from collections import Counter
+from datetime import date
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from tabserve.common.errors import listing
+from tabserve.common.frozen import Frozen
+from tabserve.common.names import category_key
+from tabserve.fields.field import Direction, FieldType, Level, Role
+
+LARGEST = 1e30  # training runs in single precision
+
+Limit = Annotated[float, Field(ge=-LARGEST * 10, le=LARGEST * 10)]
+Code = Annotated[str, BeforeValidator(lambda code: str(code) if isinstance(code, int | float) else code)]
+
+
+class Described(Frozen):
+    unit: str | None = None
+    description: str | None = None
+    min: Limit | None = None
+    max: Limit | None = None
+    labels: dict[str, Code] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.min is not None and self.max is not None and self.min >= self.max:
+            raise ValueError(f"min ({self.min:g}) must be below max ({self.max:g})")
+        spellings = Counter(key for pair in self.labels.items() for key in set(map(category_key, pair)))
+        if twice := [key for key, count in spellings.items() if count > 1]:
+            raise ValueError(f"labels must tell the codes apart, but {listing(twice)} could mean more than one")
+        return self
+
+
+class FieldSpec(Described):
+    column: str | None = None
+    type: FieldType = "number"
+    role: Role = "input"
+    optional: bool | None = None
+    categories: tuple[Code, ...] | None = None
+    open: bool | None = None
+    monotone: Direction | None = None
+    example: bool | int | float | str | date | None = None
+
+    @model_validator(mode="after")
+    def _fits_type(self) -> Self:
+        if self.monotone and self.type in ("category", "date"):
+            raise ValueError(f"a {self.type} cannot be monotone: only a number, an integer or a flag can")
+        if self.type != "category" and self.role != "ignored" and (self.labels or self.categories or self.open):
+            raise ValueError('labels, categories and open need type = "category"')
+        return self
+
+    @property
+    def levels(self) -> list[Level]:
+        by_key = {category_key(code): Level(code=code, label=code) for code in self.categories or ()}
+        by_key |= {category_key(code): Level(code=code, label=label) for code, label in self.labels.items()}
+        return list(by_key.values())

@@ -1,0 +1,125 @@
+"""Recipes: a network and how to train it, as data."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError, model_validator
+
+from tabserve.common.errors import TabserveError, listing
+from tabserve.common.frozen import Frozen
+from tabserve.common.names import did_you_mean
+from tabserve.model.encoding import ScalerKind
+
+Share = Annotated[float, Field(ge=0, lt=1)]
+DEFAULT = "default"
+
+
+class Recipe(Frozen):
+    """Left unset, a key has the value that plain Keras would use."""
+
+    extends: Literal["default", "wide"] | None = None
+    description: str = ""
+
+    hidden: tuple[Annotated[int, Field(gt=0, le=4096)], ...] = Field((64, 64), max_length=16)
+    dropout: Share | tuple[Share, ...] = 0.0
+    initializer: Literal["glorot_uniform", "he_normal", "he_uniform"] = "glorot_uniform"
+    l2: NonNegativeFloat | tuple[NonNegativeFloat, ...] = 0.0
+    activity_l1: NonNegativeFloat | tuple[NonNegativeFloat, ...] = 0.0
+    members: int = Field(1, ge=1, le=64)
+    bins: int = Field(0, ge=0, le=256)
+    smooth_clip: PositiveFloat | None = None
+    linear_path: bool = False
+    gates: bool = False
+    start_constant: bool = False
+    keep_monotone: bool = True
+
+    input_scaler: ScalerKind = "standard"
+    target_scaler: ScalerKind = "standard"
+
+    from_logits: bool = True
+    optimizer: Literal["adam", "sgd", "rmsprop"] = "adam"
+    learning_rate: PositiveFloat = 0.001
+    momentum: Share = 0.0
+    beta_2: Share = 0.999
+    weight_decay: NonNegativeFloat = 0.0
+    schedule: Literal["constant", "cosine"] = "constant"
+    warmup: Share = 0.0
+    epochs: PositiveInt = 100
+    steps: PositiveInt | None = None
+    batch_size: int = Field(32, ge=1, le=65536)
+
+    holdout: float = Field(0.0, ge=0, le=0.5)
+    patience: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.extends and "hidden" not in self.model_fields_set:
+            return self  # checked once it is merged with its base
+        for name, extra in (("dropout", 0), ("activity_l1", 0), ("l2", 1)):
+            setting, needed = getattr(self, name), len(self.hidden) + extra
+            if isinstance(setting, tuple) and len(setting) != needed:
+                raise ValueError(f"{name} needs one number, or a list of {needed}, not of {len(setting)}")
+        if self.patience and not self.holdout and not self.extends:
+            raise ValueError("patience needs a holdout to watch, such as holdout = 0.2")
+        return self
+
+
+def per_layer(setting: float | tuple[float, ...], layer: int) -> float:
+    return setting[layer] if isinstance(setting, tuple) else setting
+
+
+WIDE = Recipe(
+    description="A wide, heavily regularised network.",
+    hidden=(1000, 1000, 500, 500),
+    dropout=(0.3, 0.15, 0.15, 0.2),
+    l2=(0, 0.01, 0.01, 0.01, 0.01),
+    activity_l1=(0, 0.01, 0.01, 0.01),
+    input_scaler="minmax",
+    target_scaler="none",
+    epochs=250,
+)
+
+
+def default_recipe(rows: int) -> Recipe:
+    batch_size = next(size for size, most in ((32, 100), (64, 250), (128, 5000), (256, rows)) if rows <= most)
+    return Recipe(
+        description="An ensemble of small networks on binned inputs, sized by the table.",
+        hidden=(64, 64, 64),
+        dropout=0.12,
+        initializer="he_uniform",
+        members=8,
+        bins=max(2, min(64, int(0.4 * rows**0.5))),
+        smooth_clip=3.0,
+        linear_path=True,
+        gates=True,
+        start_constant=True,
+        input_scaler="robust",
+        learning_rate=0.01,
+        beta_2=0.95,
+        weight_decay=0.25,
+        schedule="cosine",
+        warmup=0.3,
+        steps=max(750, min(6000, 40 * rows // batch_size)),
+        batch_size=batch_size,
+        holdout=0.125,
+    )
+
+
+def resolve_recipe(name: str, own: Mapping[str, Recipe], rows: int) -> Recipe:
+    built_in = {DEFAULT: default_recipe(rows), "wide": WIDE}
+    recipes = built_in | dict(own)
+    if name not in recipes:
+        raise TabserveError(
+            f"There is no recipe '{name}'.{did_you_mean(name, recipes)} Choose from {listing([*recipes])}."
+        )
+    recipe = recipes[name]
+    if recipe.extends is None:
+        return recipe
+    changes = recipe.model_dump(exclude_unset=True, exclude={"extends"})
+    length = {"steps": None} if "epochs" in changes else {}
+    try:
+        return Recipe.model_validate(built_in[recipe.extends].model_dump() | length | changes)
+    except ValidationError as error:
+        raise TabserveError(f"The recipe '{name}' is invalid: {error.errors()[0]['msg']}.") from None

@@ -69,6 +69,8 @@ class CellReader:
         if self._is_gap(cell):
             if self.field.required:
                 raise self._refusal("missing", cell)
+            if self.field.role == "exposure":
+                return 1.0, None
             return math.nan, self._missing
         value = self._convert(cell)
         if self.field.type == "category":
@@ -133,7 +135,7 @@ class CellReader:
 
     def _notice(self, code: str, message: str) -> Notice | None:
         # A protected field changes no part of an answer, its warnings included.
-        if self.field.role != "input":
+        if self.field.role == "protected":
             return None
         return {"field": self.field.name, "code": code, "message": f"'{self.field.name}' {message}"}
 

@@ -35,7 +35,7 @@ class Field(Frozen):
     name: str
     column: str
     type: FieldType
-    role: Role = "input"
+    role: Role | Literal["exposure"] = "input"
     optional: bool = False
     unit: str | None = None
     description: str | None = None
@@ -46,6 +46,8 @@ class Field(Frozen):
     open: bool = False
     has_time: bool = False
     monotone: Direction | None = None
+    reason: str | None = None
+    """The field's wording in an adverse reason."""
     example: bool | int | float | str | None = None
 
     @property

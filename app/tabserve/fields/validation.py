@@ -24,7 +24,9 @@ class Validator:
     def __init__(self, fields: Sequence[Field]) -> None:
         self.inputs = [f for f in fields if f.role == "input"]
         self.protected = [f for f in fields if f.role == "protected"]
-        self._readers = {f.name: CellReader(f) for f in (*self.inputs, *self.protected)}
+        self._exposures = [f for f in fields if f.role == "exposure"]
+        self._read = [*self.inputs, *self._exposures, *self.protected]
+        self._readers = {f.name: CellReader(f) for f in self._read}
         self._ordered = list(self._readers.values())
         self._clear_low = np.array([[reader.clear_low] for reader in self._ordered])
         self._clear_high = np.array([[reader.clear_high] for reader in self._ordered])
@@ -62,13 +64,16 @@ class Validator:
                 notices.append(notice)
         if problems:
             raise InvalidInput(problems)
-        return Rows(np.array([values[: len(self.inputs)]], dtype=np.float64), {0: notices} if notices else {})
+        checked = self._as_rows(np.array([values], dtype=np.float64))
+        if notices:
+            checked.warnings[0] = notices
+        return checked
 
     def rows(self, rows: Sequence[Any]) -> Rows:
         """Problems are returned, not raised. Past `MAX_PROBLEMS` of them, later rows may go unread."""
         if (columns := self._as_columns(rows)) is not None:
             return self.columns(columns, len(rows), most_problems=MAX_PROBLEMS)
-        checked = Rows(np.empty((len(rows), len(self.inputs))))
+        checked = self._as_rows(np.empty((len(rows), len(self._read))))
         found = 0
         for index, row in enumerate(rows):
             try:
@@ -79,6 +84,8 @@ class Validator:
                     break
             else:
                 checked.values[index] = one.values[0]
+                if checked.exposure is not None and one.exposure is not None:
+                    checked.exposure[index] = one.exposure[0]
                 if one.warnings:
                     checked.warnings[index] = one.warnings[0]
         return checked
@@ -86,17 +93,22 @@ class Validator:
     def columns(self, columns: Mapping[str, Cells], rows: int, most_problems: float = np.inf) -> Rows:
         """Columns are keyed by field name; an absent one is a gap in every row."""
         values = np.empty((len(self._readers), rows))
-        checked = Rows(values[: len(self.inputs)].T)
+        checked = self._as_rows(values.T)
         for name, out in zip(self._readers, values, strict=True):
             out[:] = _plain_numbers(columns[name]) if name in columns else np.nan
         clear = (values >= self._clear_low) & (values <= self._clear_high)
         for position in np.flatnonzero(self._whole | ~clear.all(axis=1)).tolist():
             reader, out = self._ordered[position], values[position]
-            if reader.field.name in columns or reader.field.role == "input":
+            if reader.field.name in columns or reader.field.role != "protected":
                 unclear = ~clear[position] | (reader.whole and out != np.floor(out))
                 cells = columns[reader.field.name] if reader.field.name in columns else [None] * rows
                 _read_cells(reader, cells, np.flatnonzero(unclear).tolist(), out, checked, most_problems)
         return checked
+
+    def _as_rows(self, values: Floats) -> Rows:
+        """Views of `values`, which has a column for each field that is read."""
+        inputs = len(self.inputs)
+        return Rows(values[:, :inputs], exposure=values[:, inputs] if self._exposures else None)
 
     def knows(self, key: str) -> bool:
         return key in self._names
@@ -124,11 +136,11 @@ class Validator:
     def match_header(self, header: Sequence[str]) -> dict[str, int]:
         """The position of each field in a table. Every input must be there, lest a misspelt header be imputed."""
         index = HeaderIndex(header)
-        matches = {f.name: index.find(f.column, f.name) for f in (*self.inputs, *self.protected)}
+        matches = {f.name: index.find(f.column, f.name) for f in self._read}
         positions = {name: found[0] for name, found in matches.items() if found}
         spare = [name for position, name in enumerate(header) if position not in positions.values()]
         problems = []
-        for wanted in (*self.inputs, *self.protected):
+        for wanted in self._read:
             found = matches[wanted.name]
             rivals = [name for name, position in positions.items() if found and position == found[0]]
             if len(found) > 1 or len(rivals) > 1:

@@ -67,7 +67,7 @@ def unread_field(name: str, spec: FieldSpec) -> Field:
 
 
 def _declared(name: str, spec: FieldSpec) -> Field:
-    common = spec.model_dump(include={"type", "role", "description"})
+    common = spec.model_dump(include={"type", "role", "description", "reason"})
     common.update(name=name, column=spec.column or name)
     if spec.role == "ignored":
         return Field(**common)

@@ -63,6 +63,15 @@ class Objective(ABC):
     def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
         """From `[..., rows, scores]` and `[..., rows]` to `[..., rows]`."""
 
+    @abstractmethod
+    def loss_with_gradient(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        """`loss` in NumPy, `[rows]`, and its gradient `[rows, scores]`. The scores have no difficulty."""
+
+    @property
+    @abstractmethod
+    def tree_loss(self) -> str:
+        """CatBoost's name for the loss. Its raw outputs are the family's scores."""
+
     def difficulty_loss(self, scores: Tensor, targets: Tensor) -> Tensor:
         """As `loss`, but it trains only the difficulty."""
         return ops.zeros_like(targets)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 import numpy as np
+from scipy.special import expit
 
 from tabserve.common.arrays import Floats
 from tabserve_training.backend import Tensor, ops
@@ -19,6 +20,15 @@ class BinaryObjective(ClassesObjective):
 
     def constant(self, targets: Floats, weights: Floats) -> Floats:
         return np.diff(self.log_counts(targets, weights))
+
+    def loss_with_gradient(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        logits = scores[:, 0]
+        losses = np.logaddexp(0, logits) - logits * targets
+        return losses, expit(scores) - targets[:, None]
+
+    @property
+    def tree_loss(self) -> str:
+        return "Logloss"
 
     def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
         logits = scores[..., 0]

@@ -40,6 +40,14 @@ class GaussianObjective(Objective):
     def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
         return ops.square(scores[..., 0] - targets)
 
+    def loss_with_gradient(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        errors = scores[:, 0] - targets
+        return np.square(errors), 2 * errors[:, None]
+
+    @property
+    def tree_loss(self) -> str:
+        return "RMSE"
+
     def difficulty_loss(self, scores: Tensor, targets: Tensor) -> Tensor:
         """Has the gradient of a Laplace likelihood in its log scale, capped so that one outlier cannot upset it."""
         error = ops.abs(scores[..., 0] - targets)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import numpy as np
+from scipy.special import log_softmax
+
 from tabserve.common.arrays import Floats
 from tabserve_training.backend import Tensor, ops
 from tabserve_training.families.classes import ClassesObjective
@@ -15,6 +18,17 @@ class MulticlassObjective(ClassesObjective):
         logs = self.log_counts(targets, weights)
         centred: Floats = logs - logs.mean()
         return centred
+
+    def loss_with_gradient(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        actual = np.arange(len(targets)), targets.astype(int)
+        logs = log_softmax(scores, axis=1)
+        gradient = np.exp(logs)
+        gradient[actual] -= 1
+        return -logs[actual], gradient
+
+    @property
+    def tree_loss(self) -> str:
+        return "MultiClass"
 
     def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
         is_actual = ops.one_hot(ops.cast(targets, "int32"), scores.shape[-1])

@@ -44,6 +44,7 @@ class FieldSpec(Described):
     categories: tuple[Code, ...] | None = None
     open: bool | None = None
     monotone: Direction | None = None
+    reason: str | None = None
     example: bool | int | float | str | date | None = None
 
     @model_validator(mode="after")

@@ -1,16 +1,28 @@
 import json
+import shutil
+import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor
+from itertools import count
 from multiprocessing import get_context
 
 import pytest
-import safetensors.numpy
 
 from tabserve import BundleError, NotFound, TabserveError
 from tabserve.store import bundle
 from tabserve.store.folder import Store
-from tests.helpers import bundle_files, copy_examples
+from tests.helpers import bundle_files, copy_examples, run
 
 NAME = "auto-insurance"
+KILLED_AT_A_WRITE = """
+import itertools, os, pathlib, signal, sys
+from tabserve.store.folder import Store
+writes = itertools.count()
+os.fsync = lambda file: next(writes) == int(sys.argv[3]) and os.kill(os.getpid(), signal.SIGKILL)
+store, name = Store(pathlib.Path(sys.argv[1])), sys.argv[2]
+files = {path.name: path.read_bytes() for path in store.version_folder(name, 1).iterdir()}
+store.promote(name, store.add_version(name, files))
+"""
 
 
 @pytest.fixture
@@ -40,7 +52,7 @@ def test_an_unknown_format_is_refused_by_number(store):
 
 
 def test_weights_that_answer_differently_fail_the_replay_and_are_never_stored(store):
-    tensors = safetensors.numpy.load(bundle_files(NAME)["weights.safetensors"])
+    tensors = dict(store.load(NAME).bundle.tensors)
     tensors["network.dense0.bias"] = tensors["network.dense0.bias"] + 0.1
     with pytest.raises(BundleError, match="replay"):
         store.add_version(NAME, bundle.pack(store.load(NAME).manifest, tensors, ""))
@@ -75,3 +87,51 @@ def test_publishing_from_several_processes_gives_whole_distinct_versions(store):
 def test_a_name_cannot_leave_the_models_folder(store, name):
     with pytest.raises(NotFound):
         Store(store.root / "inner").add_version(name, bundle_files(NAME))
+
+
+def test_rollback_passes_over_deleted_versions(store):
+    for _ in range(3):
+        store.promote(NAME, store.add_version(NAME, bundle_files(NAME)))
+    for version in (3, 4):
+        shutil.rmtree(store.version_folder(NAME, version))
+    said = run("rollback", NAME, "--models", store.root).stdout
+    assert "deleted versions: 3." in said
+    assert [store.current(NAME), store.rollback(NAME)] == [2, 1]
+
+
+@pytest.mark.parametrize("deleted", ["versions/2", "versions", "."])
+def test_a_number_is_never_used_again(store, deleted):
+    assert store.add_version(NAME, bundle_files(NAME)) == 2
+    shutil.rmtree(store.folder(NAME) / deleted)
+    assert store.add_version(NAME, bundle_files(NAME)) == 3
+
+
+def test_the_last_number_moves_with_the_model(store, tmp_path):
+    shutil.rmtree(store.version_folder(NAME, store.add_version(NAME, bundle_files(NAME))))
+    shutil.copytree(store.folder(NAME), tmp_path / "elsewhere" / NAME)
+    assert Store(tmp_path / "elsewhere").add_version(NAME, bundle_files(NAME)) == 3
+
+
+def test_a_number_known_only_from_an_old_history_is_not_used_again(store):
+    (store.folder(NAME) / "history").write_text("5\n")
+    assert store.add_version(NAME, bundle_files(NAME)) == 6
+
+
+def test_a_command_killed_at_any_write_leaves_whole_versions_and_the_next_sweeps_up(store):
+    for write in count():
+        command = subprocess.run([sys.executable, "-c", KILLED_AT_A_WRITE, store.root, NAME, str(write)])
+        assert store.history(NAME)[-1].version == store.load(NAME).version
+        assert all(store.load(NAME, version) for version in store.versions(NAME))
+        if command.returncode == 0:
+            break
+        assert command.returncode < 0
+    assert write > 3
+    assert [path.name for path in store.folder(NAME).rglob(".*")] in ([], [".lock"])
+
+
+def test_a_folder_that_cannot_be_written_is_found_without_creating_anything(tmp_path):
+    Store(tmp_path / "new" / "models").check_writable(NAME)
+    assert list(tmp_path.iterdir()) == []
+    (tmp_path / "file").touch()
+    with pytest.raises(TabserveError, match="file' cannot be written"):
+        Store(tmp_path / "file").check_writable(NAME)

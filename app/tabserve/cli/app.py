@@ -22,5 +22,6 @@ for command in (
     versions.models,
     versions.promote,
     versions.rollback,
+    versions.history,
 ):
     app.command()(command)

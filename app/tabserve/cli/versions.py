@@ -1,4 +1,4 @@
-"""`tabserve models`, `promote` and `rollback`."""
+"""`tabserve models`, `promote`, `rollback` and `history`."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import typer
 
 from tabserve.cli.options import Models, Name
 from tabserve.cli.output import say, show_table
-from tabserve.common.errors import BundleError, TabserveError
+from tabserve.common.errors import BundleError, TabserveError, listing
 from tabserve.store.changes import describe_changes
 from tabserve.store.folder import DEFAULT_FOLDER, Store
 
@@ -18,7 +18,9 @@ from tabserve.store.folder import DEFAULT_FOLDER, Store
 def models(models: Models = None) -> None:
     """List every model's versions, and which is live."""
     store = Store.for_reading(models)
-    rows = [row for name in store.names() for row in _version_rows(store, name)]
+    rows: list[list[str]] = []
+    for name in store.names():
+        rows += _version_rows(store, name)
     if rows:
         show_table(["Model", "Version", "State", "Held-out score", "Recipe", "Rows", "Trained"], rows, str(store.root))
     else:
@@ -40,7 +42,28 @@ def promote(
 
 def rollback(name: Name, models: Models = None) -> None:
     """Return to the version that was live before."""
-    say(f"Version {Store(models or DEFAULT_FOLDER).rollback(name)} of {name} is live again.")
+    store = Store(models or DEFAULT_FOLDER)
+    earlier = store.earlier(name)
+    version = store.rollback(name)
+    undone = earlier[len(store.earlier(name)) :]
+    if deleted := sorted(set(undone) - set(store.versions(name))):
+        say(f"Passed over deleted versions: {listing(deleted)}.")
+    say(f"Version {version} of {name} is live again.")
+
+
+def history(name: Name, models: Models = None) -> None:
+    """Show each promotion and rollback, with its time and user."""
+    store = Store.for_reading(models)
+    store.require(name)
+    events = store.history(name)
+    if not events:
+        say(f"No version of {name} has been live.")
+        return
+    rows = []
+    for event in events:
+        cells = event.time, event.user, event.action, event.version, event.previous
+        rows.append([str(cell or "") for cell in cells])
+    show_table(["Time", "User", "Action", "Went live", "Replaced"], rows, name)
 
 
 def show_changes(store: Store, name: str, version: int) -> None:
@@ -63,19 +86,20 @@ def _version_rows(store: Store, name: str) -> Iterator[list[str]]:
     if live and live not in versions:
         yield [name, str(live), "live, but missing"]
     for version in versions:
-        try:
-            manifest = store.load(name, version).manifest
-        except BundleError as error:
-            yield [name, str(version), "live, but damaged" if version == live else "damaged", str(error)]
-            continue
-        evaluation, training = manifest.evaluation, manifest.training
-        state = "live" if version == live else "stored" if evaluation.beats_constant else "no better than a constant"
-        yield [
-            name,
-            str(version),
-            state,
-            evaluation.headline,
-            training.recipe,
-            f"{manifest.table.rows:,}",
-            training.trained_at[:10],
-        ]
+        yield [name, str(version), *_describe_version(store, name, version, is_live=version == live)]
+
+
+def _describe_version(store: Store, name: str, version: int, *, is_live: bool) -> list[str]:
+    try:
+        manifest = store.load(name, version).manifest
+    except BundleError as error:
+        return ["live, but damaged" if is_live else "damaged", str(error)]
+    evaluation = manifest.evaluation
+    if is_live:
+        state = "live"
+    elif evaluation.beats_constant:
+        state = "stored"
+    else:
+        state = "no better than a constant"
+    day = manifest.training.trained_at[:10]
+    return [state, evaluation.headline, manifest.training.recipe, f"{manifest.table.rows:,}", day]

@@ -5,29 +5,39 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import tempfile
 import uuid
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from tabserve.common import atomic
 from tabserve.common.errors import BundleError, NotFound, TabserveError, listing, shorten
 from tabserve.common.names import did_you_mean
 from tabserve.store import bundle
+from tabserve.store.history import Event, extend_journal, parse_journal, unrecorded
 from tabserve.store.stored import StoredModel
+
+Files = Mapping[str, bytes]
 
 DEFAULT_FOLDER = Path("models")
 _NAME = re.compile(r"\w[\w.-]{0,79}")
 _VERSION = re.compile(r"[1-9][0-9]{0,8}")
+_STAGING = re.compile(r"\.[0-9a-f]{32}")
+_CURRENT = "current"
+_VERSIONS = "versions"
+_EARLIER = "history"
+_JOURNAL = "journal.jsonl"
+_LAST_VERSION = "last-version"
 
 
 def examples_folder() -> Path:
     """The four examples: in a checkout its models folder, otherwise the copy that the wheel carries."""
     checkout = Path(__file__).parents[3]
+    is_checkout = (checkout / "app" / "tabserve").is_dir()
     packaged = find_spec("tabserve_examples")
-    if (checkout / "app" / "tabserve").is_dir() or packaged is None or not packaged.submodule_search_locations:
+    if is_checkout or packaged is None or not packaged.submodule_search_locations:
         return checkout / "models"
     return Path(next(iter(packaged.submodule_search_locations)))
 
@@ -56,20 +66,20 @@ class Store:
         return self.root / name
 
     def version_folder(self, name: str, version: int) -> Path:
-        return self.folder(name) / "versions" / str(version)
+        return self.folder(name) / _VERSIONS / str(version)
 
     def names(self) -> list[str]:
         """Every model that has been trained, live or not."""
-        folders = (path for path in self.root.glob("*") if _NAME.fullmatch(path.name))
-        return sorted(path.name for path in folders if any(os.path.lexists(path / n) for n in ("versions", "current")))
+        return sorted(path.name for path in self.root.glob("*") if _is_model(path))
 
     def versions(self, name: str) -> list[int]:
-        stored = (self.folder(name) / "versions").glob("*")
+        stored = (self.folder(name) / _VERSIONS).glob("*")
         return sorted(int(path.name) for path in stored if _VERSION.fullmatch(path.name))
 
     def current(self, name: str) -> int | None:
+        path = self.folder(name) / _CURRENT
         try:
-            text = (self.folder(name) / "current").read_text("utf-8-sig", errors="replace").strip()
+            text = path.read_text("utf-8-sig", errors="replace").strip()
         except FileNotFoundError:
             return None
         except OSError as error:
@@ -78,8 +88,26 @@ class Store:
             raise BundleError(f"The file 'current' of '{name}' must hold a version number, not '{shorten(text)}'.")
         return int(text)
 
+    def earlier(self, name: str) -> list[int]:
+        """The versions that rollbacks return to, the next one last. Some may have been deleted."""
+        return _read_numbers(self.folder(name) / _EARLIER)
+
+    def history(self, name: str) -> list[Event]:
+        """Each time that a version went live, oldest first."""
+        recorded: list[Event] = []
+        earlier: list[int] = []
+        with suppress(OSError):
+            earlier = self.earlier(name)
+            recorded = parse_journal(self._journal(name))
+        return recorded + unrecorded(recorded, earlier, self._current_if_readable(name))
+
+    def require(self, name: str) -> None:
+        names = self.names()
+        if name not in names:
+            raise unknown_model(name, names)
+
     def load(self, name: str, version: int | None = None) -> StoredModel:
-        self._require(name)
+        self.require(name)
         if version is None:
             version = self.current(name)
             if version is None:
@@ -91,56 +119,92 @@ class Store:
         except BundleError as error:
             raise BundleError(f"Version {version} of '{name}' cannot be used: {error}.") from None
 
-    def add_version(self, name: str, files: Mapping[str, bytes]) -> int:
-        """Store a bundle under the next number. It appears whole and checked, or not at all."""
-        staging = self.folder(name) / "versions" / f".{uuid.uuid4().hex}"
-        staging.mkdir(parents=True)
-        try:
-            for filename, content in files.items():
-                atomic.replace(staging / filename, content)
+    def check_writable(self, name: str) -> None:
+        """Fail now, not after training, if a version could not be stored. Nothing is created."""
+        folder = self.folder(name).absolute()
+        for needed in (folder, folder / _VERSIONS):
+            nearest = next(path for path in (needed, *needed.parents) if os.path.lexists(path))
             try:
-                bundle.read(staging)
-            except BundleError as error:
-                raise BundleError(f"Nothing was published, because {error}.") from None
-            with self._lock(name):
-                version = max(self.versions(name), default=0) + 1
+                tempfile.TemporaryFile(dir=nearest).close()
+            except OSError as error:
+                raise TabserveError(
+                    f"A version of '{name}' cannot be stored, because '{nearest}' cannot be written "
+                    f"({error.strerror}). Choose another folder with --models."
+                ) from None
+
+    def add_version(self, name: str, files: Files | Callable[[int], Files]) -> int:
+        """Store a bundle under a number never used before. It appears whole and checked, or not at all.
+
+        Files that name their version are given as a function of its number.
+        """
+        staging = self.folder(name) / _VERSIONS / f".{uuid.uuid4().hex}"
+        with self._writing(name):
+            version = self._last_number(name) + 1
+            staging.mkdir(parents=True)
+            try:
+                _stage(staging, files(version) if callable(files) else files)
+                self._note_last_number(name, version)
                 staging.rename(self.version_folder(name, version))
-            return version
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+        return version
 
     def promote(self, name: str, version: int, *, force: bool = False, only_if_first: bool = False) -> bool:
         """Make a version live, after checking it. Returns whether it is live now."""
-        if not self.load(name, version).manifest.evaluation.beats_constant and not force:
+        evaluation = self.load(name, version).manifest.evaluation
+        if not evaluation.beats_constant and not force:
             raise TabserveError(
                 f"Version {version} of '{name}' did no better than a constant answer. To serve it anyway, add --force."
             )
-        with self._lock(name):
-            if only_if_first and (self.folder(name) / "current").exists():
+        folder = self.folder(name)
+        with self._writing(name):
+            if only_if_first and (folder / _CURRENT).exists():
                 return False
-            before = self._current_if_readable(name)
-            if before is not None and before != version:
-                self._write(name, "history", [*self._history(name), before])
-            self._write(name, "current", [version])
+            live = self._current_if_readable(name)
+            if live == version:
+                return True
+            journal = self._journal_with(name, Event.now("promote", version, live))
+            if live is not None:
+                _write_numbers(folder / _EARLIER, [*self.earlier(name), live])
+            _write_numbers(folder / _CURRENT, [version])
+            atomic.replace(folder / _JOURNAL, journal)
         return True
 
     def rollback(self, name: str) -> int:
-        """Return to the version that was live before this one."""
-        self._require(name)
-        with self._lock(name):
-            live, history = self._current_if_readable(name), self._history(name)
-            while history and history[-1] == live:  # left by a promotion that was cut short
-                history.pop()
-            if not history:
+        """Return to the version that was live before this one, passing over any that were deleted."""
+        self.require(name)
+        folder = self.folder(name)
+        with self._writing(name):
+            live = self._current_if_readable(name)
+            # The live version is among the earlier ones after a promotion that was cut short.
+            usable = set(self.versions(name)) - {live}
+            earlier = self.earlier(name)
+            while earlier and earlier[-1] not in usable:
+                earlier.pop()
+            if not earlier:
                 raise TabserveError(f"'{name}' has no earlier live version to return to.")
-            version = self.load(name, history.pop()).version
-            self._write(name, "current", [version])
-            self._write(name, "history", history)
+            version = self.load(name, earlier.pop()).version
+            journal = self._journal_with(name, Event.now("rollback", version, live))
+            _write_numbers(folder / _CURRENT, [version])
+            atomic.replace(folder / _JOURNAL, journal)
+            _write_numbers(folder / _EARLIER, earlier)
         return version
 
-    def _require(self, name: str) -> None:
-        if name not in (names := self.names()):
-            raise unknown_model(name, names)
+    def _last_number(self, name: str) -> int:
+        inside, outside = self._last_number_notes(name)
+        noted = _read_numbers(inside) + _read_numbers(outside)
+        once_live = [event.version for event in self.history(name)]
+        return max([0, *noted, *once_live, *self.versions(name)])
+
+    def _note_last_number(self, name: str, version: int) -> None:
+        inside, outside = self._last_number_notes(name)
+        _write_numbers(inside, [version])
+        with suppress(OSError):  # where only the model's folder can be written, it cannot be deleted either
+            _write_numbers(outside, [version])
+
+    def _last_number_notes(self, name: str) -> tuple[Path, Path]:
+        """One inside the model's folder, to move with it, and one outside, to outlive it."""
+        return self.folder(name) / _LAST_VERSION, self.root / f".{name}.{_LAST_VERSION}"
 
     def _current_if_readable(self, name: str) -> int | None:
         try:
@@ -148,16 +212,56 @@ class Store:
         except BundleError:
             return None
 
-    def _history(self, name: str) -> list[int]:
-        path = self.folder(name) / "history"
-        words = path.read_text(errors="replace").split() if path.exists() else []
-        return [int(word) for word in words if _VERSION.fullmatch(word)]
+    def _journal(self, name: str) -> bytes:
+        return _read_if_present(self.folder(name) / _JOURNAL)
 
-    def _write(self, name: str, filename: str, versions: list[int]) -> None:
-        lines = "".join(f"{version}\n" for version in versions)
-        atomic.replace(self.folder(name) / filename, lines.encode())
+    def _journal_with(self, name: str, event: Event) -> bytes:
+        """The journal as it will be once this has happened."""
+        journal = self._journal(name)
+        missed = unrecorded(parse_journal(journal), self.earlier(name), event.previous)
+        return extend_journal(journal, [*missed, event])
 
-    def _lock(self, name: str) -> AbstractContextManager[Any]:
+    @contextmanager
+    def _writing(self, name: str) -> Iterator[None]:
+        """Writers take turns, so a staging folder that one of them finds was left by a killed command."""
         from filelock import FileLock  # only writers need it
 
-        return FileLock(self.folder(name) / ".lock")
+        folder = self.folder(name)
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / ".lock"):
+            for path in (folder / _VERSIONS).glob(".*"):
+                if _STAGING.fullmatch(path.name):
+                    shutil.rmtree(path, ignore_errors=True)
+            yield
+
+
+def _is_model(folder: Path) -> bool:
+    if not _NAME.fullmatch(folder.name):
+        return False
+    return os.path.lexists(folder / _VERSIONS) or os.path.lexists(folder / _CURRENT)
+
+
+def _stage(staging: Path, files: Files) -> None:
+    for filename, content in files.items():
+        atomic.replace(staging / filename, content)
+    try:
+        bundle.read(staging)
+    except BundleError as error:
+        raise BundleError(f"Nothing was published, because {error}.") from None
+
+
+def _read_if_present(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return b""
+
+
+def _read_numbers(path: Path) -> list[int]:
+    words = _read_if_present(path).decode("utf-8-sig", errors="replace").split()
+    return [int(word) for word in words if _VERSION.fullmatch(word)]
+
+
+def _write_numbers(path: Path, versions: Sequence[int]) -> None:
+    lines = "".join(f"{version}\n" for version in versions)
+    atomic.replace(path, lines.encode())

@@ -15,17 +15,17 @@ from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp
 
-from tabserve.api.call import Service
 from tabserve.api.catalog import Catalog
 from tabserve.api.errors import BadQuery, error_response, json_response, message_response
 from tabserve.api.gateway import Gateway
-from tabserve.api.metrics import Metrics
+from tabserve.api.observers.metrics import Metrics
 from tabserve.api.openapi import document
 from tabserve.api.pages import add_pages
-from tabserve.api.routes import model_routes, operation_routes
+from tabserve.api.routes.models import model_routes, operation_routes
+from tabserve.api.scoring.call import Service
+from tabserve.api.scoring.workload import Workload
 from tabserve.api.settings import Settings
 from tabserve.api.v2.routes import v2_routes
-from tabserve.api.workload import Workload
 from tabserve.common.errors import Problem, TabserveError
 from tabserve.store.folder import Store
 

@@ -8,10 +8,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
-from tabserve.api.gathering import Gathering
 from tabserve.api.logs import crash_details, log
-from tabserve.api.meter import LiveModels, Meter
-from tabserve.api.metrics import Metrics
+from tabserve.api.observers.meter import LiveModels, Meter
+from tabserve.api.observers.metrics import Metrics
+from tabserve.api.scoring.gathering import Gathering
 from tabserve.common.errors import BundleError, NotFound, TabserveError, shorten
 from tabserve.store.folder import Store, unknown_model
 from tabserve.store.stored import StoredModel

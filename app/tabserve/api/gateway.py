@@ -15,15 +15,15 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from tabserve.api.auth import require_key
-from tabserve.api.bodies import Lingering, receive_body
-from tabserve.api.call import Call, Service
 from tabserve.api.errors import error_response, message_response
 from tabserve.api.logs import crash_details, log
-from tabserve.api.predict import predict_batch, predict_row
+from tabserve.api.middleware.keys import require_key
 from tabserve.api.query import NO_QUERY, Query, parse_query
+from tabserve.api.routes.predict import predict_batch, predict_row
+from tabserve.api.scoring.bodies import Lingering, receive_body
+from tabserve.api.scoring.call import Call, Service
+from tabserve.api.scoring.workload import Claim
 from tabserve.api.v2.infer import infer
-from tabserve.api.workload import Claim
 from tabserve.common.errors import TabserveError
 
 Handler = Callable[[Call], Awaitable[Response]]

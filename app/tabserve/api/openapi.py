@@ -6,9 +6,8 @@ import csv
 import io
 from copy import deepcopy
 
-from tabserve.api.call import Service
-from tabserve.api.predict import FAILED_HEADER, ROWS_HEADER
 from tabserve.api.query import FileQuery, Query
+from tabserve.api.routes.predict import FAILED_HEADER, ROWS_HEADER
 from tabserve.api.schemas import (
     ERROR_RESPONSES,
     Schema,
@@ -20,6 +19,7 @@ from tabserve.api.schemas import (
     record,
     request_schema,
 )
+from tabserve.api.service import Service
 from tabserve.common.frozen import Frozen
 from tabserve.store.stored import StoredModel
 

@@ -35,7 +35,7 @@ def serve(
 ) -> None:
     """Serve every live model. Set TABSERVE_API_KEYS to require a key."""
     os.environ.setdefault("POLARS_MAX_THREADS", "1")
-    from tabserve.api import server
+    from tabserve.api.server import process as server
 
     store = Store(examples_folder()) if examples else Store.for_reading(models)
     settings = Settings(

@@ -10,8 +10,8 @@ import orjson
 from pydantic import ValidationError
 from starlette.responses import Response
 
-from tabserve.api.bodies import malformed
-from tabserve.api.call import Call
+from tabserve.api.scoring.bodies import malformed
+from tabserve.api.scoring.call import Call
 from tabserve.api.v2.tensors import InferenceRequest, Input, read_cells, write_tensor
 from tabserve.common.arrays import Floats
 from tabserve.common.errors import MAX_PROBLEMS, InvalidInput, Problem, listing, shorten

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field, SkipValidation
 
-from tabserve.api.bodies import malformed
+from tabserve.api.scoring.bodies import malformed
 from tabserve.common.arrays import Floats
 from tabserve.common.errors import InvalidInput, shorten
 from tabserve.fields.validation import Cells

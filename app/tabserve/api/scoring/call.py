@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from starlette.types import Scope
 
-from tabserve.api.bodies import decompress, parse_json
 from tabserve.api.catalog import Catalog, Served
-from tabserve.api.metrics import Metrics
+from tabserve.api.observers.metrics import Metrics
 from tabserve.api.query import Query
+from tabserve.api.scoring.bodies import decompress, parse_json
+from tabserve.api.scoring.workload import INLINE_BYTES, Lane, Workload, lane_for
 from tabserve.api.settings import MAX_BATCH_CELLS, MAX_WARNINGS, Settings
-from tabserve.api.workload import INLINE_BYTES, Lane, Workload, lane_for
 from tabserve.common.errors import TooLarge
 from tabserve.fields.rows import Rows
 from tabserve.model.predictions import Predictions

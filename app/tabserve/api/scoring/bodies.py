@@ -16,8 +16,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import Message, Receive, Scope, Send
 
 from tabserve.api.errors import BodyTimeout, UnsupportedEncoding
+from tabserve.api.scoring.workload import INLINE_BYTES, Claim
 from tabserve.api.settings import MEGABYTE
-from tabserve.api.workload import INLINE_BYTES, Claim
 from tabserve.common.errors import InvalidInput, Problem, TooLarge, shorten
 
 BOM = b"\xef\xbb\xbf"

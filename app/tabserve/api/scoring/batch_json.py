@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 import orjson
 
-from tabserve.api.call import Call
+from tabserve.api.scoring.call import Call
 from tabserve.families.shape import Shape, Slot
 from tabserve.fields.rows import Rows
 from tabserve.model.predictions import Predictions

@@ -9,10 +9,10 @@ from fastapi import APIRouter, Depends, Query
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from starlette.responses import HTMLResponse, PlainTextResponse, Response
 
-from tabserve.api.call import Service
 from tabserve.api.catalog import Served
 from tabserve.api.errors import json_response
 from tabserve.api.schemas import ERROR_RESPONSES
+from tabserve.api.scoring.call import Service
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.model import drift
 from tabserve.store.stored import StoredModel

@@ -7,11 +7,11 @@ import re
 
 from starlette.responses import Response
 
-from tabserve.api.batch_json import answer_batch
-from tabserve.api.bodies import BOM, malformed, uploaded_file
-from tabserve.api.call import Call
 from tabserve.api.errors import json_response
 from tabserve.api.query import FileQuery, parse_query
+from tabserve.api.scoring.batch_json import answer_batch
+from tabserve.api.scoring.bodies import BOM, malformed, uploaded_file
+from tabserve.api.scoring.call import Call
 from tabserve.fields.rows import Rows
 
 FAILED_HEADER, ROWS_HEADER = "X-Rows-Failed", "X-Rows"

@@ -18,7 +18,7 @@ import numpy as np
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from tabserve.api.metrics import Metrics
+from tabserve.api.observers.metrics import Metrics
 from tabserve.fields.rows import Rows
 from tabserve.model.drift import Binner, compare
 from tabserve.model.predictions import Predictions

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 
-from tabserve.api.meter import Meter
+from tabserve.api.observers.meter import Meter
 from tabserve.fields.rows import Rows
 from tabserve.model.predictions import Answer
 

@@ -1,0 +1,1 @@
+"""What every request passes through, one concern a file. `app.py` gives their order."""

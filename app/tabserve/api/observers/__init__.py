@@ -1,0 +1,1 @@
+"""What watches the answers: metrics, drift and the decision log."""

@@ -1,0 +1,1 @@
+"""The server's processes and connections: everything below ASGI."""

@@ -1,0 +1,5 @@
+"""The parts of a running service."""
+
+from tabserve.api.scoring.call import Service
+
+__all__ = ["Service"]

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from tabserve.cli.options import (
     Category,
+    Date,
     DecimalMark,
     Encoding,
     File,
     Header,
+    HeaderRow,
     Ignore,
+    Missing,
     Models,
+    Number,
     Order,
     Protect,
     Sheet,
@@ -31,19 +35,28 @@ def inspect(
     ignore: Ignore = None,
     protect: Protect = None,
     category: Category = None,
+    number: Number = None,
+    date: Date = None,
+    missing: Missing = None,
     models: Models = None,
     decimal: DecimalMark = None,
     date_order: Order = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
     header: Header = None,
+    header_row: HeaderRow = None,
 ) -> None:
     """Show a table's statistics, histograms and inferred fields, without training or writing anything."""
     from tabserve_training.project.inspection import inspect_table
     from tabserve_training.spec.overrides import Overrides
 
-    options = ReadOptions(decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header)
-    found = inspect_table(file, options, Overrides(target, task, ignore or (), protect or (), category or ()))
+    options = ReadOptions(
+        decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
+    )
+    overrides = Overrides(
+        target, task, ignore or (), protect or (), category or (), number or (), date or (), missing or ()
+    )
+    found = inspect_table(file, options, overrides)
     fields, pictures = [], []
     for summary in found.summaries:
         field = summary.field

@@ -16,12 +16,12 @@ def option(name: str, about: str, *flags: str, **settings: Any) -> Any:
     return typer.Option(*(flags or [f"--{name}"]), help=about, envvar=variable, show_envvar=False, **settings)
 
 
-def _reading(name: str, about: str, *flags: str) -> Any:
-    return option(name, about, *flags, rich_help_panel="When a file is ambiguous")
+def _reading(name: str, about: str, *flags: str, **settings: Any) -> Any:
+    return option(name, about, *flags, rich_help_panel="When a file is ambiguous", **settings)
 
 
 Name = Annotated[str, typer.Argument(help="The model's name.")]
-File = Annotated[Path, typer.Argument(help="A table: CSV, TSV, whitespace-separated, gzip, xlsx or Parquet.")]
+File = Annotated[Path, typer.Argument(help="A table: CSV or other text, gzip, xlsx, Parquet or a folder of its parts.")]
 Models = Annotated[Path | None, option("models", "The models folder.", show_default="./models")]
 Data = Annotated[Path | None, option("data", "Use this table instead of the spec's.")]
 Seed = Annotated[int, option("seed", "The same seed gives the same weights on one machine.", min=0, max=2**32 - 1)]
@@ -30,9 +30,15 @@ TaskChoice = Annotated[Task | None, option("task", "Override the guess.")]
 Ignore = Annotated[list[str] | None, option("ignore", "A column to leave out; may be repeated.")]
 Protect = Annotated[list[str] | None, option("protect", "A column to audit but never predict from; may be repeated.")]
 Category = Annotated[list[str] | None, option("category", "A column to read as categories; may be repeated.")]
+Number = Annotated[list[str] | None, option("number", "A column to read as numbers; may be repeated.")]
+Date = Annotated[list[str] | None, option("date", "A column to read as dates; may be repeated.")]
+Missing = Annotated[
+    list[str] | None, option("missing", "A value that means a gap, as VALUE or COLUMN=VALUE; may be repeated.")
+]
 
 DecimalMark = Annotated[Decimal | None, _reading("decimal", "The decimal mark.")]
 Order = Annotated[DateOrder | None, _reading("date-order", "Day first or month first.")]
 Encoding = Annotated[str | None, _reading("encoding", "The text encoding, such as cp1252.")]
 Sheet = Annotated[str | None, _reading("sheet", "The sheet of a workbook.")]
 Header = Annotated[bool | None, _reading("header", "Whether there is a header row.", "--header/--no-header")]
+HeaderRow = Annotated[int | None, _reading("header-row", "The line that holds the header.", min=1)]

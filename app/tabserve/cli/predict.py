@@ -11,7 +11,7 @@ from typing import IO, Annotated
 
 import typer
 
-from tabserve.cli.options import DecimalMark, Encoding, File, Header, Models, Name, Order, Sheet, option
+from tabserve.cli.options import DecimalMark, Encoding, File, Header, HeaderRow, Models, Name, Order, Sheet, option
 from tabserve.cli.output import progress_bar, say
 from tabserve.common import atomic
 from tabserve.common.errors import TabserveError
@@ -34,6 +34,7 @@ def predict(
     encoding: Encoding = None,
     sheet: Sheet = None,
     header: Header = None,
+    header_row: HeaderRow = None,
 ) -> None:
     """Score a table. Exits with status 1 if any row has an error."""
     from tabserve.tables.scoring import FileScoring
@@ -42,7 +43,9 @@ def predict(
     if output and output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz"):
         raise TabserveError(f"The scored table is CSV: name it '{output.with_suffix('.csv').name}'.")
     model = Store.for_reading(models).load(name, version)
-    options = ReadOptions(decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header)
+    options = ReadOptions(
+        decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
+    )
     with ExitStack() as stack:
         out = stack.enter_context(_replacing(output)) if output else sys.stdout.buffer
         # A bar would garble rows that are going to the same terminal.

@@ -11,12 +11,16 @@ import typer
 from tabserve.cli.options import (
     Category,
     Data,
+    Date,
     DecimalMark,
     Encoding,
     Header,
+    HeaderRow,
     Ignore,
+    Missing,
     Models,
     Name,
+    Number,
     Order,
     Protect,
     Seed,
@@ -46,6 +50,9 @@ def train(
     ignore: Ignore = None,
     protect: Protect = None,
     category: Category = None,
+    number: Number = None,
+    date: Date = None,
+    missing: Missing = None,
     data: Data = None,
     recipe: Annotated[str, option("recipe", "default, wide, or one of the spec's.")] = "default",
     seed: Seed = 0,
@@ -56,6 +63,7 @@ def train(
     encoding: Encoding = None,
     sheet: Sheet = None,
     header: Header = None,
+    header_row: HeaderRow = None,
 ) -> None:
     """Evaluate a model, fit it on all rows and store it as a new version."""
     _require_training_extra()
@@ -64,8 +72,12 @@ def train(
     from tabserve_training.spec.recipes import resolve_recipe
 
     store = Store(models or DEFAULT_FOLDER)
-    options = ReadOptions(decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header)
-    overrides = Overrides(target, task, ignore or (), protect or (), category or ())
+    options = ReadOptions(
+        decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
+    )
+    overrides = Overrides(
+        target, task, ignore or (), protect or (), category or (), number or (), date or (), missing or ()
+    )
     project = open_project(store, source, name, data, options, overrides)
     chosen = resolve_recipe(recipe, project.spec.recipes, project.dataset.rows)
     for note in project.notes:
@@ -94,12 +106,15 @@ def compare(
     encoding: Encoding = None,
     sheet: Sheet = None,
     header: Header = None,
+    header_row: HeaderRow = None,
 ) -> None:
     """Cross-validate the default recipe, the spec's recipes and the baselines on the same folds."""
     _require_training_extra()
     from tabserve_training.project.opening import open_named
 
-    options = ReadOptions(decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header)
+    options = ReadOptions(
+        decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
+    )
     project = open_named(Store(models or DEFAULT_FOLDER), name, data, options)
     with progress_bar(f"Comparing the recipes of {name}") as advance:
         from tabserve_training import training

@@ -26,3 +26,4 @@ class ReadOptions(Frozen):
     encoding: Annotated[str | None, Field(description="A text file's encoding, such as cp1252.")] = None
     sheet: Annotated[str | None, Field(description="The sheet of a workbook.")] = None
     header: Annotated[bool | None, Field(description="Whether a file has a header row.")] = None
+    header_row: Annotated[int | None, Field(ge=1, description="The line of a file that holds its header.")] = None

@@ -90,6 +90,11 @@ class Table:
                 cells[:] = _resized(cells, widest)
         if self._records.named:
             return Layout(0, True, len(head[0][1]))
+        if self.options.header_row:
+            for position, (line, cells) in enumerate(head):
+                if line == self.options.header_row:
+                    return Layout(position, True, len(cells))
+            raise TableError(f"'{self.source.name}' has no header on line {self.options.header_row}.")
         return find_layout(head, expected, self.options.header)
 
     def _chunk(self, batch: list[Record]) -> Chunk:

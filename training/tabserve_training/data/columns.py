@@ -90,6 +90,13 @@ class Column:
         shown = [f"'{shorten(self.cells[int(row)].strip())}' on line {self.lines[row]}" for row in rows[:3]]
         return ", ".join(shown) + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")
 
+    def without(self, marks: Sequence[float | str]) -> Column:
+        """The column with a blank in place of each value that means a gap."""
+        texts = [text for mark in marks for text in self.spellings.get(category_key(str(mark)), ())]
+        return (
+            Column(self.name, self.cells.replace(texts, ""), self.lines, self.position, self.formats) if texts else self
+        )
+
     def take(self, rows: Indices) -> Column:
         return Column(self.name, self.cells.gather(rows), self.lines[rows], self.position, self.formats)
 

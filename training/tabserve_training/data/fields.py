@@ -20,6 +20,7 @@ from tabserve_training.spec.spec import SpecError
 
 
 def read_field(name: str, spec: FieldSpec, column: Column) -> tuple[Field, Floats]:
+    column = column.without(spec.missing)
     declared = _declared(name, spec)
     learned: dict[str, Any] = {}
     if spec.type == "category":

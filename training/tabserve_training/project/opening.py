@@ -11,11 +11,10 @@ from tabserve.tables.options import ReadOptions
 from tabserve.tables.source import Source
 from tabserve.tables.table import Table
 from tabserve_training.data.columns import load_table
-from tabserve_training.data.inference import infer_fields, infer_group, suggest_protection
-from tabserve_training.data.target import infer_target
+from tabserve_training.data.inference import infer_fields, infer_group, infer_marked_target, suggest_protection
 from tabserve_training.project.project import Project, make_project
 from tabserve_training.project.sources import is_own_table, own_table, spec_path, table_location
-from tabserve_training.project.writing import amended_spec, new_spec, save_spec
+from tabserve_training.project.writing import amended_spec, new_spec, save_spec, with_read_options
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.reading import parse_spec, read_spec_text
 from tabserve_training.spec.spec import SPEC_FILE, Spec, TableSpec
@@ -38,7 +37,7 @@ def open_project(
         if data:
             raise TabserveError("Give the table once: either 'train FILE --target COLUMN' or 'train NAME --data FILE'.")
         return open_file(store, name or model_name(file), file, options, overrides)
-    if not has_spec and (file.is_file() or file.suffix):
+    if not has_spec and (file.is_file() or file.suffix or any(file.glob("*.parquet"))):
         names = Table(Source.from_path(file), options).names
         raise TabserveError(f"Say which column to predict with --target. The columns are: {listing(names, 40)}.")
     if name:
@@ -66,6 +65,8 @@ def open_named(
     expected = [spec.target.column, *spec.fields, *map(spec.column_of, spec.fields)]
     table = load_table(source, reading, expected, spec.table.columns)
     amended = amended_spec(text, spec, table, overrides, path) if overrides else text
+    if overrides and options and is_own:
+        amended = with_read_options(amended, options)
     project = make_project(name, parse_spec(amended, path), table, is_own, [f"Using the spec in {path}."])
     if amended != text:
         save_spec(path, amended)
@@ -79,7 +80,7 @@ def open_file(store: Store, name: str, file: Path, options: ReadOptions, overrid
     if path.exists():
         return open_named(store, name, file, options, overrides)
     table = load_table(Source.from_path(file), options, overrides.columns)
-    target = infer_target(table, overrides)
+    target = infer_marked_target(table, overrides)
     fields, notes = infer_fields(table, overrides)
     location = TableSpec(
         path=table_location(file, store, name), group=infer_group(table, fields), **options.model_dump()

@@ -68,7 +68,7 @@ def is_own_table(table: TableSpec, folder: Path, source: Source) -> bool:
     if table.sha256:
         return checksum(source) == table.sha256.lower()
     own = folder / Path(table.path or "").expanduser()
-    return own.is_file() and checksum(Source.from_path(own)) == checksum(source)
+    return bool(table.path) and own.exists() and checksum(Source.from_path(own)) == checksum(source)
 
 
 def table_location(file: Path, store: Store, name: str) -> str:

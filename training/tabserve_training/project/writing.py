@@ -10,8 +10,9 @@ import tomlkit
 from tabserve.common import atomic
 from tabserve.common.figures import plain
 from tabserve.common.frozen import Frozen
+from tabserve.tables.options import ReadOptions
 from tabserve_training.data.columns import RawTable
-from tabserve_training.data.target import infer_target
+from tabserve_training.data.inference import added_marks, field_changes, infer_marked_target
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.spec import Spec, SpecError
 
@@ -40,22 +41,33 @@ def amended_spec(text: str, spec: Spec, table: RawTable, overrides: Overrides, p
     if overrides.task and overrides.task != spec.target.task:
         for key in ("min", "max", "positive"):
             document["target"].pop(key, None)
-        inferred = _section(infer_target(table, Overrides(spec.target.column, overrides.task)))
+        inferred = _section(
+            infer_marked_target(table, Overrides(spec.target.column, overrides.task, missing=overrides.missing))
+        )
         document["target"].update({key: inferred[key] for key in ("task", "min", "positive") if key in inferred})
-    fields = {column.name: name for name in spec.fields if (column := table.find(spec.column_of(name), name))}
-    changes = (
-        ("role", "ignored", overrides.ignore),
-        ("role", "protected", overrides.protect),
-        ("type", "category", overrides.category),
-    )
-    for key, value, columns in changes:
-        for column_name in columns:
-            name = fields.get(table.require("column", column_name).name)
-            if name is None and value != "ignored":
-                raise SpecError(f"{path} has no field for the column '{column_name}'. Add one there.")
-            if name is not None and getattr(spec.fields[name], key) != value:
-                document["fields"][name][key] = value
+    if marks := added_marks(spec.target.missing, table.require("target column", spec.target.column), table, overrides):
+        _change(document["target"], {"missing": [*spec.target.missing, *marks]})
+    for name, keys in field_changes(spec, table, overrides).items():
+        _change(document["fields"][name], keys)
     return tomlkit.dumps(document)
+
+
+def with_read_options(text: str, options: ReadOptions) -> str:
+    """The spec, with what the user said about its own table."""
+    stated = options.model_dump(exclude_none=True)
+    if not stated:
+        return text
+    document: Any = tomlkit.parse(text)
+    _change(document.setdefault("table", {}), stated)
+    return tomlkit.dumps(document)
+
+
+def _change(section: Any, keys: dict[str, Any]) -> None:
+    for key, value in keys.items():
+        if value is None:
+            section.pop(key, None)
+        elif section.get(key) != value:
+            section[key] = value
 
 
 def save_spec(path: Path, text: str) -> None:

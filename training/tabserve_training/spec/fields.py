@@ -17,6 +17,7 @@ LARGEST = 1e30  # training runs in single precision
 
 Limit = Annotated[float, Field(ge=-LARGEST * 10, le=LARGEST * 10)]
 Code = Annotated[str, BeforeValidator(lambda code: str(code) if isinstance(code, int | float) else code)]
+Mark = Annotated[int | float | str, BeforeValidator(lambda mark: mark.isoformat() if isinstance(mark, date) else mark)]
 
 
 class Described(Frozen):
@@ -25,6 +26,7 @@ class Described(Frozen):
     min: Limit | None = None
     max: Limit | None = None
     labels: dict[str, Code] = Field(default_factory=dict)
+    missing: tuple[Mark, ...] = ()
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -15,7 +15,11 @@ class Overrides:
     ignore: Sequence[str] = ()
     protect: Sequence[str] = ()
     category: Sequence[str] = ()
+    number: Sequence[str] = ()
+    date: Sequence[str] = ()
+    missing: Sequence[str] = ()
+    """Values that mean a gap: VALUE in any column, or COLUMN=VALUE."""
 
     @property
     def columns(self) -> list[str]:
-        return [*filter(None, [self.target]), *self.ignore, *self.protect, *self.category]
+        return [*filter(None, [self.target]), *self.ignore, *self.protect, *self.category, *self.number, *self.date]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import typer
 
-from tabserve.cli import inspect, predict, serve, train, versions
+from tabserve.cli import inspect, predict, replay, serve, train, versions
 
 app = typer.Typer(
     help="A table goes in, a checked prediction API comes out.",
@@ -23,5 +23,6 @@ for command in (
     versions.promote,
     versions.rollback,
     versions.history,
+    replay.replay,
 ):
     app.command()(command)

@@ -1,0 +1,1 @@
+"""Computing the decisions of a log again."""

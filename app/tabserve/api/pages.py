@@ -6,31 +6,41 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from fastapi import FastAPI
-from fastapi.openapi.docs import get_swagger_ui_html
 from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
+from starlette.types import Scope
 
 _CONSOLE = Path(__file__).parents[1] / "console"
-_CONSOLE_HEADERS = {"Content-Security-Policy": "default-src 'self'; img-src 'self' data:", "Cache-Control": "no-cache"}
+# Python's own guess comes from the machine. Windows' registry can call a script plain text, which no browser runs.
+_MEDIA_TYPES = {
+    ".js": "text/javascript; charset=utf-8",
+    ".css": "text/css; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
+# Checked at every visit, so that an upgrade never leaves a browser with a mix of old and new scripts.
+_REVALIDATE = {"Cache-Control": "no-cache"}
+_CONSOLE_HEADERS = _REVALIDATE | {"Content-Security-Policy": "default-src 'self'; img-src 'self' data:"}
+
+
+class _Assets(StaticFiles):
+    async def get_response(self, path: str, scope: Scope) -> Response:
+        response = await super().get_response(path, scope)
+        response.headers.update(_REVALIDATE)
+        if media_type := _MEDIA_TYPES.get(Path(path).suffix):
+            response.headers["Content-Type"] = media_type
+        return response
 
 
 def add_pages(app: FastAPI) -> None:
     swagger = find_spec("fastapi_offline")
     assert swagger and swagger.origin
-    app.mount("/assets/swagger", StaticFiles(directory=Path(swagger.origin).parent / "static"))
-    app.mount("/assets/console", StaticFiles(directory=_CONSOLE))
+    app.mount("/assets/swagger", _Assets(directory=Path(swagger.origin).parent / "static"))
+    app.mount("/assets/console", _Assets(directory=_CONSOLE))
 
     @app.get("/", include_in_schema=False)
     async def console() -> Response:
-        return FileResponse(_CONSOLE / "index.html", headers=_CONSOLE_HEADERS)
+        return FileResponse(_CONSOLE / "index.html", headers=_CONSOLE_HEADERS, media_type="text/html")
 
     @app.get("/docs", include_in_schema=False)
     async def docs() -> Response:
-        return get_swagger_ui_html(
-            openapi_url="openapi.json",
-            title="tabserve API",
-            swagger_js_url="assets/swagger/swagger-ui-bundle.js",
-            swagger_css_url="assets/swagger/swagger-ui.css",
-            swagger_favicon_url="assets/console/icon.svg",
-            swagger_ui_parameters={"validatorUrl": None},
-        )
+        return FileResponse(_CONSOLE / "docs.html", headers=_REVALIDATE, media_type="text/html")

@@ -1,0 +1,109 @@
+"""JSON Schemas of a model's rows and of its answers."""
+
+from __future__ import annotations
+
+import re
+
+from tabserve.api.schemas import NUMBER, TEXT, Schema, array, markdown_text, record
+from tabserve.common.figures import figure, plain
+from tabserve.families.shape import Shape, Slot
+from tabserve.fields.field import Field
+from tabserve.model.model import Model
+
+_ROLES = {
+    "protected": "Protected: it cannot change the answer.",
+    "exposure": "The exposure: the prediction is proportional to it. 1 if not given.",
+}
+_WARNING_CODES = ["missing", "out_of_range", "unseen_category", "unusual_combination"]
+_WARNING = record({"field": TEXT, "code": TEXT | {"enum": _WARNING_CODES}, "message": TEXT})
+_REASON = {"field": TEXT, "value": {"type": ["number", "string", "boolean", "null"]}, "effect": NUMBER}
+
+
+def row_schema(model: Model) -> Schema:
+    properties = {field.name: field_schema(field) for field in model.fields}
+    optional = [field.name for field in model.fields if not field.required]
+    return record(properties, optional) | {"additionalProperties": False}
+
+
+def field_schema(field: Field) -> Schema:
+    """One type a field, as code generators need. Its other spellings are in the description."""
+    if field.role == "ignored":
+        return {"description": "Accepted and ignored."}
+    schema = _value_schema(field)
+    if not field.required:
+        schema = {"anyOf": [schema, {"type": "null"}]}
+    if field.unit:
+        schema["x-unit"] = field.unit
+    return schema | {"description": markdown_text(_describe(field))}
+
+
+def _value_schema(field: Field) -> Schema:
+    if field.type == "flag":
+        return {"type": "boolean"}
+    if field.type == "date":
+        return TEXT | {"format": "date-time" if field.has_time else "date"}
+    if field.type == "category":
+        labels = [level.label for level in field.categories]
+        return TEXT | ({"examples": labels} if field.open else _enumeration(labels))
+    return {"type": field.type} | _limits(field.min, field.max)
+
+
+def _enumeration(labels: list[str]) -> Schema:
+    """Generators name each member by its letters and digits, which would make one of "A+" and "A-"."""
+    stems = [re.sub(r"[\W_]+", "", label).upper() for label in labels]
+    if len(set(stems)) == len(stems):
+        return {"enum": labels}
+    return {"enum": labels, "x-enum-varnames": [f"VALUE_{position}" for position in range(len(labels))]}
+
+
+def _limits(least: float | None, most: float | None) -> Schema:
+    limits = {"minimum": least, "maximum": most}
+    return {key: plain(limit) for key, limit in limits.items() if limit is not None}
+
+
+def _describe(field: Field) -> str:
+    sentences = [field.description]
+    if field.unit:
+        sentences.append(f"Unit: {field.unit}.")
+    if field.range and field.type != "flag":
+        low, high = (_in_few_digits(field, end) for end in field.range)
+        sentences.append(f"Trained on {low} to {high}.")
+    codes = [f"{level.code} for {level.label}" for level in field.categories if level.code != level.label]
+    if codes:
+        sentences.append(f"The table's codes are accepted too: {', '.join(codes)}.")
+    if field.monotone:
+        sentences.append(f"The answer is monotone {field.monotone} in this field.")
+    sentences.append(_ROLES.get(field.role))
+    return " ".join(filter(None, sentences))
+
+
+def _in_few_digits(field: Field, value: float) -> object:
+    shown = field.show(value)
+    return figure(shown, 5) if isinstance(shown, float) else shown
+
+
+def answer_schema(model: Model, identity: Schema) -> Schema:
+    explanation = {"explains": TEXT, "baseline": NUMBER, "reasons": array(record(_REASON))}
+    if "threshold" in model.shape:
+        explanation["adverse_reasons"] = array(record(_REASON | {"message": TEXT}))
+    own = _shape_schema(model.shape)["properties"]
+    return record(identity | own | {"warnings": array(_WARNING)} | explanation, optional=explanation)
+
+
+def _shape_schema(shape: Shape) -> Schema:
+    # A pinned version may have other classes, so the keys that are their names are left open.
+    parts = {key: _part_schema(part) for key, part in shape.items()}
+    has_labels_as_keys = all(isinstance(part, Slot) and part.column != key for key, part in shape.items())
+    if has_labels_as_keys:
+        return {"type": "object", "additionalProperties": next(iter(parts.values()))}
+    return record(parts)
+
+
+def _part_schema(part: Shape | Slot | str | float | None) -> Schema:
+    if isinstance(part, dict):
+        return _shape_schema(part)
+    if isinstance(part, Slot):
+        if part.labels:
+            return TEXT | {"examples": list(part.labels)}
+        return NUMBER | _limits(part.min, part.max)
+    return NUMBER if isinstance(part, float) else {"type": ["string", "null"]}

@@ -1,0 +1,49 @@
+"""Calls each operation's example through the client in `./generated`, and prints the statuses by path."""
+
+import io
+import json
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import get_args, get_origin, get_type_hints
+
+from openapi_python_client.utils import snake_case
+
+sys.path.insert(0, ".")
+Client = import_module("generated").Client
+File = import_module("generated.types").File
+models = import_module("generated.models")
+
+
+def body_of(kind, content):
+    if "text/csv" in content:
+        table = io.BytesIO(content["text/csv"]["example"].encode())
+        return kind(file=File(table, "table.csv"))
+    example = content["application/json"]["example"]
+    if get_origin(kind) is list:
+        return [get_args(kind)[0].from_dict(row) for row in example]
+    return kind.from_dict(example)
+
+
+def call(client, operation):
+    package, module = snake_case(operation["tags"][0]), snake_case(operation["operationId"])
+    function = import_module(f"generated.api.{package}.{module}").sync_detailed
+    kinds = get_type_hints(function)
+    arguments = {}
+    for parameter in operation.get("parameters", []):
+        if parameter["in"] == "path":
+            arguments[parameter["name"]] = kinds[parameter["name"]](parameter["example"])
+    if "requestBody" in operation:
+        arguments["body"] = body_of(kinds["body"], operation["requestBody"]["content"])
+    if "explain" in kinds:
+        arguments["explain"] = True
+    response = function(client=client, **arguments)
+    assert response.parsed is not None, operation["operationId"]
+    return response.status_code
+
+
+assert len(models.Grade) == 5
+client = Client(sys.argv[1], httpx_args={"trust_env": False})
+paths = json.loads(Path("openapi.json").read_text())["paths"]
+statuses = {path: call(client, operation) for path, item in paths.items() for operation in item.values()}
+print(json.dumps(statuses))

@@ -1,47 +1,93 @@
-// The answer and its reasons.
+// An answer: a number with its interval, or a class with its probabilities.
 
-import { bar, el, figure, hint, percent, shown } from "./dom.js";
+import { barChart, cssPercent, el, hint, small } from "./dom.js";
+import { figure, listing, percent, roundPercent } from "./words.js";
 
-const SHOWN_REASONS = 10;
+const SHOWN_CLASSES = 8;
 
-export const explainedClass = (answer) => answer.probabilities && answer.explains.slice("probability_".length);
+/** The class whose probability the reasons explain, if the answer is a class. */
+export function explainedClass(answer) {
+  return answer.probabilities ? answer.explains.slice("probability_".length) : null;
+}
+
+/** Colour passes judgement only where the model says which class does harm. */
+export function classTone(model, label) {
+  if (!model.target.adverse) return "neutral";
+  return label === model.target.adverse ? "adverse" : "favourable";
+}
+
+function unitText(model, answer) {
+  if (!answer.unit) return model.target.column;
+  const isMultiple = /^\d/.test(answer.unit);
+  return isMultiple ? `× ${answer.unit}` : answer.unit;
+}
+
+/** The answer in one line. */
+export function headline(model, answer) {
+  if (!answer.probabilities) return [el("b", {}, figure(answer.prediction)), small(unitText(model, answer))];
+  const tone = classTone(model, answer.prediction);
+  return [el("b", { class: tone }, answer.prediction)];
+}
 
 export function answerView(model, answer) {
-  if (answer.probabilities) {
-    const ranked = Object.entries(answer.probabilities).sort(([, a], [, b]) => b - a);
-    const bars = ranked.map(([label, share]) => bar(label, 0, share, percent(share), label === answer.prediction ? "" : "muted"));
-    return [el("p", { class: "prediction" }, answer.prediction), el("ul", { class: "bars" }, bars)];
-  }
-  const { lower, upper, level } = answer.interval;
-  const marker = el("i", { style: { left: `${(100 * (answer.prediction - lower)) / (upper - lower || 1)}%` } });
   return [
-    el("p", { class: "prediction" }, figure(answer.prediction), el("small", {}, answer.unit?.replace(/^(?=\d)/, "× ") ?? model.target.column)),
-    el("div", { class: "interval" }, marker),
-    el("p", { class: "ends" }, el("b", {}, figure(lower)), el("span", { class: "hint" }, `${100 * level}% interval`), el("b", {}, figure(upper))),
+    el("p", { class: "prediction" }, headline(model, answer)),
+    answer.interval && intervalView(answer),
+    "rate" in answer && rateView(model, answer),
+    answer.probabilities && probabilitiesView(model, answer),
+    "threshold" in answer && thresholdView(answer),
+    answer.adverse_reasons?.length > 0 && adverseReasonsView(answer),
+    answer.warnings.length > 0 && warningsView(answer),
   ];
 }
 
-export function reasonsView(answer) {
-  const label = explainedClass(answer);
-  const amount = label ? percent : figure;
-  const sum = (reasons) => reasons.reduce((total, reason) => total + reason.effect, 0);
-  const size = (effect) => (label ? `${(100 * effect).toFixed(1)} pts` : figure(effect, 3));
-
-  const largest = new Set([...answer.reasons].sort((a, b) => Math.abs(b.effect) - Math.abs(a.effect)).slice(0, SHOWN_REASONS));
-  const rows = answer.reasons.filter((reason) => largest.has(reason)).map((r) => [[r.field, el("small", {}, shown(r.value))], r.effect]);
-  const rest = answer.reasons.filter((reason) => !largest.has(reason));
-  if (rest.length) rows.push([`${rest.length} other fields`, sum(rest)]);
-
-  const effects = rows.map(([, effect]) => effect);
-  const low = Math.min(0, ...effects);
-  const span = Math.max(0, ...effects) - low || 1;
-  const bars = rows.map(([name, effect]) => {
-    const sign = effect > 0 ? "+" : effect < 0 ? "−" : "";
-    return bar(name, -low / span, (effect - low) / span, sign + size(Math.abs(effect)), effect < 0 ? "down" : "");
-  });
-  const subject = label ? `the probability of “${label}”` : "the prediction";
+function intervalView({ prediction, interval }) {
+  const { lower, upper, level } = interval;
+  const name = `${roundPercent(level)} interval`;
+  // An interval holds outcomes. Where most are zero, their mean can lie outside it.
+  if (prediction < lower || prediction > upper || lower === upper) {
+    return hint(`The ${name} for the actual outcome is ${figure(lower)} to ${figure(upper)}. The prediction is a mean.`);
+  }
+  const left = cssPercent((prediction - lower) / (upper - lower));
   return [
-    hint(`How each field moves ${subject} from ${amount(answer.baseline)}, for a typical row, to ${amount(answer.baseline + sum(answer.reasons))}.`),
-    el("ul", { class: "bars" }, bars),
+    el("div", { class: "interval" }, el("i", { style: { left } })),
+    el("p", { class: "ends" }, el("b", {}, figure(lower)), small(name), el("b", {}, figure(upper))),
   ];
+}
+
+function rateView(model, answer) {
+  const exposure = model.fields.find((field) => field.role === "exposure");
+  const unit = exposure.unit ? ` (${exposure.unit})` : "";
+  return el("p", { class: "rate" }, "Rate ", el("b", {}, figure(answer.rate)), ` for one unit of ${exposure.name}${unit}`);
+}
+
+function probabilitiesView(model, answer) {
+  const ranked = Object.entries(answer.probabilities).sort(([, a], [, b]) => b - a);
+  const rows = ranked.slice(0, SHOWN_CLASSES).map(([label, value]) => {
+    const tone = label === answer.prediction ? classTone(model, label) : "muted";
+    return { label, value, text: percent(value), tone };
+  });
+  const others = ranked.slice(SHOWN_CLASSES);
+  if (others.length > 0) {
+    const value = others.reduce((total, [, share]) => total + share, 0);
+    rows.push({ label: `${others.length} more`, value, text: percent(value), tone: "muted" });
+  }
+  return barChart(rows, 1);
+}
+
+function thresholdView(answer) {
+  const threshold = roundPercent(answer.threshold);
+  return hint(`The answer is “${explainedClass(answer)}” when its probability is at least ${threshold}.`);
+}
+
+function adverseReasonsView(answer) {
+  const items = answer.adverse_reasons.map((reason) => el("li", {}, reason.message));
+  const title = el("h3", {}, `Main reasons for “${answer.prediction}”`);
+  return el("div", { class: "adverse-reasons" }, title, el("ol", {}, items));
+}
+
+/** The warnings themselves stand beside their fields, which may be out of view. */
+function warningsView(answer) {
+  const fields = new Set(answer.warnings.map((warning) => warning.field));
+  return el("p", { class: "message warning" }, `Take care: see the form's warning on ${listing([...fields])}.`);
 }

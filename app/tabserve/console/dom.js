@@ -2,51 +2,68 @@
 
 export const byId = (id) => document.getElementById(id);
 
-function fill(node, attributes, children) {
+/** Nested lists are flattened, and what is false or empty is left out. */
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+
+function build(node, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name === "style") Object.assign(node.style, value);
     else if (value !== null && value !== undefined) node.setAttribute(name, value);
   }
-  node.append(...children.flat().filter((child) => child || child === 0));
+  node.append(...present(children));
   return node;
 }
 
-export const el = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
-
-export const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
-
-export const hint = (...children) => el("p", { class: "hint" }, ...children);
-export const problem = (error) => el("p", { class: "message error" }, error.message);
-
-export function figure(number, digits = 4) {
-  const whole = Math.abs(number) >= 10 ** (digits - 1);
-  return number.toLocaleString("en-US", whole ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits });
+export function el(tag, attributes = {}, ...children) {
+  return build(document.createElement(tag), attributes, children);
 }
 
-export function percent(share) {
-  if (share > 0.9995 || share < 0.0005) return share > 0.5 ? ">99.9%" : "<0.1%";
-  return `${(100 * share).toFixed(1)}%`;
+export function svg(tag, attributes = {}, ...children) {
+  return build(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 }
 
-export function shown(value) {
-  if (value === null) return "not given";
-  if (typeof value === "boolean") return value ? "yes" : "no";
-  return typeof value === "number" && Math.abs(value) >= 10000 ? figure(value, 6) : String(value);
+/** Leaves unchanged contents alone, so that a refresh keeps the reader's selection and is not announced. */
+export function show(id, ...children) {
+  const container = byId(id);
+  const fresh = build(container.cloneNode(), {}, children);
+  if (!container.isEqualNode(fresh)) container.replaceChildren(...fresh.childNodes);
 }
 
-/** One row of a bar chart. `from` and `to` are shares of the track's width. */
-export function bar(label, from, to, text, kind = "") {
-  const style = { left: `${100 * Math.min(from, to)}%`, width: `${100 * Math.abs(to - from)}%` };
-  const track = el("span", { class: "track" }, el("i", { class: kind, style }));
-  return el("li", {}, el("span", { class: "name" }, label), track, el("span", { class: "amount" }, text));
+export const hint = (...children) => el("p", { class: "hint" }, children);
+export const small = (...children) => el("small", {}, children);
+export const errorMessage = (...children) => el("p", { class: "message error" }, children);
+export const cssPercent = (share) => `${100 * share}%`;
+
+/** Bars from zero for rows of `{label, value, text, tone}`. The track spans at least zero to `reach`. */
+export function barChart(rows, reach = 0) {
+  const values = rows.map((row) => row.value);
+  const low = Math.min(0, ...values);
+  const span = Math.max(reach, ...values) - low || 1;
+  const items = rows.map(({ label, value, text, tone }) => {
+    const left = cssPercent((Math.min(0, value) - low) / span);
+    const width = cssPercent(Math.abs(value) / span);
+    return el(
+      "li",
+      {},
+      el("span", { class: "name" }, label),
+      el("span", { class: "track" }, el("i", { class: tone, style: { left, width } })),
+      el("span", { class: "amount" }, text),
+    );
+  });
+  return el("ul", { class: "bars" }, items);
 }
 
-/** Wraps a task so that it can tell, after waiting, whether a later run has started. */
-export function latestOnly(task) {
-  let runs = 0;
-  return (...values) => {
-    const run = ++runs;
-    return task(() => run === runs, ...values);
-  };
+/** Lets a task tell, after waiting, whether its result is still wanted. */
+export class Turns {
+  #latest = 0;
+
+  /** Ends the turn before, and returns a test of whether this one still lasts. */
+  take() {
+    const turn = ++this.#latest;
+    return () => turn === this.#latest;
+  }
+
+  end() {
+    this.#latest++;
+  }
 }

@@ -1,53 +1,103 @@
 // Sending a table to be scored, and handing the result back as a download.
 
-import { predictPath, request } from "./api.js";
-import { byId, el, figure, hint, latestOnly, problem } from "./dom.js";
+import { scoreFile } from "./api.js";
+import { byId, el, errorMessage, hint, Turns } from "./dom.js";
+import { figure } from "./words.js";
 
+const turns = new Turns();
+let model;
 let lastDownload = "";
 
-async function scored(model, file) {
-  const options = [...new FormData(byId("file-options"))].filter(([, value]) => value);
-  const body = new FormData();
-  body.append("file", file);
-  const response = await request(`${predictPath(model)}/batch?${new URLSearchParams(options)}`, { method: "POST", body });
-  const text = await response.text();
-  // Excel reads a CSV as UTF-8 only when it starts with a byte-order mark.
-  const blob = new Blob([/[^\0-\x7f]/.test(text) ? "\ufeff" : "", text], { type: "text/csv" });
-  const [rows, failed] = ["X-Rows", "X-Rows-Failed"].map((name) => Number(response.headers.get(name)));
-  return { blob, rows, failed };
+const showResult = (...parts) => byId("file-result").replaceChildren(...parts);
+
+export function openFiles(opened) {
+  if (opened.name !== model?.name) {
+    turns.end();
+    showResult();
+    byId("file-details").open = false;
+  }
+  model = opened;
 }
 
-const score = latestOnly(async (isLatest, model, file) => {
-  const result = byId("file-result");
-  result.replaceChildren(hint(`Scoring ${file.name}…`));
-  try {
-    const { blob, rows, failed } = await scored(model, file);
-    if (!isLatest()) return;
-    URL.revokeObjectURL(lastDownload);
-    lastDownload = URL.createObjectURL(blob);
-    const name = `${file.name.replace(/(\.\w+)?(\.gz)?$/i, "")}-scored.csv`;
-    const link = el("a", { class: "button primary", href: lastDownload, download: name }, `Download ${name}`);
-    const summary = `Scored ${figure(rows - failed)} of ${figure(rows)} rows with ${model.name}.`;
-    const advice = failed ? " The error column says what is wrong with the others." : "";
-    result.replaceChildren(el("p", { class: failed ? "message warning" : "hint" }, summary, advice), link);
-    link.click();
-  } catch (error) {
-    if (isLatest()) result.replaceChildren(problem(error));
-  }
-});
+/** An option counts only while it can be seen. */
+function chosenOptions() {
+  if (!byId("file-details").open) return [];
+  const entries = [...new FormData(byId("file-options"))];
+  return entries.filter(([, value]) => value !== "");
+}
 
-export function watchFiles(currentModel) {
-  const [drop, input] = [byId("drop"), byId("file")];
+function unmarkOptions() {
+  for (const control of byId("file-options").elements) control.removeAttribute("aria-invalid");
+}
+
+function downloadLink(file, text) {
+  // Excel reads a CSV as UTF-8 only when it starts with a byte-order mark.
+  const mark = /[^\0-\x7f]/.test(text) ? "\ufeff" : "";
+  URL.revokeObjectURL(lastDownload);
+  lastDownload = URL.createObjectURL(new Blob([mark, text], { type: "text/csv" }));
+  const stem = file.name.replace(/(\.\w+)?(\.gz)?$/i, "");
+  const name = `${stem}-scored.csv`;
+  return el("a", { class: "button primary", href: lastDownload, download: name }, `Download ${name}`);
+}
+
+function showScored(file, { text, version, rows, failed }) {
+  const summary = `Scored ${figure(rows - failed)} of ${figure(rows)} rows with version ${version}.`;
+  const advice = " The error column says what is wrong with the others.";
+  const message = failed > 0 ? el("p", { class: "message warning" }, summary, advice) : hint(summary);
+  const link = downloadLink(file, text);
+  showResult(message, link);
+  link.click();
+}
+
+/** Where an option would settle the matter, points at its control. */
+function showFailed(file, error) {
+  const context = error.problems?.[0].ctx;
+  const control = context && byId("file-options").elements[context.option];
+  const again = el("button", { class: "button" }, `Try ${file.name} again`);
+  again.addEventListener("click", () => score(file));
+  if (!control) return showResult(errorMessage(context?.cause ?? error.message), again);
+
+  const name = control.labels[0].firstChild.textContent.trim();
+  showResult(errorMessage(`${context.cause} Set “${name}” in the file options.`), again);
+  byId("file-details").open = true;
+  control.setAttribute("aria-invalid", true);
+  control.focus();
+}
+
+async function score(file) {
+  const isWanted = turns.take();
+  unmarkOptions();
+  showResult(hint(`Scoring ${file.name}…`));
+  const outcome = await scoreFile(model, file, chosenOptions()).catch((error) => error);
+  if (!isWanted()) return;
+  if (outcome instanceof Error) showFailed(file, outcome);
+  else showScored(file, outcome);
+}
+
+export function watchFiles() {
+  const input = byId("file");
   input.addEventListener("change", () => {
-    if (input.files[0]) score(currentModel(), input.files[0]);
+    if (input.files[0]) score(input.files[0]);
     input.value = ""; // so that the same file can be chosen again
   });
+
+  const drop = byId("drop");
+  drop.addEventListener("dragover", (event) => {
+    event.preventDefault();
+    drop.classList.add("over");
+  });
+  drop.addEventListener("dragleave", () => drop.classList.remove("over"));
+  drop.addEventListener("drop", (event) => {
+    event.preventDefault();
+    drop.classList.remove("over");
+    const [file] = event.dataTransfer.files;
+    if (file) score(file);
+  });
+
   byId("file-options").addEventListener("submit", (event) => event.preventDefault());
-  for (const type of ["dragover", "dragleave", "drop"]) {
-    drop.addEventListener(type, (event) => {
-      event.preventDefault();
-      drop.classList.toggle("over", type === "dragover");
-      if (type === "drop" && event.dataTransfer.files[0]) score(currentModel(), event.dataTransfer.files[0]);
-    });
-  }
+  byId("file-details").addEventListener("toggle", () => {
+    if (byId("file-details").open) return;
+    byId("file-options").reset();
+    unmarkOptions();
+  });
 }

@@ -1,81 +1,123 @@
 // The form that is generated from a model's fields.
 
-import { byId, el, shown } from "./dom.js";
+import { byId, el, show, small } from "./dom.js";
+import { choices, isNumeric, rangeText, readNumber, withShortLimits } from "./fields.js";
+import { shown } from "./words.js";
 
-const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+const ROLE_HINTS = {
+  protected: "Protected: never affects the answer.",
+  exposure: "The exposure: the prediction is proportional to it. 1 if left empty.",
+};
 
-const isNumeric = (field) => field.type === "number" || field.type === "integer";
-
-export function choices(field) {
-  if (field.type === "flag") return [true, false];
-  return field.type === "category" ? field.categories.map((category) => category.label) : null;
-}
+const controlOf = (field) => byId(`field-${field.name}`);
 
 function control(field) {
-  const id = `field-${field.name}`;
-  const common = { id, "aria-describedby": `hint-${field.name} message-${field.name}`, "aria-required": field.required };
-  const options = choices(field)?.map((choice) => el("option", { value: choice }, shown(choice)));
-  if (options && field.open) {
-    return [el("input", { ...common, list: `list-${field.name}` }), el("datalist", { id: `list-${field.name}` }, options)];
+  const common = {
+    id: `field-${field.name}`,
+    "aria-describedby": `hint-${field.name} message-${field.name}`,
+    "aria-required": field.required,
+  };
+  if (field.type === "date") {
+    return el("input", { ...common, type: field.has_time ? "datetime-local" : "date", step: 1 });
   }
-  if (options) return el("select", common, !field.required && el("option", { value: "" }, "not given"), options);
-  if (field.type === "date") return el("input", { ...common, type: field.has_time ? "datetime-local" : "date", step: 1 });
-  // A text box, so that the server explains what is wrong. A phone's number pad has no minus sign.
-  return el("input", { ...common, inputmode: (field.min ?? -1) >= 0 ? "decimal" : null, autocomplete: "off" });
+  if (isNumeric(field)) {
+    // A text box, so that what is wrong can be explained. A phone's number pad has no minus sign.
+    const canBeNegative = field.min === null || field.min < 0;
+    return el("input", { ...common, inputmode: canBeNegative ? null : "decimal" });
+  }
+  const options = choices(field).map((choice) => el("option", { value: choice }, shown(choice)));
+  if (field.open) {
+    const list = `list-${field.name}`;
+    return [el("input", { ...common, list }), el("datalist", { id: list }, options)];
+  }
+  const gap = el("option", { value: "" }, "not given");
+  return el("select", common, !field.required && gap, options);
 }
 
 function hintText(field) {
-  const rounded = (limit) => shown(Number(limit.toPrecision(5)));
-  const range = isNumeric(field) && field.range && `Trained on ${field.range.map(rounded).join(" to ")}.`;
-  const role = field.role === "protected" ? "Protected: never affects the answer." : !field.required && "Optional.";
-  return [field.description, range, role].filter(Boolean).join(" ");
+  const sentences = [field.description];
+  if (isNumeric(field) && field.range) sentences.push(`Trained on ${rangeText(field)}.`);
+  if (!field.required) sentences.push(ROLE_HINTS[field.role] ?? "Optional.");
+  return sentences.filter(Boolean).join(" ");
 }
 
+function entry(field) {
+  const title = `Accepts ${withShortLimits(field, field.accepts)}`;
+  return el(
+    "div",
+    {},
+    el("label", { for: `field-${field.name}`, title }, field.name, field.unit && small(field.unit)),
+    control(field),
+    el("p", { id: `message-${field.name}`, class: "message" }),
+    el("p", { id: `hint-${field.name}`, class: "hint" }, hintText(field)),
+  );
+}
+
+/** An example as the field's control spells it. */
+function exampleText(field) {
+  const text = String(field.example ?? "");
+  if (text === "") return text;
+  if (field.type === "flag") return String(["true", "1"].includes(text.toLowerCase()));
+  if (field.has_time && !text.includes(":")) return `${text}T00:00`;
+  const coded = field.categories.find((category) => category.code === text);
+  return coded?.label ?? text;
+}
+
+function readControl(field) {
+  const { value, validity } = controlOf(field);
+  const text = value.trim();
+  if (validity.badInput) return { error: "Complete the date, or clear it." };
+  if (text === "") return {};
+  if (field.type === "flag") return { value: text === "true" };
+  return isNumeric(field) ? readNumber(field, text) : { value: text };
+}
+
+/** A message is `{field, tone, text}`, where the tone is "error", "warning" or "note". */
 export class Form {
   constructor(model) {
-    this.example = new Map(Object.entries(model.example));
     this.fields = model.fields.filter((field) => field.role !== "ignored");
-    const rows = this.fields.map((field) =>
-      el(
-        "div",
-        {},
-        el("label", { for: `field-${field.name}`, title: `Accepts ${field.accepts}` }, field.name, field.unit && el("small", {}, field.unit)),
-        control(field),
-        el("p", { id: `message-${field.name}`, class: "message" }),
-        el("p", { id: `hint-${field.name}`, class: "hint" }, hintText(field)),
-      ),
-    );
-    byId("fields").replaceChildren(...rows);
+    byId("fields").replaceChildren(...this.fields.map(entry));
     this.fillExample();
   }
 
   fillExample() {
+    for (const field of this.fields) controlOf(field).value = exampleText(field);
+  }
+
+  /** What each control holds, by its field's name. */
+  texts() {
+    return new Map(this.fields.map((field) => [field.name, controlOf(field).value]));
+  }
+
+  /** A choice that this form does not offer is left empty. */
+  fill(texts) {
+    const known = this.fields.filter((field) => texts.has(field.name));
+    for (const field of known) controlOf(field).value = texts.get(field.name);
+  }
+
+  read() {
+    const cells = [];
+    const messages = [];
     for (const field of this.fields) {
-      let value = this.example.get(field.name) ?? "";
-      if (field.type === "flag" && value !== "") value = ["true", "1"].includes(String(value).toLowerCase());
-      if (field.has_time && value.length === 10) value += "T00:00";
-      value = field.categories.find((category) => category.code === String(value))?.label ?? value;
-      byId(`field-${field.name}`).value = value;
+      const { value, note, error } = readControl(field);
+      if (value !== undefined) cells.push([field.name, value]);
+      if (note) messages.push({ field: field.name, tone: "note", text: note });
+      if (error) messages.push({ field: field.name, tone: "error", text: error });
     }
+    return { row: Object.fromEntries(cells), messages };
   }
 
-  row() {
-    const entries = this.fields.map((field) => [field, byId(`field-${field.name}`).value.trim()]);
-    const typed = (field, text) => {
-      if (field.type === "flag") return text === "true";
-      return isNumeric(field) && NUMBER.test(text) && Number.isFinite(Number(text)) ? Number(text) : text;
-    };
-    return Object.fromEntries(entries.filter(([, text]) => text).map(([field, text]) => [field.name, typed(field, text)]));
-  }
-
-  /** Puts each `[field name, text]` beside its field, and any other under the form. */
-  showMessages(kind, messages) {
-    for (const { name } of this.fields) {
-      const text = messages.filter(([field]) => field === name).map(([, message]) => message).join(" ");
-      Object.assign(byId(`message-${name}`), { textContent: text, className: `message ${kind}` });
-      byId(`field-${name}`).setAttribute("aria-invalid", Boolean(text) && kind === "error");
+  /** Puts each message beside its field, and any other under the form. */
+  showMessages(messages) {
+    for (const field of this.fields) {
+      const own = messages.filter((message) => message.field === field.name);
+      const spans = own.map(({ tone, text }) => el("span", { class: tone }, withShortLimits(field, text), " "));
+      const isInvalid = own.some((message) => message.tone === "error");
+      show(`message-${field.name}`, spans);
+      controlOf(field).setAttribute("aria-invalid", isInvalid);
     }
-    const others = messages.filter(([name]) => !this.fields.some((field) => field.name === name));
-    byId("form-error").textContent = others.map(([, message]) => message).join(" ");
+    const names = this.fields.map((field) => field.name);
+    const others = messages.filter((message) => !names.includes(message.field));
+    show("form-message", others.map(({ tone, text }) => el("span", { class: tone }, text, " ")));
   }
 }

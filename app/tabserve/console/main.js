@@ -1,111 +1,109 @@
-// The list of models, and the wiring between the page's parts.
+// Keeping the page in step with its address and with the server.
 
-import { answerView, reasonsView } from "./answer.js";
-import { curlCommand, get, modelPath, tryRows } from "./api.js";
-import { byId, el, figure, hint, latestOnly } from "./dom.js";
-import { showDrift } from "./drift.js";
-import { watchFiles } from "./files.js";
-import { Form } from "./form.js";
-import { showWhatIf } from "./what-if.js";
+import { anchorOf, describeModel, listModels } from "./about.js";
+import { get, modelPath } from "./api.js";
+import { byId, hint, show, Turns } from "./dom.js";
+import { driftView } from "./drift.js";
+import { openFiles, watchFiles } from "./files.js";
+import { openTrial, retryTrial, watchForm } from "./trial.js";
 
-let model, form, last;
+const REFRESH_MS = 3000;
 
-const scoreText = ({ score }) => `Held-out ${score.label} ${figure(score.mean)}`;
-const anchor = (entry) => `#${encodeURIComponent(entry.name)}`;
+const turns = new Turns();
+let refreshTimer;
+/** The model on the page, or the last one that was. */
+let model = null;
 
-const predict = latestOnly(async (isLatest, submitted = false) => {
-  const row = form.row();
-  byId("curl").hidden = true;
-  byId("copied").textContent = "";
+function wantedName() {
+  const spelled = location.hash.slice(1);
   try {
-    const answer = await tryRows(model, row);
-    if (!isLatest()) return;
-    last = [model, row, answer];
-    form.showMessages("warning", answer.warnings.map((warning) => [warning.field, warning.message]));
-    byId("answer").replaceChildren(...answerView(model, answer));
-    byId("reasons").replaceChildren(...reasonsView(answer));
-    showWhatIf(...last);
-    if (submitted) byId("answer").scrollIntoView({ block: "nearest" });
-  } catch (error) {
-    if (!isLatest()) return;
-    last = null;
-    form.showMessages("error", error.problems?.map((problem) => [problem.loc[1], problem.msg]) ?? [[null, error.message]]);
-    byId("answer").replaceChildren(hint("There is no answer until the form is corrected."));
-    if (submitted) document.querySelector("[aria-invalid=true]")?.focus();
+    return decodeURIComponent(spelled);
+  } catch {
+    return spelled;
   }
-  byId("results").classList.toggle("unanswered", !last);
-});
-
-function listModels(entries, chosen) {
-  const hadFocus = byId("models").contains(document.activeElement);
-  const links = entries.map((entry) =>
-    el(
-      "a",
-      { href: anchor(entry), "aria-current": entry === chosen ? "page" : null },
-      el("b", {}, entry.title ?? entry.name),
-      el("small", {}, entry.score ? scoreText(entry) : "Unavailable"),
-    ),
-  );
-  byId("models").replaceChildren(...links);
-  byId("models").scrollLeft = links[entries.indexOf(chosen)]?.offsetLeft - 40;
-  if (hadFocus) links[entries.indexOf(chosen)]?.focus();
 }
 
-function showModel() {
-  document.title = `${model.title} · tabserve`;
-  byId("title").textContent = model.title;
-  byId("description").textContent = model.description;
-  const facts = [model.name, `Version ${model.version}`, `${figure(model.table.rows)} rows`, scoreText(model)];
-  byId("facts").replaceChildren(...facts.map((fact) => el("span", { class: "badge" }, fact)));
-  byId("report").href = `${modelPath(model)}/report?version=${model.version}`;
-  const inputs = model.fields.filter((field) => field.role === "input");
-  byId("what-if-field").replaceChildren(...inputs.map(({ name }) => el("option", { value: name }, name)));
-  byId("what-if-field").value = (inputs.find(({ type }) => type === "number") ?? inputs[0]).name;
-  for (const id of ["answer", "reasons", "what-if", "file-result", "drift"]) byId(id).replaceChildren();
-  form = new Form(model);
+/** An address without a model gets one, so that a model trained later cannot take over the page. */
+function settleAddress(entries) {
+  const first = entries.find((entry) => entry.score) ?? entries[0];
+  if (!first || wantedName()) return;
+  const address = new URL(location.href);
+  address.hash = anchorOf(first.name);
+  history.replaceState(null, "", address);
+}
+
+/** Why there is nothing to open, if so. */
+function obstacle(entries, entry) {
+  if (entries.length === 0) return "There are no models yet. Train one with: tabserve train FILE --target COLUMN";
+  if (!entry) return `This server has no model named “${wantedName()}”. Choose one from the list.`;
+  return entry.score ? null : entry.error;
+}
+
+function closeModel() {
+  byId("model").hidden = true;
+  document.title = "tabserve";
+  show("news");
+}
+
+function openModel(opened) {
+  const isReplacement = model?.name === opened.name && model.version !== opened.version;
+  const news = `Version ${opened.version} is now live in place of version ${model?.version}, and the page shows it.`;
+  model = opened;
   byId("model").hidden = false;
-  predict();
-  showDrift(model);
+  show("news", isReplacement && news);
+  show("drift");
+  describeModel(model);
+  openFiles(model);
+  openTrial(model);
 }
 
-const navigate = latestOnly(async (isLatest) => {
-  try {
-    const { models } = await get("models");
-    const chosen = models.find((entry) => anchor(entry) === location.hash) ?? models.find((entry) => entry.score) ?? models[0];
-    if (!isLatest()) return;
-    listModels(models, chosen);
-    if (!chosen) throw new Error("There are no models yet. Train one with: tabserve train FILE --target COLUMN");
-    const details = await get(modelPath(chosen));
-    if (!isLatest()) return;
-    model = details;
-    byId("notice").textContent = chosen.error ?? "";
-    showModel();
-  } catch (error) {
-    if (!isLatest()) return;
-    byId("model").hidden = true;
-    byId("notice").textContent = error.message;
+async function catchUp(isWanted) {
+  const { models: entries } = await get("models");
+  if (!isWanted()) return;
+  settleAddress(entries);
+  const entry = entries.find(({ name }) => name === wantedName());
+  listModels(entries, entry?.name);
+  const reason = obstacle(entries, entry);
+  if (reason) {
+    closeModel();
+    show("notice", reason);
+    return;
   }
-});
 
-byId("form").addEventListener("submit", (event) => {
-  event.preventDefault();
-  predict(true);
+  const isOpen = !byId("model").hidden && model.name === entry.name && model.version === entry.version;
+  if (isOpen) {
+    retryTrial();
+  } else {
+    const details = await get(modelPath(entry));
+    if (!isWanted()) return;
+    openModel(details);
+  }
+  show("notice", entry.error);
+
+  const drift = await get(`${modelPath(model)}/drift?version=${model.version}`);
+  if (isWanted()) show("drift", driftView(drift));
+}
+
+async function refresh() {
+  clearTimeout(refreshTimer);
+  const isWanted = turns.take();
+  try {
+    await catchUp(isWanted);
+  } catch (error) {
+    if (!isWanted()) return;
+    if (model?.name !== wantedName()) closeModel();
+    show("drift", hint("Unknown until the server answers."));
+    // Asking again would only repeat the browser's prompt for the key.
+    if (error.status === 401) return show("notice", error.message);
+    show("notice", error.message, " The page keeps trying, and will carry on by itself.");
+  }
+  if (isWanted() && !document.hidden) refreshTimer = setTimeout(refresh, REFRESH_MS);
+}
+
+watchForm();
+watchFiles();
+addEventListener("hashchange", refresh);
+document.addEventListener("visibilitychange", () => {
+  if (!document.hidden) refresh();
 });
-// Not on leaving a text box: a message that appeared then would move the button from under the pointer.
-byId("form").addEventListener("change", (event) => event.target.matches("select") && predict());
-byId("reset-example").addEventListener("click", () => {
-  form.fillExample();
-  predict();
-});
-byId("copy").addEventListener("click", async () => {
-  const command = curlCommand(model, form.row());
-  Object.assign(byId("curl"), { textContent: command, hidden: false });
-  // Browsers offer the clipboard only on HTTPS and localhost.
-  const copied = await navigator.clipboard?.writeText(command).then(() => true, () => false);
-  byId("copied").textContent = copied ? "Copied." : "Select the command to copy it.";
-});
-byId("what-if-field").addEventListener("change", () => last && showWhatIf(...last));
-byId("refresh-drift").addEventListener("click", () => showDrift(model));
-watchFiles(() => model);
-addEventListener("hashchange", () => navigate());
-navigate();
+refresh();

@@ -1,85 +1,127 @@
 // The answer as one field varies and the others stay as typed.
 
-import { explainedClass } from "./answer.js";
-import { tryRows } from "./api.js";
-import { bar, byId, el, figure, hint, latestOnly, percent, problem, shown, svg } from "./dom.js";
-import { choices } from "./form.js";
+import { classTone, explainedClass } from "./answer.js";
+import { answerRows } from "./api.js";
+import { lineChart } from "./chart.js";
+import { barChart, byId, el, hint, small } from "./dom.js";
+import { choices, isNumeric, rangeText } from "./fields.js";
+import { densities, valuesToTry } from "./spread.js";
+import { figure, percent, roundPercent, shown } from "./words.js";
 
-const POINTS = 60;
 const DAY = 86_400_000;
-const HEIGHT = 220;
-const MARGIN = { left: 58, right: 14, top: 12, bottom: 26 };
+const SHOWN_CHOICES = 10;
+const SHOWN_CLASSES = 6;
+// The interval of a rare event is many times its mean, and would flatten the curve.
+const WIDEST_BAND = 4;
 
 const isoDate = (days) => new Date(days * DAY).toISOString().slice(0, 10);
+const dayOf = (text) => Date.parse(String(text).slice(0, 10)) / DAY;
 
-/** Points across the training range, stretched to reach the typed value and kept within the limits. */
-function grid(field, current) {
-  const ends = Number.isFinite(current) ? [...field.range, current] : field.range;
-  const low = Math.max(Math.min(...ends), field.min ?? -Infinity);
-  const high = Math.min(Math.max(...ends), field.max ?? Infinity);
-  const points = Array.from({ length: POINTS + 1 }, (_, step) => Math.min(high, low + ((high - low) * step) / POINTS));
-  const snapped = field.type === "number" ? points : points.map(Math.ceil).filter((point) => point <= high);
-  return [...new Set(Number.isFinite(current) ? [...snapped, current] : snapped)].sort((a, b) => a - b);
+/** Keeps the chosen field if the model still has it. */
+export function listFields(model, chosen) {
+  const inputs = model.fields.filter((field) => field.role === "input");
+  const options = inputs.map(({ name }) => el("option", { value: name }, name));
+  const first = inputs.find(({ name }) => name === chosen) ?? inputs.find(isNumeric) ?? inputs[0];
+  byId("what-if-field").replaceChildren(...options);
+  byId("what-if-field").value = first.name;
 }
 
-function ticks(low, high) {
-  const rough = (high - low) / 4 || 1;
-  const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((multiple) => multiple * power >= rough);
-  const first = Math.ceil(low / step);
-  return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, index) => (first + index) * step + 0);
-}
-
-function curve(points, current, xText, yText, description) {
-  const width = byId("what-if").clientWidth;
-  const [left, right] = [points[0].x, points.at(-1).x];
-  const [bottom, top] = points[0].lower === undefined ? [0, 1] : [Math.min(...points.map((p) => p.lower)), Math.max(...points.map((p) => p.upper))];
-  const x = (value) => MARGIN.left + ((value - left) / (right - left || 1)) * (width - MARGIN.left - MARGIN.right);
-  const y = (value) => MARGIN.top + ((top - value) / (top - bottom || 1)) * (HEIGHT - MARGIN.top - MARGIN.bottom);
-  const path = (key) => points.map((point) => `${x(point.x)},${y(point[key])}`);
-  const here = points.find((point) => point.x === current);
-  const anchor = (tick) => (x(tick) > width - 40 ? "end" : "middle");
-  return svg(
-    "svg",
-    { viewBox: `0 0 ${width} ${HEIGHT}`, role: "img", "aria-label": description },
-    ticks(bottom, top).flatMap((tick) => [
-      svg("line", { x1: MARGIN.left, x2: width - MARGIN.right, y1: y(tick), y2: y(tick) }),
-      svg("text", { x: MARGIN.left - 8, y: y(tick) + 4, "text-anchor": "end" }, yText(tick)),
-    ]),
-    ticks(left, right).map((tick) => svg("text", { x: x(tick), y: HEIGHT - 6, "text-anchor": anchor(tick) }, xText(tick))),
-    points[0].lower !== undefined && svg("polygon", { points: [...path("upper"), ...path("lower").reverse()].join(" ") }),
-    svg("polyline", { points: path("y").join(" ") }),
-    here && svg("circle", { cx: x(here.x), cy: y(here.y), r: 5 }),
-  );
-}
-
-function categoryBars(values, heights, current, text) {
-  const low = Math.min(0, ...heights);
-  const span = Math.max(0, ...heights) - low || 1;
-  const bars = values.map((value, i) =>
-    bar(shown(value), -low / span, (heights[i] - low) / span, text(heights[i]), value === current ? "" : "muted"),
-  );
-  return el("ul", { class: "bars" }, bars);
-}
-
-async function view(model, row, answer, field) {
-  const isDate = field.type === "date";
-  const typed = row[field.name];
-  const current = isDate ? Date.parse(String(typed).slice(0, 10)) / DAY : typed;
-  const values = choices(field) ?? grid(field, current);
-  const { predictions } = await tryRows(model, values.map((value) => ({ ...row, [field.name]: isDate ? isoDate(value) : value })));
-  const label = explainedClass(answer);
-  const heights = predictions.map((each) => (label ? each.probabilities[label] : each.prediction));
-  const subject = label ? `The probability of “${label}”` : "The prediction";
-  const description = `${subject} as ${field.name} changes and the other fields stay as they are.`;
-  if (choices(field)) return [hint(description), categoryBars(values, heights, typed, label ? percent : figure)];
-  const points = values.map((x, i) => ({ x, y: heights[i], ...predictions[i].interval }));
-  const yText = label ? (share) => `${Math.round(100 * share)}%` : figure;
-  return [hint(description, !label && " The band is the 90% interval."), curve(points, current, isDate ? isoDate : (x) => figure(x, 6), yText, description)];
-}
-
-export const showWhatIf = latestOnly(async (isLatest, model, row, answer) => {
+export function whatIfView(model, row, answer) {
   const field = model.fields.find(({ name }) => name === byId("what-if-field").value);
-  const parts = await view(model, row, answer, field).catch((error) => [problem(error)]);
-  if (isLatest()) byId("what-if").replaceChildren(...parts);
-});
+  const answersAt = (values) => answerRows(model, values.map((value) => ({ ...row, [field.name]: value })));
+  const view = choices(field) ? choicesView : curveView;
+  return view(model, answer, field, row[field.name], answersAt);
+}
+
+const describe = (subject, field) => `${subject} as ${field.name} changes and the other fields stay as they are.`;
+
+/** The commonest choices and the typed one, in the field's order, each with its share of the training rows. */
+function commonChoices(field, typed) {
+  const counts = field.distribution?.counts ?? [];
+  const total = counts.reduce((sum, count) => sum + count, 0);
+  const all = choices(field).map((value, position) => {
+    const bin = field.type === "flag" ? Number(value) : position;
+    return { value, share: counts[bin] / total };
+  });
+  const commonest = all.toSorted((a, b) => b.share - a.share).slice(0, SHOWN_CHOICES);
+  return all.filter((choice) => commonest.includes(choice) || choice.value === typed);
+}
+
+async function choicesView(model, answer, field, typed, answersAt) {
+  const common = commonChoices(field, typed);
+  const answers = await answersAt(common.map((choice) => choice.value));
+  const label = explainedClass(answer);
+  const rows = common.map((choice, index) => {
+    const { probabilities, prediction } = answers[index];
+    const value = label ? probabilities[label] : prediction;
+    return {
+      label: [shown(choice.value), choice.share >= 0 && small(`${percent(choice.share)} of rows`)],
+      value,
+      text: label ? percent(value) : figure(value),
+      tone: choice.value === typed ? "neutral" : "muted",
+    };
+  });
+  const subject = label ? `The probability of “${label}”` : "The prediction";
+  const isPartial = common.length < choices(field).length;
+  return [hint(describe(subject, field), isPartial && " These are its commonest values."), barChart(rows, label ? 1 : 0)];
+}
+
+async function curveView(model, answer, field, typedValue, answersAt) {
+  const isDate = field.type === "date";
+  const typed = isDate ? dayOf(typedValue) : typedValue;
+  const values = valuesToTry(field, typed);
+  const answers = await answersAt(isDate ? values.map(isoDate) : values);
+
+  const text = isDate ? isoDate : shown;
+  const leastStep = field.type === "number" ? 0 : 1;
+  const across = { values, typed, text, leastStep, bins: densities(field) };
+  const up = answer.probabilities ? probabilityCurves(model, answer, answers) : predictionCurve(answers);
+  const description = describe(up.subject, field);
+  const isCut = values[0] > field.range[0] + leastStep || values.at(-1) < field.range[1] - leastStep;
+  const notes = [
+    up.band && ` The band is the ${roundPercent(answer.interval.level)} interval.`,
+    up.threshold <= up.high && " The dashed line is the threshold.",
+    isCut && !isDate && ` Most training rows lie in this stretch; all run from ${rangeText(field)}.`,
+  ];
+  const keys = up.curves.map(({ label, tone }) => el("span", { class: tone }, label));
+  return [
+    hint(description, notes),
+    lineChart(byId("what-if").clientWidth, description, across, up),
+    keys.length > 1 && el("p", { class: "key" }, keys),
+  ];
+}
+
+function predictionCurve(answers) {
+  const heights = answers.map((answer) => answer.prediction);
+  const lower = answers.map((answer) => answer.interval.lower);
+  const upper = answers.map((answer) => answer.interval.upper);
+  const isRare = Math.min(...lower) >= 0 && Math.max(...upper) > WIDEST_BAND * Math.max(...heights);
+  const hasBand = !isRare && Math.max(...upper) > Math.min(...lower);
+  const drawn = hasBand ? [...heights, ...lower, ...upper] : [...heights, 0];
+  return {
+    subject: "The prediction",
+    curves: [{ heights, tone: "neutral" }],
+    band: hasBand && { lower, upper },
+    low: Math.min(...drawn),
+    high: Math.max(...drawn),
+    text: figure,
+  };
+}
+
+function probabilityCurves(model, answer, answers) {
+  const heightsOf = (label) => answers.map((each) => each.probabilities[label]);
+  const peakOf = (label) => Math.max(...heightsOf(label));
+  const labels = Object.keys(answer.probabilities);
+  const common = { low: 0, text: roundPercent, threshold: answer.threshold };
+  // Of two classes, one curve would mirror the other.
+  if (labels.length === 2) {
+    const label = explainedClass(answer);
+    const curves = [{ heights: heightsOf(label), tone: classTone(model, label) }];
+    const high = Math.min(1, 1.5 * peakOf(label));
+    return { ...common, subject: `The probability of “${label}”`, curves, high };
+  }
+  const likeliest = labels.toSorted((a, b) => peakOf(b) - peakOf(a)).slice(0, SHOWN_CLASSES);
+  const drawn = labels.filter((label) => likeliest.includes(label));
+  const curves = drawn.map((label, index) => ({ label, heights: heightsOf(label), tone: `series-${index}` }));
+  return { ...common, subject: "Each class's probability", curves, high: 1 };
+}

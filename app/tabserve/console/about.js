@@ -1,0 +1,55 @@
+// What the page says of models: the list of them, and the open one's heading, blend and history.
+
+import { modelPath } from "./api.js";
+import { barChart, byId, el, hint, show, small } from "./dom.js";
+import { figure, roundPercent, scoreText } from "./words.js";
+
+const SHOWN_EVENTS = 5;
+const ACTIONS = { promote: "promoted", rollback: "restored by a rollback", unrecorded: "went live" };
+
+export const anchorOf = (name) => `#${encodeURIComponent(name)}`;
+
+export function listModels(entries, openName) {
+  const list = byId("models");
+  const hadFocus = list.contains(document.activeElement);
+  const links = entries.map((entry) => {
+    const attributes = { href: anchorOf(entry.name), "aria-current": entry.name === openName ? "page" : null };
+    const note = entry.score ? scoreText(entry.score) : "Unavailable";
+    return el("a", attributes, el("b", {}, entry.title ?? entry.name), small(note));
+  });
+  show("models", links);
+
+  const open = links.find((link) => link.hasAttribute("aria-current"));
+  if (!open?.isConnected) return; // the list has not changed
+  list.scrollLeft = open.offsetLeft - 40;
+  if (hadFocus) open.focus();
+}
+
+export function describeModel(model) {
+  const isHeldOut = model.evaluation.held_out !== false;
+  const score = isHeldOut ? `Held-out ${scoreText(model.score)}` : `${scoreText(model.score)}, not held out`;
+  const facts = [model.name, `Version ${model.version}`, `${figure(model.table.rows)} rows`, score];
+  document.title = `${model.title} · tabserve`;
+  byId("report").href = `${modelPath(model)}/report?version=${model.version}`;
+  show("title", model.title);
+  show("description", model.description);
+  show("facts", facts.map((fact) => el("span", { class: "badge" }, fact)));
+  show("version", hint(model.evaluation.verdict), blendView(model.blend ?? []), historyView(model.history ?? []));
+}
+
+function blendView(blend) {
+  const rows = blend.map(({ learner, weight }) => {
+    return { label: learner, value: weight, text: roundPercent(weight), tone: "neutral" };
+  });
+  return rows.length > 0 && [el("h3", {}, "The blend"), barChart(rows, 1)];
+}
+
+function historyView(history) {
+  const latest = history.slice(-SHOWN_EVENTS).reverse();
+  const items = latest.map(({ version, action, time, user }) => {
+    const when = time && `${time.slice(0, 16).replace("T", " ")} UTC`;
+    const circumstances = [when, user].filter(Boolean).join(", by ");
+    return el("li", {}, `Version ${version} ${ACTIONS[action] ?? action} `, small(circumstances));
+  });
+  return items.length > 0 && [el("h3", {}, "History"), el("ul", { class: "history" }, items)];
+}

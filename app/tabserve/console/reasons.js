@@ -1,0 +1,60 @@
+// How each field moves an answer away from that of the typical row.
+
+import { explainedClass } from "./answer.js";
+import { barChart, hint, small } from "./dom.js";
+import { figure, listing, percent, shown } from "./words.js";
+
+const SHOWN_REASONS = 8;
+
+const totalEffect = (reasons) => reasons.reduce((total, reason) => total + reason.effect, 0);
+
+function points(share) {
+  return share < 0.0005 ? "<0.1 pts" : `${(100 * share).toFixed(1)} pts`;
+}
+
+function effectTone(model, label, effect) {
+  if (!model.target.adverse) return effect > 0 ? "neutral" : "lowering";
+  const raisesAdverse = label === model.target.adverse ? effect > 0 : effect < 0;
+  return raisesAdverse ? "adverse" : "favourable";
+}
+
+/** The largest reasons in the server's order, and the others as one. */
+function namedEffects(model, reasons) {
+  const bySize = reasons.toSorted((a, b) => Math.abs(b.effect) - Math.abs(a.effect));
+  const others = bySize.slice(SHOWN_REASONS);
+  const largest = reasons.filter((reason) => !others.includes(reason));
+  const named = largest.map(({ field, value, effect }) => {
+    const comparison = `${shown(value)} (typical: ${shown(model.baseline[field])})`;
+    return { name: [field, small(comparison)], effect };
+  });
+  if (others.length > 0) named.push({ name: `${others.length} more`, effect: totalEffect(others) });
+  return named;
+}
+
+export function reasonsView(model, answer) {
+  const moving = answer.reasons.filter((reason) => reason.effect !== 0);
+  const idle = answer.reasons.filter((reason) => reason.effect === 0);
+  if (moving.length === 0) {
+    return hint(
+      "Reasons compare a row with the typical one, which has each number's median and each category's commonest ",
+      "value. This row is no different to the model, so there is nothing to explain. Change a field to see its effect.",
+    );
+  }
+
+  const label = explainedClass(answer);
+  const rows = namedEffects(model, moving).map(({ name, effect }) => {
+    const sign = effect < 0 ? "−" : "+";
+    const size = label ? points(Math.abs(effect)) : figure(Math.abs(effect), 3);
+    return { label: name, value: effect, text: sign + size, tone: effectTone(model, label, effect) };
+  });
+  const amount = label ? percent : figure;
+  const subject = label ? `the probability of “${label}”` : "the prediction";
+  const start = amount(answer.baseline);
+  const end = amount(answer.baseline + totalEffect(moving));
+  const idleNames = listing(idle.map((reason) => reason.field));
+  return [
+    hint(`How each field moves ${subject} from ${start}, for a typical row, to ${end}.`),
+    barChart(rows),
+    idle.length > 0 && hint(`Typical, or of no effect here: ${idleNames}.`),
+  ];
+}

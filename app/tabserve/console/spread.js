@@ -1,0 +1,50 @@
+// Where a numeric field's training rows lie, from its bins of about equal numbers of rows.
+
+const POINTS = 60;
+// If a tail thins out exponentially, this many widths of the bin before it reach about 99% of all rows.
+const TAIL_WIDTHS = 3;
+
+/** The stretch that holds nearly all rows: the training range without its long tails. */
+function usualSpan(field) {
+  const [least, most] = field.range;
+  const edges = field.distribution?.edges ?? [];
+  if (edges.length < 2) return [least, most];
+  const firstWidth = edges[1] - edges[0];
+  const lastWidth = edges.at(-1) - edges.at(-2);
+  const low = Math.max(least, edges[0] - TAIL_WIDTHS * firstWidth);
+  const high = Math.min(most, edges.at(-1) + TAIL_WIDTHS * lastWidth);
+  return [low, high];
+}
+
+function evenPoints(low, high) {
+  const step = (high - low) / POINTS;
+  return Array.from({ length: POINTS + 1 }, (_, index) => Math.min(high, low + index * step));
+}
+
+/** Values to try, in order: across the usual span, and on to the typed value if that lies beyond it. */
+export function valuesToTry(field, typed) {
+  const [low, high] = usualSpan(field);
+  let values = evenPoints(low, high);
+  if (typed < low) values.push(...evenPoints(typed, low));
+  if (typed > high) values.push(...evenPoints(high, typed));
+  if (field.type !== "number") values = values.map(Math.round);
+  if (Number.isFinite(typed)) values.push(typed);
+
+  const accepted = values.filter((value) => value >= (field.min ?? -Infinity) && value <= (field.max ?? Infinity));
+  return [...new Set(accepted)].sort((a, b) => a - b);
+}
+
+/** Each bin's `{start, end, density}` within the usual span. The densest has 1. */
+export function densities(field) {
+  if (!field.distribution) return [];
+  const { edges, counts } = field.distribution;
+  const [low, high] = usualSpan(field);
+  const bounds = [low, ...edges, high];
+  const bins = bounds.slice(1).map((end, index) => {
+    const start = bounds[index];
+    return { start, end, density: counts[index] / (end - start) };
+  });
+  const wide = bins.filter((bin) => bin.end > bin.start);
+  const densest = Math.max(...wide.map((bin) => bin.density));
+  return wide.map((bin) => ({ ...bin, density: bin.density / densest }));
+}

@@ -1,0 +1,35 @@
+// Values as people like to read them.
+
+const NAMED_ITEMS = 6;
+
+export function figure(number, digits = 4) {
+  const isLarge = Math.abs(number) >= 10 ** (digits - 1);
+  const precision = isLarge ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
+  return number.toLocaleString("en-US", precision);
+}
+
+export function percent(share) {
+  if (share > 0.9995) return ">99.9%";
+  if (share < 0.0005) return "<0.1%";
+  return `${(100 * share).toFixed(1)}%`;
+}
+
+export const roundPercent = (share) => `${figure(100 * share, 3)}%`;
+
+/** A field's value. Four digits get no separator, since they may be a year. */
+export function shown(value) {
+  if (value === null) return "not given";
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (typeof value !== "number") return value;
+  const useGrouping = Math.abs(value) >= 10_000;
+  const precision = Math.abs(value) < 1 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 4 };
+  return value.toLocaleString("en-US", { useGrouping, ...precision });
+}
+
+export function listing(items) {
+  const named = items.slice(0, NAMED_ITEMS).join(", ");
+  const others = items.length - NAMED_ITEMS;
+  return others > 0 ? `${named} and ${others} more` : named;
+}
+
+export const scoreText = (score) => `${score.label} ${figure(score.mean)}`;

@@ -30,6 +30,8 @@ def codes(answer):
         ("MedInc", "med_inc"),
         ("customerID", "customer_id"),
         ("Body Mass (g)", "body_mass_g"),
+        ("IDpol", "id_pol"),
+        ("GRIDSize", "grid_size"),
         ("MSZoning", "ms_zoning"),
         ("Größe", "größe"),
         ("面积（㎡）", "面积_m2"),

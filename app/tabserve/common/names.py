@@ -10,7 +10,11 @@ from collections.abc import Iterable, Sequence
 LONGEST_TEXT = 1000
 """Texts are compared by this many characters: normalising can make one many times longer."""
 
-_WORD_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_WORD_BOUNDARY = re.compile(
+    r"(?<=[a-z0-9])(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])"  # medInc
+    r"|(?<=[A-Z])(?=[A-Z][a-z]{2})(?!(?<=(?<![A-Z])I)D)"  # MSZoning
+    r"|(?<=(?<![A-Z])ID)(?=[a-z]{2})"  # IDpol
+)
 _PADDED_DECIMAL = re.compile(r"-?(0|[1-9]\d*)\.\d*0")
 
 
@@ -26,13 +30,19 @@ def fold(text: str) -> str:
 def category_key(text: str) -> str:
     """`3.0` is the code `3` and `Male.` is `male`, while `00501` and `501` stay apart."""
     key = fold(text)
-    return (key.rstrip("0") if _PADDED_DECIMAL.fullmatch(key) else key).removesuffix(".") or key
+    unpadded = key.rstrip("0") if _PADDED_DECIMAL.fullmatch(key) else key
+    return unpadded.removesuffix(".") or key
 
 
 def snake_case(column: str) -> str:
     spaced = _WORD_BOUNDARY.sub(" ", unicodedata.normalize("NFKC", column[:LONGEST_TEXT])).lower()
+    words = "".join(map(_letter_or_space, spaced)).split()
+    return "_".join(words)
+
+
+def _letter_or_space(character: str) -> str:
     # Marks count as letters: Devanagari and Thai write their vowels with them.
-    return "_".join("".join(c if unicodedata.category(c)[0] in "LNM" else " " for c in spaced).split())
+    return character if unicodedata.category(character)[0] in "LNM" else " "
 
 
 def letters(name: str) -> str:

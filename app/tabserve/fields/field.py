@@ -8,13 +8,16 @@ from typing import Literal
 from tabserve.common.errors import listing
 from tabserve.common.figures import plain
 from tabserve.common.frozen import Frozen
+from tabserve.fields.times import DAY_SECONDS, EPOCH
 
 FieldType = Literal["number", "integer", "flag", "category", "date"]
 Role = Literal["input", "protected", "ignored"]
 Direction = Literal["increasing", "decreasing"]
+DatePart = Literal["trend", "season", "weekday", "hour"]
+PercentScale = Literal["points", "fraction"]
 
-EPOCH = datetime(1970, 1, 1)
 _FIRST_DAY, _LAST_DAY = ((moment - EPOCH).days for moment in (datetime.min, datetime.max))
+_THIRTY_PERCENT = {"points": 30, "fraction": 0.3}
 OTHER = "(other)"
 
 
@@ -23,6 +26,10 @@ class Level(Frozen):
 
     code: str
     label: str
+
+    @property
+    def shown(self) -> str:
+        return self.label if self.label == self.code else f"{self.label} ({self.code})"
 
 
 class Field(Frozen):
@@ -44,7 +51,23 @@ class Field(Frozen):
     range: tuple[float, float] | None = None
     categories: tuple[Level, ...] = ()
     open: bool = False
+    missing: tuple[int | float | str, ...] = ()
+    """Values that mean a gap."""
+    percent: PercentScale | None = None
+    """Whether 30% is 30 or 0.3."""
+    duration: bool = False
+    """Whether the number counts seconds, and may be written as 7:41:05."""
     has_time: bool = False
+    zone: str | None = None
+    """Times in other zones are converted to this one. Without it, every clock is taken as it reads."""
+    numbered: bool = False
+    """Whether the table held its dates as numbers, such as Unix times, so that requests may too."""
+    date_parts: tuple[DatePart, ...] = ("trend", "season", "weekday", "hour")
+    """What the learners see of a date."""
+    is_event: bool = False
+    """Whether it orders the rows in time, so that a later value is no surprise."""
+    measured_from: str | None = None
+    """The event date, for a date that counts as its distance from that."""
     monotone: Direction | None = None
     reason: str | None = None
     """The field's wording in an adverse reason."""
@@ -55,6 +78,11 @@ class Field(Frozen):
         return self.role == "input" and not self.optional
 
     @property
+    def is_read(self) -> bool:
+        """Whether its value bears on an answer."""
+        return self.role in ("input", "exposure")
+
+    @property
     def accepts(self) -> str:
         """What a request may hold, in words."""
         if self.type == "flag":
@@ -62,17 +90,27 @@ class Field(Frozen):
         if self.type == "date":
             return "a date such as 2024-01-31"
         if self.type == "category":
-            if self.open:
-                return "a category, as text"
-            return "one of " + listing(
-                [c.label if c.label == c.code else f"{c.label} ({c.code})" for c in self.categories], most=50
-            )
+            names = [level.shown for level in self.categories]
+            return "a category, as text" if self.open else "one of " + listing(names, most=50)
         noun = "a whole number" if self.type == "integer" else "a number"
+        return noun + self._limits + self.scale_remark
+
+    @property
+    def scale_remark(self) -> str:
+        """How percentages or lengths of time are counted, in brackets; nothing for other numbers."""
+        if self.duration:
+            return " (seconds, or a time such as 7:41:05)"
+        if self.percent:
+            return f" (a percentage: 30% is {_THIRTY_PERCENT[self.percent]})"
+        return ""
+
+    @property
+    def _limits(self) -> str:
         if self.min is not None and self.max is not None:
-            return f"{noun} from {plain(self.min)} to {plain(self.max)}"
+            return f" from {plain(self.min)} to {plain(self.max)}"
         if self.min is not None:
-            return f"{noun} of at least {plain(self.min)}"
-        return noun if self.max is None else f"{noun} of at most {plain(self.max)}"
+            return f" of at least {plain(self.min)}"
+        return "" if self.max is None else f" of at most {plain(self.max)}"
 
     def show(self, value: float) -> bool | int | float | str | None:
         """An inner value as a request would write it."""
@@ -83,6 +121,7 @@ class Field(Frozen):
         if self.type == "category":
             return self.categories[int(value)].label if value < len(self.categories) else OTHER
         if self.type == "date":
-            moment = EPOCH + timedelta(seconds=round(min(max(value, _FIRST_DAY), _LAST_DAY) * 86400))
-            return (moment if value % 1 else moment.date()).isoformat()
+            days = min(max(value, _FIRST_DAY), _LAST_DAY)
+            moment = EPOCH + timedelta(seconds=round(days * DAY_SECONDS))
+            return moment.isoformat() if value % 1 else moment.date().isoformat()
         return plain(value)

@@ -4,54 +4,71 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
-from tabserve.common.arrays import Floats
+from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import MAX_PROBLEMS, InvalidInput, Problem, listing, shorten
-from tabserve.common.names import HeaderIndex, did_you_mean, nearest
+from tabserve.common.names import did_you_mean
 from tabserve.fields.cells import CellReader, Refused
 from tabserve.fields.field import Field
 from tabserve.fields.rows import Notice, Rows
 
 Cells = Sequence[object] | np.ndarray[Any, Any]
+_Outcome = tuple[float, Notice | None, Problem | None]
 _PLAIN = frozenset({int, float})
 
 
+@dataclass(frozen=True)
+class Distinct:
+    """A column as its distinct cells, so that each is read once."""
+
+    cells: Sequence[object]
+    codes: Indices
+    """For each row, the position of its cell."""
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int) -> object:
+        return self.cells[int(self.codes[row])]
+
+
 class Validator:
+    """Protected and ignored fields are known by name but never read, so they cannot change an outcome."""
+
     def __init__(self, fields: Sequence[Field]) -> None:
-        self.inputs = [f for f in fields if f.role == "input"]
-        self.protected = [f for f in fields if f.role == "protected"]
-        self._exposures = [f for f in fields if f.role == "exposure"]
-        self._read = [*self.inputs, *self._exposures, *self.protected]
-        self._readers = {f.name: CellReader(f) for f in self._read}
-        self._ordered = list(self._readers.values())
-        self._clear_low = np.array([[reader.clear_low] for reader in self._ordered])
-        self._clear_high = np.array([[reader.clear_high] for reader in self._ordered])
-        self._whole = np.array([reader.whole for reader in self._ordered])
-        self._names = {f.column: f.name for f in fields} | {f.name: f.name for f in fields}
-        self._own_names = frozenset(f.name for f in fields)
+        self.inputs = [field for field in fields if field.role == "input"]
+        self._exposures = [field for field in fields if field.role == "exposure"]
+        self._readers = [CellReader(field) for field in (*self.inputs, *self._exposures)]
+        self._clear_low = np.array([[reader.clear_low] for reader in self._readers])
+        self._clear_high = np.array([[reader.clear_high] for reader in self._readers])
+        self._needs_look = np.array([reader.whole or bool(reader.marks.numbers) for reader in self._readers])
+        self._shortcuts = [_shortcut(reader) for reader in self._readers]
+        self._own_names = frozenset(field.name for field in fields)
+        self._names = {field.column: field.name for field in fields}
+        self._names |= {name: name for name in self._own_names}
+        self._offered = [field.name for field in fields if field.role != "ignored"]
 
     def row(self, row: object) -> Rows:
         """Raises `InvalidInput` naming every bad field."""
         if not isinstance(row, dict | Mapping):
-            message = f"A row must be an object with the fields {listing([f.name for f in self.inputs])}."
-            raise InvalidInput([Problem("object_type", (), message, row)])
+            names = listing([field.name for field in self.inputs])
+            raise InvalidInput([Problem("object_type", (), f"A row must be an object with the fields {names}.", row)])
         problems: list[Problem] = []
         if not self._own_names.issuperset(row):
             keys, problems = self.resolve(row)
             row = {name: row[key] for name, key in keys.items()}
         values: list[Any] = []
         notices = []
-        for name, reader in self._readers.items():
+        for name, low, high, reader in self._shortcuts:
             cell: Any = row.get(name)
-            if (
-                type(cell) in _PLAIN
-                and reader.clear_low <= cell <= reader.clear_high
-                and not (reader.whole and cell % 1)
-            ):
+            is_clear = type(cell) in _PLAIN and low <= cell <= high
+            if is_clear and not (reader.whole and cell % 1):
                 values.append(cell)
                 continue
             try:
@@ -73,42 +90,45 @@ class Validator:
         """Problems are returned, not raised. Past `MAX_PROBLEMS` of them, later rows may go unread."""
         if (columns := self._as_columns(rows)) is not None:
             return self.columns(columns, len(rows), most_problems=MAX_PROBLEMS)
-        checked = self._as_rows(np.empty((len(rows), len(self._read))))
+        checked = self._as_rows(np.empty((len(rows), len(self._readers))))
         found = 0
         for index, row in enumerate(rows):
             try:
                 one = self.row(row)
             except InvalidInput as error:
                 checked.problems[index] = error.problems
-                if (found := found + len(error.problems)) > MAX_PROBLEMS:
+                found += len(error.problems)
+                if found > MAX_PROBLEMS:
                     break
-            else:
-                checked.values[index] = one.values[0]
-                if checked.exposure is not None and one.exposure is not None:
-                    checked.exposure[index] = one.exposure[0]
-                if one.warnings:
-                    checked.warnings[index] = one.warnings[0]
+                continue
+            checked.values[index] = one.values[0]
+            if checked.exposure is not None and one.exposure is not None:
+                checked.exposure[index] = one.exposure[0]
+            if one.warnings:
+                checked.warnings[index] = one.warnings[0]
         return checked
 
-    def columns(self, columns: Mapping[str, Cells], rows: int, most_problems: float = np.inf) -> Rows:
+    def columns(self, columns: Mapping[str, Cells | Distinct], rows: int, most_problems: int | None = None) -> Rows:
         """Columns are keyed by field name; an absent one is a gap in every row."""
-        values = np.empty((len(self._readers), rows))
-        checked = self._as_rows(values.T)
-        for name, out in zip(self._readers, values, strict=True):
-            out[:] = _plain_numbers(columns[name]) if name in columns else np.nan
+        values = np.full((len(self._readers), rows), np.nan)
+        for reader, out in zip(self._readers, values, strict=True):
+            if reader.field.name in columns:
+                out[:] = _plain_numbers(columns[reader.field.name])
         clear = (values >= self._clear_low) & (values <= self._clear_high)
-        for position in np.flatnonzero(self._whole | ~clear.all(axis=1)).tolist():
-            reader, out = self._ordered[position], values[position]
-            if reader.field.name in columns or reader.field.role != "protected":
-                unclear = ~clear[position] | (reader.whole and out != np.floor(out))
-                cells = columns[reader.field.name] if reader.field.name in columns else [None] * rows
-                _read_cells(reader, cells, np.flatnonzero(unclear).tolist(), out, checked, most_problems)
-        return checked
 
-    def _as_rows(self, values: Floats) -> Rows:
-        """Views of `values`, which has a column for each field that is read."""
-        inputs = len(self.inputs)
-        return Rows(values[:, :inputs], exposure=values[:, inputs] if self._exposures else None)
+        checked = self._as_rows(values.T)
+        absent = Distinct([None], np.zeros(rows, dtype=np.intp))
+        for position in np.flatnonzero(self._needs_look | ~clear.all(axis=1)).tolist():
+            reader, out = self._readers[position], values[position]
+            unclear = ~clear[position]
+            if reader.whole:
+                unclear |= out != np.floor(out)
+            if reader.marks.numbers:
+                unclear |= np.isin(out, list(reader.marks.numbers))
+            if unclear.any():
+                cells = columns.get(reader.field.name, absent)
+                _read_cells(reader, cells, np.flatnonzero(unclear), out, checked, most_problems)
+        return checked
 
     def knows(self, key: str) -> bool:
         return key in self._names
@@ -120,8 +140,7 @@ class Validator:
         for key in keys:
             name = self._names.get(key)
             if name is None:
-                known = list(self._readers)
-                hint = did_you_mean(str(key), known) or f" The fields are {listing(known)}."
+                hint = did_you_mean(str(key), self._offered) or f" The fields are {listing(self._offered)}."
                 shown = shorten(str(key))
                 problems.append(Problem("unknown_field", (shown,), f"'{shown}' is not a field of this model.{hint}"))
             elif name in found:
@@ -133,71 +152,100 @@ class Validator:
                 break
         return found, problems
 
-    def match_header(self, header: Sequence[str]) -> dict[str, int]:
-        """The position of each field in a table. Every input must be there, lest a misspelt header be imputed."""
-        index = HeaderIndex(header)
-        matches = {f.name: index.find(f.column, f.name) for f in self._read}
-        positions = {name: found[0] for name, found in matches.items() if found}
-        spare = [name for position, name in enumerate(header) if position not in positions.values()]
-        problems = []
-        for wanted in self._read:
-            found = matches[wanted.name]
-            rivals = [name for name, position in positions.items() if found and position == found[0]]
-            if len(found) > 1 or len(rivals) > 1:
-                message = f"The header has duplicate or look-alike names: give it one column '{wanted.column}'."
-                problems.append(Problem("ambiguous_column", (wanted.name,), message))
-            elif not found and wanted.role == "input":
-                close = nearest(wanted.column, spare)
-                hint = f"The nearest header is '{close}'." if close else f"Its columns are {listing(header)}."
-                message = f"The table has no column '{wanted.column}'. {hint}"
-                problems.append(Problem("missing_column", (wanted.name,), message))
-        if problems:
-            raise InvalidInput(problems)
-        return positions
+    def _as_rows(self, values: Floats) -> Rows:
+        """Views of `values`, `[rows, fields that are read]`."""
+        inputs = len(self.inputs)
+        exposure = values[:, inputs] if self._exposures else None
+        return Rows(values[:, :inputs], exposure=exposure)
 
     def _as_columns(self, rows: Sequence[Any]) -> dict[str, Cells] | None:
         """The usual batch, whose rows all have the same known keys, turned into columns at C speed."""
         if set(map(type, rows)) != {dict} or len(set(map(len, rows))) != 1:
             return None
         keys, problems = self.resolve(rows[0])
+        if problems:
+            return None
         try:
-            return None if problems else {name: list(map(itemgetter(key), rows)) for name, key in keys.items()}
+            return {name: list(map(itemgetter(key), rows)) for name, key in keys.items()}
         except KeyError:
             return None
 
 
+def _shortcut(reader: CellReader) -> tuple[str, float, float, CellReader]:
+    """The field's name, the bounds within which a single row's number needs no closer look, and its reader."""
+    low, high = reader.clear_low, reader.clear_high
+    if any(low <= mark <= high for mark in reader.marks.numbers):
+        low, high = np.inf, -np.inf
+    return reader.field.name, low, high, reader
+
+
 def _read_cells(
-    reader: CellReader, cells: Cells, rows: list[int], out: Floats, checked: Rows, most_problems: float
+    reader: CellReader, cells: Cells | Distinct, rows: Indices, out: Floats, checked: Rows, most_problems: int | None
 ) -> None:
-    """Read the cells that are not plainly fine numbers, each distinct one once."""
-    outcomes: dict[object, tuple[float, Notice | None] | Problem] = {}
-    refused = 0
-    for row in rows:
+    """Read the cells in `rows`, each distinct one once, into `out` and the notes of `checked`."""
+    distinct = _distinct(cells, rows)
+    outcomes: list[_Outcome] = []
+    refusals = 0
+    for cell in distinct.cells:
+        outcomes.append(_outcome(reader, cell))
+        refusals += outcomes[-1][2] is not None
+        if most_problems is not None and refusals > most_problems:
+            break
+    outcomes += [(np.nan, None, None)] * (len(distinct.cells) - len(outcomes))
+    values, notices, problems = zip(*outcomes, strict=True)
+
+    out[rows] = np.array(values)[distinct.codes]
+    for row, notice in _by_row(notices, distinct.codes, rows):
+        checked.warnings.setdefault(row, []).append(notice)
+    most = None if most_problems is None else most_problems + 1
+    for row, problem in islice(_by_row(problems, distinct.codes, rows), most):
+        checked.problems.setdefault(row, []).append(problem)
+
+
+def _by_row(remarks: Sequence[Any], codes: Indices, rows: Indices) -> Iterable[tuple[int, Any]]:
+    """Each row whose cell has a remark, with that remark."""
+    if not any(remarks):
+        return ()
+    has_remark = np.array([remark is not None for remark in remarks])[codes]
+    chosen = map(remarks.__getitem__, codes[has_remark].tolist())
+    return zip(rows[has_remark].tolist(), chosen, strict=True)
+
+
+def _distinct(cells: Cells | Distinct, rows: Indices) -> Distinct:
+    """Only the cells in `rows`."""
+    if isinstance(cells, Distinct):
+        used, codes = np.unique(cells.codes[rows], return_inverse=True)
+        return Distinct([cells.cells[code] for code in used.tolist()], codes)
+    found: list[object] = []
+    known: dict[object, int] = {}
+    positions = []
+    for row in rows.tolist():
         cell = cells[row]
         key = id(cell) if type(cell).__hash__ is None else (type(cell), cell)
-        if (outcome := outcomes.get(key)) is None:
-            outcome = outcomes[key] = _outcome(reader, cell)
-        if isinstance(outcome, Problem):
-            checked.problems.setdefault(row, []).append(outcome)
-            if (refused := refused + 1) > most_problems:
-                return
-        else:
-            out[row], notice = outcome
-            if notice:
-                checked.warnings.setdefault(row, []).append(notice)
+        position = known.get(key)
+        if position is None:
+            position = known[key] = len(found)
+            found.append(cell)
+        positions.append(position)
+    return Distinct(found, np.array(positions))
 
 
-def _outcome(reader: CellReader, cell: object) -> tuple[float, Notice | None] | Problem:
+def _outcome(reader: CellReader, cell: object) -> _Outcome:
     if isinstance(cell, np.float32 | np.float16):
         cell = float(str(cell))  # 0.1 sent in single precision means 0.1, which matters at a limit
+    elif isinstance(cell, np.generic):
+        cell = cell.item()
     try:
-        return reader.read(cell.item() if isinstance(cell, np.generic) else cell)
+        value, notice = reader.read(cell)
     except Refused as refusal:
-        return refusal.problem
+        return np.nan, None, refusal.problem
+    return value, notice, None
 
 
-def _plain_numbers(cells: Cells) -> Any:
-    """The cells that are numbers, with NaN for every other."""
+def _plain_numbers(cells: Cells | Distinct) -> Floats:
+    """The cells that are numbers, with NaN for every other: `[rows]`."""
+    if isinstance(cells, Distinct):
+        return _plain_numbers(cells.cells)[cells.codes]
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "fiu":
         return cells
     try:
@@ -205,4 +253,4 @@ def _plain_numbers(cells: Cells) -> Any:
             return np.frombuffer(struct.pack(f"{len(cells)}d", *cells))  # faster than NumPy's own conversions
         return np.array([cell if type(cell) in _PLAIN else np.nan for cell in cells], dtype=np.float64)
     except (OverflowError, struct.error):
-        return np.nan
+        return np.full(len(cells), np.nan)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from tabserve.fields.headers import match_header
 from tabserve.model.model import Model
 from tabserve.tables.scored import added_names
 
@@ -14,7 +15,7 @@ def is_frame(data: object) -> bool:
 
 def score_frame(model: Model, frame: Any, *, explain: bool, prefix: str) -> Any:
     header = [str(name) for name in frame.columns]
-    positions = model.check.match_header(header)
+    positions = match_header(model.fields, header)
     names = added_names(model, header, explain=explain, prefix=prefix)
     is_pandas = hasattr(frame, "iloc")
     cells = _pandas_cells if is_pandas else _polars_cells

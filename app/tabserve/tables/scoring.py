@@ -12,6 +12,7 @@ import polars as pl
 from tabserve.common.errors import Problem
 from tabserve.fields.cells import Unreadable
 from tabserve.fields.field import Field
+from tabserve.fields.headers import match_header
 from tabserve.fields.rows import Rows
 from tabserve.fields.validation import Cells
 from tabserve.model.predictions import Predictions
@@ -50,7 +51,7 @@ class FileScoring:
         self._fields = {field.name: field for field in model.manifest.fields}
         expected = [name for field in model.manifest.fields for name in (field.column, field.name)]
         self.table = Table(source, options, expected=expected, columns=model.manifest.table.columns)
-        self._positions = model.check.match_header(self.table.names)
+        self._positions = match_header([f for f in model.fields if f.is_read], self.table.names)
         self._added = added_names(model, self.table.names, explain=explain, prefix=prefix)
         self._score = score or partial(model.score, explain=explain)
         self._formats = Formats(self.table)

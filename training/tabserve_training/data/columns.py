@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import listing, shorten
 from tabserve.common.names import HeaderIndex, category_key, did_you_mean, fold, tidy
-from tabserve.fields.field import EPOCH
+from tabserve.fields.times import EPOCH
 from tabserve.tables.formats import Formats
 from tabserve.tables.numbers import is_gap, looks_numeric
 from tabserve.tables.options import ReadOptions, TableError

@@ -1,0 +1,38 @@
+"""Finding a model's fields among a table's columns."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from tabserve.common.errors import InvalidInput, Problem, listing
+from tabserve.common.names import HeaderIndex, nearest
+from tabserve.fields.field import Field
+
+
+def match_header(fields: Sequence[Field], header: Sequence[str], remark: str = "") -> dict[str, int]:
+    """The position of each field that the table has. Every input must be there, lest a misspelt header be imputed.
+
+    `remark` ends the message about a missing column.
+    """
+    index = HeaderIndex(header)
+    matches = {field.name: index.find(field.column, field.name) for field in fields}
+    positions = {name: found[0] for name, found in matches.items() if found}
+    read = [field for field in fields if field.is_read]
+    claims = Counter(positions.get(field.name) for field in read)
+    spare = [name for position, name in enumerate(header) if position not in claims]
+
+    problems = []
+    for field in read:
+        found = matches[field.name]
+        if len(found) > 1 or (found and claims[found[0]] > 1):
+            message = f"The header has duplicate or look-alike names: give it one column '{field.column}'."
+            problems.append(Problem("ambiguous_column", (field.name,), message))
+        elif not found and field.role == "input":
+            close = nearest(field.column, spare)
+            hint = f"The nearest header is '{close}'." if close else f"Its columns are {listing(header)}."
+            message = f"The table has no column '{field.column}'. {hint} {remark}".rstrip()
+            problems.append(Problem("missing_column", (field.name,), message))
+    if problems:
+        raise InvalidInput(problems)
+    return positions

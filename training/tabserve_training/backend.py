@@ -1,6 +1,8 @@
 """Keras on TensorFlow. Every module takes them from here, so that they are set up before they load."""
 
 import os
+from contextlib import suppress
+from importlib.metadata import version
 from typing import Any
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
@@ -11,12 +13,21 @@ import keras
 import tensorflow as tf
 from keras import ops
 
-__all__ = ["Tensor", "keras", "library_versions", "ops", "tf"]
+__all__ = ["Tensor", "keras", "library_versions", "on_cpu", "ops", "tf"]
 
 Tensor = Any
 
+# These networks are too small to gain from a GPU, and a seed would not repeat them on one.
+with suppress(RuntimeError):  # too late in a program that has already used TensorFlow, so training also uses `on_cpu`
+    tf.config.set_visible_devices([], "GPU")
+keras.config.set_floatx("float32")  # whatever the user's keras.json says
+keras.config.set_dtype_policy("float32")
 tf.get_logger().setLevel("ERROR")  # it takes one trace for each stack of networks for a mistake
 
 
+def on_cpu() -> Any:
+    return tf.device("/CPU:0")
+
+
 def library_versions() -> dict[str, str]:
-    return {"keras": keras.__version__, "tensorflow": tf.__version__}
+    return {"catboost": version("catboost"), "keras": keras.__version__, "tensorflow": tf.__version__}

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from tabserve.learners.base import Learner
+from tabserve.learners.linear import Linear
 from tabserve.learners.network import Network
+from tabserve.learners.trees import Trees
 
 LEARNERS: dict[str, type[Learner]] = {
     "network": Network,
+    "trees": Trees,
+    "linear": Linear,
 }

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Protocol
+
+import numpy as np
 
 from tabserve.common.arrays import Floats, Tensors
 
@@ -16,4 +18,15 @@ class Learner(Protocol):
         """Raises `KeyError`, `IndexError` or `ValueError` where the two do not fit together."""
 
     def __call__(self, columns: Floats) -> Floats:
-        """From encoded columns `[rows, columns]` to a new array of the family's scores, `[rows, scores]`."""
+        """From encoded columns `[rows, columns]` to a new array of the family's scores, `[rows, scores]`.
+
+        Only a learner that estimates the family's difficulty has that last score.
+        """
+
+
+def in_blocks(forward: Callable[[Floats], Floats], columns: Floats, size: int) -> Floats:
+    """`forward(columns)`, a few rows at a time, so that its intermediate arrays stay in the processor's cache."""
+    if len(columns) <= size:
+        return forward(columns)
+    starts = range(0, len(columns), size)
+    return np.concatenate([forward(columns[start : start + size]) for start in starts])

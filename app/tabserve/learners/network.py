@@ -12,8 +12,11 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Tensors
 from tabserve.common.frozen import Frozen
+from tabserve.learners.base import in_blocks
+from tabserve.learners.pieces import Pieces, PieceTable
 
 _RUN = 8  # rows that one elementwise loop takes together, where it can: NumPy pays for each loop that it starts
+_LINE = 8  # numbers in a cache line
 
 
 class Architecture(Frozen):
@@ -21,30 +24,9 @@ class Architecture(Frozen):
     hidden: tuple[int, ...]
     """Widths of the ReLU layers."""
     outputs: int
-    """A regression has two, its value and its difficulty; a binary model one logit; other models one a class."""
+    """The family's scores, with its difficulty if it has one."""
     smooth_clip: float | None = None
     parameters: int
-
-
-class Pieces:
-    """Piecewise-linear features: each is one column, held between two knots, then centred and scaled."""
-
-    PARTS = ("low", "high", "center", "scale")
-
-    def __init__(self, tensors: Tensors, name: str) -> None:
-        self.source: Indices = tensors[f"{name}.source"].astype(np.intp)
-        self._low, self._high, self._center, self._scale = (
-            tensors[f"{name}.{part}"].astype(np.float64) for part in self.PARTS
-        )
-        self.size = len(self.source)
-
-    def __call__(self, columns: Floats) -> Floats:
-        pieces = columns.take(self.source, axis=1)
-        np.maximum(pieces, self._low, out=pieces)
-        np.minimum(pieces, self._high, out=pieces)
-        pieces -= self._center
-        pieces *= self._scale
-        return pieces
 
 
 class Network:
@@ -58,66 +40,112 @@ class Network:
         architecture = Architecture.model_validate(settings)
         self.cost = architecture.parameters
         self._outputs = architecture.outputs
-        self._clip = architecture.smooth_clip
-        self._numbers = tensors["numbers.source"].astype(np.intp)
-        self._onehot_source = tensors["onehot.source"].astype(np.intp)
-        self._onehot_level = tensors["onehot.level"].astype(np.float64)
-        self._bins, self._trend, self._monotone = (Pieces(tensors, name) for name in ("bins", "trend", "monotone"))
-        # relu(x + b) is max(x, -b) + b, and the next layer can take that b into its own bias: one pass, not two.
-        layers: list[tuple[Floats, Floats]] = []
-        for i in range(len(architecture.hidden) + 1):
-            kernel, bias = (tensors[f"dense{i}.{part}"][members].astype(np.float64) for part in ("kernel", "bias"))
-            layers.append((_aligned(kernel), bias + layers[-1][1] @ kernel if layers else bias))
-        self._hidden, self._head = [(kernel, -bias, np.tile(-bias, _RUN)) for kernel, bias in layers[:-1]], layers[-1]
-        self._linear = tensors["linear.kernel"][members].mean(axis=0, dtype=np.float64)
-        difficulty = tensors.get("difficulty.kernel")
-        self._difficulty = None if difficulty is None else difficulty[members].mean(axis=0, dtype=np.float64)[:, 0]
-        self._members = len(self._head[0])
-        self._block = 128 if self._members > 1 else 192  # few enough for the cache, and for BLAS's small-matrix code
+        self._trend = Pieces(tensors, "trend")
+        self._trend_kernel = tensors["linear.kernel"][members].mean(axis=0, dtype=np.float64)
+        self._monotone = Pieces(tensors, "monotone")
+
+        kernels, biases = _layers(tensors, len(architecture.hidden) + 1, members)
+        self._first = _FirstLayer(tensors, kernels[0], members, architecture.smooth_clip)
+        self._later = []
+        for bias, kernel in zip(biases[:-1], kernels[1:], strict=True):
+            self._later.append((-bias, np.tile(-bias, _RUN), _aligned(kernel)))
+        self._head_bias = biases[-1]
+        self._members = len(self._head_bias)
+        self._block = 64 if self._members > 1 else 192  # few enough for the cache, and for BLAS's small-matrix code
 
     def __call__(self, columns: Floats) -> Floats:
-        if len(columns) <= self._block:
-            return self._forward(columns)
-        starts = range(0, len(columns), self._block)
-        return np.concatenate([self._forward(columns[start : start + self._block]) for start in starts])
+        return in_blocks(self._forward, columns, self._block)
 
     def _forward(self, columns: Floats) -> Floats:
-        hidden = features = self._features(columns)
-        for kernel, floor, long_floor in self._hidden:
-            hidden = hidden @ kernel
-            if len(columns) % _RUN:
-                np.maximum(hidden, floor, out=hidden)
+        units, difficulty = self._first(columns)  # [members, rows, units]
+        for floor, long_floor, kernel in self._later:
+            if len(columns) % _RUN or not units.flags.c_contiguous:
+                np.maximum(units, floor, out=units)
             else:
-                runs = hidden.reshape(self._members, -1, long_floor.shape[2])
+                runs = units.reshape(self._members, -1, long_floor.shape[2])
                 np.maximum(runs, long_floor, out=runs)
-        head = hidden @ self._head[0]
-        head += self._head[1]
-        means = head[0] if self._members == 1 else np.add.reduce(head) / self._members
-        outputs: Floats = means[:, : self._outputs]
+            units = units @ kernel
+        units += self._head_bias
+
+        outputs = self._mean(units[:, :, : self._outputs])
         if self._trend.size:
-            outputs[:, : self._linear.shape[1]] += self._trend(columns) @ self._linear
-        if self._difficulty is not None:
-            outputs[:, 1] += features @ self._difficulty
+            outputs[:, : self._trend_kernel.shape[1]] += self._trend(columns) @ self._trend_kernel
+        if difficulty is not None:
+            outputs[:, 1] += difficulty
         if self._monotone.size:
-            slopes = np.add.reduce(np.logaddexp(0.0, head[:, :, self._outputs :])) / self._members
+            slopes = self._mean(np.logaddexp(0.0, units[:, :, self._outputs :]))
             outputs[:, 0] += np.add.reduce(slopes * self._monotone(columns), axis=1)
         return outputs
 
-    def _features(self, columns: Floats) -> Floats:
-        numbers = columns if len(self._numbers) == columns.shape[1] else columns.take(self._numbers, axis=1)
+    def _mean(self, units: Floats) -> Floats:
+        """Over the first axis, the members."""
+        mean: Floats = units[0] if self._members == 1 else np.add.reduce(units) / self._members
+        return mean
+
+
+class _FirstLayer:
+    """All that reads the features: every member's first kernel and the direct path to the difficulty, side by side."""
+
+    def __init__(self, tensors: Tensors, kernel: Floats, members: Indices | slice, clip: float | None) -> None:
+        self._clip = clip
+        self._numbers = tensors["numbers.source"].astype(np.intp)
+        self._onehot_source = tensors["onehot.source"].astype(np.intp)
+        self._onehot_level = tensors["onehot.level"].astype(np.float64)
+        self._members, _, self._units = kernel.shape
+
+        joined = np.concatenate(list(kernel), axis=1)
+        self._has_difficulty = "difficulty.kernel" in tensors
+        if self._has_difficulty:
+            difficulty = tensors["difficulty.kernel"][members].mean(axis=0, dtype=np.float64)
+            joined = np.concatenate([joined, difficulty.repeat(_LINE, axis=1)], axis=1)
+        plain = len(self._numbers) + len(self._onehot_level)
+        self._kernel = _aligned(joined[:plain])
+        bins = Pieces(tensors, "bins")
+        self._bins = PieceTable(bins, joined[plain:]) if bins.size else None
+
+    def __call__(self, columns: Floats) -> tuple[Floats, Floats | None]:
+        """The units without their bias, `[members, rows, units]`, and the direct difficulty, `[rows]`."""
+        joined = self._plain_features(columns) @ self._kernel
+        if self._bins:
+            joined += self._bins(columns)
+        width = self._members * self._units
+        units = joined[:, :width].reshape(len(columns), self._members, self._units)
+        difficulty = joined[:, width] if self._has_difficulty else None
+        return units.transpose(1, 0, 2), difficulty
+
+    def _plain_features(self, columns: Floats) -> Floats:
+        numbers = columns
+        if len(self._numbers) < columns.shape[1]:
+            numbers = columns.take(self._numbers, axis=1)
         if self._clip:
             numbers = numbers / np.sqrt(1.0 + np.square(numbers / self._clip))
-        parts = [numbers]
-        if len(self._onehot_level):
-            parts.append(columns.take(self._onehot_source, axis=1) == self._onehot_level)
-        if self._bins.size:
-            parts.append(self._bins(columns))
-        return np.concatenate(parts, axis=1) if len(parts) > 1 else numbers
+        if not len(self._onehot_level):
+            return numbers
+        onehot = columns.take(self._onehot_source, axis=1) == self._onehot_level
+        return np.concatenate([numbers, onehot], axis=1)
+
+
+def _layers(tensors: Tensors, count: int, members: Indices | slice) -> tuple[list[Floats], list[Floats]]:
+    """Kernels `[members, inputs, units]` and biases `[members, 1, units]`.
+
+    relu(x + b) is max(x, -b) + b, and the next layer takes that b into its own bias: one pass, not two.
+    """
+    kernels: list[Floats] = []
+    biases: list[Floats] = []
+    for layer in range(count):
+        kernel = tensors[f"dense{layer}.kernel"][members].astype(np.float64)
+        bias = tensors[f"dense{layer}.bias"][members].astype(np.float64)
+        if biases:
+            bias += biases[-1] @ kernel
+        kernels.append(kernel)
+        biases.append(bias)
+    return kernels, biases
 
 
 def _aligned(array: Floats) -> Floats:
     """A copy that starts on a cache line, which BLAS's small-matrix code reads a third faster."""
-    spare = np.empty(array.size + 8)
-    start = -spare.ctypes.data % 64 // 8
-    spare[start : start + array.size] = array.ravel()
-    return spare[start : start + array.size].reshape(array.shape)
+    spare = np.empty(array.size + _LINE)
+    start = -spare.ctypes.data // spare.itemsize % _LINE
+    copy = spare[start : start + array.size].reshape(array.shape)
+    copy[...] = array
+    return copy

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from tabserve.common.arrays import Floats, Tensors
 from tabserve.common.frozen import Frozen
 from tabserve.learners import LEARNERS
@@ -15,6 +17,8 @@ class Ingredient(Frozen):
 
     learner: str
     weight: float
+    difficulty: float | None = None
+    """Its weight in the difficulty, where the family has one. It is 0 for a learner without that last score."""
     settings: dict[str, Any]
 
     def own(self, tensors: Tensors) -> Tensors:
@@ -24,13 +28,35 @@ class Ingredient(Frozen):
 
 class Blend:
     def __init__(self, ingredients: Sequence[Ingredient], tensors: Tensors) -> None:
-        self._weights = [ingredient.weight for ingredient in ingredients]
+        self._ingredients = ingredients
         self._learners = [LEARNERS[each.learner](each.settings, each.own(tensors)) for each in ingredients]
+        self._is_plain = len(ingredients) == 1 and ingredients[0].difficulty != 0
+        self._mixing: Floats | None = None
         self.cost = sum(learner.cost for learner in self._learners)
 
     def __call__(self, columns: Floats) -> Floats:
         """From encoded columns `[rows, columns]` to scores `[rows, scores]`."""
-        if len(self._learners) == 1:
+        if self._is_plain:
             return self._learners[0](columns)
-        parts = [weight * learner(columns) for weight, learner in zip(self._weights, self._learners, strict=True)]
-        return sum(parts[1:], parts[0])
+        scores = [learner(columns) for learner in self._learners]
+        if self._mixing is None:
+            self._mixing = _mixing(self._ingredients, scores)
+        return np.concatenate(scores, axis=1) @ self._mixing
+
+
+def mix(ingredients: Sequence[Ingredient], scores: Sequence[Floats]) -> Floats:
+    """The blend's scores from each learner's, all `[rows, scores]`."""
+    return np.concatenate(scores, axis=1) @ _mixing(ingredients, scores)
+
+
+def _mixing(ingredients: Sequence[Ingredient], scores: Sequence[Floats]) -> Floats:
+    """`[all the learners' scores, the blend's scores]`."""
+    blocks = []
+    for ingredient, own in zip(ingredients, scores, strict=True):
+        count = own.shape[1]
+        width = count + (ingredient.difficulty == 0)
+        block = ingredient.weight * np.eye(count, width)
+        if ingredient.difficulty:
+            block[-1, -1] = ingredient.difficulty
+        blocks.append(block)
+    return np.concatenate(blocks)

@@ -25,7 +25,7 @@ FIELDS = [
     Field(name="kind", column="kind", type="category", categories=LEVELS, optional=True),
     Field(name="day", column="day", type="date", has_time=True),
 ]
-SHORT = default_recipe(300).model_copy(update={"steps": 60, "members": 4})
+SHORT = default_recipe(300).model_copy(update={"steps": 60, "members": 4, "trees": 40})
 ALL = [np.arange(300)]
 
 
@@ -98,7 +98,7 @@ def test_an_unscaled_network_is_served_as_keras_runs_it():
 def test_monotone_fields_hold_for_any_weights(ensemble, seed, size, row):
     data, (_, fitted, _) = ensemble
     generator = np.random.default_rng(seed)
-    learned = [name for name in fitted.tensors if name.endswith(("kernel", "bias"))]
+    learned = [name for name in fitted.tensors if name.startswith("network") and name.endswith(("kernel", "bias"))]
     tensors = fitted.tensors | {name: generator.normal(0, size, fitted.tensors[name].shape) for name in learned}
     model = Model(fitted.definition, tensors)
     for column, values, sign in ((0, np.sort(generator.standard_cauchy(200) * 5), 1), (1, [0, 1], -1)):
@@ -117,7 +117,7 @@ def test_held_out_rows_take_no_part_in_a_fit_and_a_seed_repeats_it(ensemble):
     for position, same in enumerate([True, False, True]):
         before, after = fitted[position], again[position]
         assert (before.definition.pipeline == after.definition.pipeline) == same
-        assert all(np.array_equal(before.tensors[name], after.tensors[name]) for name in before.tensors) == same
+        assert all(np.array_equal(own, after.tensors.get(name)) for name, own in before.tensors.items()) == same
 
 
 @pytest.fixture(scope="module")
@@ -129,7 +129,7 @@ def twelve_fields():
     y = signal + generator.normal(size=5000) * np.where(values[:, 11] > 0, 3, 0.5)
     fields = [Field(name=f"x{n}", column=f"x{n}", type="number") for n in range(12)]
     data = Dataset(fields, Target(column="y", family="gaussian"), values, y, {}, [])
-    recipe = default_recipe(3000).model_copy(update={"members": 4, "steps": 400})
+    recipe = default_recipe(3000).model_copy(update={"members": 4, "steps": 400, "trees": 100})
     return fit(data, recipe, [np.arange(3000)], 0)[0].model, values[3000:], y[3000:]
 
 

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Tensors
-from tabserve.model.blend import Blend, Ingredient
+from tabserve.model.blend import Blend, Ingredient, mix
 from tabserve.model.definition import Definition, Pipeline
 from tabserve.model.model import Model
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.fields import typical
 from tabserve_training.families import objective_of
 from tabserve_training.families.base import Evidence, Objective
+from tabserve_training.fitting.weighing import weigh
 from tabserve_training.learners import TRAINERS
 from tabserve_training.learners.base import Advance, Diverged, Portrait, Trained
 from tabserve_training.samples.sample import Sample, prepare_sample
@@ -44,7 +45,7 @@ class Fitted:
         """What the training libraries make of inner values `[rows, inputs]`, to compare with `Model.scores`."""
         columns = self.served.sample.scalers.encode_with_sklearn(values)
         blend = self.definition.pipeline.blend
-        return _mixed(blend, [self.served.learners[each.learner].reference(columns) for each in blend])
+        return mix(blend, [self.served.learners[each.learner].reference(columns) for each in blend])
 
     def portraits(self) -> list[tuple[Ingredient, Portrait]]:
         portraits = []
@@ -66,21 +67,54 @@ def fit(
             own_seed = int(np.random.SeedSequence([seed, position]).generate_state(1)[0])
             samples.append(prepare_sample(dataset, objective, rows, recipe, own_seed, holdout))
 
-    learned = [Learned(sample, {}) for sample in samples]
-    for name, trainer in TRAINERS.items():
-        for each, trained in zip(learned, trainer(samples, recipe, objective, advance), strict=True):
-            each.learners[name] = trained
+    learned = _learn(samples, recipe, objective, advance)
     pairs = zip(learned[: len(row_sets)], learned[-len(row_sets) :], strict=True)
     return [_finish(dataset, objective, recipe, served, validated) for served, validated in pairs]
 
 
-def _finish(dataset: Dataset, objective: Objective, recipe: Recipe, served: Learned, validated: Learned) -> Fitted:
-    share = 1 / len(served.learners)
+def _learn(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Learned]:
+    trainers = {name: trainer for name, trainer in TRAINERS.items() if trainer.is_wanted(recipe)}
+    effort = sum(trainer.effort for trainer in trainers.values())
+    learned = [Learned(sample, {}) for sample in samples]
+    done = 0.0
+    for name, trainer in trainers.items():
+        share = trainer.effort / effort
+        results = trainer.train(samples, recipe, objective, _within(advance, done, share))
+        for each, trained in zip(learned, results, strict=True):
+            each.learners[name] = trained
+        done += share
+    return learned
+
+
+def _within(advance: Advance, start: float, share: float) -> Advance:
+    return lambda own: advance(start + share * own)
+
+
+def _blend(objective: Objective, served: Learned, validated: Learned) -> list[Ingredient]:
+    """Where no learner that estimates the difficulty earns a weight, the blend's difficulty is 0 for every row."""
+    scores = {name: trained.held_out_scores for name, trained in validated.learners.items()}
+    if not all(np.isfinite(own).all() for own in scores.values()):
+        raise Diverged
+    usual = {name: TRAINERS[name].usual_weight for name in scores}
+    weights = weigh(scores, usual, validated.sample, objective)
+    estimators = [name for name in weights if scores[name].shape[1] > len(served.sample.constant)]
+
     blend = []
+    for name, weight in weights.items():
+        difficulty = None
+        if objective.has_difficulty:
+            difficulty = 1 / len(estimators) if name in estimators else 0.0
+        settings = served.learners[name].settings
+        blend.append(Ingredient(learner=name, weight=weight, difficulty=difficulty, settings=settings))
+    return blend
+
+
+def _finish(dataset: Dataset, objective: Objective, recipe: Recipe, served: Learned, validated: Learned) -> Fitted:
+    blend = _blend(objective, served, validated)
     tensors: dict[str, Floats] = {}
-    for name, trained in served.learners.items():
-        blend.append(Ingredient(learner=name, weight=share, settings=trained.settings))
-        tensors |= {f"{name}.{key}": tensor for key, tensor in trained.tensors.items()}
+    for ingredient in blend:
+        for name, tensor in served.learners[ingredient.learner].tensors.items():
+            tensors[f"{ingredient.learner}.{name}"] = tensor
 
     calibration = objective.calibrate(_evidence(dataset, blend, tensors, served.sample, validated))
     pipeline = Pipeline(encoding=served.sample.scalers.encoding, blend=tuple(blend), calibration=calibration)
@@ -96,9 +130,7 @@ def _evidence(
     dataset: Dataset, blend: Sequence[Ingredient], tensors: Tensors, served: Sample, validated: Learned
 ) -> Evidence:
     sample = validated.sample
-    scores = _mixed(blend, [validated.learners[each.learner].held_out_scores for each in blend])
-    if not np.isfinite(scores).all():
-        raise Diverged
+    scores = mix(blend, [validated.learners[each.learner].held_out_scores for each in blend])
     return Evidence(
         held_out=dataset.outcomes.take(sample.rows[sample.validation]),
         held_out_scores=scores,
@@ -106,8 +138,3 @@ def _evidence(
         known_scores=lambda: Blend(blend, tensors)(served.columns),
         scale=sample.scalers.encoding.target,
     )
-
-
-def _mixed(blend: Sequence[Ingredient], scores: Sequence[Floats]) -> Floats:
-    weights = [ingredient.weight for ingredient in blend]
-    return np.tensordot(weights, np.array(scores), axes=1)

@@ -17,11 +17,15 @@ from tabserve_training.learners.base import Diverged
 _ROWS = 8
 
 
-def make_replay(dataset: Dataset, fitted: Fitted) -> Replay:
-    """Each field's values are drawn on their own, so no row of the table is among them."""
+def made_up_rows(dataset: Dataset) -> Floats:
+    """Inner values `[rows, inputs]`. Each field's are drawn on their own, so no row of the table is among them."""
     generator = np.random.default_rng(0)
     columns = zip(dataset.inputs, dataset.values.T, strict=True)
-    rows = np.column_stack([_made_up(field, column, generator) for field, column in columns])
+    return np.column_stack([_made_up(field, column, generator) for field, column in columns])
+
+
+def make_replay(dataset: Dataset, fitted: Fitted) -> Replay:
+    rows = made_up_rows(dataset)
     answers = reference_answers(fitted, rows)
     defined = np.isfinite(answers).all(axis=1)
     if not defined.any():

@@ -45,5 +45,12 @@ class Trained:
     """Takes the twin that was validated in its place, or else itself."""
 
 
-Trainer = Callable[[Sequence[Sample], Recipe, Objective, Advance], list[Trained]]
-"""Fits one learner to each sample."""
+@dataclass(frozen=True)
+class Trainer:
+    train: Callable[[Sequence[Sample], Recipe, Objective, Advance], list[Trained]]
+    """Fits the learner to each sample."""
+    is_wanted: Callable[[Recipe], bool]
+    usual_weight: float
+    """In a blend, before held-out rows say otherwise."""
+    effort: float
+    """Its rough share of the training time."""

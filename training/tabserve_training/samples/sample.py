@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Indices
+from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.fields.field import Field
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.families.base import Objective
@@ -15,8 +16,9 @@ from tabserve_training.samples.scalers import Scalers, fit_scalers
 from tabserve_training.spec.recipes import Recipe
 
 NO_PART = -1
-_PART_ROWS = 1000
 _ENOUGH_VALIDATION_ROWS = 2000
+_ENOUGH_VALIDATION_SHARE = 0.2  # of a large table, where the outcome may be rare
+_LARGEST_JUDGED_SHARE = 0.26
 _FEWEST_VALIDATION_ROWS = 9  # fewer cannot calibrate a 90% interval
 
 
@@ -42,6 +44,8 @@ class Sample:
     """The best scores that ignore the inputs."""
     parts: Indices
     """Counted from 0, or `NO_PART` for a row that everything learns from."""
+    directions: dict[int, int]
+    """For each monotone column, 1 if the score must rise with it and -1 if it must fall."""
 
     @property
     def validation(self) -> Indices:
@@ -50,6 +54,13 @@ class Sample:
     @property
     def part_count(self) -> int:
         return int(self.parts.max()) + 1
+
+    def judged(self) -> list[Mask]:
+        """The parts merged into a few sets, for a learner that is fitted once without each and then to all rows."""
+        share = len(self.validation) / len(self.rows)
+        count = min(math.ceil(share / _LARGEST_JUDGED_SHARE), self.part_count)
+        held = self.parts != NO_PART
+        return [held & (self.parts % count == judge) for judge in range(count)]
 
 
 def prepare_sample(
@@ -65,7 +76,14 @@ def prepare_sample(
     firsts, groups = dataset.groups_of(rows)
     generator = np.random.default_rng([seed, 2])
     parts = _deal_parts(outcomes.y[firsts], recipe.members, holdout, generator)[groups]
-    return Sample(rows, seed, dataset.inputs, scalers, scalers.encode(values), targets, weights, constant, parts)
+    columns = scalers.encode(values)
+    directions = _directions(dataset.inputs) if recipe.keep_monotone else {}
+    return Sample(rows, seed, dataset.inputs, scalers, columns, targets, weights, constant, parts, directions)
+
+
+def _directions(inputs: Sequence[Field]) -> dict[int, int]:
+    signs = {"increasing": 1, "decreasing": -1}
+    return {column: signs[field.monotone] for column, field in enumerate(inputs) if field.monotone}
 
 
 def _deal_parts(y: Floats, members: int, holdout: float, generator: np.random.Generator) -> Indices:
@@ -73,8 +91,9 @@ def _deal_parts(y: Floats, members: int, holdout: float, generator: np.random.Ge
     parts = np.full(len(y), NO_PART)
     if not holdout:
         return parts
-    size = min(holdout * len(y), _PART_ROWS if members > 1 else _ENOUGH_VALIDATION_ROWS)
-    count = int(min(members, 1 / holdout, np.ceil(_ENOUGH_VALIDATION_ROWS / size)))
+    enough = max(_ENOUGH_VALIDATION_ROWS, _ENOUGH_VALIDATION_SHARE * len(y))
+    size = min(holdout * len(y), enough / min(members, 2))
+    count = int(min(members, 1 / holdout, np.ceil(enough / size)))
     held = max(round(count * size), _FEWEST_VALIDATION_ROWS)
     held = min(held, len(y) - (count == 1))
 

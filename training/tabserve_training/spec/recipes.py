@@ -1,9 +1,11 @@
-"""Recipes: a network and how to train it, as data."""
+"""Recipes: which learners to blend and how to train them, as data."""
 
 from __future__ import annotations
 
+import math
+from bisect import bisect_left
 from collections.abc import Mapping
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError, model_validator
 
@@ -14,13 +16,20 @@ from tabserve.model.encoding import ScalerKind
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 DEFAULT = "default"
+_BATCH_ROWS = (100, 250, 5000)
+_BATCH_SIZES = (32, 64, 128, 256)  # up to each of those numbers of rows, and beyond
 
 
 class Recipe(Frozen):
-    """Left unset, a key has the value that plain Keras would use."""
+    """Left unset, a key has the value that plain Keras would use, and the network is alone."""
 
-    extends: Literal["default", "wide"] | None = None
+    extends: Literal["default", "network", "wide"] | None = None
     description: str = ""
+
+    trees: int = Field(0, ge=0, le=10_000)
+    tree_depth: int = Field(6, ge=1, le=8)
+    linear: bool = False
+    balance: bool = False
 
     hidden: tuple[Annotated[int, Field(gt=0, le=4096)], ...] = Field((64, 64), max_length=16)
     dropout: Share | tuple[Share, ...] = 0.0
@@ -63,6 +72,8 @@ class Recipe(Frozen):
                 raise ValueError(f"{name} needs one number, or a list of {needed}, not of {len(setting)}")
         if self.patience and not self.holdout and not self.extends:
             raise ValueError("patience needs a holdout to watch, such as holdout = 0.2")
+        if (self.trees or self.linear) and not self.holdout and not self.extends:
+            raise ValueError("trees and linear need a holdout to be weighed on, such as holdout = 0.125")
         return self
 
 
@@ -83,7 +94,18 @@ WIDE = Recipe(
 
 
 def default_recipe(rows: int) -> Recipe:
-    batch_size = next(size for size, most in ((32, 100), (64, 250), (128, 5000), (256, rows)) if rows <= most)
+    blended = {
+        "description": "A blend of networks, oblivious trees and a linear model, sized by the table.",
+        "trees": 1000,
+        "linear": True,
+        # Beside trees more members add little, but a small table needs eight to hold every row out once.
+        "members": 8 if rows < 4000 else 4,
+    }
+    return network_recipe(rows).model_copy(update=blended)
+
+
+def network_recipe(rows: int) -> Recipe:
+    batch_size = _BATCH_SIZES[bisect_left(_BATCH_ROWS, rows)]
     return Recipe(
         description="An ensemble of small networks on binned inputs, sized by the table.",
         hidden=(64, 64, 64),
@@ -104,11 +126,12 @@ def default_recipe(rows: int) -> Recipe:
         steps=max(750, min(6000, 40 * rows // batch_size)),
         batch_size=batch_size,
         holdout=0.125,
+        balance=True,
     )
 
 
 def resolve_recipe(name: str, own: Mapping[str, Recipe], rows: int) -> Recipe:
-    built_in = {DEFAULT: default_recipe(rows), "wide": WIDE}
+    built_in = {DEFAULT: default_recipe(rows), "network": network_recipe(rows), "wide": WIDE}
     recipes = built_in | dict(own)
     if name not in recipes:
         raise TabserveError(
@@ -117,9 +140,22 @@ def resolve_recipe(name: str, own: Mapping[str, Recipe], rows: int) -> Recipe:
     recipe = recipes[name]
     if recipe.extends is None:
         return recipe
+    base = built_in[recipe.extends]
     changes = recipe.model_dump(exclude_unset=True, exclude={"extends"})
-    length = {"steps": None} if "epochs" in changes else {}
     try:
-        return Recipe.model_validate(built_in[recipe.extends].model_dump() | length | changes)
+        return Recipe.model_validate(base.model_dump() | _implied(base, changes) | changes)
     except ValidationError as error:
         raise TabserveError(f"The recipe '{name}' is invalid: {error.errors()[0]['msg']}.") from None
+
+
+def _implied(base: Recipe, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """What follows from `changes` for the keys that they leave unset."""
+    implied: dict[str, Any] = {}
+    if "epochs" in changes:
+        implied["steps"] = None
+    steps = changes.get("steps")
+    if steps and base.steps and steps < base.steps:
+        implied["trees"] = math.ceil(base.trees * steps / base.steps)
+    if changes.get("holdout") == 0:
+        implied |= {"trees": 0, "linear": False}
+    return implied

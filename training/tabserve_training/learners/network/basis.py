@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from tabserve.common.arrays import Floats, Indices
 from tabserve.fields.field import Field
 from tabserve.model.encoding import column_levels
+from tabserve_training.learners.pieces import knots, reach
 from tabserve_training.spec.recipes import Recipe
 
 _MOST_BINS = 1024  # in all columns together, which bounds the first layer of a wide table
@@ -58,40 +59,26 @@ def fit_basis(fields: Sequence[Field], columns: Floats, recipe: Recipe) -> Basis
     return Basis(np.array(numbers, dtype=int), onehot[:, 0], onehot[:, 1], np.array(seen, dtype=bool), pieces)
 
 
-def _knots(column: Floats, pieces: int) -> Floats:
-    distinct = np.unique(column.astype(np.float32))
-    if len(distinct) > pieces + 1:
-        distinct = np.unique(np.quantile(column, np.linspace(0, 1, pieces + 1)).astype(np.float32))
-    return distinct.astype(np.float64)
-
-
-def _reach(column: Floats) -> tuple[float, float]:
-    """How far a straight line is followed: the bulk of the data, widened by its own width each way."""
-    low, high = np.quantile(column, (0.01, 0.99))
-    low, high = (low, high) if low < high else (column.min(), column.max())
-    return 2 * low - high, 2 * high - low
-
-
 def _piece(column: Floats, low: float, high: float, scale: float) -> Piece:
     return low, high, float(np.clip(column, low, high).mean()), scale
 
 
 def _bins(column: Floats, count: int) -> list[Piece]:
-    knots = _knots(column, count)
-    if len(knots) < 3:
+    ends = knots(column, count)
+    if len(ends) < 3:
         return []
-    height = (len(knots) - 1) ** -_BIN_DAMPING
-    return [_piece(column, low, high, height / (high - low)) for low, high in pairwise(knots)]
+    height = (len(ends) - 1) ** -_BIN_DAMPING
+    return [_piece(column, low, high, height / (high - low)) for low, high in pairwise(ends)]
 
 
 def _trend(column: Floats) -> list[Piece]:
-    low, high = _reach(column)
+    low, high = reach(column)
     spread = np.clip(column, low, high).std()
     return [_piece(column, low, high, 1 / spread)] if spread else []
 
 
 def _monotone(column: Floats, count: int, sign: int) -> list[Piece]:
-    low, high = _reach(column)
+    low, high = reach(column)
     spread = np.clip(column, low, high).std()
-    knots = [low, *(knot for knot in _knots(column, count)[1:-1] if low < knot < high), high]
-    return [_piece(column, a, b, sign / spread) for a, b in pairwise(knots)] if spread else []
+    ends = [low, *(knot for knot in knots(column, count)[1:-1] if low < knot < high), high]
+    return [_piece(column, a, b, sign / spread) for a, b in pairwise(ends)] if spread else []

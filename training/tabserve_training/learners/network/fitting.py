@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import math
-import os
-import threading
 from collections.abc import Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from functools import partial
 from itertools import pairwise
 
@@ -14,8 +11,10 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Tensors
 from tabserve.learners.network import Architecture, Network
+from tabserve_training.backend import on_cpu
 from tabserve_training.families.base import Objective
 from tabserve_training.learners.base import Advance, Trained
+from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.network.portrait import NetworkPortrait
 from tabserve_training.learners.network.runs import Run
 from tabserve_training.learners.network.trainer import Stack, total_steps
@@ -31,40 +30,26 @@ def train_networks(samples: Sequence[Sample], recipe: Recipe, objective: Objecti
     runs = [Run.of(sample, recipe) for sample in samples]
     plan = _plan_stacks(runs, recipe)
     stacks = [[runs[position] for position in positions] for positions in plan]
-    work = sum(len(stack) * total_steps(stack, recipe) for stack in stacks)
-    done = [0] * len(plan)
-    stop = threading.Event()
-
-    def train(number: int) -> dict[int, Trained]:
-        def count(steps: int) -> None:
-            if stop.is_set():
-                raise CancelledError
-            done[number] += steps * len(plan[number])
-            advance(sum(done) / work)
-
-        count(0)
-        stack = Stack(stacks[number], recipe, objective)
-        results = []
-        for position, history in enumerate(stack.train(count)):
-            architecture, tensors = stack.model.export(position)
-            scores = _held_out_scores(stacks[number][position], architecture, tensors)
-            reference = partial(stack.keras_outputs, position)
-            portrait = NetworkPortrait(architecture, tensors, history)
-            results.append(Trained(architecture.model_dump(), tensors, scores, reference, portrait))
-        return dict(zip(plan[number], results, strict=True))
-
+    jobs = [partial(_train_stack, stack, recipe, objective) for stack in stacks]
+    sizes = [len(stack) * total_steps(stack, recipe) for stack in stacks]
     trained: dict[int, Trained] = {}
-    with ThreadPoolExecutor(min(len(plan), os.cpu_count() or 1)) as pool:
-        try:
-            pending = {pool.submit(train, number) for number in range(len(plan))}
-            while pending:
-                # Polars installs a signal handler under which Ctrl-C cannot end a wait that has no timeout.
-                finished, pending = wait(pending, timeout=0.1)
-                for future in finished:
-                    trained |= future.result()
-        finally:
-            stop.set()
+    for positions, results in zip(plan, side_by_side(jobs, advance, sizes), strict=True):
+        trained.update(zip(positions, results, strict=True))
     return [trained[position] for position in range(len(runs))]
+
+
+def _train_stack(runs: Sequence[Run], recipe: Recipe, objective: Objective, advance: Advance) -> list[Trained]:
+    with on_cpu():
+        stack = Stack(runs, recipe, objective)
+        histories = stack.train(advance)
+    results = []
+    for position, history in enumerate(histories):
+        architecture, tensors = stack.model.export(position)
+        scores = _held_out_scores(runs[position], architecture, tensors)
+        reference = partial(stack.keras_outputs, position)
+        portrait = NetworkPortrait(architecture, tensors, history)
+        results.append(Trained(architecture.model_dump(), tensors, scores, reference, portrait))
+    return results
 
 
 def _held_out_scores(run: Run, architecture: Architecture, tensors: Tensors) -> Floats:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tabserve.learners.network import Pieces
+from tabserve.learners.pieces import Pieces
 from tabserve_training.backend import Tensor, keras, ops
 from tabserve_training.learners.network.basis import Piece
 

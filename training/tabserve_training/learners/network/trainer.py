@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,13 +13,15 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve_training.backend import Tensor, keras, tf
 from tabserve_training.families.base import Objective
-from tabserve_training.learners.base import Diverged
+from tabserve_training.learners.base import Advance, Diverged
 from tabserve_training.learners.network.ensemble import Ensemble
 from tabserve_training.learners.network.runs import PADDING, Run, next_batches
+from tabserve_training.samples.sample import Sample
 from tabserve_training.spec.recipes import Recipe
 
 _ROUNDS = 30
 _LONGEST_ROUND = 500
+_MOST_WATCHED_ROWS = 20_000
 _TOLERANCE = 1.02  # a later, more settled round is kept unless it validates clearly worse
 _BUILDING = threading.Lock()  # Keras names its layers from global state
 
@@ -66,7 +68,7 @@ class Stack:
             weights=_joined([sample.weights for sample in samples]),
             held=_joined([run.held for run in runs]),
         )
-        self._validation = self._positions(_padded([sample.validation for sample in samples]))
+        self._validation = self._positions(_padded([_watched(sample) for sample in samples]))
         constants = np.array([sample.constant for sample in samples])
         seeds = [sample.seed for sample in samples]
         with _BUILDING:
@@ -76,8 +78,8 @@ class Stack:
             self._optimizer.build(self._variables)
         self._run_round = tf.function(self._round_of_steps, jit_compile=True, autograph=False)
 
-    def train(self, advance: Callable[[int], None]) -> list[History]:
-        """`advance` hears of each round's steps, and may raise to stop."""
+    def train(self, advance: Advance) -> list[History]:
+        """`advance` is called after each round, and may raise to stop."""
         recipe, runs = self._recipe, self._runs
         streams = [run.batches(recipe.batch_size, None if recipe.steps else self._epoch) for run in runs]
         histories = [History() for _ in runs]
@@ -95,7 +97,7 @@ class Stack:
                     best[better] = variable.numpy()[better]
                 patience = recipe.patience or math.inf
                 running = [g for g in running if len(histories[g].train) - 1 - histories[g].kept < patience]
-            advance(count)
+            advance((done + count) / self.steps)
         for best, variable in zip(kept, self._variables, strict=True):
             if not np.isfinite(best).all():
                 raise Diverged
@@ -159,6 +161,11 @@ class Stack:
         losses = self._objective.loss(pooled, tf.gather(table.targets, rows)[:, None], self._recipe)
         total = tf.reduce_sum(weights * losses, axis=(1, 2))
         return tf.math.divide_no_nan(total, tf.reduce_sum(weights, axis=(1, 2)))
+
+
+def _watched(sample: Sample) -> Indices:
+    """The held-out rows that are scored after every round."""
+    return sample.validation[:: len(sample.validation) // _MOST_WATCHED_ROWS + 1]
 
 
 def _joined(parts: Sequence[Floats | Mask]) -> Tensor:

@@ -1,0 +1,101 @@
+"""Piecewise-linear features of numbers, which the network and the linear model share."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices, Mask, Tensors
+
+_LOOKUP_COST = 12  # fetching a knot for one row takes as long as about this many knots of a matrix product
+_LOOKUP_ROWS = 4
+
+
+class Pieces:
+    """Each piece is one column, held between two knots, then centred and scaled."""
+
+    PARTS = ("low", "high", "center", "scale")
+
+    def __init__(self, tensors: Tensors, name: str) -> None:
+        self.source: Indices = tensors[f"{name}.source"].astype(np.intp)
+        self.low: Floats = tensors[f"{name}.low"].astype(np.float64)
+        self.high: Floats = tensors[f"{name}.high"].astype(np.float64)
+        self.center: Floats = tensors[f"{name}.center"].astype(np.float64)
+        self.scale: Floats = tensors[f"{name}.scale"].astype(np.float64)
+        self.size = len(self.source)
+
+    def __call__(self, columns: Floats) -> Floats:
+        """From `[rows, columns]` to `[rows, pieces]`."""
+        pieces = columns.take(self.source, axis=1)
+        np.maximum(pieces, self.low, out=pieces)
+        np.minimum(pieces, self.high, out=pieces)
+        pieces -= self.center
+        pieces *= self.scale
+        return pieces
+
+
+class PieceTable:
+    """`pieces(columns) @ kernel` for pieces that join end to end, without multiplying by all of them.
+
+    The product is worked out beforehand at every knot. A number then needs only the two knots around it.
+    """
+
+    def __init__(self, pieces: Pieces, kernel: Floats) -> None:
+        """`kernel` is `[pieces, units]`."""
+        self._source = np.unique(pieces.source)
+        knots = []
+        products = []
+        for column in self._source:
+            own = np.flatnonzero(pieces.source == column)
+            own_knots = np.append(pieces.low[own], pieces.high[own[-1]])
+            held = own_knots[:, None].clip(pieces.low[own], pieces.high[own])
+            features = (held - pieces.center[own]) * pieces.scale[own]
+            knots.append(own_knots)
+            products.append(features @ kernel[own])
+        self._products = np.concatenate(products)
+        self._knots = np.concatenate(knots)
+        self._widths = np.diff(self._knots)
+        self._low = np.array([own[0] for own in knots])
+        self._high = np.array([own[-1] for own in knots])
+
+        # NumPy orders complex numbers by their real part first, so one search serves all columns.
+        self._keys = np.searchsorted(self._source, pieces.source) + 1j * pieces.low
+        self._ranks = np.arange(len(self._source))
+
+    def __call__(self, columns: Floats) -> Floats:
+        """From `[rows, columns]` to `[rows, units]`."""
+        knots, shares = self._neighbours(columns)
+        if len(columns) > 1:
+            used = np.zeros(len(self._knots), dtype=bool)
+            used[knots] = True
+            if np.count_nonzero(used) <= _LOOKUP_COST * knots.shape[1]:
+                return self._by_one_product(knots, shares, used)
+        return self._by_row(knots, shares)
+
+    def _neighbours(self, columns: Floats) -> tuple[Indices, Floats]:
+        """The knots below and above each number, and each one's share of it: both `[rows, 2 * numbers]`."""
+        numbers = columns.take(self._source, axis=1)
+        np.fmax(numbers, self._low, out=numbers)
+        np.fmin(numbers, self._high, out=numbers)
+        keys = numbers * 1j
+        keys += self._ranks
+        below = self._keys[1:].searchsorted(keys, side="right")
+        below += self._ranks  # each column has one more knot than pieces
+        numbers -= self._knots.take(below)
+        numbers /= self._widths.take(below)
+        return np.concatenate([below, below + 1], axis=1), np.concatenate([1 - numbers, numbers], axis=1)
+
+    def _by_row(self, knots: Indices, shares: Floats) -> Floats:
+        units = np.empty((len(knots), 1, self._products.shape[1]))
+        for start in range(0, len(knots), _LOOKUP_ROWS):
+            rows = slice(start, start + _LOOKUP_ROWS)
+            np.matmul(shares[rows, None], self._products.take(knots[rows], axis=0), out=units[rows])
+        return units[:, 0]
+
+    def _by_one_product(self, knots: Indices, shares: Floats, used: Mask) -> Floats:
+        """Quicker where the rows have few knots between them, as the rows behind one answer's reasons do."""
+        products = self._products[used]
+        places = used.cumsum().take(knots) - 1
+        spread = np.zeros((len(knots), len(products)))
+        spread[np.arange(len(knots))[:, None], places] = shares
+        units: Floats = spread @ products
+        return units

@@ -1,0 +1,64 @@
+"""Oblivious trees in NumPy: every node at one depth of a tree asks the same question."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.frozen import Frozen
+from tabserve.learners.base import in_blocks
+
+_BLOCK = 64
+_STEP_COST = 10  # what one question in one tree is worth in multiply-adds
+
+
+class Forest(Frozen):
+    start: tuple[float, ...]
+    """The scores before any tree."""
+    unit: float
+    """Leaves are whole multiples of this, so their sum is exact in any order."""
+
+
+class Trees:
+    """A question is whether a number is above a threshold, or whether a category is at a level.
+
+    `questions`, `[depth, trees]`, counts the thresholds first and then the levels. The answer at depth `d` is bit `d`
+    of a row's position in `leaves`, `[trees, 2 ** depth, scores]`.
+    """
+
+    def __init__(self, settings: Mapping[str, Any], tensors: Tensors) -> None:
+        forest = Forest.model_validate(settings)
+        self._start = np.array(forest.start)
+        self._unit = forest.unit
+        self._numbers = tensors["thresholds.source"].astype(np.intp)
+        self._thresholds = tensors["thresholds.value"].astype(np.float64)[:, None]
+        self._categories = tensors["levels.source"].astype(np.intp)
+        self._levels = tensors["levels.value"].astype(np.float64)[:, None]
+        self._questions = tensors["questions"].astype(np.intp)
+
+        depth, trees = self._questions.shape
+        self._leaves = tensors["leaves"].reshape(trees * 2**depth, len(self._start))
+        self._bits = (2 ** np.arange(depth, dtype=np.uint8))[:, None, None]
+        self._first_leaves = (np.arange(trees) * 2**depth)[:, None]
+        self.cost = _STEP_COST * trees * (depth + len(self._start))
+
+    def __call__(self, columns: Floats) -> Floats:
+        return in_blocks(self._forward, columns, _BLOCK)
+
+    def _forward(self, columns: Floats) -> Floats:
+        """Rows go on the last axis, where each of NumPy's loops handles many at a time."""
+        answers = columns.T.take(self._numbers, axis=0) > self._thresholds
+        if len(self._categories):
+            matches = columns.T.take(self._categories, axis=0) == self._levels
+            answers = np.concatenate([answers, matches])
+        bits = answers.view(np.uint8).take(self._questions, axis=0)  # [depth, trees, rows]
+        bits *= self._bits
+        positions = np.bitwise_or.reduce(bits).astype(np.intp)
+        positions += self._first_leaves
+        leaves = self._leaves.take(positions, axis=0)  # [trees, rows, scores]
+        scores: Floats = np.add.reduce(leaves, dtype=np.int32) * self._unit
+        scores += self._start
+        return scores

@@ -1,0 +1,70 @@
+"""How much each learner counts in a blend."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.optimize import minimize
+
+from tabserve.common.arrays import Floats
+from tabserve_training.families.base import Objective
+from tabserve_training.samples.sample import Sample
+
+_PULL = 8.0  # toward the usual weights, in units of log likelihood
+_LEAST_WEIGHT = 0.05
+_NUDGE = 1e-4
+
+
+def weigh(
+    scores: Mapping[str, Floats], usual: Mapping[str, float], sample: Sample, objective: Objective
+) -> dict[str, float]:
+    """Positive weights that add up to 1, from each learner's held-out scores `[validation rows, scores]`.
+
+    Few or noisy rows leave them near the `usual` ones. A learner that earns next to none is left out.
+    """
+    names = list(scores)
+    while len(names) > 1:
+        values = np.array([scores[name][:, : len(sample.constant)] for name in names])
+        prior = np.array([usual[name] for name in names])
+        weights = _best_weights(values, prior / prior.sum(), sample, objective)
+        if weights.min() >= _LEAST_WEIGHT:
+            return dict(zip(names, weights.tolist(), strict=True))
+        del names[weights.argmin()]
+    return {names[0]: 1.0}
+
+
+def _best_weights(scores: Floats, prior: Floats, sample: Sample, objective: Objective) -> Floats:
+    """`scores` is `[learners, validation rows, scores]`; `prior` and the result are `[learners]`."""
+    targets = sample.targets[sample.validation]
+    row_weights = sample.weights[sample.validation]
+    pull = _PULL * _dispersion(np.tensordot(prior, scores, axes=1), targets, row_weights, objective)
+
+    def misfit(weights: Floats) -> tuple[float, Floats]:
+        losses, slopes = objective.loss_with_gradient(np.tensordot(weights, scores, axes=1), targets)
+        gradient = np.tensordot(scores, slopes * row_weights[:, None], axes=2)
+        away = weights - prior
+        total = row_weights @ losses + pull * away @ away / 2
+        return float(total), gradient + pull * away
+
+    start, slope = misfit(prior)
+    unit = float(np.ptp(slope)) or 1.0  # the solver's tolerances suit changes of about 1
+
+    def relative_misfit(weights: Floats) -> tuple[float, Floats]:
+        total, gradient = misfit(weights)
+        return (total - start) / unit, gradient / unit
+
+    whole = {"type": "eq", "fun": lambda weights: weights.sum() - 1}
+    found = minimize(relative_misfit, prior, jac=True, method="SLSQP", bounds=[(0, 1)] * len(prior), constraints=whole)
+    weights: Floats = found.x.clip(0, 1)
+    return weights / weights.sum() if np.isfinite(weights).all() else prior
+
+
+def _dispersion(scores: Floats, targets: Floats, weights: Floats, objective: Objective) -> float:
+    """How much loss makes one unit of log likelihood: the variance of its slope over its curvature."""
+    nudged = scores.copy()
+    nudged[:, 0] += _NUDGE
+    slopes = objective.loss_with_gradient(scores, targets)[1][:, 0]
+    nudged_slopes = objective.loss_with_gradient(nudged, targets)[1][:, 0]
+    curvature = weights @ (nudged_slopes - slopes) / _NUDGE
+    return float(np.square(weights * slopes).sum() / max(curvature, 1e-12))

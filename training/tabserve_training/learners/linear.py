@@ -1,0 +1,190 @@
+"""A linear model under the family's link, with the ridge penalty that does best on held-out rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import Bounds, minimize
+
+from tabserve.common.arrays import Floats, Tensors
+from tabserve.learners.pieces import Pieces
+from tabserve.model.encoding import column_levels
+from tabserve_training.families.base import Objective
+from tabserve_training.learners.base import Advance, Portrait, Trained
+from tabserve_training.learners.jobs import side_by_side
+from tabserve_training.learners.pieces import knots, reach
+from tabserve_training.samples.sample import Sample
+from tabserve_training.spec.recipes import Recipe
+
+_PENALTIES = 4.0 ** np.arange(7, -1, -1) / 2  # against the sum of the rows' losses, strongest first
+_STOPPING = {"maxiter": 60, "gtol": 0.01, "ftol": 1e-9}
+_RANK_PIECES = 6
+_ROWS_FOR_KNOTS = 20_000
+
+
+def train_linear(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Trained]:
+    return side_by_side([partial(_train, sample, objective) for sample in samples], advance)
+
+
+@dataclass(frozen=True)
+class _Curve:
+    """A feature that rises with one column, along straight pieces."""
+
+    column: int
+    knots: Floats
+    heights: Floats
+
+    @classmethod
+    def standardised(cls, column: int, values: Floats, knots: Floats, heights: Floats) -> _Curve:
+        feature = np.interp(values, knots, heights)
+        return cls(column, knots, (heights - feature.mean()) / (feature.std() or 1.0))
+
+
+class _Design:
+    """The features of a sample: a constant, the curves of each number, and a mark for each level of each category."""
+
+    def __init__(self, sample: Sample) -> None:
+        levels = np.array(column_levels(sample.inputs))
+        self._categories = np.flatnonzero(levels)
+        self._first_levels = np.cumsum(levels[self._categories]) - levels[self._categories]
+        self._level_count = int(levels.sum())
+        some_rows = sample.columns[:: len(sample.rows) // _ROWS_FOR_KNOTS + 1]
+        self.curves: list[_Curve] = []
+        for column in np.flatnonzero(levels == 0).tolist():
+            self.curves += _curves(column, some_rows[:, column])
+        self.size = 1 + len(self.curves) + self._level_count
+
+    def __call__(self, columns: Floats) -> Any:
+        """From `[rows, columns]` to a sparse `[rows, features]`."""
+        dense = 1 + len(self.curves)
+        values = np.ones((len(columns), dense + len(self._categories)))
+        for position, curve in enumerate(self.curves, start=1):
+            values[:, position] = np.interp(columns[:, curve.column], curve.knots, curve.heights)
+        features = np.empty(values.shape, dtype=np.int32)
+        features[:, :dense] = np.arange(dense)
+        features[:, dense:] = dense + self._first_levels + columns[:, self._categories]
+        starts = np.arange(len(columns) + 1) * values.shape[1]
+        return sparse.csr_array((values.ravel(), features.ravel(), starts), shape=(len(columns), self.size))
+
+    def export(self, coefficients: Floats) -> Tensors:
+        """`coefficients` is `[features, scores]`."""
+        bias = coefficients[0].copy()
+        sources = []
+        pieces = []
+        kernel = []
+        for curve, coefficient in zip(self.curves, coefficients[1:], strict=False):
+            bias += curve.heights[0] * coefficient
+            for (low, high), rise in zip(pairwise(curve.knots), np.diff(curve.heights), strict=True):
+                sources.append(curve.column)
+                pieces.append((low, high, low, rise / (high - low)))
+                kernel.append(coefficient)
+        parts = np.reshape(pieces, (-1, len(Pieces.PARTS))).T
+        tensors = {f"pieces.{name}": part for name, part in zip(Pieces.PARTS, parts, strict=True)}
+        return tensors | {
+            "pieces.source": np.array(sources, dtype=np.int32),
+            "pieces.kernel": np.reshape(kernel, (-1, len(bias))),
+            "categories.source": self._categories.astype(np.int32),
+            "categories.first": self._first_levels.astype(np.int32),
+            "categories.effects": coefficients[1 + len(self.curves) :],
+            "bias": bias,
+        }
+
+
+def _curves(column: int, values: Floats) -> list[_Curve]:
+    """A straight line, which keeps a trend beyond the data, and the number's rank, which no outlier can move."""
+    if np.ptp(values) == 0:
+        return []
+    ends = np.array(reach(values))
+    curves = [_Curve.standardised(column, values, ends, ends)]
+    quantiles = knots(values, _RANK_PIECES)
+    if len(quantiles) > 2:
+        ranks = np.mean(values[:, None] <= quantiles, axis=0) + np.mean(values[:, None] < quantiles, axis=0)
+        curves.append(_Curve.standardised(column, values, quantiles, ranks))
+    return curves
+
+
+class _Solver:
+    """Fits several models at once, each with its own weights for the rows."""
+
+    def __init__(self, sample: Sample, design: _Design, objective: Objective, advance: Advance) -> None:
+        self._sample = sample
+        self._objective = objective
+        self._advance = advance
+        self._features = design(sample.columns)
+        self._transposed = self._features.T
+        self._squares = self._features.power(2).T @ sample.weights
+        self._penalised = np.arange(design.size)[:, None, None] > 0
+        self._directions = np.zeros((design.size, 1, 1))
+        for position, curve in enumerate(design.curves, start=1):
+            self._directions[position] = sample.directions.get(curve.column, 0)
+
+    def scores(self, coefficients: Floats) -> Floats:
+        """From `[features, models, scores]` to `[rows, models, scores]`."""
+        flat = self._features @ coefficients.reshape(len(coefficients), -1)
+        scores: Floats = flat.reshape(-1, *coefficients.shape[1:])
+        return scores
+
+    def solve(self, start: Floats, weights: Floats, penalty: float, done: float) -> Floats:
+        """`start` and the result are `[features, models, scores]`, and `weights` is `[rows, models]`."""
+        targets = self._sample.targets.repeat(weights.shape[1])
+        row_weights = weights.ravel()
+        # In these units the loss curves about equally along every coefficient, so few steps are needed.
+        units = (self._squares + penalty)[:, None, None] ** -0.5
+
+        def misfit(scaled: Floats) -> tuple[float, Floats]:
+            self._advance(done)
+            coefficients = scaled.reshape(start.shape) * units
+            scores = self.scores(coefficients).reshape(len(targets), -1)
+            losses, slopes = self._objective.loss_with_gradient(scores, targets)
+            slopes = slopes * row_weights[:, None]
+            gradient = self._transposed @ slopes.reshape(len(weights), -1)
+            shrunk = coefficients * self._penalised
+            gradient = gradient.reshape(start.shape) + penalty * shrunk
+            total = row_weights @ losses + penalty * np.square(shrunk).sum() / 2
+            return total, (gradient * units).ravel()
+
+        bounds = None
+        if self._directions.any():
+            directions = np.broadcast_to(self._directions, start.shape).ravel()
+            bounds = Bounds(np.where(directions > 0, 0, -np.inf), np.where(directions < 0, 0, np.inf))
+        scaled_start = (start / units).ravel()
+        found = minimize(misfit, scaled_start, jac=True, method="L-BFGS-B", bounds=bounds, options=_STOPPING)
+        solution: Floats = found.x.reshape(start.shape) * units
+        return solution
+
+
+def _train(sample: Sample, objective: Objective, advance: Advance) -> Trained:
+    design = _Design(sample)
+    solver = _Solver(sample, design, objective, advance)
+    held = np.column_stack(sample.judged())  # [rows, judges]
+    weights = sample.weights[:, None] * ~held
+    validation = sample.validation
+
+    judges: Floats = np.zeros((design.size, held.shape[1], len(sample.constant)))
+    judges[0] = sample.constant
+    trials = []
+    for step, penalty in enumerate(_PENALTIES):
+        judges = solver.solve(judges, weights, penalty, step / len(_PENALTIES))
+        scores = solver.scores(judges)[held]
+        losses, _ = objective.loss_with_gradient(scores, sample.targets[validation])
+        trials.append((sample.weights[validation] @ losses, penalty, judges, scores))
+        if len(trials) > 2 and trials[-1][0] > trials[-2][0]:
+            break
+    _, penalty, judges, scores = min(trials, key=lambda trial: trial[0])
+
+    start = judges.mean(axis=1, keepdims=True)
+    coefficients = solver.solve(start, sample.weights[:, None], penalty, 1.0)[:, 0]
+    summary = f"{coefficients.size:,} coefficients, with a ridge penalty of {penalty:,g} chosen on held-out rows."
+    return Trained(
+        settings={},
+        tensors=design.export(coefficients),
+        held_out_scores=scores,
+        reference=lambda columns: design(columns) @ coefficients,
+        portrait=lambda validated: Portrait(summary),
+    )

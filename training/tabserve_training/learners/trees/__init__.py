@@ -1,0 +1,1 @@
+"""Oblivious trees, grown by CatBoost."""

@@ -1,0 +1,175 @@
+"""Growing trees: quick judges find how far to go, and then slower trees learn from every row."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import catboost
+import numpy as np
+
+from tabserve.common.arrays import Floats, Mask
+from tabserve_training.families.base import Objective
+from tabserve_training.learners.base import Advance, Diverged, Portrait, Trained
+from tabserve_training.learners.jobs import side_by_side
+from tabserve_training.learners.trees.export import Tree, export, make_monotone, read_trees
+from tabserve_training.learners.trees.features import Features
+from tabserve_training.samples.sample import Sample
+from tabserve_training.spec.recipes import Recipe
+
+_JUDGE_TREES = 0.35  # as a share of the recipe's
+_PATIENCE = 30
+_SERVED_TREES = 3  # for each one that the judges kept
+_FURTHER = 1.25  # more rows and shorter steps both put off overfitting
+_MOST_CELLS = 500_000  # features by borders by leaves by scores, which is what choosing a question costs
+
+
+def train_trees(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Trained]:
+    return side_by_side([partial(_train, sample, recipe, objective) for sample in samples], advance)
+
+
+def _train(sample: Sample, recipe: Recipe, objective: Objective, advance: Advance) -> Trained:
+    judged = sample.judged()
+    judge_trees = math.ceil(_JUDGE_TREES * recipe.trees)
+    judge_rate = min(0.25, 0.05 * len(sample.rows) ** 0.15)
+    grower = _Grower(sample, recipe, objective, _Counter(advance, len(judged) * judge_trees + recipe.trees))
+    judges = [grower.grow(judge_trees, judge_rate, held) for held in judged]
+
+    kept = _best_length([judge.losses for judge in judges])
+    scores = np.empty((len(sample.rows), len(sample.constant)))
+    for judge, held in zip(judges, judged, strict=True):
+        scores[held] = judge.scores(sample.columns[held], kept)
+
+    count = min(recipe.trees, _SERVED_TREES * kept)
+    served = grower.grow(count, _FURTHER * judge_rate * kept / count)
+    trees = served.trees()
+    for tree in trees:
+        if not np.isfinite(tree.leaves).all():
+            raise Diverged
+        for column, direction in sample.directions.items():
+            make_monotone(tree, column, direction)
+    forest, tensors = export(trees, sample.constant)
+    summary = f"{len(trees):,} oblivious trees of depth {len(tensors['questions'])}, grown by CatBoost."
+    return Trained(
+        settings=forest.model_dump(),
+        tensors=tensors,
+        held_out_scores=scores[sample.validation],
+        reference=served.scores,
+        portrait=lambda validated: Portrait(summary),
+    )
+
+
+def _best_length(curves: Sequence[Sequence[float]]) -> int:
+    """One number of trees for all judges, since each one's own best would flatter it."""
+    longest = max(map(len, curves))
+    padded = [np.pad(curve, (0, longest - len(curve)), mode="edge") for curve in curves]
+    return int(np.sum(padded, axis=0).argmin()) + 1
+
+
+@dataclass
+class _Counter:
+    """CatBoost's callback."""
+
+    advance: Advance
+    total: int
+    done: int = 0
+
+    def after_iteration(self, info: Any) -> bool:
+        self.done += 1
+        self.advance(self.done / self.total)
+        return True
+
+
+@dataclass(frozen=True)
+class _Grown:
+    model: Any
+    """CatBoost's, or None where no feature varies."""
+    features: Features
+    start: Floats
+
+    @property
+    def losses(self) -> Sequence[float]:
+        """On the held-out rows, after each tree."""
+        if self.model is None:
+            return [0.0]
+        (losses,) = self.model.get_evals_result()["validation"].values()
+        return list(losses)
+
+    def trees(self) -> list[Tree]:
+        return [] if self.model is None else read_trees(self.model, self.features)
+
+    def scores(self, columns: Floats, most_trees: int = 0) -> Floats:
+        """From `[rows, columns]` to `[rows, scores]`, by all the trees unless `most_trees` is given."""
+        scores = np.tile(self.start, (len(columns), 1))
+        if self.model is not None:
+            end = min(most_trees, self.model.tree_count_)
+            sums = self.model.predict(self.features(columns), "RawFormulaVal", ntree_end=end, thread_count=1)
+            scores += sums.reshape(scores.shape)
+        return scores
+
+
+class _Grower:
+    def __init__(self, sample: Sample, recipe: Recipe, objective: Objective, counter: _Counter) -> None:
+        self._sample = sample
+        self._recipe = recipe
+        self._objective = objective
+        self._counter = counter
+
+    def grow(self, trees: int, rate: float, held: Mask | None = None) -> _Grown:
+        """With `held` rows it learns from the others, and stops when those no longer gain."""
+        sample = self._sample
+        learning = np.ones(len(sample.rows), dtype=bool) if held is None else ~held
+        features = Features.of(sample, learning)
+        if not len(features):
+            return _Grown(None, features, sample.constant)
+        model = catboost.CatBoost(self._settings(features) | {"iterations": trees, "learning_rate": rate})
+        stopping = {}
+        if held is not None:
+            stopping = {"eval_set": self._pool(features, held), "early_stopping_rounds": _PATIENCE}
+        model.fit(self._pool(features, learning), callbacks=[self._counter], **stopping)
+        return _Grown(model, features, sample.constant)
+
+    def _pool(self, features: Features, rows: Mask) -> Any:
+        sample = self._sample
+        start = np.tile(sample.constant, (int(rows.sum()), 1))
+        table = features(sample.columns[rows])
+        return catboost.Pool(table, sample.targets[rows], weight=sample.weights[rows], baseline=start, thread_count=1)
+
+    def _settings(self, features: Features) -> dict[str, Any]:
+        sample = self._sample
+        scores = len(sample.constant)
+        depth, borders = _tree_size(self._recipe.tree_depth, len(sample.rows), features.numbers * scores)
+        settings = {
+            "loss_function": self._objective.tree_loss,
+            "depth": depth,
+            "border_count": borders,
+            "leaf_estimation_iterations": 1,
+            "random_seed": sample.seed,
+            "use_best_model": False,
+            "allow_const_label": True,
+            "thread_count": 1,  # the samples already share the cores
+            "logging_level": "Silent",
+            "allow_writing_files": False,
+        }
+        if scores > 1:
+            settings["classes_count"] = scores  # a rare class may be absent from these rows
+        directions = [sample.directions.get(column, 0) for column in features.source.tolist()]
+        if any(directions):
+            settings |= {"monotone_constraints": directions, "model_shrink_rate": 0}
+        return settings
+
+
+def _tree_size(depth: int, rows: int, breadth: int) -> tuple[int, int]:
+    """The depth, and the borders of each number. A broad table gets coarser and then shallower trees."""
+    borders = 254 if rows > 10_000 else 64
+    while breadth * borders * 2**depth > _MOST_CELLS:
+        if borders > 16:
+            borders //= 2
+        elif depth > 3:
+            depth -= 1
+        else:
+            break
+    return depth, borders

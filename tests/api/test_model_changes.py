@@ -52,7 +52,7 @@ def test_no_request_fails_through_promotion_rollback_and_bad_versions(store):
         weights.write_bytes(whole)
         eventually(lambda: versions[-1] == 3)
 
-        for writes in range(5):  # killed in each of the three files, the history and `current`
+        for writes in (0, 1, 2, 5, 6):  # killed in each of the three files, and twice as it promotes
             publisher = subprocess.run([sys.executable, "-c", KILLED_PUBLISHER, store.root, str(writes)])
             assert publisher.returncode == -signal.SIGKILL
         assert store.current(NAME) == 3
@@ -76,7 +76,7 @@ def test_a_bundle_damaged_at_start_answers_503_while_the_others_serve(store):
     (store.version_folder("loan-approval", 1) / "manifest.json").write_text('{"format": 99}')
     with serving("--models", store.root) as server:
         response = server.post("/predict/loan-approval", json=APPLICANT)
-        assert (response.status_code, "format 2" in response.text) == (503, True)
+        assert (response.status_code, "format 99" in response.text) == (503, True)
         assert [line["model"] for line in refusals(server)] == ["loan-approval"]
         assert [entry["status"] for entry in server.get("/models").json()["models"]] == ["ready", "unavailable"]
         assert server.predict(NAME, {"claims": 13})["version"] == 1

@@ -108,7 +108,7 @@ def test_a_root_path_works_whether_or_not_the_proxy_strips_it():
 
 def half_sent(server, body):
     connection = socket.create_connection(("127.0.0.1", server.port), timeout=30)
-    head = f"POST {CLAIMS} HTTP/1.1\r\nHost: x\r\nContent-Length: {len(body)}\r\nExpect: 100-continue\r\n\r\n"
+    head = f"POST {CLAIMS} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\nExpect: 100-continue\r\n\r\n"
     connection.sendall(head.encode())
     assert b"100 Continue" in connection.recv(100)
     connection.sendall(body[:-1])

@@ -1,1 +1,1 @@
-"""The HTTP service: thin routes over `tabserve.model`."""
+"""The HTTP service. A request passes through `server/connection.py`, the middleware in `app.py`, and a route."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tabserve.api.catalog import Served
+from tabserve.api.scoring.served import Served
 from tabserve.api.service import Service
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.model import drift
@@ -57,4 +57,4 @@ def _fields(model: StoredModel) -> list[Description]:
 
 
 def traffic(served: Served) -> Description:
-    return served.meter.drift() | {"min_rows": drift.MIN_ROWS, "threshold": drift.THRESHOLD}
+    return served.observer.bins.drift() | {"min_rows": drift.MIN_ROWS, "threshold": drift.THRESHOLD}

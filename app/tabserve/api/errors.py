@@ -18,6 +18,14 @@ class Unauthorized(TabserveError):
     pass
 
 
+class Forbidden(TabserveError):
+    """The request may have been made by another site's page."""
+
+
+class Unrecorded(TabserveError):
+    """The decision log cannot be written."""
+
+
 class BodyTimeout(TabserveError):
     pass
 
@@ -32,18 +40,21 @@ class BadQuery(InvalidInput):
 
 _STATUS: dict[type[TabserveError], int] = {
     Unauthorized: 401,
+    Forbidden: 403,
     NotFound: 404,
     BodyTimeout: 408,
     TooLarge: 413,
     UnsupportedEncoding: 415,
     BundleError: 503,
     Busy: 503,
+    Unrecorded: 503,
 }
 _HEADERS = {401: {"WWW-Authenticate": 'Basic realm="tabserve", charset="UTF-8"'}, 503: {"Retry-After": "1"}}
 
 
 def json_response(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), status, headers, "application/json")
+    body = orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
+    return Response(body, status, headers, "application/json")
 
 
 def message_response(path: str, message: str, status: int, headers: dict[str, str] | None = None) -> Response:
@@ -55,9 +66,21 @@ def error_response(path: str, error: TabserveError) -> Response:
         return message_response(path, str(error), status, _HEADERS.get(status))
     if is_v2(path):
         return message_response(path, str(error), 400)
-    problems = error.problems if isinstance(error, InvalidInput) else [Problem("table_invalid", (), str(error))]
-    part = "query" if isinstance(error, BadQuery) else "body"
-    return json_response({"detail": [problem.within(part).as_detail() for problem in problems]}, 422)
+    return json_response({"detail": _details(error)}, 422)
+
+
+def malformed(kind: str, message: str) -> InvalidInput:
+    return InvalidInput([Problem(kind, (), message)])
+
+
+def _details(error: TabserveError) -> list[dict[str, Any]]:
+    if isinstance(error, InvalidInput):
+        part = "query" if isinstance(error, BadQuery) else "body"
+        return [problem.within(part).as_detail() for problem in error.problems]
+    detail = Problem("table_invalid", ("body",), str(error)).as_detail()
+    if option := getattr(error, "option", None):
+        detail["ctx"] = {"option": option, "cause": getattr(error, "cause", None)}
+    return [detail]
 
 
 def is_v2(path: str) -> bool:

@@ -7,6 +7,7 @@ from typing import TypeVar
 from urllib.parse import parse_qsl
 
 from pydantic import Field, ValidationError
+from pydantic_core import ErrorDetails
 
 from tabserve.api.errors import BadQuery
 from tabserve.common.errors import Problem, shorten
@@ -17,7 +18,7 @@ from tabserve.tables.options import ReadOptions
 class Query(Frozen):
     explain: bool = Field(False, description="Add each field's effect on the answer.")
     version: int | None = Field(None, ge=1, description="Use this stored version rather than the live one.")
-    monitor: bool = Field(True, description="Set to false to keep trial rows out of the drift counts.")
+    monitor: bool = Field(True, description="Set to false to keep trial rows out of drift and the decision log.")
 
 
 class FileQuery(ReadOptions):
@@ -36,9 +37,13 @@ def parse_query(query_string: bytes, kind: type[Parameters]) -> Parameters:
         if close := get_close_matches(name[:30].lower(), _NAMES, 1, 0.75):
             message = f"There is no parameter '{shorten(name)}'. Did you mean '{close[0]}'?"
             raise BadQuery([Problem("unknown_parameter", (shorten(name),), message)])
+    known = {name: given[name] for name in kind.model_fields if name in given}
     try:
-        return kind.model_validate({name: given[name] for name in kind.model_fields if name in given})
+        return kind.model_validate(known)
     except ValidationError as error:
-        raise BadQuery(
-            [Problem(e["type"], e["loc"], f"{e['loc'][0]}: {e['msg']}.", e["input"]) for e in error.errors()]
-        ) from None
+        raise BadQuery([_problem(each) for each in error.errors()]) from None
+
+
+def _problem(error: ErrorDetails) -> Problem:
+    message = f"{error['loc'][0]}: {error['msg']}."
+    return Problem(error["type"], error["loc"], message, error["input"])

@@ -2,56 +2,64 @@
 
 from __future__ import annotations
 
-import io
 import re
+from typing import Any
+from urllib.parse import quote
 
-from starlette.responses import Response
+import orjson
 
-from tabserve.api.errors import json_response
+from tabserve.api.errors import malformed
+from tabserve.api.observers.observer import row_bodies
 from tabserve.api.query import FileQuery, parse_query
-from tabserve.api.scoring.batch_json import answer_batch
-from tabserve.api.scoring.bodies import BOM, malformed, uploaded_file
-from tabserve.api.scoring.call import Call
-from tabserve.fields.rows import Rows
+from tabserve.api.routes.batch_json import answers_json
+from tabserve.api.scoring.bodies import BOM, uploaded_file
+from tabserve.api.scoring.call import Call, Reply
+from tabserve.model.predictions import Predictions
 
 FAILED_HEADER, ROWS_HEADER = "X-Rows-Failed", "X-Rows"
 _STARTS_AS_JSON = re.compile(rb'(?:%b)?\s*(?:\{|\[\s*(?:[\[\]{"\d-]|null|true|false|$))' % BOM)
 
 
-async def predict_row(call: Call) -> Response:
-    model = call.served.model
-    if call.is_small and call.query.monitor and not call.query.explain:
-        return json_response(model.identity | await call.served.gathering.answer(_row(call)))
-
-    def answer() -> Response:
-        answers = call.score(_row(call)).answers()
-        return json_response(model.identity | answers[0])
-
-    return await call.service.workload.run(call.lane(1) if call.is_small else "batches", answer)
+async def predict_row(call: Call) -> Reply:
+    if not call.is_small:
+        return await call.run(lambda: _answer_row(call, _row(call)))
+    row = _row(call)
+    if call.query.explain or not call.query.monitor:
+        return await call.run(lambda: _answer_row(call, row), decoded_rows=1)
+    return Reply(await call.served.answer_row(row, call.scope["request_id"]))
 
 
-def _row(call: Call) -> Rows:
-    model, row = call.served.model, call.parse(call.body())
+def _row(call: Call) -> object:
+    row = call.parse(call.body())
     if isinstance(row, list):
-        raise malformed("object_type", f"Send one row as an object, or this list to /predict/{model.name}/batch.")
-    return model.check.row(row)
+        name = call.served.model.name
+        raise malformed("object_type", f"Send one row as an object, or this list to /predict/{name}/batch.")
+    return row
 
 
-async def predict_batch(call: Call) -> Response:
-    run = call.service.workload.run
-    media_type = call.headers.get(b"content-type", b"").partition(b";")[0].strip().lower()
+def _answer_row(call: Call, row: object) -> Reply:
+    model = call.served.model
+    predictions = call.score(model.check.row(row))
+    call.keep(predictions, call.given_in([row]))
+    return Reply(row_bodies(model, predictions)[0])
+
+
+async def predict_batch(call: Call) -> Reply:
+    content_type = call.header(b"content-type") or b""
+    media_type = content_type.partition(b";")[0].strip().lower()
     if media_type == b"multipart/form-data":
-        name, content = await uploaded_file(call.scope, await run(None if call.is_small else "batches", call.body))
-        return await run(call.slow_lane, lambda: _score_file(call, name, content))
+        return await call.run(lambda: _answer_file(call, *uploaded_file(content_type, call.body())))
     if call.is_small and _is_json(media_type, call.raw_body):
         rows = _rows(call, call.raw_body)
-        return await run(call.lane(len(rows)), lambda: _answer_rows(call, rows))
+        return await call.run(lambda: _answer_rows(call, rows), len(rows))
 
-    def answer() -> Response:
+    def answer() -> Reply:
         body = call.body()
-        return _answer_rows(call, _rows(call, body)) if _is_json(media_type, body) else _score_file(call, "body", body)
+        if _is_json(media_type, body):
+            return _answer_rows(call, _rows(call, body))
+        return _answer_file(call, "body", body)
 
-    return await run(call.slow_lane, answer)
+    return await call.run(answer)
 
 
 def _is_json(media_type: bytes, body: bytes) -> bool:
@@ -69,30 +77,50 @@ def _rows(call: Call, body: bytes) -> list[object]:
     return rows
 
 
-def _answer_rows(call: Call, rows: list[object]) -> Response:
+def _answer_rows(call: Call, rows: list[object]) -> Reply:
     model = call.served.model
     checked = model.check.rows(rows)
     checked.raise_problems()
+    given = call.given_in(rows)
     rows.clear()
-    return Response(answer_batch(call, checked), media_type="application/json")
+
+    out = call.buffer()
+    out.write(orjson.dumps(model.identity)[:-1] + b',"predictions":[')
+    for number, predictions in enumerate(call.score_in_blocks(checked, given)):
+        if number:
+            out.write(b",")
+        out.write(answers_json(predictions))
+    out.write(b"]}")
+    return Reply(out.getvalue())
 
 
-def _score_file(call: Call, name: str, content: bytes) -> Response:
+def _answer_file(call: Call, name: str, content: bytes) -> Reply:
     # Imported on first use: Polars is a third of the server's memory, and JSON needs none of it.
     from tabserve.tables.scoring import FileScoring
     from tabserve.tables.source import Source
 
-    model, options = call.served.model, parse_query(call.scope["query_string"], FileQuery)
+    def score(rows: Any) -> Predictions:
+        predictions = call.score(rows)
+        call.keep(predictions, {})
+        return predictions
+
+    model = call.served.model
+    options = parse_query(call.scope["query_string"], FileQuery)
     scoring = FileScoring(
         model,
-        Source(name, content, call.service.settings.max_body_bytes),
+        Source(name, content, call.settings.max_body_bytes),
         options,
         explain=call.query.explain,
         prefix=options.prefix,
-        score=call.score,
+        score=score,
         check_size=call.check_size,
     )
-    out = io.BytesIO()
+    out = call.buffer()
     tally = scoring.write(out)
-    headers = {ROWS_HEADER: str(tally.rows), FAILED_HEADER: str(tally.failed), "X-Model-Version": str(model.version)}
-    return Response(out.getvalue(), headers=headers, media_type="text/csv")
+    headers = (
+        (ROWS_HEADER, str(tally.rows)),
+        (FAILED_HEADER, str(tally.failed)),
+        ("X-Model", quote(model.name)),
+        ("X-Model-Version", str(model.version)),
+    )
+    return Reply(out.getvalue(), b"text/csv; charset=utf-8", headers)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import asyncio
-from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, TypeVar, get_args
 
 from tabserve.api.errors import Busy
-from tabserve.api.settings import MEGABYTE, Settings
+from tabserve.api.settings import Settings
+from tabserve.model.model import Model
 
 Lane = Literal["quick", "batches", "reasons"]
 """Each has one thread, so that a long job holds up only its own kind."""
@@ -17,56 +17,82 @@ Lane = Literal["quick", "batches", "reasons"]
 INLINE_BYTES = 256 * 1024
 _INLINE_COST = 20_000_000  # multiply-adds: a few milliseconds, which is less than handing over would delay
 _QUICK_COST = 2_000_000_000
-_CELL_COST = 1000  # what checking one cell is worth in multiply-adds
+_CELL_COST = 1000  # what checking or writing one cell is worth in multiply-adds
+_QUICK_JOBS = 8  # quick jobs take milliseconds, so this many times more of them make the same wait
+_RECHECK_SECONDS = 0.05
 
 Result = TypeVar("Result")
 
 
-def lane_for(rows: int, parameters: int, fields: int, explain: bool) -> Lane | None:
+def lane_for(model: Model, rows: int, explain: bool) -> Lane | None:
     """None means that the work is small enough for the event loop."""
     if explain:
         return "quick" if rows == 1 else "reasons"
-    cost = rows * (parameters + _CELL_COST * fields)
-    return None if cost <= _INLINE_COST else "quick" if cost <= _QUICK_COST else "batches"
+    cells = len(model.inputs) + len(model.slots)
+    cost = rows * (model.cost + _CELL_COST * cells)
+    if cost <= _INLINE_COST:
+        return None
+    return "quick" if cost <= _QUICK_COST else "batches"
+
+
+class _Queue:
+    """Jobs wait for the lock and not in the executor, so one whose client leaves is gone at once."""
+
+    def __init__(self, lane: Lane, most_jobs: int) -> None:
+        self.room = most_jobs * _QUICK_JOBS if lane == "quick" else most_jobs
+        self.turn = asyncio.Lock()
+        self.thread = ThreadPoolExecutor(1, thread_name_prefix=lane)
 
 
 class Workload:
     def __init__(self, settings: Settings) -> None:
-        self.max_bytes = settings.max_queue_mb * MEGABYTE
-        self.held_bytes = 0
-        self._max_jobs = settings.max_queue_jobs
-        self._jobs: Counter[Lane] = Counter()
-        self._lanes = {lane: ThreadPoolExecutor(1, thread_name_prefix=lane) for lane in get_args(Lane)}
+        self.body_bytes = 0
+        self.max_body_bytes = settings.max_queue_bytes
+        self.unsent_bytes = 0
+        self._max_unsent_bytes = settings.max_answer_bytes
+        self._queues = {lane: _Queue(lane, settings.max_queue_jobs) for lane in get_args(Lane)}
 
-    async def run(self, lane: Lane | None, job: Callable[[], Result]) -> Result:
-        if lane is None:
-            return job()
-        # Quick jobs take milliseconds, so many more of them make the same wait.
-        if self._jobs[lane] >= self._max_jobs * (8 if lane == "quick" else 1):
+    async def run(self, lane: Lane, job: Callable[[], Result]) -> Result:
+        queue = self._queues[lane]
+        if not queue.room:
             raise Busy("The server has too many requests of this kind waiting. Try again shortly.")
-        self._jobs[lane] += 1
+        queue.room -= 1
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._lanes[lane], job)
+            async with queue.turn:
+                while self.unsent_bytes > self._max_unsent_bytes:
+                    await asyncio.sleep(_RECHECK_SECONDS)
+                return await asyncio.get_running_loop().run_in_executor(queue.thread, job)
         finally:
-            self._jobs[lane] -= 1
+            queue.room += 1
 
 
 class Claim:
-    """One request's share of the bodies held in memory."""
+    """One request's share of the memory: first its body as it arrives, and then its answer until it is sent."""
 
-    __slots__ = ("_bytes", "_workload")
+    __slots__ = ("_answer_bytes", "_body_bytes", "_workload")
 
     def __init__(self, workload: Workload) -> None:
         self._workload = workload
-        self._bytes = 0
+        self._body_bytes = 0
+        self._answer_bytes = 0
 
-    def add(self, size: int) -> None:
-        workload = self._workload
-        self._bytes += size
-        workload.held_bytes += size
-        # Small requests always get in, and so does one large request on its own.
-        if workload.held_bytes > workload.max_bytes and INLINE_BYTES < self._bytes < workload.held_bytes:
+    def add_body(self, size: int) -> None:
+        self._body_bytes += size
+        self._workload.body_bytes += size
+        if self._body_bytes > INLINE_BYTES:  # small requests always get in
+            self.require_room(0)
+
+    def require_room(self, size: int) -> None:
+        """One large request on its own always has room."""
+        held = self._workload.body_bytes
+        if held > self._body_bytes and held + size > self._workload.max_body_bytes:
             raise Busy("The server has too much work queued. Try again shortly.")
 
+    def trade_for_answer(self, size: int) -> None:
+        self._workload.body_bytes -= self._body_bytes
+        self._workload.unsent_bytes += size - self._answer_bytes
+        self._body_bytes = 0
+        self._answer_bytes = size
+
     def release(self) -> None:
-        self._workload.held_bytes -= self._bytes
+        self.trade_for_answer(0)

@@ -1,4 +1,4 @@
-"""Running the service under uvicorn, in one process or several."""
+"""One serving process, under uvicorn."""
 
 from __future__ import annotations
 
@@ -6,77 +6,83 @@ import asyncio
 import os
 import signal
 import socket
-import tempfile
+import sys
+import threading
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
+from typing import Any, cast
 
 import uvicorn
-from starlette.types import ASGIApp
-from uvicorn.supervisors import Multiprocess
 
-from tabserve.api.logs import capture_library_logs
+from tabserve.api.app import create_app
+from tabserve.api.server.connection import Connection
+from tabserve.api.server.listener import BACKLOG
+from tabserve.api.server.patience import Patience
 from tabserve.api.settings import Settings
-from tabserve.common.errors import TabserveError
 
-_BACKLOG = 2048
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=_BACKLOG)
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
-        raise TabserveError(f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host.") from None
+_RECONNECT_SECONDS = 1  # lets kept-alive clients finish the request that they are sending
+_EXIT_SECONDS = 3
+_OTHER_FILES = 256
 
 
-def run(settings: Settings, listener: socket.socket, workers: int) -> None:
-    capture_library_logs()
-    config = uvicorn.Config(
-        partial(_worker_app, settings),
-        factory=True,
-        workers=workers,
-        backlog=_BACKLOG,
-        lifespan="on",
-        ws="none",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        timeout_keep_alive=75,  # longer than a proxy's usual 60 seconds, so that the proxy closes first
-        timeout_graceful_shutdown=120,
-        timeout_lame_duck=1,  # lets kept-alive clients finish the request they are sending
-    )
-    if workers == 1:
+class Server(uvicorn.Server):
+    def __init__(self, settings: Settings, shared_folder: Path | None = None) -> None:
+        self._settings = settings
+        self._patience = Patience(settings)
+        config = uvicorn.Config(
+            create_app(settings, shared_folder),
+            interface="asgi3",
+            http=cast(Any, partial(Connection, self._patience)),
+            workers=settings.workers,
+            backlog=BACKLOG,
+            lifespan="on",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=cast(int, settings.stop_seconds),
+            timeout_lame_duck=_RECONNECT_SECONDS,
+        )
+        super().__init__(config)
+
+    def serve_until_stopped(self, listener: socket.socket) -> None:
+        _allow_open_files(self._settings.max_connections + BACKLOG + _OTHER_FILES)
         # uvicorn raises the signal again once it has drained; a clean stop should end with status 0.
-        signal.signal(signal.SIGTERM, lambda *_: None)
-        _Server(config).run([listener])
-        return
-    with tempfile.TemporaryDirectory(prefix="tabserve-metrics-") as folder:
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        _Workers(config, sockets=[listener]).run()
+        signal.signal(signal.SIGTERM, lambda *_: setattr(self, "should_exit", True))
+        self.run([listener])
 
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._watching = asyncio.create_task(self._patience.watch())
+        await super().startup(sockets)
 
-def _worker_app(settings: Settings) -> ASGIApp:
-    from tabserve.api.app import create_app  # prometheus_client picks its storage when it is first imported
-
-    capture_library_logs()
-    return create_app(settings)
-
-
-class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Refuse new connections before draining, so that a proxy moves on instead of losing a request."""
+        _exit_after(_RECONNECT_SECONDS + self._settings.stop_seconds + _EXIT_SECONDS)
         await asyncio.sleep(0)
         for server in self.servers:
             server.close()
         for listener in sockets or ():
             listener.close()
+        self._patience.shorten()
         await super().shutdown(sockets)
 
 
-class _Workers(Multiprocess):
-    def terminate_all(self) -> None:
-        """A listener left open here would queue connections that no worker will ever answer."""
-        for listener in self.sockets:
-            listener.close()
-        super().terminate_all()
+def _exit_after(seconds: float) -> None:
+    """Python waits for threads as it exits, and one may be deep in a batch or stuck on a lost volume."""
+    timer = threading.Timer(seconds, os._exit, [0])
+    timer.daemon = True
+    timer.start()
+
+
+def _allow_open_files(count: int) -> None:
+    if sys.platform == "win32":
+        return
+    import resource
+
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = count if most == resource.RLIM_INFINITY else min(count, most)
+    if 0 <= allowed < wanted:
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))

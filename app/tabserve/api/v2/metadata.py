@@ -6,10 +6,17 @@ from collections.abc import Sequence
 from importlib.metadata import version as package_version
 from typing import Any
 
-from tabserve.api.v2.infer import output_names
+from tabserve.api.v2.tensors import Datatype
+from tabserve.model.model import Model
 from tabserve.store.stored import StoredModel
 
-DATATYPES = {"number": "FP64", "integer": "INT64", "flag": "BOOL", "category": "BYTES", "date": "BYTES"}
+DATATYPES: dict[str, Datatype] = {
+    "number": "FP64",
+    "integer": "INT64",
+    "flag": "BOOL",
+    "category": "BYTES",
+    "date": "BYTES",
+}
 
 
 def server_metadata() -> dict[str, Any]:
@@ -17,17 +24,26 @@ def server_metadata() -> dict[str, Any]:
 
 
 def model_metadata(model: StoredModel, versions: Sequence[int]) -> dict[str, Any]:
-    texts = {"warnings", *(slot.column for slot in model.slots if slot.labels)}
-    inputs = [_tensor(field.name, DATATYPES[field.type]) for field in model.inputs]
-    outputs = [_tensor(name, "BYTES" if name in texts else "FP64") for name in output_names(model)]
     return {
         "name": model.name,
         "versions": [str(number) for number in versions],
         "platform": "tabserve",
-        "inputs": inputs,
-        "outputs": outputs,
+        "inputs": _tensors(input_datatypes(model)),
+        "outputs": _tensors(output_datatypes(model)),
     }
 
 
-def _tensor(name: str, datatype: str) -> dict[str, Any]:
-    return {"name": name, "datatype": datatype, "shape": [-1]}
+def input_datatypes(model: Model) -> dict[str, Datatype]:
+    """The inputs, and then the exposure if there is one."""
+    exposures = [field for field in model.fields if field.role == "exposure"]
+    return {field.name: DATATYPES[field.type] for field in (*model.inputs, *exposures)}
+
+
+def output_datatypes(model: Model) -> dict[str, Datatype]:
+    datatypes: dict[str, Datatype] = {slot.column: "BYTES" if slot.labels else "FP64" for slot in model.slots}
+    datatypes["warnings"] = "BYTES"
+    return datatypes
+
+
+def _tensors(datatypes: dict[str, Datatype]) -> list[dict[str, Any]]:
+    return [{"name": name, "datatype": datatype, "shape": [-1]} for name, datatype in datatypes.items()]

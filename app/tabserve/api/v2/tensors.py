@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Sequence
 from itertools import chain
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field, SkipValidation
 
-from tabserve.api.scoring.bodies import malformed
+from tabserve.api.errors import malformed
 from tabserve.common.arrays import Floats
 from tabserve.common.errors import InvalidInput, shorten
 from tabserve.fields.validation import Cells
@@ -19,12 +18,12 @@ from tabserve.fields.validation import Cells
 Datatype = Literal[
     "BOOL", "UINT8", "UINT16", "UINT32", "UINT64", "INT8", "INT16", "INT32", "INT64", "FP16", "FP32", "FP64", "BYTES"
 ]
+Elements = Floats | list[str]
 _LENGTH = struct.Struct("<I")
 
 
 class Parameters(BaseModel):
     binary_data_size: int | None = Field(None, ge=0, lt=2**63)
-    binary_data: bool | None = None
     binary_data_output: bool = False
 
 
@@ -43,9 +42,15 @@ class Input(BaseModel):
         return malformed("tensor_invalid", f"The input '{shorten(self.name)}' {cause}.")
 
 
+class OutputParameters(BaseModel, extra="allow"):
+    binary_data: bool | None = None
+    content_type: str | None = None
+    """MLServer's clients note here how they will decode the tensor themselves."""
+
+
 class Output(BaseModel):
     name: str
-    parameters: Parameters | None = None
+    parameters: OutputParameters | None = None
 
 
 class InferenceRequest(BaseModel):
@@ -76,10 +81,14 @@ def _json_cells(tensor: Input) -> Cells:
     return list(chain.from_iterable(data))
 
 
+def element_type(datatype: Datatype) -> np.dtype[Any]:
+    return np.dtype(datatype.lower().replace("fp", "float")).newbyteorder("<")
+
+
 def _binary_cells(tensor: Input, raw: memoryview, count: int) -> Cells:
     if tensor.datatype == "BYTES":
         return _binary_strings(tensor, raw, count)
-    dtype = np.dtype(tensor.datatype.lower().replace("fp", "float")).newbyteorder("<")
+    dtype = element_type(tensor.datatype)
     if len(raw) != count * dtype.itemsize:
         raise tensor.refusal(f"has {len(raw)} bytes, but {count} of {tensor.datatype} need {count * dtype.itemsize}")
     return np.frombuffer(raw, dtype)
@@ -100,15 +109,20 @@ def _binary_strings(tensor: Input, raw: memoryview, count: int) -> list[str]:
     return strings
 
 
-def write_tensor(name: str, cells: Floats | Sequence[str], binary: bool) -> tuple[dict[str, Any], bytes]:
-    """The tensor's JSON description, and its bytes if it is sent as binary."""
-    numeric = isinstance(cells, np.ndarray)
-    described: dict[str, Any] = {"name": name, "datatype": "FP64" if numeric else "BYTES", "shape": [len(cells)]}
-    if not binary:
-        return described | {"data": np.ascontiguousarray(cells) if numeric else cells}, b""
-    if isinstance(cells, np.ndarray):
-        raw = cells.astype("<f8", copy=False).tobytes()
-    else:
-        packed = {text: _LENGTH.pack(len(encoded := text.encode())) + encoded for text in set(cells)}
-        raw = packed[cells[0]] * len(cells) if len(packed) == 1 else b"".join(map(packed.__getitem__, cells))
-    return described | {"parameters": {"binary_data_size": len(raw)}}, raw
+def describe(name: str, elements: Elements) -> dict[str, Any]:
+    datatype = "BYTES" if isinstance(elements, list) else "FP64"
+    return {"name": name, "datatype": datatype, "shape": [len(elements)]}
+
+
+def as_binary(elements: Elements) -> bytes:
+    if not isinstance(elements, list):
+        return elements.astype("<f8", copy=False).tobytes()
+    packed = {text: _packed(text) for text in set(elements)}
+    if len(packed) == 1:
+        return packed[elements[0]] * len(elements)
+    return b"".join(map(packed.__getitem__, elements))
+
+
+def _packed(text: str) -> bytes:
+    encoded = text.encode()
+    return _LENGTH.pack(len(encoded)) + encoded

@@ -7,35 +7,15 @@ from collections.abc import Iterator
 import numpy as np
 import orjson
 
-from tabserve.api.scoring.call import Call
 from tabserve.families.shape import Shape, Slot
-from tabserve.fields.rows import Rows
 from tabserve.model.predictions import Predictions
 
-_BLOCK_ROWS = 5000
 
-
-def answer_batch(call: Call, rows: Rows) -> bytes:
-    """In blocks, so that neither the objects held nor one hold on the interpreter lock grow with the batch."""
-    blocks = []
-    for start in range(0, len(rows), _BLOCK_ROWS):
-        positions = np.arange(start, min(start + _BLOCK_ROWS, len(rows)))
-        block = rows if len(rows) <= _BLOCK_ROWS else rows.take(positions)
-        blocks.append(_answers(call.score(block)))
-    identity = orjson.dumps(call.served.model.identity)[:-1]
-    return b'%b,"predictions":[%b]}' % (identity, b",".join(blocks))
-
-
-def _answers(predictions: Predictions) -> bytes:
-    """The JSON of `Predictions.answers`, where possible without its objects, which cost more than a network."""
-    if predictions.reasons is not None:
+def answers_json(predictions: Predictions) -> bytes:
+    """`Predictions.answers` without the brackets, and if possible without its objects, which cost most of the time."""
+    if predictions.reasons is not None or not len(predictions):
         return orjson.dumps(predictions.answers())[1:-1]
-    template: list[bytes | Slot] = [b""]
-    for piece in _pieces(predictions.shape):
-        if isinstance(piece, bytes) and isinstance(template[-1], bytes):
-            template[-1] += piece
-        else:
-            template.append(piece)
+    template = _template(predictions.shape)
     last = template.pop()
     assert isinstance(last, bytes)
     before_warnings = last[:-1] + b',"warnings":'
@@ -50,6 +30,17 @@ def _answers(predictions: Predictions) -> bytes:
         pieces[width * (row + 1) - 1] = b"%b%b}," % (before_warnings, orjson.dumps(notices))
     pieces[-1] = pieces[-1][:-1]
     return b"".join(pieces)
+
+
+def _template(shape: Shape) -> list[bytes | Slot]:
+    """The slots of an answer, and the constant text between them."""
+    template: list[bytes | Slot] = [b""]
+    for piece in _pieces(shape):
+        if isinstance(piece, bytes) and isinstance(template[-1], bytes):
+            template[-1] += piece
+        else:
+            template.append(piece)
+    return template
 
 
 def _pieces(shape: Shape) -> Iterator[bytes | Slot]:

@@ -1,0 +1,33 @@
+"""Probes and metrics."""
+
+from __future__ import annotations
+
+from fastapi import APIRouter
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from starlette.responses import PlainTextResponse, Response
+
+from tabserve.api.errors import json_response
+from tabserve.api.service import Service
+
+
+def operation_routes(service: Service) -> APIRouter:
+    router = APIRouter(tags=["Operations"])
+    catalog = service.catalog
+
+    @router.get("/v2/health/live", include_in_schema=False)
+    @router.get("/health/live", summary="The process is up")
+    async def live() -> Response:
+        return json_response({"live": True})
+
+    @router.get("/health/ready", summary="Some model can answer", responses={503: {"description": "None can."}})
+    async def ready() -> Response:
+        is_ready = bool(catalog.live) and await service.can_record()
+        return json_response({"ready": is_ready}, 200 if is_ready else 503)
+
+    @router.get("/metrics", summary="Prometheus metrics", response_class=PlainTextResponse)
+    def metrics() -> Response:
+        bins = [served.observer.bins for served in catalog.live.values()]
+        text = service.metrics.exposition(bins, catalog.failures)
+        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    return router

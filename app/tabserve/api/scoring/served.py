@@ -1,0 +1,63 @@
+"""A version of a model, ready for requests."""
+
+from __future__ import annotations
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import Any
+
+from tabserve.api.observers.observer import Observer, Scored, row_bodies
+from tabserve.fields.rows import Rows
+from tabserve.store.stored import StoredModel
+
+_MOST_ROWS = 64
+
+
+@dataclass(slots=True)
+class _Gathering:
+    checked: list[Rows] = field(default_factory=list)
+    sent: list[Any] = field(default_factory=list)
+    request_ids: list[str] = field(default_factory=list)
+    bodies: list[bytes] = field(default_factory=list)
+    failure: Exception | None = None
+
+
+class Served:
+    def __init__(self, model: StoredModel, observer: Observer) -> None:
+        self.model = model
+        self.observer = observer
+        self._gathering = _Gathering()
+
+    async def answer_row(self, row: object, request_id: str) -> bytes:
+        """Single rows that arrive together share one pass through the model.
+
+        Nobody waits for company: a row lets only those requests go first that the event loop has already read.
+        """
+        checked = self.model.check.row(row)
+        if len(self._gathering.checked) == _MOST_ROWS:
+            self._gathering = _Gathering()
+        gathering = self._gathering
+        position = len(gathering.checked)
+        gathering.checked.append(checked)
+        gathering.sent.append(row)
+        gathering.request_ids.append(request_id)
+        await asyncio.sleep(0)
+        if gathering is self._gathering:
+            self._gathering = _Gathering()
+        if gathering.failure:
+            raise gathering.failure
+        if not gathering.bodies:  # the first to resume answers for all
+            try:
+                gathering.bodies = self._answer_all(gathering)
+            except Exception as error:
+                gathering.failure = error
+                raise
+        return gathering.bodies[position]
+
+    def _answer_all(self, gathering: _Gathering) -> list[bytes]:
+        observer = self.observer
+        predictions = self.model.score(Rows.joined(gathering.checked))
+        bodies = row_bodies(self.model, predictions)
+        given = observer.inputs.from_rows(gathering.sent) if observer.is_logging else {}
+        observer.observe([Scored(predictions, gathering.request_ids, given, bodies)], monitor=True)
+        return bodies

@@ -1,0 +1,264 @@
+"""One client's connection: from its bytes to calls of the application.
+
+It takes the place of uvicorn's protocol, which bounds neither headers nor a client's delays, and lets the work of a
+client who has left run on.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections import deque
+from contextlib import suppress
+from typing import Any, cast
+from urllib.parse import unquote
+
+import httptools
+import orjson
+from starlette.types import Scope
+from uvicorn import Config
+from uvicorn.server import ServerState
+
+from tabserve.api.errors import BodyTimeout
+from tabserve.api.server.exchange import Exchange, response_head
+from tabserve.api.server.patience import Awaited, Patience
+
+_MAX_HEAD_BYTES = 64 * 1024
+_MAX_HEADERS = 100
+_MAX_PIPELINED = 32
+_HEAD_TOO_LARGE = f"A request's address and headers may take {_MAX_HEAD_BYTES // 1024} KB in {_MAX_HEADERS} lines."
+_ASGI = {"version": "3.0", "spec_version": "2.4"}
+
+
+class _HeadTooLarge(Exception):
+    pass
+
+
+class Connection(asyncio.Protocol):
+    """The `on_...` methods are the parser's callbacks."""
+
+    def __init__(self, patience: Patience, config: Config, server_state: ServerState, **_: Any) -> None:
+        self._patience = patience
+        self._app = config.loaded_app
+        self._state = server_state
+        self._loop = asyncio.get_running_loop()
+        self._parser: Any = httptools.HttpRequestParser(self)
+        self._writable = asyncio.Event()
+        self._writable.set()
+        self._url = b""
+        self._headers: list[tuple[bytes, bytes]] = []
+        self._head_bytes = 0
+        self._arriving: Exchange | None = None
+        self._unanswered: deque[Exchange] = deque()
+        self._task: asyncio.Task[None] | None = None
+        self._listening = True
+        self._hung_up = False
+        self._read_bytes = 0
+        self.requests = 0
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._state.connections.add(cast(Any, self))
+        if not self._patience.admit(self):
+            self._refuse(503, "The server has too many connections. Try again shortly.")
+            self._transport.close()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._state.connections.discard(cast(Any, self))
+        self._patience.forget(self)
+        self._abandon()
+        self._parser = None
+
+    def pause_writing(self) -> None:
+        self._writable.clear()
+
+    def resume_writing(self) -> None:
+        self._writable.set()
+
+    def data_received(self, data: bytes) -> None:
+        if not self._listening:
+            return
+        self._read_bytes += len(data)
+        self._head_bytes += len(data)  # until the parser shows that they were something else
+        try:
+            self._parser.feed_data(data)
+        except httptools.HttpParserUpgrade:
+            self._listening = False
+        except httptools.HttpParserError as error:
+            if isinstance(error.__context__, _HeadTooLarge):
+                self._refuse(431, _HEAD_TOO_LARGE)
+            elif self._listening:
+                self._refuse(400, "The request is not valid HTTP/1.1.")
+        if self._listening and self._head_bytes > _MAX_HEAD_BYTES:
+            self._refuse(431, _HEAD_TOO_LARGE)
+
+    def on_url(self, part: bytes) -> None:
+        self._url += part
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        if len(self._headers) == _MAX_HEADERS:
+            raise _HeadTooLarge
+        self._headers.append((name.lower(), value.rstrip(b" \t")))
+
+    def on_headers_complete(self) -> None:
+        if not self._listening:
+            return
+        if self._head_bytes > _MAX_HEAD_BYTES:
+            self._check_head_size()
+        scope = self._scope()
+        keep_alive = self._parser.should_keep_alive() and not self._parser.should_upgrade()
+        if scope["http_version"] != "1.1" or len(self._unanswered) == _MAX_PIPELINED:
+            keep_alive = False
+        exchange = Exchange(scope, keep_alive, self._transport, self._writable, self._state)
+        if expectation := scope["header_map"].get(b"expect"):
+            exchange.awaits_permission = expectation.lower() == b"100-continue"
+        self._url = b""
+        self._headers = []
+        self._head_bytes = 0
+        self.requests += 1
+        self._arriving = exchange
+        self._unanswered.append(exchange)
+        if len(self._unanswered) == 1:
+            self._begin(exchange)
+        else:
+            self._transport.pause_reading()
+
+    def on_body(self, part: bytes) -> None:
+        self._head_bytes = 0
+        if self._arriving:
+            self._arriving.add_body(part)
+
+    def on_message_complete(self) -> None:
+        self._head_bytes = 0
+        self._headers.clear()  # trailers
+        if exchange := self._arriving:
+            self._arriving = None
+            self._listening = exchange.keep_alive
+            exchange.end_body()
+
+    def _check_head_size(self) -> None:
+        size = len(self._url) + sum(len(name) + len(value) for name, value in self._headers)
+        if size > _MAX_HEAD_BYTES:
+            raise _HeadTooLarge
+
+    def _scope(self) -> Scope:
+        url = httptools.parse_url(self._url)
+        path = url.path.decode("ascii")
+        return {
+            "type": "http",
+            "asgi": _ASGI,
+            "http_version": self._parser.get_http_version(),
+            "method": self._parser.get_method().decode(),
+            "scheme": "http",
+            "root_path": "",
+            "path": unquote(path) if "%" in path else path,
+            "query_string": url.query or b"",
+            "headers": self._headers,
+            "header_map": dict(self._headers),
+        }
+
+    def _begin(self, exchange: Exchange) -> None:
+        self._task = self._loop.create_task(self._answer(exchange))
+
+    async def _answer(self, exchange: Exchange) -> None:
+        try:
+            await self._app(exchange.scope, exchange.receive, exchange.send)
+        except ConnectionAbortedError:
+            exchange.keep_alive = False
+        finally:
+            if self._unanswered:
+                self._finish(exchange)
+
+    def _finish(self, exchange: Exchange) -> None:
+        self._task = None
+        self._unanswered.popleft()
+        self._transport.resume_reading()  # the rest of a refused body is read and dropped
+        if not exchange.keep_alive or not exchange.responded:
+            self._hang_up(gently=not exchange.all_arrived or bool(self._unanswered))
+        elif self._unanswered:
+            self._begin(self._unanswered[0])
+        elif not self._listening:
+            self._hang_up(gently=True)
+
+    def _refuse(self, status: int, message: str) -> None:
+        """Answer what never became a request, unless the client would take that for another request's answer."""
+        self._listening = False
+        broken = self._arriving
+        earlier = [exchange for exchange in self._unanswered if exchange is not broken]
+        if earlier:
+            earlier[-1].keep_alive = False
+            return
+        if broken is None or not broken.responding:
+            body = orjson.dumps({"detail": message, "error": message})
+            headers = [
+                (b"content-type", b"application/json"),
+                (b"content-length", b"%d" % len(body)),
+                (b"connection", b"close"),
+            ]
+            self._transport.write(response_head(status, headers) + b"\r\n" + body)
+        self._hang_up(gently=True)
+
+    def _hang_up(self, *, gently: bool) -> None:
+        """Closing on a client who is still sending would reset the connection before it had read why."""
+        self._abandon()
+        self._hung_up = True
+        if not gently or self._transport.is_closing():
+            self._transport.close()
+            return
+        self._transport.resume_reading()
+        with suppress(OSError):
+            self._transport.write_eof()
+
+    def _abandon(self) -> None:
+        self._listening = False
+        self._arriving = None
+        self._unanswered.clear()
+        if task := self._task:
+            self._task = None
+            task.cancel()
+
+    # What `Patience` needs.
+
+    def awaited(self) -> Awaited | None:
+        """What the client has yet to do, or None if it is the server's turn."""
+        if self._transport.get_write_buffer_size():
+            return Awaited.READING
+        if self._hung_up:
+            return Awaited.GOODBYE
+        if self._arriving and self._transport.is_reading():
+            return Awaited.BODY
+        if self._unanswered:
+            return None
+        return Awaited.HEAD if self._head_bytes else Awaited.REQUEST
+
+    def progress(self) -> int:
+        """Rises by one with each byte that the client sends or reads."""
+        return self._read_bytes - self._transport.get_write_buffer_size()
+
+    def held_bytes(self) -> int:
+        held = sum(exchange.body_bytes + exchange.sending_bytes for exchange in self._unanswered)
+        return max(held, self._transport.get_write_buffer_size())
+
+    def give_up(self, reason: str) -> None:
+        awaited = self.awaited()
+        if awaited is Awaited.BODY and self._unanswered and self._unanswered[0] is self._arriving:
+            self._arriving.fail(BodyTimeout(reason))
+            self._arriving = None
+            self._listening = False
+        elif awaited is Awaited.HEAD:
+            self._refuse(408, reason)
+        else:
+            self.drop()
+
+    def drop(self) -> None:
+        self._transport.abort()
+
+    # What uvicorn needs when it stops.
+
+    def retire(self, within: float) -> None:
+        """Nothing to do: from now on each response asks its client to reconnect."""
+
+    def shutdown(self) -> None:
+        if self._unanswered:
+            self._unanswered[0].keep_alive = False
+        else:
+            self._transport.close()

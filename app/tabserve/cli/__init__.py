@@ -24,4 +24,5 @@ def main() -> None:
     except TabserveError as error:
         sys.exit(f"Error: {printable(str(error))}")
     except OSError as error:
-        sys.exit(f"Error: {error.strerror or error}" + (f": {error.filename}" if error.filename else ""))
+        cause = f"{error.strerror}: {error.filename}" if error.filename else str(error.strerror or error)
+        sys.exit(f"Error: {printable(cause)}")

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import codecs
+import io
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import IO, Any, cast
 
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+"""What a terminal would act on: escape codes, and the marks that reverse a line. Tabs and new lines pass."""
 
 
 def _console(stderr: bool = False) -> Console:
@@ -25,6 +30,23 @@ def printable(text: str) -> str:
     return _CONTROLS.sub("?", text)
 
 
+class _TerminalOutput(io.RawIOBase):
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, content: Any) -> int:
+        sys.stdout.write(printable(self._decoder.decode(bytes(content))))
+        return len(content)
+
+
+def table_output() -> IO[bytes]:
+    """Standard output for a table in UTF-8. A pipe or a file gets every byte, and a terminal only text."""
+    return cast(IO[bytes], _TerminalOutput()) if sys.stdout.isatty() else sys.stdout.buffer
+
+
 def say(text: str = "", *, style: str | None = None, stderr: bool = False) -> None:
     _console(stderr).print(printable(text), style=style, soft_wrap=True)
 
@@ -32,7 +54,7 @@ def say(text: str = "", *, style: str | None = None, stderr: bool = False) -> No
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None) -> None:
     table = Table(box=box.SIMPLE_HEAD, title=title and printable(title), title_justify="left", pad_edge=False)
     for name in header:
-        table.add_column(name, overflow="fold")
+        table.add_column(printable(name), overflow="fold")
     for row in rows:
         table.add_row(*map(printable, row))
     _console().print(table)
@@ -41,7 +63,8 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str 
 @contextmanager
 def progress_bar(first_stage: str) -> Iterator[Callable[[str, float], None]]:
     """Yields a function that takes the current stage and the share of it that is done."""
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    stage_column = TextColumn("{task.description}", markup=False)
+    columns = stage_column, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=_console(stderr=True), redirect_stdout=False) as bar:
         task = bar.add_task(first_stage, total=1)
         yield lambda stage, share: bar.update(task, description=printable(stage), completed=min(share, 0.999))

@@ -6,7 +6,7 @@ COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY app app
 COPY training training
 COPY models models
-RUN python -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir -c constraints.txt .
+RUN python -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir -c constraints.txt . && mkdir /opt/empty
 
 FROM build AS build-train
 RUN /opt/venv/bin/pip install --no-cache-dir -c constraints.txt ".[train]"
@@ -21,6 +21,8 @@ ENTRYPOINT ["sh", "/opt/train-as-owner.sh"]
 FROM python:3.11-slim-bookworm AS serve
 COPY --from=build /opt/venv /opt/venv
 COPY --chown=10001:10001 models /models
+# A new volume for the decision log takes its owner from this folder.
+COPY --from=build --chown=10001:10001 /opt/empty /decisions
 ENV PATH=/opt/venv/bin:$PATH TABSERVE_MODELS=/models TABSERVE_HOST=0.0.0.0 TABSERVE_PORT=8000
 USER 10001:10001
 EXPOSE 8000

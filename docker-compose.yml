@@ -2,8 +2,12 @@ services:
   serve:
     build: { context: ., target: serve }
     ports: ["127.0.0.1:8000:8000"]
-    volumes: ["./models:/models:ro"]
-    environment: [TABSERVE_API_KEYS]
+    volumes: ["./models:/models:ro", "decisions:/decisions"]
+    environment:
+      - TABSERVE_API_KEYS
+      - TABSERVE_DECISION_LOG # off unless set to /decisions
+      # The port is published on loopback, which the server cannot see from inside its container.
+      - TABSERVE_ALLOWED_HOSTS=${TABSERVE_ALLOWED_HOSTS:-localhost,serve}
     read_only: true
     tmpfs: [/tmp]
     cap_drop: [ALL]
@@ -22,3 +26,6 @@ services:
     cap_drop: [ALL]
     cap_add: [SETUID, SETGID] # to become the owner of ./models
     security_opt: ["no-new-privileges:true"]
+
+volumes:
+  decisions:

@@ -1,11 +1,16 @@
 import numpy as np
+import polars as pl
 import pytest
 import shap
+from hypothesis import given
+from hypothesis import strategies as st
 
 import tabserve
 from tabserve.fields.rows import Rows
 from tabserve.model.shapley import shapley
 from tests.helpers import APPLICANT, MODELS
+
+LOANS = tabserve.load("loan-approval", models=MODELS)
 
 
 @pytest.mark.parametrize("name", ["california-housing", "auto-mpg", "loan-approval"])
@@ -54,3 +59,27 @@ def test_a_three_way_product_is_shared_equally():
         lambda rows: rows[:, :3].prod(axis=1, keepdims=True) + 1, np.array([[1.0, 2, 3, 4]]), np.zeros(4), [0]
     )
     assert (start[0], effects[0].tolist()) == (1, pytest.approx([2, 2, 2, 0]))
+
+
+@given(
+    row=st.fixed_dictionaries(
+        {
+            "is_graduate": st.booleans(),
+            "credit_score": st.booleans(),
+            "income": st.integers(5000, 200_000),
+            "loan_amount": st.integers(20_000, 600_000),
+            "investment": st.integers(0, 100_000),
+            "sex": st.sampled_from(["male", "female"]),
+        }
+    )
+)
+def test_adverse_reasons_are_the_strongest_effects_against_a_denied_applicant(row):
+    answer = LOANS.predict(row, explain=True)
+    if answer["prediction"] == "approved":
+        assert "adverse_reasons" not in answer
+        return
+    against = sorted((reason for reason in answer["reasons"] if reason["effect"] < -1e-6), key=lambda r: r["effect"])
+    messages = [reason.pop("message") for reason in answer["adverse_reasons"]]
+    assert answer["adverse_reasons"] == against[:4] != []
+    scored = LOANS.predict(pl.DataFrame([row]), explain=True).row(0, named=True)
+    assert [scored[f"reason_{number}"] for number in range(1, 5)] == [*messages, None, None, None][:4]

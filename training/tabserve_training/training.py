@@ -1,92 +1,119 @@
-"""From a project to the files of a bundle, and comparing a project's recipes."""
+"""From a project to a stored version, and comparing a project's recipes."""
 
 from __future__ import annotations
 
 import platform
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
 
 import numpy as np
 
-from tabserve.model.predictions import Predictions
+from tabserve.families.judging import Exhibit, Judged
 from tabserve.store import bundle
+from tabserve.store.folder import Store
 from tabserve.store.manifest import Evaluation, Manifest, Provenance
 from tabserve_training.backend import library_versions
-from tabserve_training.data.summaries import distribution
+from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import baseline_predictions
-from tabserve_training.evaluation.evaluate import evaluate
-from tabserve_training.fitting.fit import Fitted, fit
+from tabserve_training.evaluation.date_parts import with_helpful_date_parts
+from tabserve_training.evaluation.evaluate import HeldOut, evaluate, judge_folds
+from tabserve_training.evaluation.exhibits import actual_against_expected, score_by_period
+from tabserve_training.finishing import drift_bins, finished
+from tabserve_training.fitting.fit import fit
 from tabserve_training.fitting.replay import make_replay
 from tabserve_training.learners.base import Diverged
 from tabserve_training.project.project import Project
-from tabserve_training.report.page import render_report
+from tabserve_training.project.writing import settle_threshold
+from tabserve_training.report.page import prepare_report
 from tabserve_training.spec.recipes import Recipe, resolve_recipe
+from tabserve_training.spec.spec import AUTO, SPEC_FILE
 from tabserve_training.splits.folds import make_folds
 
 Progress = Callable[[str, float], None]
 """Hears what is being done, and what share of it is."""
 
 _SAMPLE_ROWS = 20_000
+_MOST_FIELDS_COMPARED = 40
+
+
+@dataclass(frozen=True)
+class NewVersion:
+    number: int
+    manifest: Manifest
+    notes: list[str]
+    """What training chose for itself."""
 
 
 def train(
-    project: Project, recipe_name: str, seed: int, progress: Progress = lambda stage, share: None
-) -> tuple[Manifest, dict[str, bytes]]:
-    dataset = project.dataset
-    recipe = resolve_recipe(recipe_name, project.spec.recipes, dataset.rows)
-    folds = make_folds(dataset, seed)
+    store: Store, project: Project, recipe_name: str, seed: int, progress: Progress = lambda stage, share: None
+) -> NewVersion:
+    """Evaluate, fit on all rows and store the result. Making it live is the caller's choice."""
+    store.check_writable(project.name)
+    recipe = resolve_recipe(recipe_name, project.spec.recipes, project.dataset.rows)
+    folds = make_folds(project.dataset, seed)
+    dataset, notes = with_helpful_date_parts(project.dataset)
     # The fit on all rows shares the folds' compiled loop. No figure comes from it.
     row_sets = [*folds.train, np.arange(dataset.rows)]
     *evaluated, final = fit(dataset, recipe, row_sets, seed, partial(progress, "Evaluating, and fitting on all rows"))
+
     progress("Fitting the baselines", 1.0)
-    baselines = baseline_predictions(dataset, folds, seed)
-    evaluation, held_out = evaluate(dataset, folds, [fitted.model for fitted in evaluated], baselines)
+    by_fold = judge_folds(dataset, folds, [fitted.model for fitted in evaluated])
+    if project.spec.target.threshold == AUTO:
+        target, note = dataset.family.with_best_cutoff(Judged.joined(by_fold))
+        dataset = replace(dataset, target=target)
+        notes += filter(None, [note])
+    evaluation, held_out = evaluate(dataset, folds, by_fold, baseline_predictions(dataset, folds, seed))
 
     progress("Writing the report", 1.0)
+    final = finished(dataset, final, seed)
     sample = np.random.default_rng(seed).permutation(dataset.rows)[:_SAMPLE_ROWS]
-    answers = final.model.score(dataset.request(sample))
-    manifest = _manifest(project, final, answers, evaluation, _provenance(recipe_name, recipe, seed))
-    report = render_report(manifest, dataset, final, held_out, sample, answers)
-    return manifest, bundle.pack(manifest, final.tensors, report)
+    manifest = Manifest(
+        **dict(final.definition),
+        **drift_bins(dataset, final.model, sample),
+        title=project.spec.title or project.name,
+        description=project.description,
+        table=project.table,
+        evaluation=evaluation.model_copy(update={"cautions": tuple(project.cautions)}),
+        training=_provenance(recipe_name, recipe, seed),
+        replay=make_replay(dataset, final),
+    )
+    report = prepare_report(manifest, dataset, final, folds, held_out, sample, _findings(dataset, held_out, notes))
+    number = store.add_version(project.name, lambda number: bundle.pack(manifest, final.tensors, report(number)))
+    if project.spec.target.threshold == AUTO and evaluation.beats_constant:
+        settle_threshold(store.folder(project.name) / SPEC_FILE, dataset.target.threshold)
+    return NewVersion(number, manifest, notes)
 
 
 def compare(
     project: Project, recipe_names: Sequence[str], seed: int, progress: Progress = lambda stage, share: None
 ) -> dict[str, Evaluation | None]:
     """Each recipe on the same folds; None for one that diverged."""
-    dataset = project.dataset
-    recipes = {name: resolve_recipe(name, project.spec.recipes, dataset.rows) for name in recipe_names}
-    folds = make_folds(dataset, seed)
+    recipes = {name: resolve_recipe(name, project.spec.recipes, project.dataset.rows) for name in recipe_names}
+    folds = make_folds(project.dataset, seed)
+    dataset, _ = with_helpful_date_parts(project.dataset)
     baselines = baseline_predictions(dataset, folds, seed)
     results: dict[str, Evaluation | None] = {}
     for name, recipe in recipes.items():
         try:
             fitted = fit(dataset, recipe, folds.train, seed, partial(progress, name))
-            results[name], _ = evaluate(dataset, folds, [each.model for each in fitted], baselines)
         except Diverged:
             results[name] = None
+        else:
+            by_fold = judge_folds(dataset, folds, [each.model for each in fitted])
+            results[name], _ = evaluate(dataset, folds, by_fold, baselines)
     return results
 
 
-def _manifest(
-    project: Project, final: Fitted, answers: Predictions, evaluation: Evaluation, provenance: Provenance
-) -> Manifest:
-    dataset = project.dataset
-    family = dataset.family
-    descriptions = [project.spec.description, project.table.description or ""]
-    return Manifest(
-        **dict(final.definition),
-        title=project.spec.title or project.name,
-        description=" ".join(map(str.strip, descriptions)).strip(),
-        table=project.table,
-        input_distributions=tuple(map(distribution, dataset.inputs, dataset.values.T)),
-        prediction_distribution=distribution(family.monitored_field, family.monitored(answers.columns)),
-        evaluation=evaluation,
-        training=provenance,
-        replay=make_replay(dataset, final),
-    )
+def _findings(dataset: Dataset, held_out: HeldOut, notes: list[str]) -> list[Exhibit]:
+    findings = [Exhibit("Chosen in training", " ".join(notes), [])] if notes else []
+    if dataset.timeline is not None:
+        findings.append(score_by_period(dataset.family, dataset.timeline.take(held_out.rows), held_out.judged))
+    fields = dataset.inputs[:_MOST_FIELDS_COMPARED]
+    values = dataset.values[held_out.rows, : len(fields)]
+    return findings + actual_against_expected(dataset.family, fields, values, held_out.judged)
 
 
 def _provenance(recipe_name: str, recipe: Recipe, seed: int) -> Provenance:

@@ -36,6 +36,14 @@ Missing = Annotated[
     list[str] | None, option("missing", "A value that means a gap, as VALUE or COLUMN=VALUE; may be repeated.")
 ]
 
+Family = Annotated[str | None, option("family", "Of a regression: gaussian, poisson, gamma or tweedie.")]
+Exposure = Annotated[str | None, option("exposure", "The column that the prediction is proportional to.")]
+Threshold = Annotated[float | None, option("threshold", "The probability from which the positive class is the answer.")]
+Weight = Annotated[str | None, option("weight", "The column that weighs each row, in fitting and in every metric.")]
+Group = Annotated[str | None, option("group", "A column, such as a customer's id, whose rows are held out together.")]
+Time = Annotated[str | None, option("time", "Evaluate on the rows that are later by this column.")]
+Shuffle = Annotated[bool, option("shuffle", "Evaluate on shuffled rows, even if a date orders them.")]
+
 DecimalMark = Annotated[Decimal | None, _reading("decimal", "The decimal mark.")]
 Order = Annotated[DateOrder | None, _reading("date-order", "Day first or month first.")]
 Encoding = Annotated[str | None, _reading("encoding", "The text encoding, such as cp1252.")]

@@ -14,6 +14,9 @@ from tabserve.cli.options import (
     Date,
     DecimalMark,
     Encoding,
+    Exposure,
+    Family,
+    Group,
     Header,
     HeaderRow,
     Ignore,
@@ -25,8 +28,12 @@ from tabserve.cli.options import (
     Protect,
     Seed,
     Sheet,
+    Shuffle,
     TargetColumn,
     TaskChoice,
+    Threshold,
+    Time,
+    Weight,
     option,
 )
 from tabserve.cli.output import progress_bar, say, show_table
@@ -36,10 +43,10 @@ from tabserve.common.figures import figure
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.store.bundle import REPORT
 from tabserve.store.folder import DEFAULT_FOLDER, Store
-from tabserve.store.manifest import Evaluation
+from tabserve.store.manifest import Evaluation, Score
 from tabserve.tables.options import ReadOptions
 
-_TRAINING_MODULES = ("tensorflow", "keras", "sklearn", "matplotlib", "jinja2", "pooch", "tomlkit")
+_TRAINING_MODULES = ("tensorflow", "catboost", "keras", "sklearn", "matplotlib", "jinja2", "pooch", "tomlkit")
 
 
 def train(
@@ -53,8 +60,15 @@ def train(
     number: Number = None,
     date: Date = None,
     missing: Missing = None,
+    family: Family = None,
+    exposure: Exposure = None,
+    threshold: Threshold = None,
+    weight: Weight = None,
+    group: Group = None,
+    time: Time = None,
+    shuffle: Shuffle = False,
     data: Data = None,
-    recipe: Annotated[str, option("recipe", "default, wide, or one of the spec's.")] = "default",
+    recipe: Annotated[str, option("recipe", "default, network, wide, or one of the spec's.")] = "default",
     seed: Seed = 0,
     promote: Annotated[bool, option("promote", "Make the new version live even if another is.")] = False,
     models: Models = None,
@@ -66,7 +80,7 @@ def train(
     header_row: HeaderRow = None,
 ) -> None:
     """Evaluate a model, fit it on all rows and store it as a new version."""
-    _require_training_extra()
+    require_training_extra()
     from tabserve_training.project.opening import open_project
     from tabserve_training.spec.overrides import Overrides
     from tabserve_training.spec.recipes import resolve_recipe
@@ -76,23 +90,41 @@ def train(
         decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
     )
     overrides = Overrides(
-        target, task, ignore or (), protect or (), category or (), number or (), date or (), missing or ()
+        target=target,
+        task=task,
+        ignore=ignore or (),
+        protect=protect or (),
+        category=category or (),
+        number=number or (),
+        date=date or (),
+        missing=missing or (),
+        family=family,
+        exposure=exposure,
+        threshold=threshold,
+        weight=weight,
+        group=group,
+        time=time,
+        shuffle=shuffle,
     )
     project = open_project(store, source, name, data, options, overrides)
     chosen = resolve_recipe(recipe, project.spec.recipes, project.dataset.rows)
     for note in project.notes:
         say(note)
-    if not chosen.keep_monotone and (marked := [field.name for field in project.dataset.inputs if field.monotone]):
-        say(f"The recipe '{recipe}' has keep_monotone = false, so this version is not monotone in {listing(marked)}.")
+    monotone = [field.name for field in project.dataset.inputs if field.monotone]
+    if monotone and not chosen.keep_monotone:
+        say(f"The recipe '{recipe}' has keep_monotone = false, so this version is not monotone in {listing(monotone)}.")
     with progress_bar(f"Training {project.name}") as advance:
         from tabserve_training import training
 
-        manifest, files = training.train(project, recipe, seed, advance)
-    _show_scores({f"this model ({recipe})": manifest.evaluation})
-    if manifest.evaluation.coverage is not None:
-        say(f"The 90% intervals held {manifest.evaluation.coverage:.1%} of the held-out rows.")
-    say(manifest.evaluation.verdict, style="bold")
-    _publish(store, project.name, files, manifest.evaluation, promote, models)
+        new = training.train(store, project, recipe, seed, advance)
+    evaluation = new.manifest.evaluation
+    _show_scores({f"this model ({recipe})": evaluation})
+    if evaluation.coverage is not None:
+        say(f"The 90% intervals held {evaluation.coverage:.1%} of the held-out rows.")
+    for note in [*new.notes, *evaluation.cautions]:
+        say(note)
+    say(evaluation.verdict, style="bold")
+    go_live(store, project.name, new.number, evaluation, promote, models)
 
 
 def compare(
@@ -109,7 +141,7 @@ def compare(
     header_row: HeaderRow = None,
 ) -> None:
     """Cross-validate the default recipe, the spec's recipes and the baselines on the same folds."""
-    _require_training_extra()
+    require_training_extra()
     from tabserve_training.project.opening import open_named
 
     options = ReadOptions(
@@ -131,7 +163,7 @@ def compare(
     say(f"The best recipe is '{label}'. {best.verdict}", style="bold")
 
 
-def _require_training_extra() -> None:
+def require_training_extra() -> None:
     if not all(map(find_spec, _TRAINING_MODULES)):
         raise TabserveError(
             "Training needs the 'train' extra, tabserve[train]. In a clone of the project, run: pip install '.[train]'"
@@ -141,18 +173,17 @@ def _require_training_extra() -> None:
 def _show_scores(evaluations: dict[str, Evaluation]) -> None:
     first = next(iter(evaluations.values()))
     table = {label: evaluation.scores for label, evaluation in evaluations.items()} | first.baselines
-    rows = [
-        [label, *(f"{figure(s.mean)} ± {figure(s.sd, 2)}" for s in scores.values())] for label, scores in table.items()
-    ]
+    rows = [[label, *map(_score_text, scores.values())] for label, scores in table.items()]
     say()
     say(f"Held-out scores on {first.method} (mean ± standard deviation):")
     show_table(["", *(METRIC_NAMES[metric] for metric in first.scores)], rows)
 
 
-def _publish(
-    store: Store, name: str, files: dict[str, bytes], evaluation: Evaluation, promote: bool, models: Path | None
-) -> None:
-    version = store.add_version(name, files)
+def _score_text(score: Score) -> str:
+    return f"{figure(score.mean)} ± {figure(score.sd, 2)}"
+
+
+def go_live(store: Store, name: str, version: int, evaluation: Evaluation, promote: bool, models: Path | None) -> None:
     say(f"Stored version {version} of {name}. Its report is {store.version_folder(name, version) / REPORT}")
     if not evaluation.beats_constant:
         raise TabserveError(

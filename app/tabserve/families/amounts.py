@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import math
+from typing import ClassVar
 
-from tabserve.common.arrays import Floats
+import numpy as np
+
+from tabserve.common.arrays import Floats, Mask
 from tabserve.common.figures import figure
+from tabserve.families import metrics
 from tabserve.families.base import Family, Focus
-from tabserve.families.judging import BIN_ROWS, Cell, Exhibit, Judged, mean_cell, share_cell
+from tabserve.families.judging import BIN_ROWS, Cell, Cohorts, Exhibit, Judged, mean_cell, share_cell
 from tabserve.families.metrics import ranked_bins
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.shape import Columns, Shape, Slot
+from tabserve.families.totals import Totals
 from tabserve.fields.field import Field
 
 LEVEL = 0.9
@@ -29,11 +34,13 @@ def rounding_shift(size: float) -> float:
 class Amounts(Family):
     task = "regression"
     quantity = "prediction"
+    holds: ClassVar[str] = "numbers"
 
     @property
     def shape(self) -> Shape:
         interval: Shape = {"lower": Slot("lower"), "upper": Slot("upper"), "level": LEVEL}
-        return {"prediction": Slot("prediction"), "unit": self.target.unit, "interval": interval}
+        rate: Shape = {"rate": Slot("rate")} if self.target.exposure else {}
+        return {"prediction": Slot("prediction"), **rate, "unit": self.target.unit, "interval": interval}
 
     @property
     def field(self) -> Field:
@@ -42,11 +49,17 @@ class Amounts(Family):
         return Field(name=target.column, type="number", **described)
 
     def describe(self) -> str:
-        return self.task
+        proportional = f", in proportion to '{self.target.exposure}'" if self.target.exposure else ""
+        return f"{self.task}, {self.target.family}{proportional}"
+
+    def impossible(self, y: Floats) -> Mask:
+        """`[rows]`: the outcomes that are not what the family `holds`."""
+        return np.zeros(len(y), dtype=bool)
 
     def promise(self) -> str:
         unit = f" in {self.target.unit}" if self.target.unit else ""
-        return f"It predicts {self.target.column}{unit}, with a {LEVEL:.0%} interval."
+        proportional = f", in proportion to {self.target.exposure}" if self.target.exposure else ""
+        return f"It predicts {self.target.column}{unit}{proportional}, with a {LEVEL:.0%} interval."
 
     def expected(self, columns: Columns) -> Floats:
         return columns["prediction"]
@@ -55,7 +68,16 @@ class Amounts(Family):
         return [_PREDICTION] * len(columns["prediction"])
 
     def monitored(self, columns: Columns) -> Floats:
-        return columns["prediction"]
+        # The rate, since quotes for a whole year are no drift from policies that ran for part of one.
+        return columns["rate" if self.target.exposure else "prediction"]
+
+    def measure(self, outcomes: Outcomes, expected: Floats) -> dict[str, float]:
+        errors = expected - outcomes.y
+        return {
+            "mae": metrics.mean(np.abs(errors), outcomes.weight),
+            "rmse": math.sqrt(metrics.mean(np.square(errors), outcomes.weight)),
+            "r2": metrics.r_squared(outcomes.y, expected, outcomes.weight),
+        }
 
     def judge(self, outcomes: Outcomes, columns: Columns) -> Judged:
         inside = (columns["lower"] <= outcomes.y) & (outcomes.y <= columns["upper"])
@@ -73,8 +95,14 @@ class Amounts(Family):
             "Interval coverage": share_cell(judged.covered, weight),
         }
 
-    def exhibits(self, judged: Judged) -> list[Exhibit]:
-        return [_coverage(judged)]
+    def exhibits(self, judged: Judged, cohorts: Cohorts | None = None) -> list[Exhibit]:
+        return [self.totals(judged).lift(), _coverage(judged)]
+
+    def totals(self, judged: Judged) -> Totals:
+        outcomes = judged.outcomes
+        actual = outcomes.weight * outcomes.y
+        expected = outcomes.weight * judged.expected
+        return Totals(actual, expected, outcomes.rate_weight, self.target.exposure is not None)
 
 
 def _coverage(judged: Judged) -> Exhibit:

@@ -9,10 +9,11 @@ from typing import Any, ClassVar, Protocol
 
 from tabserve.common.arrays import Floats
 from tabserve.common.scale import Scale
-from tabserve.families.judging import Cell, Exhibit, Judged
+from tabserve.families.judging import Cell, Cohorts, Exhibit, Judged
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.shape import Columns, Shape
 from tabserve.families.target import Target, Task
+from tabserve.families.totals import Totals
 from tabserve.fields.field import Field
 
 
@@ -25,6 +26,7 @@ class Focus:
     """The position of that column among those of `Link.expected`."""
     toward: int = 0
     """The sign of the effects that support the answer, or 0 where it has no direction."""
+    is_adverse: bool = False
 
 
 class Link(Protocol):
@@ -47,6 +49,7 @@ class Family(ABC):
     """What `expected` is called in words."""
     has_direction: ClassVar[bool] = True
     """Whether an answer can be said to rise, as a monotone field needs."""
+    has_adverse_answers: ClassVar[bool] = False
 
     def __init__(self, target: Target) -> None:
         self.target = target
@@ -107,5 +110,13 @@ class Family(ABC):
         """What an audit compares between one cohort of rows and another."""
 
     @abstractmethod
-    def exhibits(self, judged: Judged) -> list[Exhibit]:
+    def exhibits(self, judged: Judged, cohorts: Cohorts | None = None) -> list[Exhibit]:
         """The tables that show whether the answers can be trusted."""
+
+    def totals(self, judged: Judged) -> Totals | None:
+        """None where answers are not of a kind that adds up."""
+        return None
+
+    def with_best_cutoff(self, judged: Judged) -> tuple[Target, str | None]:
+        """The target with any cut-off chosen to suit these rows, and a sentence that says so if it has changed."""
+        return self.target, None

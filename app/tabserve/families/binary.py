@@ -5,16 +5,27 @@ from __future__ import annotations
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
+from tabserve.families import metrics
 from tabserve.families.base import Focus
 from tabserve.families.classes import Classes, softmax
-from tabserve.families.shape import Columns
+from tabserve.families.judging import Cohorts, Exhibit, Judged
+from tabserve.families.shape import Columns, Shape
+from tabserve.families.target import Target
+from tabserve.families.thresholds import Cutoffs
+from tabserve.families.totals import Totals
 from tabserve.fields.field import Field
 
 POSITIVE = 1
+_FEW = 1 / 3
 
 
 class Binary(Classes):
     task = "binary"
+    has_adverse_answers = True
+
+    @property
+    def shape(self) -> Shape:
+        return super().shape | {"threshold": self.target.threshold}
 
     def describe(self) -> str:
         return f"{super().describe()}, where '{self.target.labels[POSITIVE]}' is the positive class"
@@ -39,7 +50,9 @@ class Binary(Classes):
 
     def focus(self, columns: Columns) -> list[Focus]:
         column = self.probability_columns[POSITIVE]
-        by_class = [Focus(column, POSITIVE, toward) for toward in (-1, 1)]
+        by_class = []
+        for label, toward in zip(self.target.labels, (-1, 1), strict=True):
+            by_class.append(Focus(column, POSITIVE, toward, is_adverse=label == self.target.adverse))
         return [by_class[chosen] for chosen in self.choose(self.expected(columns))]
 
     def monitored(self, columns: Columns) -> Floats:
@@ -48,3 +61,39 @@ class Binary(Classes):
     @property
     def monitored_field(self) -> Field:
         return Field(name="probability", column="probability", type="number")
+
+    def totals(self, judged: Judged) -> Totals:
+        weight = judged.outcomes.weight
+        return Totals(weight * judged.outcomes.y, weight * judged.expected[:, POSITIVE], weight, has_exposure=False)
+
+    def exhibits(self, judged: Judged, cohorts: Cohorts | None = None) -> list[Exhibit]:
+        positive = self.target.labels[POSITIVE]
+        adverse = self.target.adverse or positive
+        about = (
+            f"The threshold is on the probability of “{positive}”, and a row is flagged when its answer is "
+            f"“{adverse}”. Each threshold is the cheapest where a miss costs as many false flags as its cost ratio."
+        )
+        if cohorts:
+            about += " A protected group's figure is its share not flagged, over that of the most favoured group."
+        thresholds = _cutoffs(judged, adverse == positive).exhibit(self.target.threshold, about, cohorts or {})
+        return [thresholds, *super().exhibits(judged), self.totals(judged).lift()]
+
+    def with_best_cutoff(self, judged: Judged) -> tuple[Target, str | None]:
+        positive_is_rarer = metrics.mean(judged.outcomes.y, judged.outcomes.weight) <= 0.5
+        cutoffs = _cutoffs(judged, positive_is_rarer)
+        _, recall = cutoffs.precision_and_recall(self.target.threshold)
+        if recall >= _FEW:
+            return self.target, None
+        best = cutoffs.best_f1_threshold()
+        _, better_recall = cutoffs.precision_and_recall(best)
+        note = (
+            f"A threshold of {self.target.threshold:g} would catch {recall:.0%} of the held-out rows that are "
+            f"'{self.target.labels[positive_is_rarer]}'. The threshold is {best:g} instead, which has the best F1 and "
+            f"catches {better_recall:.0%}. The report shows others; --threshold sets one."
+        )
+        return self.target.model_copy(update={"threshold": best}), note
+
+
+def _cutoffs(judged: Judged, flags_positive: bool) -> Cutoffs:
+    outcomes = judged.outcomes
+    return Cutoffs(judged.expected[:, POSITIVE], outcomes.y == POSITIVE, outcomes.weight, flags_positive)

@@ -14,7 +14,7 @@ from tabserve.common.frozen import Frozen
 from tabserve.common.scale import Scale
 from tabserve.families import metrics
 from tabserve.families.base import Family
-from tabserve.families.judging import Cell, Exhibit, Judged, mean_cell, share_cell
+from tabserve.families.judging import Cell, Cohorts, Exhibit, Judged, mean_cell, share_cell
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.shape import Columns, Shape, Slot
 from tabserve.families.target import Target
@@ -108,7 +108,7 @@ class Classes(Family):
         cells["Calibration (probability − outcome)"] = mean_cell(claimed - came_true, weight)
         return cells
 
-    def exhibits(self, judged: Judged) -> list[Exhibit]:
+    def exhibits(self, judged: Judged, cohorts: Cohorts | None = None) -> list[Exhibit]:
         labels = self.target.labels
         exhibit = Exhibit("Confusion matrix", "", ["", *(f"Predicted {label}" for label in labels)])
         chosen = self.choose(judged.expected)

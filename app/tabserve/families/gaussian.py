@@ -11,7 +11,6 @@ import numpy as np
 from tabserve.common.arrays import Floats
 from tabserve.common.frozen import Frozen
 from tabserve.common.scale import Scale
-from tabserve.families import metrics
 from tabserve.families.amounts import Amounts, rounding_shift
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.shape import Columns
@@ -25,15 +24,7 @@ class Gaussian(Amounts):
         return IdentityLink(self.target, scale, IntervalCalibration.model_validate(calibration))
 
     def row_losses(self, outcomes: Outcomes, expected: Floats) -> Floats:
-        return np.square(expected - outcomes.y)
-
-    def measure(self, outcomes: Outcomes, expected: Floats) -> dict[str, float]:
-        errors = expected - outcomes.y
-        return {
-            "mae": metrics.mean(np.abs(errors), outcomes.weight),
-            "rmse": math.sqrt(metrics.mean(np.square(errors), outcomes.weight)),
-            "r2": metrics.r_squared(outcomes.y, expected, outcomes.weight),
-        }
+        return np.square(expected - outcomes.y) / outcomes.exposure
 
 
 class IntervalCalibration(Frozen):
@@ -46,6 +37,8 @@ class IntervalCalibration(Frozen):
     center: float
     spread: float
     """The target's mean and standard deviation."""
+    shift: float = 0.0
+    """Added to every value, so that the training rows add up to their total."""
 
 
 def difficulty_signs(scores: Floats, prediction: Floats, center: float, spread: float) -> Floats:
@@ -65,23 +58,35 @@ class IdentityLink:
         self._low = np.array(calibration.low)[:, None]
         self._high = np.array(calibration.high)[:, None]
         self._weights = np.array(calibration.weights)
-        self._shift = rounding_shift(calibration.spread)
+        self._precision = rounding_shift(calibration.spread)
 
     def expected(self, scores: Floats) -> Floats:
         return self._rounded(self._value(scores))[:, None]
 
     def columns(self, scores: Floats, exposure: Floats | None) -> Columns:
+        if exposure is not None:
+            return self._with_exposure(scores, exposure)
         ends = self._ends_of_one(*scores.tolist()[0]) if len(scores) == 1 else self._ends(scores)
         return {"prediction": ends[0], "lower": ends[1], "upper": ends[2]}
 
+    def _with_exposure(self, scores: Floats, exposure: Floats) -> Columns:
+        """An outcome is a sum over its exposure, so its spread grows as the root of that."""
+        rate, *ends = self._ends(scores)
+        prediction = rate * exposure
+        lower, upper = (prediction + (end - rate) * np.sqrt(exposure) for end in ends)
+        if self._min > -math.inf:
+            lower = np.maximum(lower, self._min * exposure)
+        return {"prediction": prediction, "rate": rate, "lower": lower, "upper": upper}
+
     def _value(self, scores: Floats) -> Floats:
         value: Floats = self._scale.invert(scores[:, 0])
+        value += self._calibration.shift
         return value.clip(self._min, self._max, out=value)
 
     def _rounded(self, values: Floats) -> Floats:
-        values *= self._shift
+        values *= self._precision
         np.rint(values, out=values)
-        values /= self._shift
+        values /= self._precision
         return values.clip(self._min, self._max, out=values)
 
     def _ends(self, scores: Floats) -> Floats:
@@ -96,14 +101,14 @@ class IdentityLink:
     def _ends_of_one(self, score: float, difficulty: float) -> Floats:
         """The same sums on plain floats: on one row, NumPy's overhead would cost as much as the network."""
         fit = self._calibration
-        value = _clip(float(self._scale.invert(score)), self._min, self._max)
+        value = _clip(float(self._scale.invert(score)) + fit.shift, self._min, self._max)
         size = math.asinh((value - fit.center) / fit.spread)
         size = _clip(size, fit.low[0], fit.high[0])
         difficulty = _clip(difficulty, fit.low[1], fit.high[1])
         width = fit.factor * math.exp(fit.weights[0] * size + fit.weights[1] * difficulty)
         ends = []
         for end in (value, value - width, value + width):
-            rounded = round(end * self._shift) / self._shift
+            rounded = round(end * self._precision) / self._precision
             ends.append([_clip(rounded, self._min, self._max)])
         return np.array(ends)
 

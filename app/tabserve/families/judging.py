@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import NormalDist
 
@@ -16,7 +16,11 @@ from tabserve.families.outcomes import Outcomes
 
 BIN_ROWS = 10
 """No figure or point of a chart stands for fewer rows."""
-_Z = NormalDist().inv_cdf(0.975)
+Z = NormalDist().inv_cdf(0.975)
+"""Standard errors to either 95% confidence limit."""
+
+Cohorts = Mapping[str, Mapping[str, Indices]]
+"""For each protected field, the rows of each of its values."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Exhibit:
 def share_cell(hits: Floats | Mask, weight: Floats) -> Cell:
     """With Wilson's limits."""
     share = metrics.mean(hits, weight)
-    pull = _Z**2 / _effective_rows(weight)
+    pull = Z**2 / _effective_rows(weight)
     centre = (share + pull / 2) / (1 + pull)
     margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
     return Cell(f"{share:.1%}", f"{max(centre - margin, 0):.1%} to {centre + margin:.1%}")
@@ -89,6 +93,6 @@ def _effective_rows(weight: Floats) -> float:
 
 def _student_quantile(freedom: int) -> float:
     """The Cornish-Fisher series, which is right to three digits from ten rows on."""
-    first = (_Z**3 + _Z) / 4
-    second = (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96
-    return _Z + first / freedom + second / freedom**2
+    first = (Z**3 + Z) / 4
+    second = (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96
+    return Z + first / freedom + second / freedom**2

@@ -10,6 +10,8 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices, Mask
 
 METRIC_NAMES = {
+    "deviance": "deviance",
+    "gini": "Gini",
     "mae": "MAE",
     "rmse": "RMSE",
     "r2": "R²",
@@ -41,6 +43,18 @@ def area_under_roc(is_positive: Mask, score: Floats, weight: Floats) -> float:
     negatives = np.bincount(rank, weight * ~is_positive)
     outranked = np.cumsum(negatives) - negatives / 2
     return float(positives @ outranked / (positives.sum() * negatives.sum()))
+
+
+def gini(actual: Floats, predicted: Floats, weight: Floats) -> float:
+    """Twice the area under the diagonal of the Lorenz curve, with the rows in rising order of `predicted`."""
+    # Rounded, so that dividing equal rates by their exposures does not part them.
+    _, rank = np.unique(predicted.astype(np.float32), return_inverse=True)
+    widths = np.bincount(rank, weight)
+    rises = np.bincount(rank, weight * actual)
+    if not rises.sum():
+        return 0.0
+    heights = np.cumsum(rises) - rises / 2
+    return float(1 - 2 * (widths @ heights) / (widths.sum() * rises.sum()))
 
 
 def calibration_error(claimed: Floats, came_true: Floats, weight: Floats) -> float:

@@ -13,6 +13,10 @@ Task = Literal["regression", "binary", "multiclass"]
 class Target(Frozen):
     column: str
     family: str
+    power: float | None = None
+    """Of a Tweedie target."""
+    exposure: str | None = None
+    """The field that the prediction is proportional to."""
     unit: str | None = None
     description: str | None = None
     min: float | None = None
@@ -20,6 +24,8 @@ class Target(Frozen):
     classes: tuple[Level, ...] = ()
     """A binary target lists its positive class second."""
     threshold: float = 0.5
+    adverse: str | None = None
+    """The label of the class that harms the applicant, for a binary target."""
 
     @property
     def labels(self) -> list[str]:

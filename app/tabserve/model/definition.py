@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from typing import Any
 
+import pydantic
+
 from tabserve.common.frozen import Frozen
 from tabserve.families.target import Target
 from tabserve.fields.field import Field
 from tabserve.model.blend import Ingredient
 from tabserve.model.encoding import Encoding
+from tabserve.model.unusual import Usual
 
 
 class Pipeline(Frozen):
@@ -24,6 +27,9 @@ class Definition(Frozen):
     pipeline: Pipeline
     baseline: tuple[float, ...]
     """The typical row that reasons are measured from."""
+    usual: Usual | None = None
+    distance_ranges: dict[str, tuple[float, float]] = pydantic.Field(default_factory=dict)
+    """For each date that is measured from the event: the least and most days between them in training."""
 
     @property
     def inputs(self) -> list[Field]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +13,7 @@ from tabserve.common.frozen import Frozen
 
 MIN_ROWS = 200
 THRESHOLD = 0.2
+_DRAWS = 40
 
 
 class Distribution(Frozen):
@@ -22,9 +22,8 @@ class Distribution(Frozen):
     edges: tuple[float, ...]
     labels: tuple[str, ...]
     counts: tuple[int, ...]
-
-    def bin_of(self, value: float) -> int:
-        return bisect_left(self.edges, value) if value == value else len(self.edges) + 1
+    watched: bool = True
+    """False for what orders the rows in time, which moves on without anything having changed."""
 
 
 class Binner:
@@ -36,11 +35,10 @@ class Binner:
         self._later_starts = np.cumsum([len(ends) for ends in self._ends])[:-1]
 
     def count(self, columns: Floats) -> Indices:
-        """All the columns' counts, end to end. Sorts `columns`, which has one row a column, in place."""
+        """All the columns' counts, end to end. Sorts `columns`, which is `[columns, rows]`, in place."""
         columns.sort()
-        counts = np.concatenate(
-            [own.searchsorted(ends, "right") for own, ends in zip(columns, self._ends, strict=True)]
-        )
+        running_totals = [own.searchsorted(ends, "right") for own, ends in zip(columns, self._ends, strict=True)]
+        counts = np.concatenate(running_totals)
         counts[1:] -= counts[:-1]
         counts[self._later_starts] += columns.shape[1]
         return counts
@@ -52,16 +50,35 @@ def count_bins(edges: Sequence[float], values: Floats) -> list[int]:
 
 def compare(training: Distribution, live: Sequence[int]) -> dict[str, Any]:
     """The population stability index, less what sampling noise alone would give."""
-    expected, seen = np.array(training.counts, dtype=float), np.array(live, dtype=float)
-    bins = [
-        {"label": label, "training": before / expected.sum(), "live": now / max(seen.sum(), 1)}
-        for label, before, now in zip(training.labels, expected, seen, strict=True)
-        if before or now
-    ]
-    if seen.sum() < MIN_ROWS:
+    before = np.array(training.counts)
+    now = np.array(live)
+    used = before + now > 0
+    bins = []
+    for position in np.flatnonzero(used).tolist():
+        shares = {"training": before[position] / before.sum(), "live": now[position] / max(now.sum(), 1)}
+        bins.append({"label": training.labels[position], **shares})
+    if not training.watched:
+        return {"status": "not watched", "psi": None, "bins": bins}
+    if now.sum() < MIN_ROWS:
         return {"status": "too few rows", "psi": None, "bins": bins}
-    used = (expected + seen) > 0
-    p, q = ((counts[used] + 0.5) / (counts[used] + 0.5).sum() for counts in (expected, seen))
-    noise = (used.sum() - 1) * (1 / expected.sum() + 1 / seen.sum())
-    psi = max(0.0, float(((q - p) * np.log(q / p)).sum() - noise))
+    excess = _stability_index(before[used], now[used]) - _noise(before[used], now[used])
+    psi = max(0.0, float(excess))
     return {"status": "drift" if psi > THRESHOLD else "stable", "psi": psi, "bins": bins}
+
+
+def _stability_index(before: Indices, now: Indices) -> Floats:
+    """From counts `[..., bins]` to `[...]`. Half a row is added to each bin, so that an empty one stays finite."""
+    old, new = ((counts + 0.5) / (counts + 0.5).sum(axis=-1, keepdims=True) for counts in (before, now))
+    index: Floats = ((new - old) * np.log(new / old)).sum(axis=-1)
+    return index
+
+
+def _noise(before: Indices, now: Indices) -> float:
+    """The mean index of two samples of these sizes from one population.
+
+    It is drawn rather than derived: the textbook formula is far too high where bins hold a few rows each.
+    """
+    shares = (before + now) / (before + now).sum()
+    generator = np.random.default_rng(0)
+    samples = [generator.multinomial(counts.sum(), shares, _DRAWS) for counts in (before, now)]
+    return float(_stability_index(*samples).mean())

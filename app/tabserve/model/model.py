@@ -10,7 +10,9 @@ from tabserve.families.shape import slots
 from tabserve.fields.rows import Rows
 from tabserve.fields.validation import Validator
 from tabserve.model.blend import Blend
+from tabserve.model.dates import Distances
 from tabserve.model.definition import Definition
+from tabserve.model.doubts import Doubts
 from tabserve.model.encoding import Encoder
 from tabserve.model.predictions import Answer, Predictions
 from tabserve.model.reasons import Explainer
@@ -31,6 +33,8 @@ class Model:
         self._blend = Blend(pipeline.blend, tensors)
         self._link = self.family.link(pipeline.calibration, pipeline.encoding.target)
         self._explainer = Explainer(self.family, self.inputs, np.array(definition.baseline))
+        self._doubts = Doubts(definition, tensors)
+        self._distances = Distances(self.inputs)
         self.cost = self._blend.cost
 
     @property
@@ -43,11 +47,15 @@ class Model:
         accepted = rows.take(rows.accepted()) if rows.problems else rows
         columns = self._link.columns(self.scores(accepted.values), accepted.exposure)
         reasons = self._explainer.explain(self._expected, accepted, columns) if explain else None
-        return Predictions(self.shape, columns, accepted, rows.problems, reasons)
+        return Predictions(self.shape, columns, self._doubts.added_to(accepted), rows.problems, reasons)
 
     def scores(self, values: Floats) -> Floats:
         """What the learners make of inner values `[rows, inputs]`, before calibration: `[rows, scores]`."""
         return self._blend(self._encoder.encode(values))
+
+    def monitored_inputs(self, values: Floats) -> Floats:
+        """Inner values `[rows, inputs]` as drift is watched in them: a measured date as its distance."""
+        return self._distances.measure(values)
 
     def _expected(self, values: Floats) -> Floats:
         return self._link.expected(self.scores(values))

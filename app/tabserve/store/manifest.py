@@ -29,10 +29,15 @@ class Evaluation(Frozen):
     coverage: float | None = None
     beats_constant: bool
     verdict: str
+    held_out: bool = True
+    """False for a model that was trained elsewhere, which may have seen the rows."""
+    cautions: tuple[str, ...] = ()
+    """Why the figures may flatter, such as a column that gives the target away."""
 
     @property
     def headline(self) -> str:
-        return f"{METRIC_NAMES[self.metric]} {figure(self.scores[self.metric].mean)}"
+        doubt = "" if self.held_out else " (not known to be held out)"
+        return f"{METRIC_NAMES[self.metric]} {figure(self.scores[self.metric].mean)}{doubt}"
 
 
 class TableInfo(Frozen):
@@ -42,6 +47,10 @@ class TableInfo(Frozen):
     description: str | None = None
     columns: tuple[str, ...] = ()
     """Names for a file without a header."""
+    weight: str | None = None
+    """The column that weighs each row, in fitting and in every metric."""
+    time: str | None = None
+    """The column that orders the rows, where the model was evaluated on later ones."""
 
 
 class Provenance(Frozen):

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from tabserve.common.arrays import Tensors
 
 Document = dict[str, Any]
@@ -17,10 +19,21 @@ def _from_format_1(manifest: Document, tensors: Tensors) -> Tensors:
     target = manifest["target"]
     task = target.pop("task")
     target["family"] = "gaussian" if task == "regression" else task
+    if task == "binary":
+        target["adverse"] = _rarer_class(manifest)
 
     pipeline = manifest["pipeline"]
     pipeline["blend"] = [{"learner": "network", "weight": 1.0, "settings": pipeline.pop("architecture")}]
     return {f"network.{name}": tensor for name, tensor in tensors.items()}
+
+
+def _rarer_class(manifest: Document) -> str:
+    """Format 1 kept no counts of the classes, but the mean probability is the positive one's share."""
+    bins = manifest["prediction_distribution"]
+    ends = np.array([0.0, *bins["edges"], 1.0])
+    share = np.average((ends[:-1] + ends[1:]) / 2, weights=bins["counts"][:-1])
+    negative, positive = manifest["target"]["classes"]
+    return str(positive["label"] if share <= 0.5 else negative["label"])
 
 
 UPGRADES: dict[int, Upgrade] = {1: _from_format_1}

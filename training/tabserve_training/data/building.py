@@ -9,79 +9,139 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices
 from tabserve.families import family_of
 from tabserve.fields.field import Field
+from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column, RawTable
-from tabserve_training.data.dataset import Dataset
+from tabserve_training.data.dataset import Dataset, Timeline
+from tabserve_training.data.events import dated
+from tabserve_training.data.exposure import as_exposure, read_amounts, read_weights
 from tabserve_training.data.fields import beyond_limits, read_field, unread_field
-from tabserve_training.data.groups import groups_by_content, groups_by_id
-from tabserve_training.data.target import read_target
+from tabserve_training.data.groups import groups_by_content, groups_by_id, merged
+from tabserve_training.data.kinds import classify
+from tabserve_training.data.target import MIN_ROWS, read_target
+from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.spec import Spec, SpecError
 
 
 def build_dataset(spec: Spec, table: RawTable) -> Dataset:
-    target_column = table.require("target column", spec.target.column)
-    target, y, notes = read_target(spec.target, target_column)
-    kept = np.flatnonzero(~np.isnan(y))
-    if len(kept) < len(y):
-        notes.append(f"{len(y) - len(kept):,} of {len(y):,} rows have no usable target and are left out.")
-
-    fields: list[Field] = []
-    inputs: list[Floats] = []
-    protected: dict[str, Floats] = {}
-    for name, column in _columns(spec, table, target_column).items():
-        if column is None:
-            fields.append(unread_field(name, spec.fields[name]))
-            continue
-        if len(kept) < len(y):
-            column = column.take(kept)
-        field, values = read_field(name, spec.fields[name], column)
-        fields.append(field)
-        if field.role == "protected":
-            protected[name] = values
-        else:
-            inputs.append(values)
-            notes += beyond_limits(column, values, field.min, field.max)
-
-    monotone = [field.name for field in fields if field.monotone]
-    if monotone and not family_of(target).has_direction:
-        raise SpecError(f"'{monotone[0]}' cannot be monotone: a target of several classes has no direction.")
-    matrix = np.column_stack(inputs)
-    groups = _groups(spec, table, kept, matrix, notes)
-    return Dataset(fields, target, matrix, y[kept], protected, notes, groups)
+    return _Builder(spec, table).build()
 
 
-def _columns(spec: Spec, table: RawTable, target: Column) -> dict[str, Column | None]:
-    """Each field's column; None for one that is ignored, or protected and absent."""
-    columns: dict[str, Column | None] = {}
-    owners = {target.position: "the target"}
-    for name, field in spec.fields.items():
-        spellings = (spec.column_of(name), name)
-        if field.role == "ignored":
-            column = None
-        elif field.role == "protected":
-            column = table.find(*spellings)
-        else:
-            column = table.require("column", *spellings)
-        if column is not None:
+class _Builder:
+    def __init__(self, spec: Spec, table: RawTable) -> None:
+        self._spec = spec
+        self._table = table
+        self._target_column = table.require("target column", spec.target.column).without(spec.target.missing)
+        self._target, self._y, self._notes = read_target(spec.target, self._target_column)
+        self._columns = self._find_columns()
+        self._weights = read_weights(table.require("weight column", spec.table.weight)) if spec.table.weight else None
+        self._kept = self._usable_rows()
+
+    def build(self) -> Dataset:
+        fields, values = self._read_fields()
+        inputs = [field for field in fields.values() if field.role == "input"]
+        self._check_directions(inputs)
+        timeline = self._timeline(inputs, values)
+        event = None if timeline is None else timeline.field
+        for field in inputs:
+            fields[field.name] = dated(field, values[field.name], event)
+
+        matrix = np.column_stack([values[field.name] for field in inputs])
+        y = self._y[self._kept]
+        exposure = self._spec.exposure
+        return Dataset(
+            fields=list(fields.values()),
+            target=self._target.model_copy(update={"exposure": exposure}),
+            values=matrix,
+            y=y,
+            protected={name: column for name, column in values.items() if fields[name].role == "protected"},
+            notes=self._notes,
+            groups=self._groups(matrix, y),
+            exposure=values[exposure] if exposure else None,
+            weight=None if self._weights is None else self._weights[self._kept],
+            timeline=timeline,
+        )
+
+    def _find_columns(self) -> dict[str, Column]:
+        """The column of each field, but for one that is ignored, or protected and absent."""
+        columns = {}
+        owners = {self._target_column.position: "the target"}
+        for name, field in self._spec.fields.items():
+            spellings = (self._spec.column_of(name), name)
+            if field.role == "ignored" or (field.role == "protected" and not self._table.find(*spellings)):
+                continue
+            column = self._table.require("column", *spellings)
             if column.position in owners:
                 raise SpecError(f"The column '{column.name}' would be both '{name}' and {owners[column.position]}.")
             owners[column.position] = f"'{name}'"
-        columns[name] = column
-    return columns
+            columns[name] = column
+        return columns
 
+    def _usable_rows(self) -> Indices:
+        needs = {"usable target": ~np.isnan(self._y)}
+        if self._spec.exposure:
+            needs["exposure"] = read_amounts(self._columns[self._spec.exposure], "exposure") > 0
+        if self._weights is not None:
+            needs["weight"] = self._weights > 0
 
-def _groups(spec: Spec, table: RawTable, kept: Indices, values: Floats, notes: list[str]) -> Indices | None:
-    if spec.table.group:
-        column = table.find(spec.table.group)
-        if column is None:
-            raise SpecError(f"The table has no column '{spec.table.group}' to group its rows by.")
-        groups: Indices | None = groups_by_id(column.take(kept))
-        shared = f"'{column.name}'"
-    else:
-        groups = groups_by_content(values)
-        shared = "inputs"
-    if groups is not None:
-        notes.append(f"Rows with the same {shared} are held out together, so that they cannot flatter the scores.")
-    return groups
+        usable = np.ones(len(self._y), dtype=bool)
+        for need, is_met in needs.items():
+            if lacking := np.count_nonzero(usable & ~is_met):
+                self._notes.append(f"{lacking:,} of {len(usable):,} rows have no {need} and are left out.")
+            usable &= is_met
+        if usable.sum() < MIN_ROWS or len(np.unique(self._y[usable])) < 2:
+            raise TableError(" ".join([*self._notes, f"Training needs {MIN_ROWS} rows whose targets differ."]))
+        return np.flatnonzero(usable)
+
+    def _of_kept_rows(self, column: Column) -> Column:
+        return column if len(self._kept) == len(self._y) else column.take(self._kept)
+
+    def _read_fields(self) -> tuple[dict[str, Field], dict[str, Floats]]:
+        fields, values = {}, {}
+        for name, field_spec in self._spec.fields.items():
+            if name not in self._columns:
+                fields[name] = unread_field(name, field_spec)
+                continue
+            column = self._of_kept_rows(self._columns[name])
+            if name == self._spec.exposure:
+                field, values[name] = read_field(name, field_spec.model_copy(update={"type": "number"}), column)
+                field = as_exposure(field, values[name])
+            else:
+                field, values[name] = read_field(name, field_spec, column)
+            if field.role == "input":
+                self._notes += beyond_limits(column, values[name], field.min, field.max)
+            fields[name] = field
+        return fields, values
+
+    def _check_directions(self, inputs: list[Field]) -> None:
+        monotone = [field.name for field in inputs if field.monotone]
+        if monotone and not family_of(self._target).has_direction:
+            raise SpecError(f"'{monotone[0]}' cannot be monotone: a target of several classes has no direction.")
+
+    def _timeline(self, inputs: list[Field], values: dict[str, Floats]) -> Timeline | None:
+        if self._spec.table.time is None:
+            return None
+        column = self._table.require("time column", self._spec.table.time)
+        for field in inputs:
+            if self._columns[field.name].position == column.position and field.type != "category":
+                return Timeline(field, values[field.name])
+        column = self._of_kept_rows(column)
+        kind = classify(column).type
+        if kind not in ("date", "number"):
+            raise SpecError(f"'{column.name}' cannot order the rows: it holds neither dates nor numbers.")
+        field, times = read_field("time", FieldSpec(column=column.name, type=kind), column)
+        return Timeline(field, times)
+
+    def _groups(self, values: Floats, y: Floats) -> Indices | None:
+        groups = groups_by_content(values, y)
+        related = [] if groups is None else ["copies of a row"]
+        if self._spec.table.group:
+            column = self._table.require("group column", self._spec.table.group)
+            ids = groups_by_id(self._of_kept_rows(column))
+            groups = ids if groups is None else merged(ids, groups)
+            related.append(f"rows with the same '{column.name}'")
+        if related:
+            self._notes.append(f"Held out together, so that they cannot flatter the scores: {' and '.join(related)}.")
+        return groups
 
 
 def describe_dataset(dataset: Dataset) -> list[str]:
@@ -91,12 +151,23 @@ def describe_dataset(dataset: Dataset) -> list[str]:
         f"{dataset.rows:,} rows. Predicting '{dataset.target.column}' ({dataset.family.describe()}).",
         f"Inputs: {counts}.",
     ]
-    for field in dataset.fields:
-        if field.role == "ignored":
-            cause = f": {field.description}" if field.description else ""
-            lines.append(f"Ignored '{field.column}'{cause}.")
-        elif field.role == "protected":
-            lines.append(f"Protected '{field.column}': never used to predict.")
-        elif field.open:
-            lines.append(f"'{field.column}' keeps {len(field.categories)} categories; rare and unseen ones are pooled.")
+    if dataset.timeline is not None:
+        order = dataset.timeline.field.column
+        lines.append(f"'{order}' orders the rows, so the model is judged on later ones; --shuffle mixes them instead.")
+    lines += filter(None, map(_describe_field, dataset.fields))
     return lines + dataset.notes
+
+
+def _describe_field(field: Field) -> str | None:
+    if field.role == "ignored":
+        cause = f": {field.description}" if field.description else ""
+        return f"Ignored '{field.column}'{cause}."
+    if field.role == "protected":
+        return f"Protected '{field.column}': never used to predict."
+    if field.role == "exposure":
+        return f"'{field.column}' is the exposure: a request without it is answered for one unit."
+    if field.measured_from:
+        return f"'{field.column}' counts as its distance from '{field.measured_from}'."
+    if field.open:
+        return f"'{field.column}' keeps {len(field.categories)} categories; rare and unseen ones are pooled."
+    return None

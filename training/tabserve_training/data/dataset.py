@@ -17,6 +17,17 @@ from tabserve.fields.rows import Rows
 
 
 @dataclass(frozen=True)
+class Timeline:
+    """What orders the rows. It need not be an input."""
+
+    field: Field
+    times: Floats
+
+    def take(self, rows: Indices) -> Timeline:
+        return Timeline(self.field, self.times[rows])
+
+
+@dataclass(frozen=True)
 class Dataset:
     fields: list[Field]
     target: Target
@@ -30,6 +41,7 @@ class Dataset:
     """Rows that share a number here are held out together."""
     exposure: Floats | None = None
     weight: Floats | None = None
+    timeline: Timeline | None = None
 
     @property
     def inputs(self) -> list[Field]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from tabserve.common.figures import plain
@@ -14,10 +13,10 @@ from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.fields import widened
 from tabserve_training.data.kinds import MANY_LEVELS, Kind, classify, kept_levels, named_like_an_id
-from tabserve_training.data.target import MIN_ROWS, infer_target
+from tabserve_training.data.target import MIN_ROWS
 from tabserve_training.spec.fields import FieldSpec, Mark
 from tabserve_training.spec.overrides import Overrides
-from tabserve_training.spec.spec import Spec, SpecError, TargetSpec
+from tabserve_training.spec.spec import Spec, SpecError
 
 _SENSITIVE = re.compile(
     r"(^|_)(sex|gender|race|ethnicity|ethnic|religion|age|marital|married|disability|nationality|native_country"
@@ -45,15 +44,6 @@ def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, Field
         causes = "; ".join(f"'{f.column}' is {f.description or f.role}" for f in fields.values())
         raise TableError(f"'{table.name}' has no column to predict from: {causes or 'it has only the target'}.")
     return fields, notes
-
-
-def infer_marked_target(table: RawTable, overrides: Overrides) -> TargetSpec:
-    """The target, judged without the values that mean a gap."""
-    assert overrides.target is not None
-    column = table.require("target column", overrides.target)
-    marks = tuple(added_marks((), column, table, overrides))
-    cleared = replace(table, columns=[column.without(marks)])
-    return infer_target(cleared, overrides).model_copy(update={"missing": marks})
 
 
 def field_changes(spec: Spec, table: RawTable, overrides: Overrides) -> dict[str, dict[str, Any]]:

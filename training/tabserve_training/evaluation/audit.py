@@ -28,13 +28,16 @@ def cohorts(field: Field, values: Floats, most: int = _NUMERIC_COHORTS) -> dict[
     return found
 
 
+def large_cohorts(field: Field, values: Floats, most: int = _NUMERIC_COHORTS) -> dict[str, Indices]:
+    return {name: rows for name, rows in cohorts(field, values, most).items() if len(rows) >= MIN_COHORT_ROWS}
+
+
 def audit(family: Family, field: Field, values: Floats | None, judged: Judged) -> Exhibit:
     """`values` are the field's in the judged rows, or None where the table lacks it."""
     if values is None:
         return Exhibit(field.column, "The table has no such column, so it cannot be audited.", [])
-    every = cohorts(field, values)
-    large = {name: rows for name, rows in every.items() if len(rows) >= MIN_COHORT_ROWS}
-    left_out = len(every) - len(large)
+    large = large_cohorts(field, values)
+    left_out = len(cohorts(field, values)) - len(large)
     about = f"Groups left out for having under {MIN_COHORT_ROWS} rows: {left_out}." if left_out else ""
     exhibit = Exhibit(field.column, about, ["Group", "Rows", *family.summarise(judged)])
     for name, rows in large.items():

@@ -39,6 +39,14 @@ def baseline_predictions(dataset: Dataset, folds: Folds, seed: int) -> dict[str,
     return {name: [result[name] for result in results] for name in (CONSTANT, LINEAR, BOOSTING)}
 
 
+def constant_predictions(dataset: Dataset, rows: Indices) -> Floats:
+    """The best answer that ignores the inputs, fitted to the whole table, for these rows."""
+    objective = objective_of(dataset.family)
+    outcomes = dataset.outcomes
+    constant = objective.rivals().constant.fit(dataset.values, outcomes.rate, sample_weight=outcomes.rate_weight)
+    return objective.rival_expected(constant, dataset.values[rows], outcomes.exposure[rows])
+
+
 def _fold_predictions(dataset: Dataset, train: Indices, test: Indices, seed: int) -> dict[str, Floats]:
     objective = objective_of(dataset.family)
     known = dataset.outcomes.take(train)

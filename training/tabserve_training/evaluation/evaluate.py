@@ -14,11 +14,10 @@ from tabserve.families.metrics import METRIC_NAMES
 from tabserve.model.model import Model
 from tabserve.store.manifest import Evaluation, Score
 from tabserve_training.data.dataset import Dataset
-from tabserve_training.evaluation.baselines import CONSTANT
+from tabserve_training.evaluation.baselines import CONSTANT, constant_predictions
+from tabserve_training.evaluation.chance import beyond_chance
 from tabserve_training.evaluation.scores import score_folds
 from tabserve_training.splits.folds import Folds
-
-_STANDARD_ERRORS = 1.5
 
 
 @dataclass(frozen=True)
@@ -29,14 +28,19 @@ class HeldOut:
     judged: Judged
 
 
+def judge_folds(dataset: Dataset, folds: Folds, models: Sequence[Model]) -> list[Judged]:
+    by_fold = []
+    for model, rows in zip(models, folds.test, strict=True):
+        predictions = model.score(dataset.request(rows))
+        by_fold.append(dataset.family.judge(dataset.outcomes.take(rows), predictions.columns))
+    return by_fold
+
+
 def evaluate(
-    dataset: Dataset, folds: Folds, models: Sequence[Model], baselines: dict[str, list[Floats]]
+    dataset: Dataset, folds: Folds, by_fold: Sequence[Judged], baselines: dict[str, list[Floats]]
 ) -> tuple[Evaluation, HeldOut]:
     family = dataset.family
-    actual = [dataset.outcomes.take(rows) for rows in folds.test]
-    by_fold = []
-    for model, rows, outcomes in zip(models, folds.test, actual, strict=True):
-        by_fold.append(family.judge(outcomes, model.score(dataset.request(rows)).columns))
+    actual = [fold.outcomes for fold in by_fold]
     scores = score_folds(family, actual, [fold.expected for fold in by_fold])
     others = {name: score_folds(family, actual, predictions) for name, predictions in baselines.items()}
 
@@ -44,7 +48,7 @@ def evaluate(
     rows, first = np.unique(np.concatenate(folds.test), return_index=True)
     held_out = HeldOut(rows, everything.take(first))
     metric = family.deciding_metric
-    beats_constant = _beyond_chance(dataset, held_out, np.concatenate(baselines[CONSTANT])[first])
+    beats_constant = beats_the_constant(dataset, held_out)
     rivals = {name: found[metric] for name, found in others.items()}
     evaluation = Evaluation(
         method=folds.method,
@@ -58,15 +62,18 @@ def evaluate(
     return evaluation, held_out
 
 
-def _beyond_chance(dataset: Dataset, held_out: HeldOut, constant: Floats) -> bool:
-    """A model of pure noise edges past the constant now and then, so the gain must stand out from its own noise."""
+def beats_the_constant(dataset: Dataset, held_out: HeldOut) -> bool:
+    """The one rule for going live. Edging past the constant is not enough: pure noise does that now and then.
+
+    The constant is the whole table's, since a fold's own errs away from that fold's held-out rows.
+    """
     outcomes = held_out.judged.outcomes
+    constant = constant_predictions(dataset, held_out.rows)
     ours = dataset.family.row_losses(outcomes, held_out.judged.expected)
     theirs = dataset.family.row_losses(outcomes, constant)
     _, groups = dataset.groups_of(held_out.rows)
     gains = np.bincount(groups, (theirs - ours) * outcomes.rate_weight)
-    standard_error = gains.std() / np.sqrt(len(gains))
-    return bool(gains.mean() > _STANDARD_ERRORS * standard_error)
+    return beyond_chance(gains.astype(float))
 
 
 def _verdict(metric: str, ours: Score, baselines: dict[str, Score], beats_constant: bool) -> str:

@@ -8,11 +8,17 @@ from typing import Any
 from tabserve.families.base import Family
 from tabserve_training.families.base import Objective
 from tabserve_training.families.binary import BinaryObjective
+from tabserve_training.families.gamma import GammaObjective
 from tabserve_training.families.gaussian import GaussianObjective
 from tabserve_training.families.multiclass import MulticlassObjective
+from tabserve_training.families.poisson import PoissonObjective
+from tabserve_training.families.tweedie import TweedieObjective
 
 OBJECTIVES: dict[str, Callable[[Any], Objective]] = {
     "gaussian": GaussianObjective,
+    "poisson": PoissonObjective,
+    "gamma": GammaObjective,
+    "tweedie": TweedieObjective,
     "binary": BinaryObjective,
     "multiclass": MulticlassObjective,
 }

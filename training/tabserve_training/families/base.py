@@ -33,6 +33,8 @@ class Evidence:
     known_scores: Callable[[], Floats]
     """Computes the served model's scores for `known`."""
     scale: Scale
+    balance: bool = False
+    """Whether the recipe asks for the training rows to add up to their total, where a family leaves that open."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,10 @@ class Objective(ABC):
 
     def target_scaler(self, recipe: Recipe) -> ScalerKind:
         return "none"
+
+    def normalise(self, targets: Floats, weights: Floats) -> Floats:
+        """The scaled targets as learners get them. Calibration must undo any change."""
+        return targets
 
     @abstractmethod
     def constant(self, targets: Floats, weights: Floats) -> Floats:

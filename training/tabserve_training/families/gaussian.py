@@ -24,6 +24,7 @@ from tabserve_training.families.base import Estimator, Evidence, Objective, Riva
 from tabserve_training.spec.recipes import Recipe
 
 _WIDTH_PRIOR = 4.0
+_BALANCING_STEPS = 30
 _LARGEST_SURPRISE = 10.0
 
 
@@ -57,11 +58,14 @@ class GaussianObjective(Objective):
 
     def calibrate(self, evidence: Evidence) -> dict[str, Any]:
         target = self.family.target
-        center = float(evidence.known.y.mean())
-        spread = float(evidence.known.y.std()) or 1.0
+        center = float(evidence.known.rate.mean())
+        spread = float(evidence.known.rate.std()) or 1.0
         scores = evidence.held_out_scores
-        prediction = np.clip(evidence.scale.invert(scores[:, 0]), target.min, target.max)
-        errors = np.maximum(np.abs(evidence.held_out.y - prediction), 1e-6 * spread)
+        shift = self._balancing_shift(evidence) if evidence.balance else 0.0
+        prediction = np.clip(evidence.scale.invert(scores[:, 0]) + shift, target.min, target.max)
+        held_out = evidence.held_out
+        errors = np.abs(held_out.rate - prediction) * np.sqrt(held_out.exposure)
+        errors = np.maximum(errors, 1e-6 * spread)
 
         signs = difficulty_signs(scores, prediction, center, spread).T
         low, high = np.quantile(signs, (0.005, 0.995), axis=0)
@@ -76,8 +80,21 @@ class GaussianObjective(Objective):
             high=tuple(high),
             center=center,
             spread=spread,
+            shift=shift,
         )
         return calibration.model_dump()
+
+    def _balancing_shift(self, evidence: Evidence) -> float:
+        """Found in steps, since a value held at one of the target's bounds does not move."""
+        target = self.family.target
+        known = evidence.known
+        values = evidence.scale.invert(evidence.known_scores()[:, 0])
+        actual = np.clip(np.average(known.rate, weights=known.rate_weight), target.min, target.max)
+        shift = 0.0
+        for _ in range(_BALANCING_STEPS):
+            bounded = np.clip(values + shift, target.min, target.max)
+            shift += float(actual - np.average(bounded, weights=known.rate_weight))
+        return shift
 
     def rivals(self) -> Rivals:
         # The tiny ridge is least squares that stays defined when columns repeat each other.
@@ -85,10 +102,10 @@ class GaussianObjective(Objective):
 
     def rival_expected(self, rival: Estimator, columns: Floats, exposure: Floats) -> Floats:
         target = self.family.target
-        return np.asarray(np.clip(rival.predict(columns), target.min, target.max))
+        return np.asarray(np.clip(rival.predict(columns), target.min, target.max) * exposure)
 
     def replay_tolerance(self, answers: Floats, outcomes: Outcomes) -> float:
-        return 1e-3 * float(outcomes.y.std())
+        return 1e-3 * float(outcomes.rate.std())
 
     def charts(self, held_out: Judged) -> list[Chart]:
         y, predicted = held_out.outcomes.y, held_out.expected

@@ -13,9 +13,8 @@ from tabserve_training.data.fields import read_field
 from tabserve_training.data.inference import infer_fields, suggest_protection
 from tabserve_training.data.leaks import leak_notes
 from tabserve_training.data.summaries import Summary, summarise
-from tabserve_training.data.target import infer_target
+from tabserve_training.project.drafting import draft_spec
 from tabserve_training.spec.overrides import Overrides
-from tabserve_training.spec.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -27,14 +26,19 @@ class Inspection:
 
 def inspect_table(file: Path, options: ReadOptions, overrides: Overrides) -> Inspection:
     table = load_table(Source.from_path(file), options, overrides.columns)
-    fields, notes = infer_fields(table, overrides)
+    spec = None
+    if overrides.target:
+        spec, notes = draft_spec(table, overrides)
+        fields = spec.fields
+    else:
+        fields, notes = infer_fields(table, overrides)
     summaries = [
         summarise(*read_field(name, field, table.require("column", field.column or name)))
         for name, field in fields.items()
         if field.role != "ignored"
     ]
-    if overrides.target:
-        dataset = build_dataset(Spec(target=infer_target(table, overrides), fields=fields), table)
+    if spec is not None:
+        dataset = build_dataset(spec, table)
         summaries.insert(0, summarise(dataset.family.field, dataset.y))
         notes += [*describe_dataset(dataset), *leak_notes(dataset)]
     else:

@@ -11,13 +11,14 @@ from tabserve.tables.options import ReadOptions
 from tabserve.tables.source import Source
 from tabserve.tables.table import Table
 from tabserve_training.data.columns import load_table
-from tabserve_training.data.inference import infer_fields, infer_group, infer_marked_target, suggest_protection
+from tabserve_training.data.inference import suggest_protection
+from tabserve_training.project.drafting import draft_spec
 from tabserve_training.project.project import Project, make_project
 from tabserve_training.project.sources import is_own_table, own_table, spec_path, table_location
 from tabserve_training.project.writing import amended_spec, new_spec, save_spec, with_read_options
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.reading import parse_spec, read_spec_text
-from tabserve_training.spec.spec import SPEC_FILE, Spec, TableSpec
+from tabserve_training.spec.spec import SPEC_FILE, TableSpec
 
 
 def model_name(file: Path) -> str:
@@ -48,7 +49,7 @@ def open_project(
 def open_named(
     store: Store,
     name: str,
-    data: Path | None = None,
+    data: Path | Source | None = None,
     options: ReadOptions | None = None,
     overrides: Overrides | None = None,
     *,
@@ -58,7 +59,7 @@ def open_named(
     path = spec_path(store, name, adopt_example)
     text = read_spec_text(path)
     spec = parse_spec(text, path)
-    source = Source.from_path(data) if data else own_table(spec.table, path.parent)
+    source = _as_source(data) if data else own_table(spec.table, path.parent)
     is_own = data is None or is_own_table(spec.table, path.parent, source)
     stated = spec.table.model_dump(include=set(ReadOptions.model_fields)) if is_own else {}
     reading = ReadOptions.model_validate(stated | (options or ReadOptions()).model_dump(exclude_none=True))
@@ -70,24 +71,25 @@ def open_named(
     project = make_project(name, parse_spec(amended, path), table, is_own, [f"Using the spec in {path}."])
     if amended != text:
         save_spec(path, amended)
-        project.notes.append("The overrides on the command line were added to it.")
+        project.notes.append("The choices on the command line were added to it.")
     return project
 
 
-def open_file(store: Store, name: str, file: Path, options: ReadOptions, overrides: Overrides) -> Project:
+def open_file(store: Store, name: str, file: Path | Source, options: ReadOptions, overrides: Overrides) -> Project:
     """Infer a spec and write it down, unless the model has one already."""
     path = store.folder(name) / SPEC_FILE
     if path.exists():
         return open_named(store, name, file, options, overrides)
-    table = load_table(Source.from_path(file), options, overrides.columns)
-    target = infer_marked_target(table, overrides)
-    fields, notes = infer_fields(table, overrides)
-    location = TableSpec(
-        path=table_location(file, store, name), group=infer_group(table, fields), **options.model_dump()
-    )
-    title = f"{target.column} from {file.name}"
-    text = new_spec(Spec(title=title, table=location, target=target, fields=fields))
-    notes += [*suggest_protection(fields), f"The spec is in {path}: edit it, then run 'tabserve train {name}'."]
+    table = load_table(_as_source(file), options, overrides.columns)
+    place = table_location(file, store, name) if isinstance(file, Path) else None
+    spec, notes = draft_spec(table, overrides, TableSpec(path=place, **options.model_dump()))
+    text = new_spec(spec)
+    notes += suggest_protection(spec.fields)
+    notes.append(f"The spec is in {path}: edit it, then run 'tabserve train {name}'.")
     project = make_project(name, parse_spec(text, path), table, True, notes)
     save_spec(path, text)
     return project
+
+
+def _as_source(table: Path | Source) -> Source:
+    return Source.from_path(table) if isinstance(table, Path) else table

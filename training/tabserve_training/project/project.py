@@ -19,10 +19,19 @@ class Project:
     dataset: Dataset
     table: TableInfo
     notes: list[str]
+    cautions: list[str]
+    """Those of the notes that bear on how far the scores can be trusted."""
+
+    @property
+    def description(self) -> str:
+        parts = [self.spec.description, self.table.description or ""]
+        return " ".join(map(str.strip, parts)).strip()
 
 
 def make_project(name: str, spec: Spec, table: RawTable, is_own: bool, notes: list[str]) -> Project:
+    """`is_own` says whether the table is the one that the spec describes and credits."""
     dataset = build_dataset(spec, table)
-    claims = spec.table.model_dump(include={"credit", "description"}) if is_own else {}
-    info = TableInfo(rows=dataset.rows, sha256=table.sha256, columns=spec.table.columns, **claims)
-    return Project(name, spec, dataset, info, [*table.notes, *describe_dataset(dataset), *leak_notes(dataset), *notes])
+    stated = {"columns", "weight", "time", "credit", "description"} if is_own else {"columns", "weight", "time"}
+    info = TableInfo(rows=dataset.rows, sha256=table.sha256, **spec.table.model_dump(include=stated))
+    leaks = leak_notes(dataset)
+    return Project(name, spec, dataset, info, [*table.notes, *describe_dataset(dataset), *leaks, *notes], leaks)

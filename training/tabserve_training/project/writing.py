@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import tomlkit
+from tomlkit.exceptions import TOMLKitError
 
 from tabserve.common import atomic
 from tabserve.common.figures import plain
 from tabserve.common.frozen import Frozen
 from tabserve.tables.options import ReadOptions
 from tabserve_training.data.columns import RawTable
-from tabserve_training.data.inference import added_marks, field_changes, infer_marked_target
+from tabserve_training.data.inference import field_changes
+from tabserve_training.project.drafting import table_changes, target_changes
 from tabserve_training.spec.overrides import Overrides
-from tabserve_training.spec.spec import Spec, SpecError
+from tabserve_training.spec.reading import read_spec_text
+from tabserve_training.spec.spec import AUTO, Spec, SpecError
 
 _PREAMBLE = """\
-# Inferred from the table. Edit anything and train again: this file is never overwritten.
+# Inferred from the table. Edit anything and train again: your edits are never overwritten.
 # type: number, integer, flag, category or date.  role: input, protected or ignored.
 # Requests beyond min and max, or outside categories (unless open = true), are refused.
 # A field may also have a unit, a description, and monotone = "increasing" or "decreasing".
@@ -38,18 +42,24 @@ def amended_spec(text: str, spec: Spec, table: RawTable, overrides: Overrides, p
     if overrides.target and table.require("target column", overrides.target) is not target:
         raise SpecError(f"{path} predicts '{spec.target.column}'. For another target, name a new model with --name.")
     document: Any = tomlkit.parse(text)
-    if overrides.task and overrides.task != spec.target.task:
-        for key in ("min", "max", "positive"):
-            document["target"].pop(key, None)
-        inferred = _section(
-            infer_marked_target(table, Overrides(spec.target.column, overrides.task, missing=overrides.missing))
-        )
-        document["target"].update({key: inferred[key] for key in ("task", "min", "positive") if key in inferred})
-    if marks := added_marks(spec.target.missing, table.require("target column", spec.target.column), table, overrides):
-        _change(document["target"], {"missing": [*spec.target.missing, *marks]})
+    _change(document["target"], target_changes(spec, table, overrides))
+    if stated := table_changes(table, overrides):
+        _change(document.setdefault("table", {}), stated)
+    weight = overrides.weight and spec.field_named(overrides.weight)
+    if weight and weight != spec.exposure:
+        _change(document["fields"][weight], {"role": "ignored"})
     for name, keys in field_changes(spec, table, overrides).items():
         _change(document["fields"][name], keys)
     return tomlkit.dumps(document)
+
+
+def settle_threshold(path: Path, threshold: float) -> None:
+    """Writes down the threshold that training chose, so that later versions keep it."""
+    with suppress(OSError, SpecError, TOMLKitError):  # the spec is the user's, who may be editing it
+        document: Any = tomlkit.parse(read_spec_text(path))
+        if document["target"].get("threshold") == AUTO:
+            document["target"]["threshold"] = threshold
+            save_spec(path, tomlkit.dumps(document))
 
 
 def with_read_options(text: str, options: ReadOptions) -> str:

@@ -19,7 +19,15 @@ class Overrides:
     date: Sequence[str] = ()
     missing: Sequence[str] = ()
     """Values that mean a gap: VALUE in any column, or COLUMN=VALUE."""
+    family: str | None = None
+    exposure: str | None = None
+    threshold: float | None = None
+    weight: str | None = None
+    group: str | None = None
+    time: str | None = None
+    shuffle: bool = False
 
     @property
     def columns(self) -> list[str]:
-        return [*filter(None, [self.target]), *self.ignore, *self.protect, *self.category, *self.number, *self.date]
+        single = filter(None, [self.target, self.exposure, self.weight, self.group, self.time])
+        return [*single, *self.ignore, *self.protect, *self.category, *self.number, *self.date]

@@ -35,10 +35,10 @@ def parse_spec(text: str, path: Path) -> Spec:
     except RecursionError:
         raise SpecError(f"{path} is nested too deeply to be a spec.") from None
     except ValidationError as error:
-        raise SpecError("\n  ".join([f"{path} is invalid:", *map(_explain, error.errors())])) from None
+        raise SpecError("\n  ".join([f"{path} is invalid:", *map(explain_problem, error.errors())])) from None
 
 
-def _explain(problem: Any) -> str:
+def explain_problem(problem: Any) -> str:
     place = ".".join(map(str, problem["loc"])) or "the spec"
     if problem["type"] != "extra_forbidden":
         return f"{place}: {problem['msg'].removeprefix('Value error, ')}"

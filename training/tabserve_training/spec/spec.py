@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections import Counter
-from typing import Self
+from typing import Annotated, Final, Literal, Self
 
 from pydantic import Field, model_validator
 
 from tabserve.common.errors import TabserveError, listing
 from tabserve.common.frozen import Frozen
-from tabserve.common.names import fold, snake_case
+from tabserve.common.names import HeaderIndex, fold, snake_case
+from tabserve.families import FAMILIES
 from tabserve.families.target import Task
 from tabserve.tables.options import ReadOptions
 from tabserve_training.spec.fields import Code, Described, FieldSpec
 from tabserve_training.spec.recipes import Recipe
 
 SPEC_FILE = "model.toml"
+AUTO: Final = "auto"
+REGRESSION_FAMILIES = [name for name, family in FAMILIES.items() if family.task == "regression"]
 
 
 class SpecError(TabserveError):
@@ -28,6 +31,8 @@ class TableSpec(ReadOptions):
     sha256: str | None = Field(None, pattern="^[0-9a-fA-F]{64}$")
     columns: tuple[str, ...] = ()
     group: str | None = None
+    weight: str | None = None
+    time: str | None = None
     credit: str | None = None
     description: str | None = None
 
@@ -44,7 +49,21 @@ class TargetSpec(Described):
     column: str
     task: Task | None = None
     positive: Code | None = None
-    threshold: float = Field(0.5, gt=0, lt=1)
+    adverse: Code | None = None
+    threshold: Annotated[float, Field(gt=0, lt=1)] | Literal["auto"] = 0.5
+    family: str | None = None
+    power: float | None = Field(None, gt=1, lt=2)
+    exposure: str | None = None
+
+    @model_validator(mode="after")
+    def _fits_task(self) -> Self:
+        if self.family is not None and self.family not in REGRESSION_FAMILIES:
+            raise ValueError(f"family must be one of {listing(REGRESSION_FAMILIES)}, not '{self.family}'")
+        if (self.family or self.exposure) and self.task not in (None, "regression"):
+            raise ValueError(f"family and exposure are for a regression, not for a {self.task} target")
+        if self.power is not None and self.family != "tweedie":
+            raise ValueError('power needs family = "tweedie"')
+        return self
 
 
 class Spec(Frozen):
@@ -58,9 +77,28 @@ class Spec(Frozen):
     def column_of(self, name: str) -> str:
         return self.fields[name].column or name
 
+    def field_named(self, spelling: str) -> str | None:
+        """The name of the field that has this name or column."""
+        names = list(self.fields)
+        for spellings in (names, [self.column_of(name) for name in names]):
+            if found := HeaderIndex(spellings).find(spelling):
+                return names[found[0]]
+        return None
+
+    @property
+    def exposure(self) -> str | None:
+        return self.target.exposure and self.field_named(self.target.exposure)
+
+    @model_validator(mode="after")
+    def _usable_exposure(self) -> Self:
+        if self.target.exposure is not None and (not self.exposure or self.fields[self.exposure].role != "input"):
+            raise ValueError(f"the exposure '{self.target.exposure}' must be a field that is not ignored or protected")
+        return self
+
     @model_validator(mode="after")
     def _usable_fields(self) -> Self:
-        if not any(field.role == "input" for field in self.fields.values()):
+        inputs = {name for name, field in self.fields.items() if field.role == "input"}
+        if not inputs - {self.exposure}:
             raise ValueError("no field is an input")
         if odd := [name for name in self.fields if not name or snake_case(name) != name]:
             raise ValueError(

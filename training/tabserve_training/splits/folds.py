@@ -1,4 +1,4 @@
-"""How a table is split for evaluation."""
+"""How a table is split for evaluation: on later rows where a column orders them, and otherwise shuffled."""
 
 from __future__ import annotations
 
@@ -10,12 +10,15 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
 from tabserve.common.arrays import Indices
-from tabserve_training.data.dataset import Dataset
+from tabserve_training.data.dataset import Dataset, Timeline
+from tabserve_training.data.periods import FEWEST_ROWS, later_splits
+from tabserve_training.spec.spec import SpecError
 
 HOLDOUT_ABOVE_ROWS = 50_000
 _FOLDS = 5
 _REPEAT_BELOW_ROWS = 200
 _REPEATS = 3
+_STRATIFIED_GROUP_ROWS = 5000  # that splitter takes the groups one by one, and larger folds are even without it
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Folds:
 
 
 def make_folds(dataset: Dataset, seed: int) -> Folds:
+    if dataset.timeline is not None:
+        return _later_folds(dataset, dataset.timeline, seed)
     repeats = _REPEATS if dataset.rows < _REPEAT_BELOW_ROWS else 1  # one split of a tiny table is mostly noise
     splitter = _splitter(dataset)(_FOLDS, shuffle=True, random_state=np.random.RandomState(seed))
     train, test = [], []
@@ -43,11 +48,37 @@ def _splitter(dataset: Dataset) -> Any:
     stratify = dataset.family.field.type == "category" and _fills_every_fold(dataset)
     if dataset.groups is None:
         return StratifiedKFold if stratify else KFold
-    # The stratified group splitter takes the groups one by one, and a large table's folds are even without it.
-    return StratifiedGroupKFold if stratify and dataset.rows <= 5000 else GroupKFold
+    return StratifiedGroupKFold if stratify and dataset.rows <= _STRATIFIED_GROUP_ROWS else GroupKFold
 
 
 def _fills_every_fold(dataset: Dataset) -> bool:
     firsts, _ = dataset.groups_of(np.arange(dataset.rows))
     _, groups_per_class = np.unique(dataset.y[firsts], return_counts=True)
     return bool(groups_per_class.min() >= _FOLDS)
+
+
+def _later_folds(dataset: Dataset, timeline: Timeline, seed: int) -> Folds:
+    if dataset.rows > HOLDOUT_ABOVE_ROWS:
+        splits = later_splits(timeline.times, dataset.y, share=1 / _FOLDS, count=1)
+    else:
+        splits = later_splits(timeline.times, dataset.y)
+    if dataset.groups is not None:
+        generator = np.random.default_rng(seed)
+        splits = [_without_shared_groups(dataset.groups, *split, generator) for split in splits]
+        splits = [split for split in splits if min(map(len, split)) >= FEWEST_ROWS]
+    column = timeline.field.column
+    if not splits:
+        raise SpecError(f"'{column}' leaves too few earlier or later rows to evaluate on. Pass --shuffle.")
+    train, test = zip(*splits, strict=True)
+    if len(splits) == 1:
+        return Folds(f"the latest {len(test[0]):,} rows by '{column}'", train, test)
+    return Folds(f"{len(splits)} later periods by '{column}', each after training on all before it", train, test)
+
+
+def _without_shared_groups(
+    groups: Indices, earlier: Indices, later: Indices, generator: np.random.Generator
+) -> tuple[Indices, Indices]:
+    """Where a group has rows on both sides, only one side keeps them. A fifth of such groups go to the later."""
+    shared = np.intersect1d(groups[earlier], groups[later])
+    tested, learned = np.split(generator.permutation(shared), [len(shared) // _FOLDS])
+    return earlier[~np.isin(groups[earlier], tested)], later[~np.isin(groups[later], learned)]

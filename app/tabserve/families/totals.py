@@ -1,0 +1,73 @@
+"""Actual against expected: whether the answers add up to what happened, in each part of a table."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices
+from tabserve.common.figures import figure
+from tabserve.families.judging import BIN_ROWS, Cell, Exhibit, Z
+
+_DECILES = 10
+
+
+@dataclass(frozen=True)
+class Totals:
+    """What each row adds to a total, with its weight applied. Every array is `[rows]`."""
+
+    actual: Floats
+    expected: Floats
+    units: Floats
+    has_exposure: bool
+    """Whether `units` are exposure. Otherwise each row is one."""
+
+    def compared(self, title: str, about: str, heading: str, parts: Mapping[str, Indices]) -> Exhibit:
+        """One line for each of `parts`."""
+        exposure = ["Exposure"] if self.has_exposure else []
+        header = [heading, "Rows", *exposure, "Actual", "Expected", "Actual / expected"]
+        exhibit = Exhibit(title, about, header)
+        for name, rows in parts.items():
+            exhibit.add(name, *self._cells(rows))
+        return exhibit
+
+    def lift(self) -> Exhibit:
+        """Tenths of the exposure, or of the rows, from the lowest expected rate to the highest."""
+        rate = self.expected / self.units
+        tiebreak = np.random.default_rng(0).random(len(rate))
+        order = np.lexsort((tiebreak, rate))
+        count = max(1, min(_DECILES, len(order) // BIN_ROWS))
+        reached = np.cumsum(self.units[order]) / self.units.sum()
+        bands = np.split(order, np.searchsorted(reached, np.arange(1, count) / count, "right"))
+        parts = {str(number): rows for number, rows in enumerate(bands, 1) if len(rows)}
+
+        mean = "for one unit of exposure" if self.has_exposure else "the mean of a row"
+        about = f"From the lowest predictions to the highest. Actual and expected are {mean}."
+        exhibit = self.compared("Lift by decile", about, "Decile", parts)
+        overall = self.actual.sum() / self.units.sum()
+        if overall > 0:
+            exhibit.header.append("Lift")
+            for line, rows in zip(exhibit.rows, parts.values(), strict=True):
+                lift = self.actual[rows].sum() / self.units[rows].sum() / overall
+                line.append(Cell(f"{lift:.2f}"))
+        return exhibit
+
+    def means(self, rows: Indices) -> list[float]:
+        """Actual and expected, for one unit."""
+        units = self.units[rows].sum()
+        return [float(self.actual[rows].sum() / units), float(self.expected[rows].sum() / units)]
+
+    def _cells(self, rows: Indices) -> list[Cell | str]:
+        exposure = [figure(self.units[rows].sum())] if self.has_exposure else []
+        return [f"{len(rows):,}", *exposure, *map(figure, self.means(rows)), self._ratio(rows)]
+
+    def _ratio(self, rows: Indices) -> Cell:
+        expected = self.expected[rows].sum()
+        if expected <= 0:
+            return Cell("")
+        ratio = self.actual[rows].sum() / expected
+        misses = self.actual[rows] - self.expected[rows]
+        margin = Z * np.sqrt(misses @ misses) / expected
+        return Cell(f"{ratio:.2f}", f"± {margin:.2f}")

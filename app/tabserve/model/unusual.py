@@ -1,0 +1,127 @@
+"""Warnings for rows whose fields are each in range, but which are unlike the training rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.frozen import Frozen
+from tabserve.fields.field import Field
+from tabserve.fields.rows import Notice
+
+CELLS = 256
+_NAMED_FIELDS = 3
+_LEAST_INVOLVEMENT = 0.3  # of the most involved field's, for a third field to be named
+_ROUNDING = 0.05
+
+
+class Usual(Frozen):
+    inputs: tuple[int, ...]
+    """The positions of the inputs that are judged together."""
+    cut: float
+    """A row is unusual above this oddness."""
+
+
+def squashed(columns: Floats, center: Floats, spread: Floats) -> Floats:
+    """From `[fields, rows]` to each value's place among `CELLS`, which are narrowest where values are common."""
+    distance = columns - center
+    reach = np.abs(distance)
+    reach += spread
+    distance /= reach
+    distance += 1
+    distance *= (CELLS - 1e-6) / 2
+    return distance
+
+
+class NormalScores:
+    """Each value's rank among the training rows, as a standard normal."""
+
+    def __init__(self, tensors: Tensors) -> None:
+        self._center = tensors["unusual.center"][:, None]
+        self._spread = tensors["unusual.spread"][:, None]
+        table = tensors["unusual.scores"]
+        self._table = np.insert(table, 0, np.nan, axis=1).ravel()
+        self._gap_cells = np.arange(len(table))[:, None] * (CELLS + 1.0)
+        self._first_cells = self._gap_cells + 1
+
+    def __call__(self, columns: Floats) -> Floats:
+        """`[fields, rows]` in and out, in single precision. A gap stays NaN."""
+        cells = squashed(columns, self._center, self._spread)
+        cells += self._first_cells
+        np.fmax(cells, self._gap_cells, out=cells)
+        scores: Floats = self._table.take(cells.astype(np.intp))
+        return scores
+
+
+class Mixture:
+    """A Gaussian mixture of the normal scores."""
+
+    def __init__(self, tensors: Tensors) -> None:
+        self._means = tensors["unusual.means"]
+        whiteners = tensors["unusual.whiteners"]
+        self._precisions = whiteners @ whiteners.transpose(0, 2, 1)
+        self._diagonals = np.einsum("kii->ki", self._precisions)
+        components, fields = self._means.shape
+        log_heights = np.log(tensors["unusual.weights"]) + np.linalg.slogdet(whiteners)[1]
+
+        # Each component's oddness is a quadratic in the scores: z · (A z + b) + c.
+        pulls = np.einsum("kij,kj->ki", self._precisions, self._means)
+        self._quadratic = ((self._precisions - np.eye(fields)) / 2).reshape(-1, fields).astype(np.float32)
+        self._linear = -pulls.astype(np.float32)
+        constant = (pulls * self._means).sum(axis=1) / 2 - log_heights
+        self._constant = constant[:, None].astype(np.float32)
+        self._shape = (components, fields, -1)
+
+    def oddness(self, scores: Floats) -> Floats:
+        """From `[fields, rows]` to `[components, rows]`: the log density if independent, less that in each.
+
+        A row's oddness is the least of these. So a rare value alone is not odd, but a rare combination is.
+        """
+        products = (self._quadratic @ scores).reshape(self._shape)
+        oddness: Floats = np.einsum("kfr,fr->kr", products, scores)
+        oddness += self._linear @ scores
+        oddness += self._constant
+        return oddness
+
+    def involvement(self, scores: Floats, oddness: Floats) -> Floats:
+        """`[rows, fields]`: how much less odd each row would be without each field."""
+        rows = scores.T[:, None, :]
+        pulls = np.einsum("kij,rkj->rki", self._precisions, rows - self._means)
+        relief = np.square(pulls) / self._diagonals - np.log(self._diagonals) - np.square(rows)
+        without = oddness.T[:, :, None] - relief / 2
+        involvement: Floats = oddness.min(axis=0)[:, None] - without.min(axis=1)
+        return involvement
+
+
+class UnusualRows:
+    def __init__(self, inputs: Sequence[Field], usual: Usual, tensors: Tensors) -> None:
+        self._positions = np.array(usual.inputs)
+        self._names = [inputs[position].name for position in usual.inputs]
+        self._cut = usual.cut
+        self._normal_scores = NormalScores(tensors)
+        self._mixture = Mixture(tensors)
+
+    def __call__(self, values: Floats) -> dict[int, Notice]:
+        """The warning of each unusual row of `[rows, inputs]`. A row with a gap in these fields is not judged."""
+        scores = self._normal_scores(values.T[self._positions])
+        oddness = np.minimum.reduce(self._mixture.oddness(scores))
+        (suspects,) = (oddness > self._cut - _ROUNDING).nonzero()
+        if not len(suspects):
+            return {}
+
+        # Again in double precision, whose rounding is too fine for a row's verdict to depend on its batch.
+        scores = scores[:, suspects].astype(np.float64)
+        by_component = self._mixture.oddness(scores)
+        involvement = self._mixture.involvement(scores, by_component)
+        verdicts = zip(suspects.tolist(), by_component.min(axis=0).tolist(), involvement.tolist(), strict=True)
+        return {row: self._notice(own) for row, odd, own in verdicts if odd > self._cut}
+
+    def _notice(self, involvement: list[float]) -> Notice:
+        ranked = sorted(zip(involvement, self._names, strict=True), reverse=True)[:_NAMED_FIELDS]
+        if len(ranked) == _NAMED_FIELDS and ranked[-1][0] < _LEAST_INVOLVEMENT * ranked[0][0]:
+            ranked.pop()
+        *others, last = (f"'{name}'" for _, name in ranked)
+        message = f"{', '.join(others)} and {last} are each in range, but together unlike the training rows."
+        return {"field": ranked[0][1], "code": "unusual_combination", "message": message}

@@ -1,0 +1,28 @@
+import numpy as np
+
+from tabserve.families.judging import Judged
+from tabserve.families.target import Target
+from tabserve_training.data.dataset import Dataset
+from tabserve_training.evaluation.baselines import CONSTANT
+from tabserve_training.evaluation.evaluate import evaluate
+from tabserve_training.splits.folds import make_folds
+
+SIGNAL, NOISE = np.random.default_rng(0).normal(size=(2, 2000))
+
+
+def goes_live(y, predicted):
+    dataset = Dataset([], Target(column="y", family="gaussian"), np.empty((len(y), 0)), y)
+    folds = make_folds(dataset, 0)
+    by_fold = [Judged(dataset.outcomes.take(rows), predicted[rows]) for rows in folds.test]
+    constant = [np.full(len(test), y[train].mean()) for train, test in zip(folds.train, folds.test, strict=True)]
+    return evaluate(dataset, folds, by_fold, {CONSTANT: constant})[0].beats_constant
+
+
+def test_a_real_gain_goes_live_and_luck_does_not():
+    assert goes_live(0.3 * SIGNAL + NOISE, 0.3 * SIGNAL)
+    assert not goes_live(NOISE, np.zeros(2000))
+
+
+def test_a_gain_in_absolute_error_alone_is_not_enough():
+    skewed = np.exp(2 * NOISE)
+    assert not goes_live(skewed, np.full(2000, 0.9 * skewed.mean()))

@@ -1,0 +1,15 @@
+"""Telling a gain from luck."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tabserve.common.arrays import Floats
+
+STANDARD_ERRORS = 1.5
+
+
+def beyond_chance(gains: Floats) -> bool:
+    """`gains` has one entry for each independent unit, such as a row or a group of rows."""
+    standard_error = gains.std() / np.sqrt(len(gains))
+    return bool(gains.mean() > STANDARD_ERRORS * standard_error)

@@ -1,0 +1,111 @@
+"""Keeping a part of the event's date only where it helps on later rows."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
+
+from tabserve.common.arrays import Floats, Indices
+from tabserve.common.errors import listing
+from tabserve.fields.field import DatePart, Field
+from tabserve.model.dates import calendar_parts
+from tabserve.model.encoding import column_levels
+from tabserve_training.data.dataset import Dataset
+from tabserve_training.data.periods import later_splits, periods
+from tabserve_training.evaluation.chance import beyond_chance
+from tabserve_training.families import objective_of
+from tabserve_training.samples.scalers import fit_scalers
+
+_MOST_CELLS = 500_000
+_MOST_ROWS = 20_000
+_BLOCKS = 40
+_QUANTILES = 100
+
+
+def with_helpful_date_parts(dataset: Dataset) -> tuple[Dataset, list[str]]:
+    """Drops one part after another, unless the family's linear model does clearly better on later rows with it."""
+    event = next((field for field in dataset.inputs if field.is_event and field.type == "date"), None)
+    if event is None:
+        return dataset, []
+    beside_others = _Trial(dataset, event)
+    position = dataset.inputs.index(event)
+    alone = _Trial(replace(dataset, fields=[event], values=dataset.values[:, [position]]), event)
+
+    candidates: list[DatePart] = [*reversed(calendar_parts(event)), "trend"]
+    kept = tuple(candidates)
+    for part in candidates:
+        # A cycle that repeats on later rows is real even where other inputs, such as the weather, tell much of it.
+        repeats = part != "trend" and alone.helps(part, ())
+        others = tuple(other for other in kept if other != part)
+        if not (repeats or beside_others.helps(part, others)):
+            kept = others
+
+    fields = _with_parts(dataset.fields, event, kept)
+    dropped = [part for part in candidates if part not in kept]
+    note = f"Of '{event.column}' the model sees: {listing(kept) or 'nothing'}."
+    if dropped:
+        note += f" No clear help on later rows came from its {listing(dropped)}."
+    return replace(dataset, fields=fields), [note]
+
+
+def _with_parts(fields: list[Field], event: Field, parts: tuple[DatePart, ...]) -> list[Field]:
+    return [field.model_copy(update={"date_parts": parts}) if field is event else field for field in fields]
+
+
+class _Trial:
+    """Rolling periods of a sample of the rows."""
+
+    def __init__(self, dataset: Dataset, event: Field) -> None:
+        assert dataset.timeline is not None
+        size = min(_MOST_ROWS, _MOST_CELLS // len(dataset.inputs))
+        rows = np.sort(np.random.default_rng(0).permutation(dataset.rows)[:size])
+        self._dataset = dataset
+        self._event = event
+        self._values = dataset.values[rows]
+        self._outcomes = dataset.outcomes.take(rows)
+        self._times = dataset.timeline.times[rows]
+        self._splits = later_splits(self._times, self._outcomes.y)
+        self._losses = cache(self._fit_and_score)
+
+    def helps(self, part: DatePart, others: tuple[DatePart, ...]) -> bool:
+        """Rows close in time share their luck, so they are counted in blocks."""
+        if not self._splits:
+            return False
+        gains = self._losses(frozenset(others)) - self._losses(frozenset({part, *others}))
+        later = np.concatenate([period for _, period in self._splits])
+        blocks = periods(self._times, later, _BLOCKS)
+        return beyond_chance(np.array([gains[block].sum() for block in blocks]))
+
+    def _fit_and_score(self, parts: frozenset[DatePart]) -> Floats:
+        """`[rows]`, weighted, and zero for a row that is never a later one."""
+        inputs = _with_parts(self._dataset.inputs, self._event, tuple(parts))
+        objective = objective_of(self._dataset.family)
+        losses = np.zeros(len(self._outcomes))
+        for earlier, later in self._splits:
+            known = self._outcomes.take(earlier)
+            actual = self._outcomes.take(later)
+            features = self._features(inputs, earlier)
+            linear = objective.rivals().linear
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                linear.fit(features[earlier], known.rate, sample_weight=known.rate_weight / known.rate_weight.mean())
+            expected = objective.rival_expected(linear, features[later], actual.exposure)
+            losses[later] = self._dataset.family.row_losses(actual, expected) * actual.rate_weight
+        return losses
+
+    def _features(self, inputs: list[Field], known: Indices) -> Floats:
+        """Numbers as their quantiles, which no outlier upsets, and categories one-hot."""
+        scalers = fit_scalers(inputs, self._values[known], self._outcomes.rate[known], "standard", "none")
+        columns = scalers.encode(self._values)
+        is_category = np.array(column_levels(inputs)) > 0
+        numbers, categories = columns[:, ~is_category], columns[:, is_category]
+        quantiles = QuantileTransformer(n_quantiles=min(_QUANTILES, len(known)), subsample=None)
+        features = [quantiles.fit(numbers[known]).transform(numbers) - 0.5]
+        if is_category.any():
+            onehot = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=25)
+            features.append(onehot.fit(categories[known]).transform(categories))
+        return np.concatenate(features, axis=1)

@@ -1,0 +1,20 @@
+"""The Gamma deviance."""
+
+from __future__ import annotations
+
+from tabserve_training.backend import Tensor, ops
+from tabserve_training.families.log_link import LogLinkObjective
+from tabserve_training.spec.recipes import Recipe
+
+
+class GammaObjective(LogLinkObjective):
+    boosting_loss = "gamma"
+
+    def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
+        # The rows that pad a batch have a target of zero.
+        ratio = ops.where(targets > 0, targets, 1.0) / self.rate_tensor(scores)
+        return 2 * (ratio - ops.log(ratio) - 1)
+
+    @property
+    def tree_loss(self) -> str:
+        return "Tweedie:variance_power=1.99"  # CatBoost has no Gamma loss, and this is all but one

@@ -1,0 +1,90 @@
+"""What Poisson, Gamma and Tweedie share in training: a deviance, a total that adds up, and conformal intervals."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import TweedieRegressor
+
+from tabserve.common.arrays import Floats
+from tabserve.families.amounts import LEVEL
+from tabserve.families.judging import Judged
+from tabserve.families.log_link import FARTHEST_SCORE, Positive, RateCalibration, relative_rates
+from tabserve.families.metrics import ranked_bins
+from tabserve_training.backend import Tensor, ops
+from tabserve_training.charts import plots
+from tabserve_training.charts.canvas import Chart
+from tabserve_training.charts.ranking import lorenz_curve
+from tabserve_training.families.base import Estimator, Evidence, Objective, Rivals
+
+_SIZES = 8
+_SIZE_ROWS = 200
+_LEAST_RATE = 1e-12  # keeps a fold in which nothing happened finite
+
+
+class LogLinkObjective(Objective):
+    family: Positive
+    boosting_loss = "poisson"
+    """scikit-learn's nearest."""
+    metrics_in_words = (
+        "Deviance is the family's own error, for one unit of exposure, and lower is better. Gini says how well the "
+        "risks are ranked, and higher is better. MAE, RMSE and R² say little where most outcomes are zero."
+    )
+
+    def normalise(self, targets: Floats, weights: Floats) -> Floats:
+        return targets / max(float(np.average(targets, weights=weights)), _LEAST_RATE)
+
+    def constant(self, targets: Floats, weights: Floats) -> Floats:
+        return np.zeros(1)
+
+    def rate_tensor(self, scores: Tensor) -> Tensor:
+        return ops.exp(ops.clip(scores[..., 0], -FARTHEST_SCORE, FARTHEST_SCORE))
+
+    def loss_with_gradient(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        rates = relative_rates(scores)
+        gradient = 2 * (rates - targets) * rates ** (1 - self.family.power)
+        return self.family.deviance(targets, rates), gradient[:, None]
+
+    def calibrate(self, evidence: Evidence) -> dict[str, Any]:
+        known = evidence.known
+        unbalanced = known.rate_weight @ relative_rates(evidence.known_scores())
+        level = max(float(known.weight @ known.y / unbalanced), _LEAST_RATE)
+
+        held_out = evidence.held_out
+        sizes = self.family.steady(level * relative_rates(evidence.held_out_scores) * held_out.exposure)
+        misses = self.family.steady(held_out.y) - sizes
+        bins = ranked_bins(sizes, _SIZES, _SIZE_ROWS)
+        below, above = zip(*(_conformal_ends(misses[rows]) for rows in bins), strict=True)
+        centres = tuple(float(sizes[rows].mean()) for rows in bins)
+        return RateCalibration(level=level, sizes=centres, below=below, above=above).model_dump()
+
+    def rivals(self) -> Rivals:
+        linear = TweedieRegressor(power=self.family.power, link="log", alpha=1e-4, max_iter=300)
+        return Rivals(DummyRegressor(), linear, HistGradientBoostingRegressor(loss=self.boosting_loss))
+
+    def rival_expected(self, rival: Estimator, columns: Floats, exposure: Floats) -> Floats:
+        return np.asarray(rival.predict(columns) * exposure)
+
+    def charts(self, held_out: Judged) -> list[Chart]:
+        outcomes = held_out.outcomes
+        predicted = held_out.expected
+        ranking = lorenz_curve(outcomes.rate, predicted / outcomes.exposure, outcomes.rate_weight)
+        return [
+            Chart(
+                "Predicted against actual",
+                "Rows binned by prediction. The dashed line is perfect.",
+                plots.predicted_against_actual(outcomes.y, predicted),
+            ),
+            Chart("Lorenz curve", "Gini is twice the area between the curve and the dashed line.", ranking),
+        ]
+
+
+def _conformal_ends(misses: Floats) -> tuple[float, float]:
+    """A new miss falls outside each with a chance of at most half of what the level leaves."""
+    ordered = np.sort(misses)
+    beyond = max(math.floor((len(misses) + 1) * (1 - LEVEL) / 2), 1)
+    return float(ordered[beyond - 1]), float(ordered[-beyond])

@@ -1,0 +1,53 @@
+"""What the served model needs that a fold's does not: a picture of the training rows, for warnings and for drift."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices
+from tabserve.fields.field import Field
+from tabserve.model.dates import Distances
+from tabserve.model.drift import Distribution
+from tabserve.model.model import Model
+from tabserve_training.data.dataset import Dataset
+from tabserve_training.data.summaries import distribution
+from tabserve_training.fitting.fit import Fitted
+from tabserve_training.unusual import fit_usual
+
+
+def finished(dataset: Dataset, fitted: Fitted, seed: int) -> Fitted:
+    usual, usual_tensors = fit_usual(dataset, seed)
+    learned = {"target": dataset.target, "usual": usual, "distance_ranges": _distance_ranges(dataset)}
+    definition = fitted.definition.model_copy(update=learned)
+    tensors = {**fitted.tensors, **usual_tensors}
+    return replace(fitted, definition=definition, tensors=tensors, model=Model(definition, tensors))
+
+
+def drift_bins(dataset: Dataset, model: Model, sample: Indices) -> dict[str, Any]:
+    """The manifest's distributions. That of the predictions comes from the `sample` of rows."""
+    inputs = model.monitored_inputs(dataset.values)
+    predicted = model.family.monitored(model.score(dataset.request(sample)).columns)
+    return {
+        "input_distributions": tuple(map(_input_bins, dataset.inputs, inputs.T)),
+        "prediction_distribution": distribution(model.family.monitored_field, predicted),
+    }
+
+
+def _input_bins(field: Field, values: Floats) -> Distribution:
+    if field.measured_from:
+        field = field.model_copy(update={"type": "number"})  # its days from the event
+    return distribution(field, values).model_copy(update={"watched": not field.is_event})
+
+
+def _distance_ranges(dataset: Dataset) -> dict[str, tuple[float, float]]:
+    distances = Distances(dataset.inputs)
+    measured = distances.measure(dataset.values)
+    ranges = {}
+    for position in distances.dates:
+        days = measured[:, position]
+        if not np.isnan(days).all():
+            ranges[dataset.inputs[position].name] = float(np.nanmin(days)), float(np.nanmax(days))
+    return ranges

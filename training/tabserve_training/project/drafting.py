@@ -1,0 +1,116 @@
+"""Inferring a whole spec from a table, and what the command line changes in one that exists."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from tabserve.common.errors import TabserveError
+from tabserve_training.data.columns import Column, RawTable
+from tabserve_training.data.events import infer_event
+from tabserve_training.data.exposure import named_exposure
+from tabserve_training.data.inference import added_marks, infer_fields, infer_group
+from tabserve_training.data.target import infer_target, read_target
+from tabserve_training.spec.fields import FieldSpec
+from tabserve_training.spec.overrides import Overrides
+from tabserve_training.spec.reading import explain_problem
+from tabserve_training.spec.spec import Spec, SpecError, TableSpec, TargetSpec
+
+Keys = dict[str, Any]
+"""Changes to a section of a spec. None removes a key."""
+
+_KEYS_OF_A_TASK = ("task", "min", "max", "positive", "adverse", "threshold", "family", "power", "exposure")
+
+
+def draft_spec(table: RawTable, overrides: Overrides, location: TableSpec | None = None) -> tuple[Spec, list[str]]:
+    """The spec, and what the user should know about the guesses in it."""
+    assert overrides.target is not None
+    fields, notes = infer_fields(table, overrides)
+    stated = table_changes(table, overrides)
+    for name, field in fields.items():
+        if field.column == stated.get("weight") and field.column != _column_name(table, overrides.exposure):
+            fields[name] = FieldSpec(column=field.column, role="ignored", description="the weight")
+        elif field.column == _column_name(table, overrides.exposure) and field.role == "ignored":
+            raise SpecError(f"'{field.column}' cannot be the exposure, since it is ignored: {field.description}.")
+
+    column = table.require("target column", overrides.target)
+    marks = tuple(added_marks((), column, table, overrides))
+    column = column.without(marks)
+    try:
+        keys = _stated_target(table, overrides)
+        target = TargetSpec(column=column.name, missing=marks, **keys)
+        target = infer_target(target, column, _likely_exposure(table, fields, overrides))
+        if "group" not in stated:
+            stated["group"] = infer_group(table, fields)
+        if "time" not in stated:
+            event = infer_event(_inputs_of_type(table, fields, "date"), read_target(target, column)[1])
+            stated["time"] = event and event.name
+        section = (location or TableSpec()).model_copy(update=stated)
+        return Spec(title=f"{target.column} from {table.name}", table=section, target=target, fields=fields), notes
+    except ValidationError as error:
+        raise TabserveError(" ".join(map(explain_problem, error.errors()))) from None
+
+
+def table_changes(table: RawTable, overrides: Overrides) -> Keys:
+    if overrides.time and overrides.shuffle:
+        raise TabserveError("Give either --time or --shuffle, not both.")
+    columns = {"weight": overrides.weight, "group": overrides.group, "time": overrides.time}
+    keys: Keys = {key: table.require(f"{key} column", name).name for key, name in columns.items() if name}
+    for key, name in keys.items():
+        if overrides.target and name == _column_name(table, overrides.target):
+            raise TabserveError(f"'{name}' is the target, so it cannot be the {key} too.")
+    if overrides.shuffle:
+        keys["time"] = None
+    return keys
+
+
+def target_changes(spec: Spec, table: RawTable, overrides: Overrides) -> Keys:
+    column = table.require("target column", spec.target.column)
+    marks = [*spec.target.missing, *added_marks(spec.target.missing, column, table, overrides)]
+    keys: Keys = {"missing": marks or None}
+    task = overrides.task
+    if spec.target.task and (overrides.family or overrides.exposure):
+        task = task or "regression"
+    if task and task != spec.target.task:
+        inferred = infer_target(TargetSpec(column=column.name, task=task), column.without(marks))
+        keys |= dict.fromkeys(_KEYS_OF_A_TASK)
+        keys |= inferred.model_dump(include=set(_KEYS_OF_A_TASK), exclude_defaults=True)
+    if overrides.family and overrides.family != spec.target.family:
+        keys["power"] = None
+    if spec.exposure and _column_name(table, spec.column_of(spec.exposure)) in _typed_or_left_out(table, overrides):
+        keys["exposure"] = None
+    return keys | _stated_target(table, overrides)
+
+
+def _stated_target(table: RawTable, overrides: Overrides) -> Keys:
+    keys = {
+        "task": overrides.task,
+        "family": overrides.family,
+        "threshold": overrides.threshold,
+        "exposure": _column_name(table, overrides.exposure),
+    }
+    return {key: value for key, value in keys.items() if value is not None}
+
+
+def _column_name(table: RawTable, spelling: str | None) -> str | None:
+    return table.require("column", spelling).name if spelling else None
+
+
+def _typed_or_left_out(table: RawTable, overrides: Overrides) -> set[str]:
+    """The columns that the user has called something other than the exposure."""
+    names = [*overrides.number, *overrides.category, *overrides.date, *overrides.ignore, *overrides.protect]
+    return {table.require("column", name).name for name in names}
+
+
+def _inputs_of_type(table: RawTable, fields: dict[str, FieldSpec], *types: str) -> list[Column]:
+    inputs = {name: field for name, field in fields.items() if field.role == "input" and field.type in types}
+    return [table.require("column", field.column or name).without(field.missing) for name, field in inputs.items()]
+
+
+def _likely_exposure(table: RawTable, fields: dict[str, FieldSpec], overrides: Overrides) -> str | None:
+    taken = _typed_or_left_out(table, overrides)
+    numeric = [column for column in _inputs_of_type(table, fields, "number", "integer") if column.name not in taken]
+    found = named_exposure(numeric)
+    has_other_inputs = sum(field.role == "input" for field in fields.values()) > 1
+    return found.name if found and has_other_inputs else None

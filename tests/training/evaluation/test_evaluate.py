@@ -21,6 +21,7 @@ def goes_live(y, predicted):
 def test_a_real_gain_goes_live_and_luck_does_not():
     assert goes_live(0.3 * SIGNAL + NOISE, 0.3 * SIGNAL)
     assert not goes_live(NOISE, np.zeros(2000))
+    assert not goes_live(NOISE, 0.01 * SIGNAL)
 
 
 def test_a_gain_in_absolute_error_alone_is_not_enough():

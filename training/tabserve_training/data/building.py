@@ -73,7 +73,7 @@ class _Builder:
             if column.position in owners:
                 raise SpecError(f"The column '{column.name}' would be both '{name}' and {owners[column.position]}.")
             owners[column.position] = f"'{name}'"
-            columns[name] = column
+            columns[name] = column.without(field.missing)
         return columns
 
     def _usable_rows(self) -> Indices:

@@ -6,10 +6,8 @@ import numpy as np
 
 from tabserve.common.arrays import Floats
 
-STANDARD_ERRORS = 1.5
 
-
-def beyond_chance(gains: Floats) -> bool:
+def beyond_chance(gains: Floats, standard_errors: float) -> bool:
     """`gains` has one entry for each independent unit, such as a row or a group of rows."""
     standard_error = gains.std() / np.sqrt(len(gains))
-    return bool(gains.mean() > STANDARD_ERRORS * standard_error)
+    return bool(gains.mean() > standard_errors * standard_error)

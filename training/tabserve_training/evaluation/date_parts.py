@@ -24,6 +24,7 @@ from tabserve_training.samples.scalers import fit_scalers
 _MOST_CELLS = 500_000
 _MOST_ROWS = 20_000
 _BLOCKS = 40
+_STANDARD_ERRORS = 2.5  # strict, since each of several parts has two chances
 _QUANTILES = 100
 
 
@@ -79,7 +80,7 @@ class _Trial:
         gains = self._losses(frozenset(others)) - self._losses(frozenset({part, *others}))
         later = np.concatenate([period for _, period in self._splits])
         blocks = periods(self._times, later, _BLOCKS)
-        return beyond_chance(np.array([gains[block].sum() for block in blocks]))
+        return beyond_chance(np.array([gains[block].sum() for block in blocks]), _STANDARD_ERRORS)
 
     def _fit_and_score(self, parts: frozenset[DatePart]) -> Floats:
         """`[rows]`, weighted, and zero for a row that is never a later one."""

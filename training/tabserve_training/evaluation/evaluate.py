@@ -19,6 +19,8 @@ from tabserve_training.evaluation.chance import beyond_chance
 from tabserve_training.evaluation.scores import score_folds
 from tabserve_training.splits.folds import Folds
 
+_STANDARD_ERRORS = 1.5
+
 
 @dataclass(frozen=True)
 class HeldOut:
@@ -73,7 +75,7 @@ def beats_the_constant(dataset: Dataset, held_out: HeldOut) -> bool:
     theirs = dataset.family.row_losses(outcomes, constant)
     _, groups = dataset.groups_of(held_out.rows)
     gains = np.bincount(groups, (theirs - ours) * outcomes.rate_weight)
-    return beyond_chance(gains.astype(float))
+    return beyond_chance(gains.astype(float), _STANDARD_ERRORS)
 
 
 def _verdict(metric: str, ours: Score, baselines: dict[str, Score], beats_constant: bool) -> str:

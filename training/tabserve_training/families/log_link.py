@@ -64,7 +64,9 @@ class LogLinkObjective(Objective):
 
     def rivals(self) -> Rivals:
         linear = TweedieRegressor(power=self.family.power, link="log", alpha=1e-4, max_iter=300)
-        return Rivals(DummyRegressor(), linear, HistGradientBoostingRegressor(loss=self.boosting_loss))
+        # Outcomes this noisy would make boosting without early stopping far too easy to beat.
+        boosting = HistGradientBoostingRegressor(loss=self.boosting_loss, early_stopping=True)
+        return Rivals(DummyRegressor(), linear, boosting)
 
     def rival_expected(self, rival: Estimator, columns: Floats, exposure: Floats) -> Floats:
         return np.asarray(rival.predict(columns) * exposure)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -116,7 +116,8 @@ def _finish(dataset: Dataset, objective: Objective, recipe: Recipe, served: Lear
         for name, tensor in served.learners[ingredient.learner].tensors.items():
             tensors[f"{ingredient.learner}.{name}"] = tensor
 
-    calibration = objective.calibrate(_evidence(dataset, blend, tensors, served.sample, validated))
+    evidence = _evidence(dataset, blend, tensors, served.sample, validated)
+    calibration = objective.calibrate(replace(evidence, balance=recipe.balance))
     pipeline = Pipeline(encoding=served.sample.scalers.encoding, blend=tuple(blend), calibration=calibration)
     fields = dataset.fields
     if not recipe.keep_monotone:

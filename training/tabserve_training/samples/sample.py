@@ -71,6 +71,7 @@ def prepare_sample(
     scalers = fit_scalers(dataset.inputs, values, outcomes.rate, recipe.input_scaler, objective.target_scaler(recipe))
     targets = scalers.target.transform(outcomes.rate[:, None])[:, 0]
     weights = outcomes.rate_weight / outcomes.rate_weight.mean()
+    targets = objective.normalise(targets, weights)
     constant = objective.constant(targets, weights)
 
     firsts, groups = dataset.groups_of(rows)

@@ -13,6 +13,7 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, PowerTransf
 from tabserve.common.arrays import Floats
 from tabserve.common.scale import Scale
 from tabserve.fields.field import Field
+from tabserve.model.dates import Distances, date_hold
 from tabserve.model.encoding import Encoder, Encoding, ScalerKind
 
 _SCALERS = {
@@ -55,11 +56,12 @@ class Scalers:
 def fit_scalers(
     fields: Sequence[Field], values: Floats, y: Floats, input_kind: ScalerKind, target_kind: ScalerKind
 ) -> Scalers:
+    values = Distances(fields).measure(values)
     fills, scalers, scales = [], [], []
     for field, column in zip(fields, values.T, strict=True):
         fills.append(_fill(field, column))
         filled = np.where(np.isnan(column), fills[-1], column)
-        hold = (filled.min(), filled.max()) if field.type == "date" else None
+        hold = date_hold(field, filled)
         scalers.append(_fit("none" if field.type == "category" else input_kind, filled))
         scales.append(_export(scalers[-1], hold))
     target = _fit(target_kind, y)

@@ -82,6 +82,10 @@ class Family(ABC):
     @abstractmethod
     def expected(self, columns: Columns) -> Floats: ...
 
+    def foreseen(self, outcomes: Outcomes) -> Floats:
+        """What a model that knew these outcomes would expect."""
+        return outcomes.y
+
     @abstractmethod
     def focus(self, columns: Columns) -> list[Focus]:
         """One for each row."""

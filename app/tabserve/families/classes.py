@@ -75,6 +75,10 @@ class Classes(Family):
     def expected(self, columns: Columns) -> Floats:
         return np.column_stack([columns[name] for name in self.probability_columns])
 
+    def foreseen(self, outcomes: Outcomes) -> Floats:
+        certain: Floats = np.eye(len(self.target.classes))[outcomes.y.astype(int)]
+        return certain
+
     def row_losses(self, outcomes: Outcomes, expected: Floats) -> Floats:
         given = expected[np.arange(len(outcomes)), outcomes.y.astype(int)]
         losses: Floats = -np.log(np.maximum(given, _LEAST_PROBABILITY))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -41,7 +41,7 @@ def with_helpful_date_parts(dataset: Dataset) -> tuple[Dataset, list[str]]:
     kept = tuple(candidates)
     for part in candidates:
         # A cycle that repeats on later rows is real even where other inputs, such as the weather, tell much of it.
-        repeats = part != "trend" and alone.helps(part, ())
+        repeats = part != "trend" and alone.repeats(part)
         others = tuple(other for other in kept if other != part)
         if not (repeats or beside_others.helps(part, others)):
             kept = others
@@ -71,32 +71,46 @@ class _Trial:
         self._outcomes = dataset.outcomes.take(rows)
         self._times = dataset.timeline.times[rows]
         self._splits = later_splits(self._times, self._outcomes.y)
-        self._losses = cache(self._fit_and_score)
+        self._later = np.concatenate([np.arange(0), *(period for _, period in self._splits)])
+        self._actual = self._outcomes.take(self._later)
+        self._expected = cache(self._fit_and_predict)
 
     def helps(self, part: DatePart, others: tuple[DatePart, ...]) -> bool:
-        """Rows close in time share their luck, so they are counted in blocks."""
+        """Whether the loss on later rows is lower with the part than with the others alone."""
         if not self._splits:
             return False
-        gains = self._losses(frozenset(others)) - self._losses(frozenset({part, *others}))
-        later = np.concatenate([period for _, period in self._splits])
-        blocks = periods(self._times, later, _BLOCKS)
+        row_losses = partial(self._dataset.family.row_losses, self._actual)
+        gains = row_losses(self._expected(frozenset(others))) - row_losses(self._expected(frozenset({part, *others})))
+        return self._is_clear(gains * self._actual.rate_weight)
+
+    def repeats(self, part: DatePart) -> bool:
+        """Whether later outcomes rise and fall as the earlier ones did, even if their level has moved."""
+        if not self._splits:
+            return False
+        level = self._expected(frozenset())
+        cycle = self._expected(frozenset({part})) - level
+        misses = self._dataset.family.foreseen(self._actual) - level
+        agreement = (cycle - cycle.mean(axis=0)) * (misses - misses.mean(axis=0))
+        return self._is_clear(agreement.reshape(len(level), -1).sum(axis=1) * self._actual.weight)
+
+    def _is_clear(self, gains: Floats) -> bool:
+        """Rows close in time share their luck, so they are counted in blocks."""
+        blocks = periods(self._times[self._later], np.arange(len(gains)), _BLOCKS)
         return beyond_chance(np.array([gains[block].sum() for block in blocks]), _STANDARD_ERRORS)
 
-    def _fit_and_score(self, parts: frozenset[DatePart]) -> Floats:
-        """`[rows]`, weighted, and zero for a row that is never a later one."""
+    def _fit_and_predict(self, parts: frozenset[DatePart]) -> Floats:
+        """For the later rows, each from a model of those before its period."""
         inputs = _with_parts(self._dataset.inputs, self._event, tuple(parts))
         objective = objective_of(self._dataset.family)
-        losses = np.zeros(len(self._outcomes))
+        expected = []
         for earlier, later in self._splits:
             known = self._outcomes.take(earlier)
-            actual = self._outcomes.take(later)
             features = self._features(inputs, earlier)
             linear = objective.rivals().linear
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 linear.fit(features[earlier], known.rate, sample_weight=known.rate_weight / known.rate_weight.mean())
-            expected = objective.rival_expected(linear, features[later], actual.exposure)
-            losses[later] = self._dataset.family.row_losses(actual, expected) * actual.rate_weight
-        return losses
+            expected.append(objective.rival_expected(linear, features[later], self._outcomes.exposure[later]))
+        return np.concatenate(expected)
 
     def _features(self, inputs: list[Field], known: Indices) -> Floats:
         """Numbers as their quantiles, which no outlier upsets, and categories one-hot."""

@@ -20,9 +20,10 @@ lint: .venv/has-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# TensorFlow needs another h5py on Python 3.14 than before it, and holds that to a narrow range itself.
 constraints: .venv/has-bench
 	$(BIN)/uv pip compile -q pyproject.toml --all-extras --universal --python-version 3.11 \
-		--no-header --no-annotate -o constraints.txt
+		--no-emit-package h5py --no-header --no-annotate -o constraints.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,81 @@
+"""Lending Club defaults on loans later than the training table, for three cuts in time and three seeds."""
+
+from __future__ import annotations
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
+
+import tabserve
+from benchmarks import commands
+from benchmarks.common import met, print_machine, print_table
+
+TARGET = "defaulted"
+DATES = ["issue_d", "earliest_cr_line"]
+YEARS_TESTED = [("2010-01", "2011-01"), ("2010-07", "2011-07"), ("2011-01", "2012-01")]
+
+
+def logistic_probabilities(earlier: pd.DataFrame, later: pd.DataFrame) -> np.ndarray:
+    numbers = make_pipeline(SimpleImputer(strategy="median", add_indicator=True), QuantileTransformer(random_state=0))
+    features = make_column_transformer(
+        (numbers, make_column_selector(dtype_include="number")), remainder=OneHotEncoder(handle_unknown="ignore")
+    )
+    model = make_pipeline(features, LogisticRegression(C=0.05, max_iter=1000))
+    model.fit(earlier.drop(columns=[TARGET, *DATES]), earlier[TARGET])
+    return model.predict_proba(later.drop(columns=[TARGET, *DATES]))[:, 1]
+
+
+def compare(earlier: pd.DataFrame, later: pd.DataFrame, logistic: np.ndarray, seed: int) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        earlier.to_csv(Path(folder) / "loans.csv", index=False)
+        commands.train(Path(folder) / "loans.csv", "--target", TARGET, "--seed", seed, "--models", folder)
+        scored = tabserve.load("loans", models=folder).predict(later)
+    answered = scored["error"].isna().to_numpy()
+    scored, logistic = scored[answered], logistic[answered]
+    ours, actual = scored["probability_1"], scored[TARGET]
+    ratio = log_loss(actual, ours) / log_loss(actual, logistic)
+    gap = ours.mean() - logistic.mean()
+    caught = (scored["prediction"][actual == 1] == "1").mean()
+    warnings = scored["warnings"].fillna("")
+    about_dates = warnings.str.contains("|".join(f"'{date}' is outside" for date in DATES)).sum()
+    return [
+        f"{log_loss(actual, ours):.4f}",
+        f"{ratio:.4f}, {met(ratio <= 1.003)}",
+        f"{ours.mean():.1%}, {logistic.mean():.1%}, {actual.mean():.1%}, {met(abs(gap) <= 0.015)}",
+        f"{caught:.0%}, {met(caught >= 0.3)}",
+        str(about_dates),
+        f"{warnings.str.contains('together unlike').mean():.2%}",
+        str(np.sum(~answered)),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", type=Path, nargs="+", help="the loans of 2007 to 2011, in one file or several")
+    parser.add_argument("--seeds", type=int, default=3)
+    arguments = parser.parse_args()
+    print_machine()
+    loans = pd.concat([pd.read_csv(table) for table in arguments.tables], ignore_index=True)
+    rows = []
+    for start, end in YEARS_TESTED:
+        month = loans[DATES[0]]
+        earlier, later = loans[month < start], loans[(month >= start) & (month < end)]
+        logistic = logistic_probabilities(earlier, later)
+        for seed in range(arguments.seeds):
+            rows.append([start, str(seed), *compare(earlier, later, logistic, seed)])
+    header = ["Year from", "Seed", "Log loss", "Over the logistic's", "Mean: ours, logistic, actual"]
+    header += ["Defaults flagged", "Date warnings", "Unusual", "Refused"]
+    print_table("The year after each cut", header, rows)
+
+
+if __name__ == "__main__":
+    main()

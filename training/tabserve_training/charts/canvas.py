@@ -54,7 +54,7 @@ def drawing(draw: Callable[Concatenate[Axes, Arguments], None]) -> Callable[Argu
         with matplotlib.rc_context(_STYLE):
             figure = Figure(figsize=(4.2, 3), layout="constrained")
             axes = figure.subplots()
-            axes.xaxis.set_major_locator(MaxNLocator(5))
+            axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
             draw(axes, *args, **kwargs)
             figure.savefig(svg, format="svg", metadata=_NO_METADATA)
         text = svg.getvalue()

@@ -17,6 +17,7 @@ from tabserve_training.data.summaries import label
 
 
 def _binned(axes: Axes, predicted: Floats, shown: Floats) -> Floats:
+    """Draws `shown` in bins of `predicted`, and returns their centres, `[bins]`."""
     bins = ranked_bins(predicted, 25, BIN_ROWS)
     centres = np.array([predicted[rows].mean() for rows in bins])
     means = [shown[rows].mean() for rows in bins]
@@ -41,15 +42,22 @@ def residuals(axes: Axes, y: Floats, predicted: Floats) -> None:
     axes.set(xlabel="predicted", ylabel="actual − predicted")
 
 
+def _running_share(counts: Sequence[int]) -> Floats:
+    """`[counts + 1]`, from 0 up to 1."""
+    totals = np.cumsum([0, *counts])
+    shares: Floats = totals / max(totals[-1], 1)
+    return shares
+
+
 @drawing
 def roc(axes: Axes, y: Floats, probabilities: Floats, classes: Sequence[int]) -> None:
     """`probabilities` is `[rows, classes]`."""
     for position in classes:
         bins = ranked_bins(-probabilities[:, position], 40, BIN_ROWS)
         is_member = y == position
-        found = np.cumsum([0] + [is_member[rows].sum() for rows in bins])
-        false = np.cumsum([0] + [len(rows) for rows in bins]) - found
-        axes.plot(false / max(false[-1], 1), found / max(found[-1], 1))
+        members = [is_member[rows].sum() for rows in bins]
+        others = [(~is_member[rows]).sum() for rows in bins]
+        axes.plot(_running_share(others), _running_share(members))
     axes.plot((0, 1), (0, 1), **GUIDE)
     axes.set(xlabel="false positive rate", ylabel="true positive rate")
 
@@ -66,13 +74,24 @@ def calibration(axes: Axes, claimed: Floats, came_true: Floats) -> None:
 
 @drawing
 def response_curve(
-    axes: Axes, field: Field, grid: Floats, means: Floats, limits: tuple[float, float], quantity: str
+    axes: Axes,
+    field: Field,
+    positions: Floats,
+    means: Floats,
+    own_effect: Floats | None,
+    limits: tuple[float, float],
+    quantity: str,
 ) -> None:
-    """`means` is `[grid, curves]`."""
-    axes.plot(grid, means, linewidth=2)
+    """`means` is `[points, curves]`, and the other arrays are `[points]`."""
+    lines = axes.plot(positions, means, "o-", markersize=3.5, linewidth=1.8)
+    if own_effect is not None:
+        lines += axes.plot(positions, own_effect, "--", linewidth=1.8)
+        axes.legend(lines, ["rows as they are", "this field alone"])
     if field.type == "date":
         axes.xaxis.set_major_locator(MaxNLocator(3))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda days, _: label(field, days)))
+    elif field.type == "integer":
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     low, high = limits
     margin = 0.05 * (high - low) or 1
     axes.set(ylim=(low - margin, high + margin), ylabel=quantity)

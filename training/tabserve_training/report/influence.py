@@ -2,65 +2,108 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from tabserve.common.arrays import Floats
+from tabserve.common.arrays import Floats, Indices
 from tabserve.fields.field import Field
 from tabserve.fields.rows import Rows
 from tabserve.model.model import Model
-from tabserve_training.data.dataset import Dataset
+from tabserve_training.data.summaries import is_categorical
+from tabserve_training.evaluation.audit import large_cohorts
 
 _IMPORTANCE_CELLS = 24_000
-_CURVE_ROWS = 100
 _CURVE_POINTS = 20
 _CURVE_LEVELS = 10
-_MAIN_FIELDS = 9
+_ROWS_A_STEP = 200
 
 
 @dataclass(frozen=True)
 class Response:
+    """Each point is a set of the table's own rows: a category, or a range of a number."""
+
     field: Field
-    grid: Floats
+    names: list[str]
+    positions: Floats
+    """`[points]`: the field's median in each."""
     means: Floats
-    """One row a grid point; one column, or one for each of several classes."""
+    """`[points, curves]`: the mean answer, with one curve for each class that the family shows."""
+    own_effect: Floats | None
+    """`[points]`: what is left of a single curve when the other fields do not move with this one."""
 
 
-def influence(dataset: Dataset, model: Model, sample: Floats) -> tuple[list[tuple[Field, float]], list[Response]]:
-    """Fields by the mean change in the answer when they are shuffled, and the main ones' response curves."""
+class Influence:
+    def __init__(self, model: Model, values: Floats, weight: Floats) -> None:
+        """`values`, `[rows, inputs]`, are rows of the table in random order, and `weight` is `[rows]`."""
+        self._model = model
+        self._values = values
+        self._weight = weight
+        self._answers = self._answer(values)
+        self._shown = list(model.family.shown)
 
-    def answer(rows: Floats) -> Floats:
-        expected = model.family.expected(model.score(Rows(rows)).columns)
-        return expected.reshape(len(rows), -1)
+    def importance(self) -> dict[int, float]:
+        """By the field's position, largest first: the mean change in the answer when it is shuffled."""
+        fields = self._values.shape[1]
+        count = np.clip(_IMPORTANCE_CELLS // fields, 100, 2000)
+        rows, before = self._values[:count], self._answers[:count]
+        changes = {}
+        for position in range(fields):
+            shuffled = rows.copy()
+            shuffled[:, position] = np.roll(rows[:, position], 1)
+            moves = np.abs(self._answer(shuffled) - before).max(axis=1)
+            changes[position] = float(moves.mean())
+        return dict(sorted(changes.items(), key=lambda change: -change[1]))
 
-    rows = sample[: max(100, min(2000, _IMPORTANCE_CELLS // len(dataset.inputs)))]
-    before, changes = answer(rows), []
-    for position in range(len(dataset.inputs)):
-        shuffled = rows.copy()
-        shuffled[:, position] = np.roll(rows[:, position], 1)  # the sample is in random order already
-        changes.append(float(np.abs(answer(shuffled) - before).max(axis=1).mean()))
-    order = np.argsort(changes)[::-1]
-    shown = list(model.family.shown)
-    responses = [
-        _response(dataset, position, rows[:_CURVE_ROWS], lambda varied: answer(varied)[:, shown])
-        for position in order[:_MAIN_FIELDS]
-    ]
-    return [(dataset.inputs[position], changes[position]) for position in order], responses
+    def response(self, position: int) -> Response | None:
+        """None where too few rows share a value to show any."""
+        field = self._model.inputs[position]
+        column = self._values[:, position]
+        cohorts = _points(field, column)
+        if not cohorts:
+            return None
+        parts = list(cohorts.values())
+        positions = np.array([np.median(column[rows]) for rows in parts])
+        means = np.array([self._mean_answer(rows) for rows in parts])
+        has_one_curve = len(self._shown) == 1 and not is_categorical(field)
+        own_effect = self._own_effect(position, parts, positions) if has_one_curve else None
+        return Response(field, list(cohorts), positions, means, own_effect)
+
+    def _answer(self, values: Floats) -> Floats:
+        """From `[rows, inputs]` to `[rows, outputs]`, for one unit of any exposure."""
+        columns = self._model.score(Rows(values)).columns
+        return self._model.family.expected(columns).reshape(len(values), -1)
+
+    def _mean_answer(self, rows: Indices) -> Floats:
+        """`[curves]`."""
+        means: Floats = np.average(self._answers[rows], axis=0, weights=self._weight[rows])
+        return means[self._shown]
+
+    def _own_effect(self, position: int, parts: list[Indices], positions: Floats) -> Floats:
+        """Accumulated local effects: each step moves only the rows beside it, so no row is made unlike real ones."""
+        (output,) = self._shown
+        steps = [0.0]
+        for step, neighbours in enumerate(pairwise(parts)):
+            rows = np.concatenate([part[:_ROWS_A_STEP] for part in neighbours])
+            start, end = self._values[rows], self._values[rows]
+            start[:, position], end[:, position] = positions[step : step + 2]
+            changes = self._answer(end) - self._answer(start)
+            steps.append(np.average(changes[:, output], weights=self._weight[rows]))
+
+        path = np.cumsum(steps)
+        sizes = [self._weight[rows].sum() for rows in parts]
+        (level,) = self._mean_answer(np.concatenate(parts))
+        centred = path - np.average(path, weights=sizes) + level
+        answers = self._answers[:, output]
+        effect: Floats = np.clip(centred, answers.min(), answers.max())
+        return effect
 
 
-def _response(dataset: Dataset, position: int, rows: Floats, answer: Callable[[Floats], Floats]) -> Response:
-    field, column = dataset.inputs[position], dataset.values[:, position]
-    if field.type in ("category", "flag"):
-        codes, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-        grid = np.sort(codes[np.argsort(-counts)[:_CURVE_LEVELS]])
-    else:
-        low, high = np.nanquantile(column, (0.02, 0.98))
-        if low == high and field.range:
-            low, high = field.range
-        grid = np.linspace(low, high, _CURVE_POINTS)
-        grid = np.floor(grid) if field.type == "date" else grid
-    varied = np.tile(rows, (len(grid), 1))
-    varied[:, position] = np.repeat(grid, len(rows))
-    return Response(field, grid, answer(varied).reshape(len(grid), len(rows), -1).mean(axis=1))
+def _points(field: Field, column: Floats) -> dict[str, Indices]:
+    """The commonest categories, or a number's ranges in rising order."""
+    cohorts = large_cohorts(field, column, _CURVE_POINTS)
+    if not is_categorical(field):
+        return {name: rows for name, rows in cohorts.items() if not np.isnan(column[rows[0]])}
+    by_size = sorted(cohorts, key=lambda name: -len(cohorts[name]))
+    return {name: rows for name, rows in cohorts.items() if name in by_size[:_CURVE_LEVELS]}

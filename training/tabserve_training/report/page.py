@@ -4,21 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from tabserve.common.arrays import Indices
-from tabserve.families.judging import Exhibit
+from tabserve.families.judging import Cohorts, Exhibit
 from tabserve.model.model import Model
 from tabserve.store.manifest import Manifest, Score
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.data.dataset import Dataset
-from tabserve_training.data.summaries import summarise
-from tabserve_training.evaluation.audit import audit
+from tabserve_training.data.summaries import Summary, summarise, title
+from tabserve_training.evaluation.audit import audit, large_cohorts
 from tabserve_training.evaluation.evaluate import HeldOut
 from tabserve_training.evaluation.scores import score_folds
 from tabserve_training.families import objective_of
 from tabserve_training.fitting.fit import Fitted
-from tabserve_training.report.influence import influence
+from tabserve_training.report.drivers import drivers
 from tabserve_training.report.templating import TEMPLATES
 from tabserve_training.splits.folds import Folds
 
@@ -38,9 +36,7 @@ def prepare_report(
     """
     family = dataset.family
     objective = objective_of(family)
-    importance, responses = influence(dataset, final.model, dataset.values[sample])
-    means = np.concatenate([response.means for response in responses])
-    summaries = [summarise(family.field, dataset.y), *map(summarise, dataset.inputs, dataset.values.T)]
+    cohorts = _protected_cohorts(dataset, held_out)
     contents = {
         "manifest": manifest,
         "target": manifest.target,
@@ -48,14 +44,12 @@ def prepare_report(
         "objective": objective,
         "evaluation": manifest.evaluation,
         "charts": objective.charts(held_out.judged),
-        "exhibits": family.exhibits(held_out.judged),
+        "exhibits": family.exhibits(held_out.judged, cohorts),
         "findings": findings,
         "training_scores": _training_scores(dataset, final.model, folds),
         "portraits": final.portraits(),
-        "summaries": summaries,
-        "importance": importance,
-        "responses": responses,
-        "response_limits": (float(means.min()), float(means.max())),
+        "summaries": _summaries(dataset),
+        "drivers": drivers(dataset, final.model, sample),
         "audits": _audits(dataset, held_out),
     }
     template = TEMPLATES.get_template("report.html")
@@ -72,13 +66,24 @@ def _training_scores(dataset: Dataset, final: Model, folds: Folds) -> dict[str, 
     return score_folds(dataset.family, actual, expected)
 
 
+def _summaries(dataset: Dataset) -> list[Summary]:
+    """The target's comes first."""
+    summaries = [summarise(dataset.family.field, dataset.y)]
+    if dataset.exposure is not None:
+        summaries += [summarise(field, dataset.exposure) for field in dataset.fields if field.role == "exposure"]
+    return summaries + list(map(summarise, dataset.inputs, dataset.values.T))
+
+
+def _protected_cohorts(dataset: Dataset, held_out: HeldOut) -> Cohorts:
+    cohorts = {}
+    for field in dataset.fields:
+        if field.name in dataset.protected:
+            values = dataset.protected[field.name][held_out.rows]
+            cohorts[title(field)] = large_cohorts(field, values)
+    return cohorts
+
+
 def _audits(dataset: Dataset, held_out: HeldOut) -> list[Exhibit]:
     values = {name: column[held_out.rows] for name, column in dataset.protected.items()}
     protected = [field for field in dataset.fields if field.role == "protected"]
     return [audit(dataset.family, field, values.get(field.name), held_out.judged) for field in protected]
-
-
-def render_report(
-    manifest: Manifest, dataset: Dataset, final: Fitted, held_out: HeldOut, sample: Indices, fitted: object
-) -> str:
-    return prepare_report(manifest, dataset, final, Folds("", [sample], [sample]), held_out, sample)(1)

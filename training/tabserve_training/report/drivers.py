@@ -1,0 +1,70 @@
+"""The report's part on what drives the answer, ready for its template."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabserve.common.arrays import Indices
+from tabserve.families.base import Family
+from tabserve.fields.field import Field
+from tabserve.model.model import Model
+from tabserve_training.charts import plots
+from tabserve_training.data.dataset import Dataset
+from tabserve_training.data.summaries import is_categorical
+from tabserve_training.report.influence import Influence, Response
+
+_MAIN_FIELDS = 9
+
+
+@dataclass(frozen=True)
+class Drivers:
+    subject: str
+    """What is drawn, in words."""
+    curves: list[str]
+    importance: list[tuple[Field, float]]
+    responses: list[tuple[Response, str | None]]
+    """Each with its image. One without is shown as bars."""
+    limits: tuple[float, float]
+    """Of every response, so that all share one scale."""
+
+
+def drivers(dataset: Dataset, model: Model, sample: Indices) -> Drivers:
+    family = dataset.family
+    influence = Influence(model, dataset.values[sample], dataset.outcomes.rate_weight[sample])
+    importance = influence.importance()
+    main = list(importance)[:_MAIN_FIELDS]
+    responses = list(filter(None, map(influence.response, main)))
+    limits = _limits(responses)
+    return Drivers(
+        subject=_subject(family),
+        curves=list(family.shown.values()),
+        importance=[(dataset.inputs[position], change) for position, change in importance.items()],
+        responses=[(response, _image(response, limits, family.quantity)) for response in responses],
+        limits=limits,
+    )
+
+
+def _subject(family: Family) -> str:
+    first, *others = family.shown.values()
+    if others:
+        return f"{family.quantity} of each class"
+    return first if first == family.quantity else f"{family.quantity} of “{first}”"
+
+
+def _limits(responses: list[Response]) -> tuple[float, float]:
+    drawn = [response.means.ravel() for response in responses]
+    drawn += [response.own_effect for response in responses if response.own_effect is not None]
+    if not drawn:
+        return 0.0, 1.0
+    heights = np.concatenate(drawn)
+    return float(heights.min()), float(heights.max())
+
+
+def _image(response: Response, limits: tuple[float, float], quantity: str) -> str | None:
+    if is_categorical(response.field):
+        return None
+    return plots.response_curve(
+        response.field, response.positions, response.means, response.own_effect, limits, quantity
+    )

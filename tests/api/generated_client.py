@@ -7,8 +7,6 @@ from importlib import import_module
 from pathlib import Path
 from typing import get_args, get_origin, get_type_hints
 
-from openapi_python_client.utils import snake_case
-
 sys.path.insert(0, ".")
 Client = import_module("generated").Client
 File = import_module("generated.types").File
@@ -25,9 +23,14 @@ def body_of(kind, content):
     return kind.from_dict(example)
 
 
+def letters(name):
+    return "".join(filter(str.isalnum, name))
+
+
 def call(client, operation):
-    package, module = snake_case(operation["tags"][0]), snake_case(operation["operationId"])
-    function = import_module(f"generated.api.{package}.{module}").sync_detailed
+    sources = {letters(path.stem): path for path in Path("generated/api").glob("*/*.py")}
+    source = sources[letters(operation["operationId"])]
+    function = import_module(".".join(source.with_suffix("").parts)).sync_detailed
     kinds = get_type_hints(function)
     arguments = {}
     for parameter in operation.get("parameters", []):

@@ -123,6 +123,7 @@ def test_scripts_keep_their_media_type_whatever_the_machine_says(monkeypatch):
         assert response.headers["Content-Type"] == "text/javascript; charset=utf-8"
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_server_error_and_nothing_outside_the_schema(server, tmp_path):
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     options = f"--checks {checks},response_headers_conformance --max-examples 5 --seed 1 --phases examples,fuzzing"

@@ -1,35 +1,26 @@
 import pytest
-from playwright.sync_api import expect
 
-from tests.helpers import program
-
-pytestmark = pytest.mark.slow
+from tests.console.firefox import firefox
+from tests.helpers import eventually
 
 
-@pytest.fixture(scope="module")
-def browser(playwright):
-    """A stock Firefox, driven through WebDriver BiDi. It may look up no host."""
-    firefox = playwright.firefox.launch(
-        channel="moz-firefox", executable_path=program("firefox-esr"), firefox_user_prefs={"network.dns.disabled": True}
-    )
-    yield firefox
-    firefox.close()
-
-
-def test_the_console_the_report_and_the_docs_work(page, server, tmp_path):
-    page.goto(f"{server.url}/#loan-approval")
-    expect(page.locator("#what-if polyline")).to_be_visible()
-    page.locator("#field-income").fill("65,000")
-    expect(page.locator("#message-income")).to_have_text("Read as 65000.")
-    page.locator("#field-credit_score").select_option("false")
-    expect(page.locator(".prediction")).to_have_text("denied")
-
+@pytest.mark.slow
+def test_the_console_the_report_and_the_docs_work_in_firefox(server, tmp_path):
     table = tmp_path / "applicants.csv"
     table.write_text("is_graduate,income,loan_amount,credit_score,investment\n1,65000,140000,1,30000\n")
-    page.locator("#file").set_input_files(table)
-    expect(page.locator("#file-result")).to_contain_text("Scored 1 of 1 rows")
+    with firefox(tmp_path) as tab:
+        tab.goto(f"{server.url}/#loan-approval")
+        tab.wait_for("#what-if polyline")
+        tab.type("#field-income", "65,000")
+        tab.wait_for("#message-income", "Read as 65000.")
+        tab.type("#field-credit_score", "n")
+        tab.wait_for(".prediction", "denied")
+        tab.choose_file("#file", table)
+        tab.wait_for("#file-result", "Scored 1 of 1 rows")
+        eventually((tmp_path / "applicants-scored.csv").exists)
 
-    page.goto(f"{server.url}/models/tier/report")
-    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
-    page.goto(f"{server.url}/docs")
-    expect(page.locator(".opblock-summary").first).to_contain_text("/predict/auto-insurance")
+        tab.goto(f"{server.url}/models/tier/report")
+        assert tab.value("document.images.length") > 0
+        assert tab.value("[...document.images].every((image) => image.naturalWidth > 0)")
+        tab.goto(f"{server.url}/docs")
+        tab.wait_for(".opblock-summary", "/predict/auto-insurance")

@@ -84,7 +84,7 @@ def _in_few_digits(field: Field, value: float) -> object:
 
 def answer_schema(model: Model, identity: Schema) -> Schema:
     explanation = {"explains": TEXT, "baseline": NUMBER, "reasons": array(record(_REASON))}
-    if "threshold" in model.shape:
+    if model.family.has_adverse_answers:
         explanation["adverse_reasons"] = array(record(_REASON | {"message": TEXT}))
     own = _shape_schema(model.shape)["properties"]
     return record(identity | own | {"warnings": array(_WARNING)} | explanation, optional=explanation)

@@ -3,48 +3,59 @@ import re
 import pytest
 
 import tabserve
+from tabserve.common.figures import figure
 from tests.helpers import SCRIPT
+
+COMMON = ["Learning curves", "Field importance", "Response curves", "Histograms", "no claim of legal compliance"]
+OWN = {
+    "shop": ["Predicted against actual", "Residuals", "Interval coverage", "Lift by decile", "面积", "가입일"],
+    "tier": ["Confusion matrix", "ROC curve", "Calibration", "probability of each class"],
+    "loan-approval": ["Confusion matrix", "Federal Reserve Bank of Boston", "female", "cannot be audited"],
+}
 
 
 def report(models, name):
     return tabserve.load(name, models=models).report.decode()
 
 
-@pytest.mark.parametrize(
-    ("name", "parts"),
-    [
-        (
-            "shop",
-            [
-                "Predicted against actual",
-                "Residuals",
-                "Train against held-out R²",
-                "Interval coverage",
-                "面积",
-                "가입일",
-            ],
-        ),
-        ("tier", ["Confusion matrix", "ROC curve", "Calibration"]),
-        ("loan-approval", ["Confusion matrix", "Federal Reserve Bank of Boston", "female", "cannot be audited"]),
-    ],
-)
-def test_the_report_is_complete_and_self_contained(models, name, parts):
+def cells(page, row_name):
+    row = re.search(rf"<th>{row_name}</th>(.*?)</tr>", page, re.DOTALL)[1]
+    return dict(re.findall(r'<td data-label="([^"]*)"[^>]*>([^<]*)', row))
+
+
+@pytest.mark.parametrize("name", OWN)
+def test_the_report_is_complete_and_self_contained(models, name):
     page = report(models, name)
-    common = [
-        "Histogram boosting",
-        "Learning curves",
-        "Field importance",
-        "Response curves",
-        "Histograms",
-        "parameters",
-    ]
-    assert [part for part in [*parts, *common, "no claim of legal compliance"] if part not in page] == []
+    assert [part for part in OWN[name] + COMMON if part not in page] == []
     assert all(address.startswith(("data:", "#")) for address in re.findall(r'(?:src|href)="([^"]*)', page))
     assert SCRIPT not in page
 
 
+def test_the_report_states_its_version_and_agrees_with_itself(models):
+    model = tabserve.load("shop", models=models)
+    page, evaluation = model.report.decode(), model.manifest.evaluation
+    assert f"Model report · version {model.version} ·" in page
+    tile = re.search(r"Interval coverage</small><b>(.*?)</b>", page)[1]
+    assert tile == cells(page, "All")["Covered"] == f"{evaluation.coverage:.1%}"
+
+    held_out, seen = cells(page, "This model, held out"), cells(page, "This model, on training rows")
+    assert held_out["R²"] == figure(evaluation.scores["r2"].mean)
+    assert list(seen) == list(held_out)
+    assert float(held_out["R²"]) - 0.01 < float(seen["R²"]) <= 1
+
+
+def test_a_histogram_has_a_count_axis_that_its_bars_agree_with(models):
+    page = report(models, "shop")
+    histogram = page.split('aria-label="Histogram of Age"')[1].split("</figure>")[0]
+    top = int(re.search(r'class="counts"><span>(\d+)', histogram)[1])
+    bars = re.findall(r': (\d+) rows" style="height:([\d.]+)%', histogram)
+    assert len(bars) > 8
+    for count, height in bars:
+        assert float(height) == pytest.approx(100 * int(count) / top, abs=0.06)
+
+
 def test_the_audit_leaves_out_small_groups(models):
     audit = report(models, "shop").split('id="audit"')[1].split("<h2")[0]
-    groups = dict(re.findall(r"<tr><th>(\w+)</th><td>(\d+)", audit))
-    assert (list(groups), sum(map(int, groups.values()))) == (["f", "m"], 397)
+    assert re.findall(r"<tr><th>(\w+)</th>", audit) == ["f", "m"]
+    assert int(cells(audit, "f")["Rows"]) + int(cells(audit, "m")["Rows"]) == 397
     assert "under 10 rows: 1" in audit

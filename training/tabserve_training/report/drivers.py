@@ -34,7 +34,7 @@ def drivers(dataset: Dataset, model: Model, sample: Indices) -> Drivers:
     family = dataset.family
     influence = Influence(model, dataset.values[sample], dataset.outcomes.rate_weight[sample])
     importance = influence.importance()
-    main = list(importance)[:_MAIN_FIELDS]
+    main = [position for position, change in importance.items() if change > 0][:_MAIN_FIELDS]
     responses = list(filter(None, map(influence.response, main)))
     limits = _limits(responses)
     return Drivers(

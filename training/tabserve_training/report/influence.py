@@ -10,6 +10,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices
 from tabserve.fields.field import Field
 from tabserve.fields.rows import Rows
+from tabserve.model.dates import Distances
 from tabserve.model.model import Model
 from tabserve_training.data.summaries import is_categorical
 from tabserve_training.evaluation.audit import large_cohorts
@@ -38,9 +39,10 @@ class Influence:
     def __init__(self, model: Model, values: Floats, weight: Floats) -> None:
         """`values`, `[rows, inputs]`, are rows of the table in random order, and `weight` is `[rows]`."""
         self._model = model
-        self._values = values
+        self._distances = Distances(model.inputs)
+        self._values = self._distances.measure(values)
         self._weight = weight
-        self._answers = self._answer(values)
+        self._answers = self._answer(self._values)
         self._shown = list(model.family.shown)
 
     def importance(self) -> dict[int, float]:
@@ -58,7 +60,7 @@ class Influence:
 
     def response(self, position: int) -> Response | None:
         """None where too few rows share a value to show any."""
-        field = self._model.inputs[position]
+        field = _as_measured(self._model.inputs[position])
         column = self._values[:, position]
         cohorts = _points(field, column)
         if not cohorts:
@@ -72,7 +74,8 @@ class Influence:
 
     def _answer(self, values: Floats) -> Floats:
         """From `[rows, inputs]` to `[rows, outputs]`, for one unit of any exposure."""
-        columns = self._model.score(Rows(values)).columns
+        rows = Rows(self._distances.undo(values))
+        columns = self._model.score(rows).columns
         return self._model.family.expected(columns).reshape(len(values), -1)
 
     def _mean_answer(self, rows: Indices) -> Floats:
@@ -98,6 +101,13 @@ class Influence:
         answers = self._answers[:, output]
         effect: Floats = np.clip(centred, answers.min(), answers.max())
         return effect
+
+
+def _as_measured(field: Field) -> Field:
+    """A date that counts as its distance from another is drawn as that number."""
+    if not field.measured_from:
+        return field
+    return field.model_copy(update={"type": "number", "unit": f"days after {field.measured_from}"})
 
 
 def _points(field: Field, column: Floats) -> dict[str, Indices]:

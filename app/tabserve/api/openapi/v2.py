@@ -59,7 +59,7 @@ def shared_paths(example: Example | None) -> Schema:
     readiness = example and {"name": example.model.name, "ready": True}
     describing = _lookup(component("ModelMetadata"), metadata, _LOOKUP_ERRORS)
     probing = _lookup(record({"name": TEXT, "ready": FLAG}), readiness, _LOOKUP_ERRORS)
-    unready = {"503": {"description": "It is not."}}
+    unready = {"503": json_content("A model cannot be loaded.", record({"ready": FLAG}), {"ready": False})}
     model = "/v2/models/{model}"
     version = model + "/versions/{version}"
     operations = [

@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tabserve.fields.field import Field
+from tabserve_training.data.summaries import distribution, summarise, title
+
+NUMBER = Field(name="x", column="x", type="number")
+
+
+@given(st.lists(st.floats(-1e12, 1e12) | st.integers(0, 30) | st.just(np.nan), min_size=1, max_size=300))
+def test_every_row_is_in_one_bar_and_one_bin(cells):
+    values = np.array(cells, dtype=float)
+    summary = summarise(NUMBER, values)
+    assert summary.missing + sum(count for _, count in summary.bars) == len(values)
+    bins = distribution(NUMBER, values)
+    assert (sum(bins.counts), len(bins.labels)) == (len(values), len(bins.counts))
+
+
+def test_evenly_spread_whole_numbers_give_even_bars():
+    bars = summarise(NUMBER, np.tile(np.arange(20.0), 50)).bars
+    assert bars == [(f"{start} to {start + 1}", 100) for start in range(0, 20, 2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "expected"),
+    [("loan_amount", "LoanAmt", "Loan amount"), ("order_id", "Order ID", "Order ID"), ("面积", "面积", "面积")],
+)
+def test_a_title_is_the_name_in_words(name, column, expected):
+    assert title(Field(name=name, column=column, type="number")) == expected

@@ -171,7 +171,7 @@ def test_true_ambiguity_is_refused_and_can_be_settled():
         days.days.sum()
     amounts, days = read(content, decimal="comma", date_order="mdy").columns
     assert (amounts.numbers[0], np.ptp(days.days)) == (1.234, 62)
-    with pytest.raises(TabserveError, match=r"--sheet.*North, South"):
+    with pytest.raises(TabserveError, match=r"North, South.*--sheet"):
         read(workbook("North", "South"))
     assert read(workbook("North", "South"), sheet="south").rows == len(ROWS)
 

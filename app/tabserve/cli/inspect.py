@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import math
+
 from tabserve.cli.options import (
     Category,
     Date,
     DecimalMark,
     Encoding,
+    Exposure,
+    Family,
     File,
+    Group,
     Header,
     HeaderRow,
     Ignore,
@@ -17,11 +22,15 @@ from tabserve.cli.options import (
     Order,
     Protect,
     Sheet,
+    Shuffle,
     TargetColumn,
     TaskChoice,
+    Time,
+    Weight,
 )
 from tabserve.cli.output import say, show_table
 from tabserve.common.errors import shorten
+from tabserve.fields.field import Field
 from tabserve.tables.options import ReadOptions
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -38,6 +47,12 @@ def inspect(
     number: Number = None,
     date: Date = None,
     missing: Missing = None,
+    family: Family = None,
+    exposure: Exposure = None,
+    weight: Weight = None,
+    group: Group = None,
+    time: Time = None,
+    shuffle: Shuffle = False,
     models: Models = None,
     decimal: DecimalMark = None,
     date_order: Order = None,
@@ -54,22 +69,44 @@ def inspect(
         decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
     )
     overrides = Overrides(
-        target, task, ignore or (), protect or (), category or (), number or (), date or (), missing or ()
+        target=target,
+        task=task,
+        ignore=ignore or (),
+        protect=protect or (),
+        category=category or (),
+        number=number or (),
+        date=date or (),
+        missing=missing or (),
+        family=family,
+        exposure=exposure,
+        weight=weight,
+        group=group,
+        time=time,
+        shuffle=shuffle,
     )
     found = inspect_table(file, options, overrides)
     fields, pictures = [], []
     for summary in found.summaries:
         field = summary.field
-        kind = (
-            ("optional " if field.optional else "") + field.type + ("" if field.role == "input" else f", {field.role}")
-        )
-        fields.append([field.column, field.name, kind, f"{summary.missing:,}", shorten(field.accepts)])
-        counts = [count for _, count in summary.bars]
-        bars = "".join(_BLOCKS[-(-8 * count // max(counts))] for count in counts)
+        fields.append([field.column, field.name, _kind(field), f"{summary.missing:,}", shorten(field.accepts)])
+        statistics = [summary.statistics.get(name, "") for name in _STATISTICS]
+        histogram = _histogram([count for _, count in summary.bars])
         if summary.is_categorical:
-            bars += "  " + ", ".join(f"{shorten(name)} {count:,}" for name, count in summary.bars[:3])
-        pictures.append([field.name, *(summary.statistics.get(name, "") for name in _STATISTICS), bars])
+            commonest = [f"{shorten(name)} {count:,}" for name, count in summary.bars[:3]]
+            histogram += "  " + ", ".join(commonest)
+        pictures.append([field.name, *statistics, histogram])
     show_table(["Column", "Field", "Type", "Missing", "Accepts"], fields, f"{file.name}: {found.rows:,} rows")
     show_table(["Field", *_STATISTICS, "Histogram"], pictures)
     for note in found.notes:
         say(note)
+
+
+def _kind(field: Field) -> str:
+    kind = f"optional {field.type}" if field.optional else field.type
+    return kind if field.role == "input" else f"{kind}, {field.role}"
+
+
+def _histogram(counts: list[int]) -> str:
+    tallest = len(_BLOCKS) - 1
+    heights = [math.ceil(tallest * count / max(counts)) for count in counts]
+    return "".join(_BLOCKS[height] for height in heights)

@@ -2,31 +2,48 @@
 
 from __future__ import annotations
 
+import os
 import signal
-import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Annotated
 
 import typer
 
-from tabserve.cli.options import DecimalMark, Encoding, File, Header, HeaderRow, Models, Name, Order, Sheet, option
-from tabserve.cli.output import progress_bar, say
+from tabserve.cli.options import (
+    DecimalMark,
+    Encoding,
+    File,
+    Header,
+    HeaderRow,
+    Missing,
+    Models,
+    Name,
+    Order,
+    Sheet,
+    option,
+)
+from tabserve.cli.output import progress_bar, say, table_output
 from tabserve.common import atomic
 from tabserve.common.errors import TabserveError
+from tabserve.common.names import HeaderIndex
+from tabserve.fields.field import Field
 from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
+
+_PARQUET = (".parquet", ".pq")
 
 
 def predict(
     name: Name,
     file: File,
     output: Annotated[
-        Path | None, option("output", "Write the CSV here, not to standard output.", "--output", "-o")
+        Path | None, option("output", "Write a .csv or .parquet file, not CSV to standard output.", "--output", "-o")
     ] = None,
     explain: Annotated[bool, option("explain", "Add each field's effect.")] = False,
     prefix: Annotated[str, option("prefix", "Put this before the names of the added columns.")] = "",
+    missing: Missing = None,
     version: Annotated[int | None, typer.Option(help="Use this stored version rather than the live one.")] = None,
     models: Models = None,
     decimal: DecimalMark = None,
@@ -40,28 +57,61 @@ def predict(
     from tabserve.tables.scoring import FileScoring
     from tabserve.tables.source import Source
 
-    if output and output.suffix.lower() in (".xlsx", ".xls", ".parquet", ".gz"):
-        raise TabserveError(f"The scored table is CSV: name it '{output.with_suffix('.csv').name}'.")
+    suffix = output.suffix.lower() if output else ""
+    if output and suffix in (".xlsx", ".xls", ".gz"):
+        raise TabserveError(
+            f"The scored table is CSV or Parquet: name it '{output.stem}.csv' or '{output.stem}.parquet'."
+        )
     model = Store.for_reading(models).load(name, version)
     options = ReadOptions(
         decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
     )
+    fields = _with_marks(model.fields, missing or ())
     with ExitStack() as stack:
-        out = stack.enter_context(_replacing(output)) if output else sys.stdout.buffer
+        out = stack.enter_context(_replacing(output)) if output else table_output()
         # A bar would garble rows that are going to the same terminal.
         advance = (lambda *_: None) if out.isatty() else stack.enter_context(progress_bar("Scoring"))
-        scoring = FileScoring(model, Source.from_path(file), options, explain=explain, prefix=prefix)
-        tally = scoring.write(out, lambda rows: advance("Scoring", rows / scoring.rows))
+        source = Source.from_path(file)
+        scoring = FileScoring(model, source, options, explain=explain, prefix=prefix, fields=fields, threads=_cores())
+        if output:
+            _protect_input(file, output, scoring.table.has_title)
+        tally = scoring.write(out, lambda rows: advance("Scoring", rows / scoring.rows), parquet=suffix in _PARQUET)
         out.flush()
     for note in scoring.table.notes:
         say(note, stderr=True)
-    say(
-        f"Scored {tally.rows - tally.failed:,} of {tally.rows:,} rows with {name} version {model.version}.", stderr=True
-    )
+    scored = tally.rows - tally.failed
+    say(f"Scored {scored:,} of {tally.rows:,} rows with {name} version {model.version}.", stderr=True)
     if tally.failed:
         raise TabserveError(
             f"Rows with an error: {tally.failed:,}; see that column. The first is on {tally.first_error}"
         )
+
+
+def _cores() -> int:
+    """Those that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _with_marks(fields: Sequence[Field], stated: Sequence[str]) -> list[Field]:
+    """The fields, with each VALUE or COLUMN=VALUE of --missing as one more mark for a gap."""
+    marks: list[list[str]] = [[] for _ in fields]
+    index = HeaderIndex([field.column for field in fields])
+    for text in stated:
+        column, _, value = text.rpartition("=")
+        owners = index.find(column) if column else []
+        for position in owners or range(len(fields)):
+            marks[position].append(value if owners else text)
+    pairs = zip(fields, marks, strict=True)
+    return [field.model_copy(update={"missing": (*field.missing, *added)}) for field, added in pairs]
+
+
+def _protect_input(file: Path, output: Path, has_title: bool) -> None:
+    if file.is_dir() and output.resolve().is_relative_to(file.resolve()):
+        raise TabserveError(f"'{output}' would become a part of the table that is scored. Write it outside '{file}'.")
+    if has_title and output.exists() and output.samefile(file):
+        raise TabserveError(f"Writing over '{file}' would lose what stands above its header. Name another output.")
 
 
 @contextmanager

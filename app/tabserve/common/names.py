@@ -77,3 +77,9 @@ class HeaderIndex:
                 if found := index.get(key(spelling)):
                     return found
         return []
+
+
+def natural_order(text: str) -> list[tuple[int, str]]:
+    """A key that sorts `part 2` before `part 10`."""
+    parts = re.split(r"(\d+)", text.casefold())
+    return [(len(part) if part.isdecimal() else 0, part) for part in parts]

@@ -13,6 +13,7 @@ DAY_SECONDS = 86400
 _SHEET_EPOCH = datetime(1899, 12, 30)
 _SHEET_DAYS = (10_000, 70_000)  # 1927 to 2091
 _COMPACT_DATES = (1900_01_01, 2099_12_31)
+_NEVER = 9999_12_31
 _UNIX_SECONDS = (10**8, 10**10)  # 1973 to 2286
 _OFFSET = re.compile(r"[-+]\d\d:\d\d")
 _DURATION = re.compile(
@@ -45,7 +46,8 @@ def moment_from_number(number: float) -> datetime | None:
     """A sheet's count of days, a date such as 20240131, or a Unix time: their sizes tell them apart."""
     if _SHEET_DAYS[0] <= number < _SHEET_DAYS[1]:
         return _SHEET_EPOCH + timedelta(seconds=round(number * DAY_SECONDS))
-    if _COMPACT_DATES[0] <= number <= _COMPACT_DATES[1] and number % 1 == 0:
+    is_compact = _COMPACT_DATES[0] <= number <= _COMPACT_DATES[1] and number % 1 == 0
+    if is_compact or number == _NEVER:
         with suppress(ValueError):
             return datetime.fromisoformat(str(int(number)))
     for per_second in (1, 1000):

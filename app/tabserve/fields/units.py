@@ -90,7 +90,10 @@ def shifted(number: float, places: int) -> float:
 def foreign_sign_hint(field: Field, sign: str) -> str:
     if sign in (PERCENT, FRACTION) and not field.unit:
         return " It was trained on plain numbers, and a percentage such as 30% could mean 30 or 0.3: give the number."
-    return f" Its unit is {field.unit}." if field.unit else ""
+    if not field.unit:
+        return ""
+    shown = PERCENT if sign == FRACTION else sign
+    return f" Its unit is {field.unit}, but this is in {shown}."
 
 
 def _currencies(unit: str) -> set[str]:

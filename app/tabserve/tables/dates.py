@@ -3,82 +3,93 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
-from datetime import datetime, timedelta
-from functools import partial
+from datetime import datetime
 
 import polars as pl
 from dateutil import parser
 
+from tabserve.common.arrays import Mask
+from tabserve.fields.times import moment_from_number
 from tabserve.tables.options import DateOrder
 
-_TIME = r"(?:[T ,]+\d{1,2}:\d{2}(?::\d{2}(?:\.\d+)?)? ?(?:[ap]m)? ?(?:Z|UTC|[-+]\d{2}:?(?:\d{2})?)?)?"
+FIRST_YEAR = 1940
+"""Two digits mean the hundred years from this one, unless a field says otherwise."""
+
+_ZONE = r"Z|UTC|GMT|[-+]\d{2}:?(?:\d{2})?"
+_TIME = rf"(?:[T ,:]+\d{{1,2}}:\d{{2}}(?::\d{{2}}(?:\.\d+)?)? ?(?:[ap]m)? ?(?:{_ZONE})?)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.年년] ?(\d\d?)[-/.月월] ?(\d\d?)[日일.]?({_TIME})", re.IGNORECASE)
-_YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(?:\d{{4}}|\d\d){_TIME}", re.IGNORECASE)
+_YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(?P<year>\d{{4}}|\d\d)(?P<time>{_TIME})", re.IGNORECASE)
 _NAMED = re.compile(
-    rf"(?:\d\d?[-/. ]*{_MONTH}[-/, ]*|{_MONTH}[- ]\d\d?[-/, ]+)(?:\d{{4}}|\d\d){_TIME}"
-    rf"|{_MONTH}[- ]\d{{4}}|(?:19|20)\d\d-(?:0[1-9]|1[0-2])",
-    re.IGNORECASE,
+    rf"(?:\d\d?[-/. ]*{_MONTH}[-/, ]*|{_MONTH}[- ]\d\d?[-/, ]+)(?P<year>\d{{4}}|\d\d)(?P<time>{_TIME})", re.IGNORECASE
 )
+_MONTH_ONLY = re.compile(rf"{_MONTH}[- ]\d{{4}}|(?:19|20)\d\d-(?:0[1-9]|1[0-2])", re.IGNORECASE)
+_NUMBER = re.compile(r"[0-9]{5,13}(\.[0-9]+)?")
 _DAY_AND_MONTH = r"^\s*([0-9]{1,2})([-/.])([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})(?:[T ,]|$)"
-COMPACT = r"(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])"
-SERIAL = r"[1-6][0-9]{4}(\.[0-9]+)?"
-"""Dates that look like numbers: 20240131, and a spreadsheet's count of days."""
-_SERIAL_START = datetime(1899, 12, 30)
-
-
-class _Centuries(parser.parserinfo):
-    def convertyear(self, year: int, century_specified: bool = False) -> int:
-        """Two digits mean 1940 to 2039. dateutil's own window moves with the clock, and so would a model's inputs."""
-        return year if year >= 100 or century_specified else year + (2000 if year < 40 else 1900)
-
-
-_parse = partial(parser.parser(_Centuries()).parse, default=datetime(2000, 1, 1), ignoretz=True)
+_LONGEST_DATE = 60
+_FIRST_OF_MONTH = datetime(2000, 1, 1)
 
 
 def looks_like_date(cell: str) -> bool:
     text = cell.strip()
-    return len(text) < 60 and any(pattern.fullmatch(text) for pattern in (_YEAR_FIRST, _YEAR_LAST, _NAMED))
+    patterns = (_YEAR_FIRST, _YEAR_LAST, _NAMED, _MONTH_ONLY)
+    return len(text) < _LONGEST_DATE and any(pattern.fullmatch(text) for pattern in patterns)
 
 
-def parse_date(cell: str, order: DateOrder | None) -> datetime | None:
+def parse_date(cell: str, order: DateOrder, first_year: int = FIRST_YEAR) -> datetime | None:
+    """With its zone, where it names one."""
     text = cell.strip()
     try:
+        if len(text) >= _LONGEST_DATE:
+            return None
         if match := _YEAR_FIRST.fullmatch(text):
-            iso = f"{match[1]}-{match[2]:0>2}-{match[3]:0>2}{match[4]}"
-            try:
-                return datetime.fromisoformat(iso).replace(tzinfo=None)
-            except ValueError:
-                return _parse(iso, yearfirst=True)
+            return _year_first(match)
         if match := _YEAR_LAST.fullmatch(text):
-            moment = _parse(text, dayfirst=order == "dmy")
-            # dateutil swaps day and month when it must; a file has one order.
-            return moment if moment.day == int(match[1] if order == "dmy" else match[3]) else None
-        if re.fullmatch(COMPACT, text):
-            return datetime.fromisoformat(text)
-        if re.fullmatch(SERIAL, text):
-            return _SERIAL_START + timedelta(seconds=round(float(text) * 86400))
-        return _parse(text) if _NAMED.fullmatch(text) else None
+            day, month = match.group(1, 3) if order == "dmy" else match.group(3, 1)
+            return _at(f"{_full_year(match['year'], first_year)}-{month:0>2}-{day:0>2}", match["time"])
+        if match := _NAMED.fullmatch(text):
+            day_and_month = text[: match.start("year")].rstrip("-/, ")
+            named = parser.parse(f"{day_and_month} {_full_year(match['year'], first_year)}", dayfirst=True)
+            return _at(named.date().isoformat(), match["time"])
+        if _NUMBER.fullmatch(text):
+            return moment_from_number(float(text))
+        return parser.parse(text, default=_FIRST_OF_MONTH) if _MONTH_ONLY.fullmatch(text) else None
     except (ValueError, OverflowError):
         return None
 
 
-@dataclass
-class OrderEvidence:
-    """How many of a column's dates can only be day first, or only month first."""
+def short_year(cell: str) -> int | None:
+    """The year of a date that gives only its last two digits."""
+    text = cell.strip()[:_LONGEST_DATE]
+    match = _YEAR_LAST.fullmatch(text) or _NAMED.fullmatch(text)
+    return int(match["year"]) if match and len(match["year"]) == 2 else None
 
-    dmy: int = 0
-    mdy: int = 0
-    ambiguous: tuple[int, str] | None = None
 
-    def add(self, cells: pl.Series, lines: list[int]) -> None:
-        if not cells.str.contains(_DAY_AND_MONTH).any():
-            return
-        parts = cells.str.extract_groups(_DAY_AND_MONTH).struct.unnest()
-        first, mark, second = parts["1"].cast(pl.Int32), parts["2"], parts["3"].cast(pl.Int32)
-        day_first = ((first > 12) | (mark == ".")) & (second <= 12)
-        self.dmy += int(day_first.sum())
-        self.mdy += int(((second > 12) & (first <= 12)).sum())
-        if self.ambiguous is None and len(both := (~day_first & (first != second) & (second <= 12)).arg_true()):
-            self.ambiguous = lines[both[0]], cells[both[0]].strip()
+def readable_orders(written: pl.Series) -> tuple[Mask, Mask]:
+    """Of the dates whose order matters, those that can be day first, and those that can be month first."""
+    parts = written.str.extract_groups(_DAY_AND_MONTH).struct.unnest()
+    first, second = parts["1"].cast(pl.Int32), parts["3"].cast(pl.Int32)
+    matters = (first != second).fill_null(False)
+    day_first = matters & (second <= 12)
+    month_first = matters & (first <= 12) & ((parts["2"] != ".") | (second > 12))
+    return day_first.to_numpy(), month_first.to_numpy()
+
+
+def _year_first(match: re.Match[str]) -> datetime:
+    year, month, day, time = match.groups()
+    return _at(f"{year}-{month:0>2}-{day:0>2}", time)
+
+
+def _at(day: str, time: str) -> datetime:
+    """`day` is in ISO form; `time` is what followed it, if anything."""
+    clock = time.lstrip("Tt ,:")
+    try:
+        return datetime.fromisoformat(f"{day} {clock}" if clock else day)
+    except ValueError:
+        return parser.parse(clock.upper(), default=datetime.fromisoformat(day))
+
+
+def _full_year(digits: str, first_year: int) -> str:
+    if len(digits) == 4:
+        return digits
+    return f"{first_year + (int(digits) - first_year) % 100:04}"

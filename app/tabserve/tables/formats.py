@@ -1,80 +1,156 @@
-"""Number and date formats, fixed once for a whole file."""
+"""Which decimal mark and date order each column has, by the votes of the cells that can be read only one way.
+
+Between two readings lies a margin in which neither is sure, wide enough that no single cell carries a column across.
+"""
 
 from __future__ import annotations
 
-from datetime import datetime
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
+import numpy as np
 import polars as pl
 
-from tabserve.tables.dates import OrderEvidence, parse_date
-from tabserve.tables.numbers import DecimalEvidence, parse_numbers
-from tabserve.tables.options import DateOrder, Decimal, TableError
-from tabserve.tables.table import Chunk, Table
+from tabserve.common.arrays import Indices, Mask
+from tabserve.common.errors import shorten
+from tabserve.tables.cells import TypedCells
+from tabserve.tables.dates import readable_orders
+from tabserve.tables.numbers import OTHER_MARK, Amounts, Habit, read_amounts, readable_marks
+from tabserve.tables.options import DateOrder, Decimal, ReadOptions, TableError
+
+DECIMAL_DOUBT = "could hold a decimal mark or a thousands separator"
+ORDER_DOUBT = "could have its day first or second"
+
+_CLEAR_LEAD = 3
+_OVERWHELMING_LEAD = 1000
+_ORDERS: dict[DateOrder, DateOrder] = {"dmy": "mdy", "mdy": "dmy"}
+
+Fits = Callable[[Amounts], Mask]
+"""Which of these numbers a field would expect."""
+
+
+@dataclass
+class Votes:
+    rows: int = 0
+    counts: Counter[str] = field(default_factory=Counter)
+    ambiguous: int = 0
+    """How many cells, such as 1,234, have a different value under each reading."""
+    example: tuple[int, str] = (0, "")
+    """The line and text of the first of them."""
+    has_ambiguous_comma: bool = False
+
+    def lead(self, reading: str) -> int:
+        return 2 * self.counts[reading] - self.counts.total()
+
+    def add(self, readable: dict[str, Mask], written: pl.Series, lines: Indices) -> Indices:
+        """Returns the rows that can be read both ways."""
+        either = np.logical_and(*readable.values())
+        for reading, rows in readable.items():
+            self.counts[reading] += int((rows & ~either).sum())
+        ambiguous = np.flatnonzero(either)
+        if len(ambiguous) and not self.ambiguous:
+            first = int(ambiguous[0])
+            self.example = lines[first], shorten(written[first].strip())
+        self.ambiguous += len(ambiguous)
+        return ambiguous
+
+
+@dataclass(frozen=True)
+class MarkVerdict:
+    mark: Decimal
+    is_sure: bool = True
+    is_unchallenged: bool = False
+    """Whether the user said so, or the file's kind does and its cells do not disagree."""
+
+
+@dataclass(frozen=True)
+class OrderVerdict:
+    order: DateOrder
+    is_sure: bool = True
 
 
 class Formats:
-    """A column's own cells decide its format; where they cannot, the rest of the file does."""
+    """Only the columns that are counted have a vote, and all their batches must be counted before any is read."""
 
-    def __init__(self, table: Table) -> None:
-        self._table = table
-        self._decimals = [DecimalEvidence() for _ in table.names]
-        self._orders = [OrderEvidence() for _ in table.names]
-        self.rows = 0
+    def __init__(self, names: Sequence[str], habit: Habit, options: ReadOptions) -> None:
+        self._names = names
+        self._habit = habit
+        self._options = options
+        self._marks: dict[int, Votes] = defaultdict(Votes)
+        self._orders: dict[int, Votes] = defaultdict(Votes)
 
-    def add(self, chunk: Chunk) -> None:
-        """Every chunk must be added before any is parsed."""
-        self.rows += len(chunk.lines)
-        for column, cells in enumerate(chunk.columns):
-            if cells.str.contains(r"[.,]|[0-9][-/]").any():
-                self._decimals[column].add(cells, chunk.lines)
-                self._orders[column].add(cells, chunk.lines)
+    def count_marks(self, position: int, cells: TypedCells, lines: Indices, fits: Fits | None = None) -> None:
+        """With `fits`, an ambiguous cell also votes for the only reading that its field would expect."""
+        votes, written = self._marks[position], cells.written
+        if written is None or self._options.decimal or abs(votes.lead("point")) >= _OVERWHELMING_LEAD:
+            return
+        votes.rows += len(written)
+        if not written.str.contains("[.,]").any():
+            return
+        point, comma = readable_marks(written)
+        ambiguous = written.gather(votes.add({"point": point, "comma": comma}, written, lines))
+        with_comma = ambiguous.filter(ambiguous.str.contains(",", literal=True))
+        votes.has_ambiguous_comma |= not with_comma.is_empty()
+        # Where a point is the habit, an unexpected 1.234 is just that.
+        voters = TypedCells.of(with_comma if self._habit.is_firm else ambiguous)
+        if fits and len(voters):
+            expected = {mark: fits(read_amounts(voters, mark)) for mark in OTHER_MARK}
+            for mark, other in OTHER_MARK.items():
+                votes.counts[mark] += int((expected[mark] & ~expected[other]).sum())
 
-    def numbers(self, column: int, cells: pl.Series) -> pl.Series:
-        return parse_numbers(cells, self.decimal(column))
+    def count_orders(self, position: int, cells: TypedCells, lines: Indices) -> None:
+        votes, written = self._orders[position], cells.written
+        if written is None or self._options.date_order:
+            return
+        votes.rows += len(written)
+        if written.str.contains(r"^\s*[0-9]{1,2}[-/.][0-9]{1,2}[-/.]").any():
+            day_first, month_first = readable_orders(written)
+            votes.add({"dmy": day_first, "mdy": month_first}, written, lines)
 
-    def dates(self, column: int, cells: pl.Series) -> list[datetime | None]:
-        order = self.date_order(column)
-        parsed = {text: parse_date(text, order) for text in cells.unique().to_list()}
-        return [parsed[text] for text in cells.to_list()]
-
-    def decimal(self, column: int) -> Decimal:
-        own, delimiter = self._decimals[column], self._table.delimiter
-        if self._table.options.decimal:
-            return self._table.options.decimal
-        if own.ambiguous is None:
-            return own.verdict or "point"
-        line, text = own.ambiguous
+    def mark(self, position: int) -> MarkVerdict:
+        if self._options.decimal:
+            return MarkVerdict(self._options.decimal, is_unchallenged=True)
+        habit, own = self._habit, self._marks[position]
+        own_lead = own.lead(habit.mark)
         # A few look-alikes, such as "1,2" in a column of notes, say nothing about the file.
-        others = {e.verdict for e in self._decimals if e is not own and max(e.point, e.comma) > self.rows / 10}
-        if own.verdict:
-            outvoted = others and own.verdict not in others and max(own.point, own.comma) <= self.rows / 10
-            if not outvoted:
-                return own.verdict
-        elif delimiter is None or (delimiter == "," and "." in text):
-            return "point"
-        elif len(others) == 1:
-            return others.pop() or "point"
-        elif delimiter == "," or (delimiter in " |" and "." in text):
-            return "point"
-        raise TableError(
-            f"Line {line}, column '{self._table.names[column]}': '{text}' could hold a decimal mark or a thousands "
-            "separator, and nothing else in the file tells which. Say which is the decimal mark with "
-            "--decimal point or --decimal comma (over HTTP ?decimal=)."
-        )
+        pool = [votes for votes in self._marks.values() if votes is own or votes.counts.total() > votes.rows / 10]
+        lead = own_lead if abs(own_lead) >= _CLEAR_LEAD else sum(votes.lead(habit.mark) for votes in pool)
+        if habit.is_firm and own_lead >= 0 and (lead >= 0 or not own.has_ambiguous_comma):
+            return MarkVerdict(habit.mark, is_unchallenged=lead >= 0)
 
-    def date_order(self, column: int) -> DateOrder | None:
-        own = self._orders[column]
-        if self._table.options.date_order:
-            return self._table.options.date_order
-        if own.dmy != own.mdy:
-            return "dmy" if own.dmy > own.mdy else "mdy"
-        dmy, mdy = any(e.dmy for e in self._orders), any(e.mdy for e in self._orders)
-        if dmy != mdy:
-            return "dmy" if dmy else "mdy"
-        if own.ambiguous is None:
-            return None
-        line, text = own.ambiguous
-        raise TableError(
-            f"Line {line}, column '{self._table.names[column]}': in '{text}' the day could come first or second, and "
-            "no other date tells which. Say so with --date-order dmy or --date-order mdy (over HTTP ?date_order=)."
-        )
+        needed = 0 if habit.is_firm else 1
+        is_decisive = lead >= needed or lead <= needed - _CLEAR_LEAD
+        mark = habit.mark if lead >= 0 else OTHER_MARK[habit.mark]
+        return MarkVerdict(mark, is_sure=is_decisive and own_lead * lead >= 0)
+
+    def order(self, position: int) -> OrderVerdict:
+        if self._options.date_order:
+            return OrderVerdict(self._options.date_order)
+        own = self._orders[position]
+        own_lead = own.lead("dmy")
+        pool = [own] if abs(own_lead) >= _CLEAR_LEAD else list(self._orders.values())
+        lead = sum(votes.lead("dmy") for votes in pool)
+        order: DateOrder = "dmy" if (own_lead or lead) >= 0 else "mdy"
+        dissent = sum(votes.counts[_ORDERS[order]] for votes in pool)
+        is_decisive = abs(lead) >= (2 if dissent else 1)
+        return OrderVerdict(order, is_sure=is_decisive and own_lead * lead >= 0)
+
+    def require_mark(self, position: int, tolerated: float = 0) -> MarkVerdict:
+        """Raises if the mark is unsure, and more than the `tolerated` share of the cells depend on it."""
+        verdict = self.mark(position)
+        if not verdict.is_sure:
+            self._refuse(position, self._marks[position], tolerated, DECIMAL_DOUBT, "decimal")
+        return verdict
+
+    def require_order(self, position: int, tolerated: float = 0) -> OrderVerdict:
+        verdict = self.order(position)
+        if not verdict.is_sure:
+            self._refuse(position, self._orders[position], tolerated, ORDER_DOUBT, "date_order")
+        return verdict
+
+    def _refuse(self, position: int, votes: Votes, tolerated: float, doubt: str, option: str) -> None:
+        if votes.ambiguous > tolerated * votes.rows:
+            line, text = votes.example
+            place = f"Line {line}, column '{self._names[position]}'"
+            raise TableError(f"{place}: '{text}' {doubt}, and the rest of the file does not tell which.", option)

@@ -1,44 +1,60 @@
-"""Scoring pandas and Polars data frames."""
+"""Scoring data frames. Polars is imported only once there is one: dicts and lists need none of it."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from tabserve.fields.headers import match_header
+import narwhals as nw
+
 from tabserve.model.model import Model
 from tabserve.tables.scored import added_names
 
+if TYPE_CHECKING:
+    import polars as pl
+
+_DTYPES = {float: nw.Float64(), str: nw.String()}
+
 
 def is_frame(data: object) -> bool:
-    return any(kind.__name__ == "DataFrame" for kind in type(data).__mro__)
+    return nw.dependencies.is_into_dataframe(data)
 
 
 def score_frame(model: Model, frame: Any, *, explain: bool, prefix: str) -> Any:
-    header = [str(name) for name in frame.columns]
-    positions = match_header(model.fields, header)
-    names = added_names(model, header, explain=explain, prefix=prefix)
-    is_pandas = hasattr(frame, "iloc")
-    cells = _pandas_cells if is_pandas else _polars_cells
-    columns = {name: cells(frame, position) for name, position in positions.items()}
-    predictions = model.score(model.check.columns(columns, len(frame)), explain=explain)
+    """The frame with the scored columns added. Their types do not depend on what the rows hold."""
+    from tabserve.tables.checking import check_frame
+    from tabserve.tables.frame_cells import frame_header
+
+    names = added_names(model, frame_header(frame), explain=explain, prefix=prefix)
+    predictions = model.score(check_frame(model.fields, frame), explain=explain)
     added = dict(zip(names, predictions.table().values(), strict=True))
-    if is_pandas:
-        return frame.assign(**added)
+    if nw.dependencies.is_pandas_like_dataframe(frame):
+        return _with_pandas_columns(frame, added)
+
+    wrapped = nw.from_native(frame, eager_only=True)
+    columns = []
+    for (name, cells), kind in zip(added.items(), model.table_columns(explain=explain).values(), strict=True):
+        values = cells.tolist() if kind is str else cells
+        column = nw.new_series(name, values, _DTYPES[kind], backend=wrapped.implementation)
+        columns.append(column if kind is str else column.fill_nan(None))
+    return wrapped.with_columns(columns).to_native()
+
+
+def as_polars(frame: Any) -> pl.DataFrame:
+    """The same cells, without the need for pyarrow. A column of mixed types becomes text."""
     import polars as pl
 
-    return frame.with_columns(
-        pl.Series(name, column.tolist(), dtype=pl.String)
-        if column.dtype == object
-        else pl.Series(name, column).fill_nan(None)
-        for name, column in added.items()
-    )
+    from tabserve.tables.frame_cells import frame_cells, frame_header
+    from tabserve.tables.writing import distinct_names
+
+    header = frame_header(frame)
+    columns = [cells.given for cells in frame_cells(frame, range(len(header)))]
+    return pl.DataFrame(dict(zip(distinct_names(header), columns, strict=True)))
 
 
-def _pandas_cells(frame: Any, position: int) -> list[object]:
-    column = frame.iloc[:, position]
-    return [None if gap else cell for cell, gap in zip(column.tolist(), column.isna().tolist(), strict=True)]
-
-
-def _polars_cells(frame: Any, position: int) -> list[object]:
-    column = frame.to_series(position)
-    return list(column.fill_nan(None) if column.dtype.is_float() else column)
+def _with_pandas_columns(frame: Any, added: dict[str, Any]) -> Any:
+    """Names and index labels may repeat in pandas, and it would guess the type of a column of text from its cells."""
+    pandas = nw.Implementation.PANDAS.to_native_namespace()
+    scored = frame.copy()
+    for name, cells in added.items():
+        scored[name] = pandas.Series(cells, index=frame.index, dtype=cells.dtype)
+    return scored

@@ -1,82 +1,178 @@
-"""Numbers as people write them: separators, currency and percent signs, and either decimal mark."""
+"""Numbers as people write them: separators, currency and percent signs, durations, and either decimal mark."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
+from tabserve.common.arrays import Floats, Mask
 from tabserve.fields.cells import GAPS
+from tabserve.fields.times import parse_duration
+from tabserve.fields.units import DURATION, shifted
+from tabserve.tables.cells import TypedCells
 from tabserve.tables.options import Decimal
 
 FILE_GAPS = sorted(GAPS | {"nan", "–", "—"})
 _CURRENCY_WORDS = r"USD|EUR|GBP|CHF|SEK|NOK|DKK|PLN|AUD|CAD|NZD|INR|JPY|CNY|KRW|Rs\.?|kr\.?|zł|Kč|元|円|원"
-_SYMBOL = rf"(?:[A-Z]{{0,2}}[$€£¥₩₹₽₺₪฿₫]|{_CURRENCY_WORDS}|%)"
-_LOOKS_NUMERIC = re.compile(rf"[-+−(]?\s*{_SYMBOL}?\s*[-+−]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?\s*{_SYMBOL}?\)?")
+SIGN = rf"(?:[A-Z]{{0,2}}[$€£¥₩₹₽₺₪฿₫]|{_CURRENCY_WORDS}|%)"
+_LOOKS_NUMERIC = re.compile(rf"[-+−(]?\s*{SIGN}?\s*[-+−]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?\s*{SIGN}?[-)]?")
+_LONGEST_NUMBER = 60
 
 
 def _pattern(mark: str, separator: str) -> str:
-    grouped = rf"[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+|[1-9][0-9]?(?:{separator}[0-9]{{2}})+{separator}[0-9]{{3}}"
-    return rf"^[-+]?(?:(?:{grouped}|[0-9]+)(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][-+]?[0-9]+)?$"
+    western = rf"[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+"
+    indian = rf"[1-9][0-9]?(?:{separator}[0-9]{{2}})+{separator}[0-9]{{3}}"
+    return rf"^[-+]?(?:(?:{western}|{indian}|[0-9]+)(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][-+]?[0-9]+)?$"
 
 
 _PATTERNS: dict[Decimal, str] = {"point": _pattern(r"\.", ","), "comma": _pattern(",", r"\.")}
+OTHER_MARK: dict[Decimal, Decimal] = {"point": "comma", "comma": "point"}
+
+
+@dataclass(frozen=True)
+class Habit:
+    """The decimal mark that a kind of file usually has."""
+
+    mark: Decimal
+    is_firm: bool = False
+    """Whether it holds with no evidence from the cells."""
+
+
+FIRM_POINT = Habit("point", is_firm=True)
+
+
+@dataclass(frozen=True)
+class Amounts:
+    values: Floats
+    """`[rows]`, with NaN for a gap and for whatever is not a finite number."""
+    signs: pl.Series | None
+    """Each number's currency, percent sign or mark of a duration; None in a column without any."""
+
+    def by_sign(self) -> dict[str, Mask]:
+        if self.signs is None:
+            return {}
+        is_number = ~np.isnan(self.values)
+        found = self.signs.filter(is_number).drop_nulls().unique().sort()
+        return {sign: self.signs.eq_missing(sign).to_numpy() & is_number for sign in found}
+
+    def converted(self, shifts: Mapping[str, int | None]) -> Floats:
+        """The values moved by each sign's power of ten, and NaN where that is None."""
+        values = self.values.copy()
+        for sign, rows in self.by_sign().items():
+            places = shifts[sign]
+            if places is None:
+                values[rows] = np.nan
+            elif places:
+                distinct, codes = np.unique(values[rows], return_inverse=True)
+                values[rows] = np.array([shifted(value, places) for value in distinct.tolist()])[codes]
+        return values
 
 
 def looks_numeric(cell: str) -> bool:
-    return len(cell) < 60 and _LOOKS_NUMERIC.fullmatch(unicodedata.normalize("NFKC", cell).strip()) is not None
+    if len(cell) >= _LONGEST_NUMBER:
+        return False
+    return _LOOKS_NUMERIC.fullmatch(unicodedata.normalize("NFKC", cell).strip()) is not None
 
 
-def is_gap(cells: pl.Series) -> pl.Series:
-    return cells.str.strip_chars().str.to_lowercase().is_in(FILE_GAPS)
+def find_gaps(text: pl.Series) -> Mask:
+    """The cells that stand for a missing number or date."""
+    return text.str.strip_chars().str.to_lowercase().is_in(FILE_GAPS).to_numpy()
 
 
-def parse_numbers(cells: pl.Series, decimal: Decimal) -> pl.Series:
-    """Null wherever a cell is not a finite number in this format."""
-    bare = _bare(cells)
-    digits = bare.str.replace_all("," if decimal == "point" else ".", "", literal=True).str.replace(",", ".")
-    numbers = digits.cast(pl.Float64, strict=False)
-    return numbers.set(~(bare.str.contains(_PATTERNS[decimal]) & numbers.is_finite().fill_null(False)), None)
+def read_amounts(cells: TypedCells, mark: Decimal) -> Amounts:
+    """`mark` bears only on the cells that are text."""
+    found = [_typed(part) for part in cells.parts]
+    if cells.written is not None:
+        found.append(_parsed(cells.written, mark))
+    values = np.full(len(cells), np.nan)
+    signs = cells.signs
+    for amounts in filter(None, found):
+        np.copyto(values, amounts.values, where=np.isfinite(amounts.values))
+        if amounts.signs is not None:
+            signs = amounts.signs if signs is None else signs.fill_null(amounts.signs)
+    return Amounts(values, signs)
 
 
-@dataclass
-class DecimalEvidence:
-    """How many of a column's cells can be read with only one of the two marks."""
-
-    point: int = 0
-    comma: int = 0
-    ambiguous: tuple[int, str] | None = None
-    """The first cell, such as 1,234, that has a different value under each."""
-
-    @property
-    def verdict(self) -> Decimal | None:
-        return None if self.point == self.comma else "point" if self.point > self.comma else "comma"
-
-    def add(self, cells: pl.Series, lines: list[int]) -> None:
-        marked = cells.str.contains("[.,]").arg_true()
-        if not len(marked):
-            return
-        bare = _bare(cells.gather(marked))
-        point, comma = bare.str.contains(_PATTERNS["point"]), bare.str.contains(_PATTERNS["comma"])
-        self.point += int((point & ~comma).sum())
-        self.comma += int((comma & ~point).sum())
-        if self.ambiguous is None and len(both := marked.filter(point & comma)):
-            self.ambiguous = lines[both[0]], cells[both[0]].strip()
+def readable_marks(written: pl.Series) -> tuple[Mask, Mask]:
+    """Of the cells with a point or a comma, those that are numbers under a decimal point, and under a comma."""
+    digits = _digits(written)
+    has_mark = digits.str.contains("[.,]")
+    point, comma = ((has_mark & digits.str.contains(pattern)).fill_null(False) for pattern in _PATTERNS.values())
+    return point.to_numpy(), comma.to_numpy()
 
 
-def _bare(cells: pl.Series) -> pl.Series:
-    """Only the sign, digits, points and commas."""
-    if not cells.str.contains("[^0-9.,-]").any():
-        return cells
+def _typed(part: pl.Series) -> Amounts | None:
+    if part.dtype.is_integer() or part.dtype == pl.Float64:
+        return Amounts(part.cast(pl.Float64).to_numpy(), None)
+    if part.dtype.is_numeric():
+        # By its shortest digits: 0.1 in single precision means 0.1.
+        return Amounts(part.cast(pl.String).cast(pl.Float64).to_numpy(), None)
+    if part.dtype in (pl.Duration, pl.Time):
+        microseconds = part.cast(pl.Duration("us")).to_physical().cast(pl.Float64)
+        return Amounts(microseconds.to_numpy() / 1e6, _where(part.is_not_null(), DURATION))
+    return None
+
+
+def _parsed(written: pl.Series, mark: Decimal) -> Amounts:
+    plain = written if mark == "point" else written.set(written.str.contains(".", literal=True).fill_null(False), None)
+    numbers = plain.cast(pl.Float64, strict=False)
+    if numbers.null_count() == written.null_count():
+        return Amounts(numbers.to_numpy(), None)
+
+    rest = written.set(numbers.is_not_null(), None)
+    digits = _digits(rest)
+    separator = "," if mark == "point" else "."
+    ungrouped = digits.str.replace_all(separator, "", literal=True).str.replace(",", ".", literal=True)
+    is_number = digits.str.contains(_PATTERNS[mark]).fill_null(False)
+    numbers = numbers.fill_null(ungrouped.cast(pl.Float64, strict=False).set(~is_number, None))
+
+    signs = _signs(rest)
+    seconds = _seconds(rest)
+    if seconds is not None:
+        numbers = numbers.fill_null(seconds)
+        signs = signs.fill_null(_where(seconds.is_not_null(), DURATION))
+    return Amounts(numbers.to_numpy(), signs if signs.count() else None)
+
+
+def _signs(written: pl.Series) -> pl.Series:
+    if _is_bare(written):
+        return written.clear(len(written))
+    last_sign = written.str.normalize("NFKC").str.extract(rf"({SIGN})[-\s)0-9.,'’−+eE]*$")
+    return last_sign.str.strip_chars_end(".")
+
+
+def _seconds(written: pl.Series) -> pl.Series | None:
+    candidates = written.filter(written.str.contains(r"^\s*-?[0-9]+(:| day)")).unique()
+    if candidates.is_empty():
+        return None
+    seconds = pl.Series(map(parse_duration, candidates), dtype=pl.Float64)
+    return written.replace_strict(candidates, seconds, default=None)
+
+
+def _where(mask: pl.Series, sign: str) -> pl.Series:
+    return pl.select(pl.when(mask).then(pl.lit(sign))).to_series()
+
+
+def _is_bare(written: pl.Series) -> bool:
+    return not written.str.contains("[^0-9.,-]|[0-9]-").any()
+
+
+def _digits(written: pl.Series) -> pl.Series:
+    """Only the minus, digits, points and commas."""
+    if _is_bare(written):
+        return written
     return (
-        cells.str.normalize("NFKC")
+        written.str.normalize("NFKC")
         .str.strip_chars()
         .str.replace("−", "-", literal=True)
-        .str.replace(r"^\p{Sc}\s*-$|^-\s*\p{Sc}$", "0")  # a spreadsheet's accounting format shows zero so
-        .str.replace(rf"^([-+(]?)\s*{_SYMBOL}\s*", "$1")
-        .str.replace(rf"\s*{_SYMBOL}(\)?)$", "$1")
-        .str.replace(r"^\(([0-9.,' ]+)\)$", "-$1")
+        .str.replace(r"^(\p{Sc}\s*-|-\s*\p{Sc})$", "0")  # a spreadsheet's accounting format shows zero so
+        .str.replace(rf"^([-+(]?)\s*{SIGN}\s*", "$1")
+        .str.replace(rf"\s*{SIGN}(\)?)$", "$1")
+        .str.replace(r"^\(([0-9.,' ]+)\)$|^([0-9][0-9.,' ]*)-$", "-$1$2")
         .str.replace(r"^([-+]?[0-9]{1,3})(?:[ '’]([0-9]{3}))(?:[ '’]([0-9]{3}))?(?:[ '’]([0-9]{3}))?", "$1$2$3$4")
     )

@@ -15,9 +15,26 @@ DateOrder = Literal["dmy", "mdy"]
 MAX_COLUMNS = 2000
 MAX_LINE_CHARACTERS = 2**20
 
+_ADVICE = {
+    "decimal": "Say which is the decimal mark with --decimal point or --decimal comma",
+    "date_order": "Say which with --date-order dmy or --date-order mdy",
+    "encoding": "If it is text, name its encoding with --encoding",
+    "sheet": "Choose one with --sheet",
+    "header_row": "Name the header's line with --header-row",
+}
+
 
 class TableError(TabserveError):
-    """A file cannot be read as a table, or not in only one way."""
+    """A file cannot be read as a table, or not in only one way. `option` names what would settle it."""
+
+    def __init__(self, cause: str, option: str | None = None) -> None:
+        super().__init__(f"{cause} {advice(option)}" if option else cause)
+        self.cause = cause
+        self.option = option
+
+
+def advice(option: str) -> str:
+    return f"{_ADVICE[option]} (over HTTP ?{option}=)."
 
 
 class ReadOptions(Frozen):

@@ -11,14 +11,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, cast
 
-from tabserve.common.errors import TooLarge
+from tabserve.common.errors import TabserveError, TooLarge
+from tabserve.common.names import natural_order
 from tabserve.tables.options import TableError
+
+_PART_SUFFIXES = (".parquet", ".parq", ".pq", "")
 
 
 @dataclass(frozen=True)
 class Source:
     name: str
     content: Path | bytes
+    """A file, a folder of Parquet parts, or an upload."""
     max_bytes: int | None = None
     """A limit on what compressed content may expand to."""
 
@@ -26,9 +30,24 @@ class Source:
     def from_path(cls, path: Path) -> Source:
         if not path.exists():
             raise TableError(f"The file '{path}' does not exist.")
-        if path.is_dir():
-            raise TableError(f"'{path}' is a folder, not a table.")
-        return cls(path.name, path if path.is_file() else path.read_bytes())  # a pipe can be read only once
+        if not (path.is_file() or path.is_dir()):
+            return cls(path.name, path.read_bytes())  # a pipe can be read only once
+        source = cls(path.name, path)
+        if not source.parts():
+            raise TableError(f"'{path}' is a folder with no Parquet files, not a table.")
+        return source
+
+    @property
+    def folder(self) -> Path | None:
+        return self.content if isinstance(self.content, Path) and self.content.is_dir() else None
+
+    def parts(self) -> list[Source]:
+        """A folder's Parquet files in order, each named by its path within it; otherwise this source alone."""
+        if self.folder is None:
+            return [self]
+        paths = [path.relative_to(self.folder) for path in self.folder.rglob("*") if path.is_file()]
+        paths = sorted(filter(_is_part, paths), key=lambda path: natural_order(path.as_posix()))
+        return [Source(path.as_posix(), self.folder / path) for path in paths]
 
     def raw(self) -> IO[bytes]:
         return self.content.open("rb") if isinstance(self.content, Path) else io.BytesIO(self.content)
@@ -46,5 +65,32 @@ class Source:
 
     def check_size(self, size: int, allowance: int = 1) -> None:
         if self.max_bytes is not None and size > self.max_bytes * allowance:
-            limit = self.max_bytes * allowance / 2**20
-            raise TooLarge(f"'{self.name}' expands to more than {limit:g} MB. Score it with 'tabserve predict'.")
+            raise self.too_large(allowance)
+
+    def check_expansion(self) -> None:
+        """Refuse gzip that holds more than the limit, without keeping any of it."""
+        if self.max_bytes is not None:
+            with self.open() as file:
+                while file.read(2**20):
+                    self.check_size(file.tell())
+
+    def too_large(self, allowance: int) -> TooLarge:
+        limit = (self.max_bytes or 0) * allowance / 2**20
+        return TooLarge(f"'{self.name}' expands to more than {limit:g} MB. Score it with 'tabserve predict'.")
+
+    @contextmanager
+    def read_as(self, kind: str, failure: type[BaseException] = Exception) -> Iterator[None]:
+        """A damaged file can fail anywhere inside its library, with any exception."""
+        try:
+            yield
+        except TabserveError:
+            raise
+        except (Exception, failure) as error:
+            cause = str(error).partition("\n")[0]
+            raise TableError(f"'{self.name}' cannot be read as {kind} ({cause}).") from None
+
+
+def _is_part(path: Path) -> bool:
+    """Writers keep markers and checksums beside the parts, under names such as _SUCCESS and .part-0.crc."""
+    is_hidden = any(name.startswith(("_", ".")) for name in path.parts)
+    return not is_hidden and path.suffix.lower() in _PART_SUFFIXES

@@ -6,137 +6,131 @@ import codecs
 import csv
 import io
 import re
-from collections import Counter
-from collections.abc import Generator, Iterator
-from contextlib import suppress
-from functools import partial
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
+from typing import IO
 
 import chardet
-import clevercsv
+import numpy as np
+import polars as pl
 
 from tabserve.common.errors import shorten
-from tabserve.tables.numbers import looks_numeric
+from tabserve.tables.batch import Batch
+from tabserve.tables.cells import TypedCells
+from tabserve.tables.dialect import SEPARATOR_LINE, WHITESPACE, Dialect, find_dialect, words
 from tabserve.tables.options import MAX_LINE_CHARACTERS, ReadOptions, TableError
-from tabserve.tables.records import Record, Records
+from tabserve.tables.records import Record, resized, width_fault
 from tabserve.tables.source import Source
 
-_ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
-    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256", "cp874"),
-    *("cp932", "cp949", "gb18030", "big5hkscs"),
-)
+# Python also has codecs such as punycode, whose time grows with the square of the text.
 _FILE_ENCODING = re.compile(r"(ascii|utf-(8|16|32)|cp|iso8859|gb|big5|euc|shift_jis|koi8|mac|tis).*")
-_SAMPLE_BYTES = 50_000
-_SAMPLE_LINES = 60
-_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
-_WORD = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
-WHITESPACE = " "
+_EXAMINED_BYTES = 2**25
+_HEAD_LINES = 60
+_BLOCK_CHARACTERS = 2**20
+_BLOCK_CHARACTERS_A_COLUMN = 4000
 
 csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 
-def text_records(source: Source, options: ReadOptions) -> Records:
-    sample = _sample(source)
-    encoding = _known(options.encoding) if options.encoding else _encoding(sample)
-    if encoding is None:
-        raise TableError(
-            f"'{source.name}' is not text, xlsx or Parquet. Save it as one of these; if it is text, name its "
-            "encoding with --encoding (over HTTP ?encoding=)."
-        )
-    lines = partial(_lines, source, encoding)
-    head = list(islice((line for line in lines() if line.strip()), _SAMPLE_LINES))
-    delimiter = _delimiter(head)
-    notes = [] if re.match("utf|ascii", encoding, re.IGNORECASE) else [f"Read as {encoding}; --encoding sets another."]
-    if delimiter == WHITESPACE:
-        return Records(lambda: ((n, _words(line)) for n, line in enumerate(lines(), 1)), delimiter, notes=notes)
-    padded = any(f'{delimiter} "' in line and f'{delimiter}"' not in line for line in head)
-    return Records(lambda: _delimited(lines(), delimiter, padded), delimiter, notes=notes)
+class TextGrid:
+    def __init__(self, source: Source, options: ReadOptions, expected: Collection[str]) -> None:
+        self._source = source
+        self._encoding = _known(options.encoding) if options.encoding else _detected(source)
+        with self._text_from(options.header_row or 1) as text:
+            filled = filter(str.strip, _lines(text, options.header_row or 1))
+            self._dialect = find_dialect(list(islice(filled, _HEAD_LINES)), expected)
+        self.habit = self._dialect.habit
+        is_guess = not options.encoding and not self._encoding.lower().startswith("utf")
+        self.notes = [f"Read as {self._encoding}; --encoding sets another."] if is_guess else []
+
+    def head(self, first_line: int, rows: int) -> list[Record]:
+        with self._text_from(first_line) as text:
+            records = _records(_lines(text, first_line), first_line, self._dialect)
+            return list(islice((record for record in records if record.has_content), rows))
+
+    def batches(self, first_line: int, header: Sequence[str]) -> Iterator[Batch]:
+        size = max(_BLOCK_CHARACTERS, _BLOCK_CHARACTERS_A_COLUMN * len(header))
+        line = first_line
+        with self._text_from(first_line) as text:
+            while block := text.read(size):
+                block += next(_lines(text, line + block.count("\n")), "")
+                batch = _regular_batch(block, line, len(header), self._dialect)
+                if batch is None:
+                    records = self._block_records(block, line, text)
+                    batch, line = _batch(records, header), records[-1].next_line
+                else:
+                    line += len(batch)
+                yield batch
+
+    def _block_records(self, block: str, line: int, rest: IO[str]) -> list[Record]:
+        """The last may go on beyond the block, where a quoted cell holds a line break."""
+        lines = io.StringIO(block, newline="").readlines()
+        end = line + len(lines)
+        records = []
+        for record in _records(chain(lines, _lines(rest, end)), line, self._dialect):
+            records.append(record)
+            if record.next_line >= end:
+                break
+        return records
+
+    @contextmanager
+    def _text_from(self, line: int) -> Iterator[IO[str]]:
+        has_mark = codecs.lookup(self._encoding).name == "utf-8"
+        with self._source.open() as file:
+            text = io.TextIOWrapper(file, encoding="utf-8-sig" if has_mark else self._encoding, newline="")
+            try:
+                for _ in islice(_lines(text, 1), min(line - 1, 2**31)):
+                    pass
+                yield text
+            except UnicodeError:
+                raise TableError(f"'{self._source.name}' is not valid {self._encoding}.", "encoding") from None
 
 
 def _known(encoding: str) -> str:
     with suppress(LookupError, ValueError):
         if _FILE_ENCODING.fullmatch(codecs.lookup(encoding).name):
             return encoding
-    raise TableError(f"'{shorten(encoding)}' is not an encoding that tables are saved in. Try utf-8 or cp1252.")
+    raise TableError(f"'{shorten(encoding)}' is not an encoding that tables are saved in, such as cp1252.", "encoding")
 
 
-def _encoding(sample: bytes) -> str | None:
-    guesses = chardet.detect_all(sample, include_encodings=_ENCODINGS, ignore_threshold=True)
-    # A lone £ among numbers fits every code page equally, so the commonest one is given a head start.
-    return max(guesses, key=lambda g: g["confidence"] * (2 if g["encoding"] == "Windows-1252" else 1))["encoding"]
-
-
-def _sample(source: Source) -> bytes:
-    """The start of the file, and those later lines that say something about its encoding."""
-    sample, size = bytearray(), 0
+def _detected(source: Source) -> str:
     with source.open() as file:
-        while block := file.read(_SAMPLE_BYTES) + file.readline(_SAMPLE_BYTES):
-            source.check_size(size := size + len(block))
-            if size == len(block):
-                sample += block
-            elif len(sample) < 3 * _SAMPLE_BYTES and not block.isascii():
-                sample += b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
-    return bytes(sample)
+        content = file.read(_EXAMINED_BYTES)
+    # Among all eras, the € of an ordinary Windows file passes for a letter of DOS Hebrew.
+    encoding = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=_EXAMINED_BYTES)[
+        "encoding"
+    ]
+    if encoding is None:
+        raise TableError(f"'{source.name}' is not text, xlsx or Parquet. Save it as one of these.", "encoding")
+    return "utf-8" if encoding == "ascii" else encoding
 
 
-def _lines(source: Source, encoding: str) -> Iterator[str]:
-    number = 0
-    with source.open() as file:
-        try:
-            text = io.TextIOWrapper(file, encoding=encoding, newline="")
-            for number, line in enumerate(iter(partial(text.readline, MAX_LINE_CHARACTERS), ""), 1):
-                if len(line) == MAX_LINE_CHARACTERS:
-                    raise TableError(f"Line {number} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters.")
-                yield line if number > 1 else line.lstrip("\ufeff")
-        except UnicodeError:
-            raise TableError(
-                f"'{source.name}' is not valid {encoding} text after line {number}. Save it as UTF-8, or name its "
-                "encoding with --encoding (over HTTP ?encoding=)."
-            ) from None
+def _lines(text: IO[str], number: int) -> Iterator[str]:
+    """`number` is that of the next line."""
+    while line := text.readline(MAX_LINE_CHARACTERS):
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise TableError(f"Line {number} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters.")
+        yield line.lstrip("\ufeff") if number == 1 else line
+        number += 1
 
 
-def _delimiter(head: list[str]) -> str:
-    if head and (stated := _SEPARATOR_LINE.fullmatch(head[0])):
-        return stated[1]
-    sample = "".join(line[:2000].rstrip("\r\n") + "\n" for line in head).replace("\0", "")
-    try:
-        dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"]) if sample else None
-    except clevercsv.Error:
-        dialect = None
-    delimiter = dialect.delimiter if dialect else ""
-    if not delimiter or delimiter == "\t":
-        return WHITESPACE if _is_aligned_by_spaces(head) else delimiter or ","
-    # In "1,5 2,5" the commas are decimal marks, and the header shows it by having none.
-    return WHITESPACE if delimiter not in head[0] and _is_aligned_by_spaces(head) else delimiter
-
-
-def _is_aligned_by_spaces(head: list[str]) -> bool:
-    """Whether runs of spaces, with or without some tabs, part every line into the same columns."""
-    rows = [_words(line) for line in head]
-    width, agreeing = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
-    tabs = Counter(line.rstrip().count("\t") for line in head).most_common(1)[0][0] if rows else 0
-    if width <= tabs + 1 or agreeing < 0.8 * len(rows) or (tabs and len(rows[0]) == tabs + 1):
-        return False
-    return any(looks_numeric(word) for row in rows[-5:] for word in row) and not any(
-        word.endswith((",", ";")) for word in rows[-1]
-    )
-
-
-def _words(line: str) -> list[str]:
-    return [bare or quoted.replace('""', '"') for quoted, bare in _WORD.findall(line)]
-
-
-def _delimited(lines: Iterator[str], delimiter: str, padded: bool) -> Generator[Record, None, None]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=padded, strict=True)
-    line = 1
+def _records(lines: Iterable[str], first_line: int, dialect: Dialect) -> Iterator[Record]:
+    """A wholly blank line has no cells."""
+    if dialect.delimiter == WHITESPACE:
+        yield from (Record(line, words(text), line + 1) for line, text in enumerate(lines, first_line))
+        return
+    reader = csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=dialect.is_padded, strict=True)
+    line = first_line
     try:
         for cells in reader:
-            if reader.line_num > line + 2 and _swallowed_rows(cells, delimiter):
-                raise csv.Error(f"it makes one cell of the rows up to line {reader.line_num}")
-            if line > 1 or not _SEPARATOR_LINE.fullmatch(delimiter.join(cells)):
-                yield line, cells
-            line = reader.line_num + 1
+            next_line = first_line + reader.line_num
+            if next_line > line + 3 and _swallowed_rows(cells, dialect.delimiter):
+                raise csv.Error(f"it makes one cell of the rows up to line {next_line - 1}")
+            is_blank = len(cells) == 1 and cells[0].isspace()
+            states_separator = line == 1 and SEPARATOR_LINE.fullmatch(dialect.delimiter.join(cells))
+            yield Record(line, [] if is_blank or states_separator else cells, next_line)
+            line = next_line
     except csv.Error as error:
         raise TableError(f"The row that starts on line {line} has a stray or unclosed quote ({error}).") from None
 
@@ -145,3 +139,54 @@ def _swallowed_rows(cells: list[str], delimiter: str) -> bool:
     """Two stray quotes make valid CSV, with one cell whose inner lines are shaped just like rows."""
     inner = [line for cell in cells for line in cell.splitlines()[1:-1] if line.strip()]
     return len(inner) > 1 and all(0 < line.count(delimiter) == len(cells) - 1 for line in inner)
+
+
+def _batch(records: list[Record], header: Sequence[str]) -> Batch:
+    lines, rows, faults = [], [], {}
+    for line, cells, _ in records:
+        if not cells:
+            continue
+        if len(cells) != len(header):
+            if any(map(str.strip, cells)) and (fault := width_fault(line, cells, header)):
+                faults[line] = fault
+            cells = resized(cells, len(header))
+        lines.append(line)
+        rows.append(cells)
+    by_column = zip(*rows, strict=True) if rows else [()] * len(header)
+    columns = [TypedCells.of(pl.Series(cells, dtype=pl.String)) for cells in by_column]
+    return Batch(np.array(lines, dtype=np.int64), columns, faults)
+
+
+def _regular_batch(block: str, first_line: int, width: int, dialect: Dialect) -> Batch | None:
+    """A block with one full record on each line, which Polars reads many times faster; None for any other."""
+    delimiter = dialect.delimiter
+    body = block.replace("\r\n", "\n").removesuffix("\n")
+    if (
+        delimiter == WHITESPACE
+        or dialect.is_padded
+        or not delimiter.isascii()
+        or not _is_simple(body, width, delimiter)
+    ):
+        return None
+    # Polars pads a short line. A last cell added to each shows whether it did.
+    marked = f"{body}\n".replace("\n", f"{delimiter}.\n")
+    schema = dict.fromkeys(map(str, range(width + 1)), pl.String)
+    try:
+        frame = pl.read_csv(marked.encode(), has_header=False, separator=delimiter, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    *columns, marks = frame.get_columns()
+    if marks.has_nulls():
+        return None
+    return Batch(first_line + np.arange(len(frame)), list(map(TypedCells.of, columns)))
+
+
+def _is_simple(body: str, width: int, delimiter: str) -> bool:
+    """Whether quotes only enclose whole cells within a line, and nothing else could be read in two ways."""
+    if "\r" in body or body.startswith("\ufeff") or (width == 1 and re.search(r"(^|\n)[^\S\n]*(\n|$)", body)):
+        return False
+    if '"' not in body:
+        return True
+    ends = rf"\n\x{ord(delimiter):02x}"
+    cell = rf'(?:"(?:[^"\n]|"")*"|[^"{ends}]*)'
+    return bool(pl.Series([body]).str.contains(rf"\A{cell}(?:[{ends}]{cell})*\z").item())

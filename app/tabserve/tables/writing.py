@@ -1,28 +1,67 @@
-"""Writing scored tables as CSV that is safe to open in a spreadsheet."""
+"""Writing scored tables: as CSV that is safe to open in a spreadsheet, or as Parquet."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import io
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import IO
 
 import polars as pl
+from polars.io.plugins import register_io_source
+
+from tabserve.tables.cells import TypedCells
+from tabserve.tables.spelling import spelled
 
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
-_SIGNED_NUMBER = r"^\s*[-+]\s?\p{Sc}?[0-9.,'\p{Zs}]*([eE][-+]?[0-9]+)?\s?[%\p{Sc}]?\s*$"
+_SIGNED_NUMBER = r"^\s*[-+]\s?\p{Sc}?[0-9.,:'\p{Zs}]*([eE][-+]?[0-9]+)?\s?[%\p{Sc}]?\s*$"
+_ROW_GROUP = 100_000
 
 
-def write_header(out: IO[bytes], names: Sequence[str]) -> None:
-    write_rows(out, [pl.Series([name], dtype=pl.String) for name in names])
+def csv_header(names: Sequence[str]) -> bytes:
+    return csv_rows([TypedCells.of(pl.Series([name], dtype=pl.String)) for name in names])
 
 
-def write_rows(out: IO[bytes], columns: Sequence[pl.Series]) -> None:
-    cells = {str(n): _as_text(c) if c.dtype == pl.String else c.fill_nan(None) for n, c in enumerate(columns)}
-    out.write(pl.DataFrame(cells).write_csv(include_header=False).encode())
+def csv_rows(columns: Sequence[TypedCells]) -> bytes:
+    frame = pl.DataFrame({str(position): _csv_cells(cells) for position, cells in enumerate(columns)})
+    text = pl.col(pl.String)
+    out = io.BytesIO()
+    frame.with_columns(pl.when(text != "").then(text)).write_csv(out, include_header=False)  # bare, not as ""
+    return out.getvalue()
 
 
-def _as_text(cells: pl.Series) -> pl.Series:
+def write_parquet(out: IO[bytes], frames: Iterable[pl.DataFrame], metadata: Mapping[str, str]) -> None:
+    """`frames` has at least one, and all have the same columns. They are written as they come."""
+    remaining = iter(frames)
+    first = next(remaining)
+
+    def source(*_: object) -> Iterator[pl.DataFrame]:
+        return chain([first], remaining)
+
+    stream = register_io_source(source, schema=first.schema)
+    stream.sink_parquet(out, metadata=dict(metadata), row_group_size=_ROW_GROUP)
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """Parquet and Polars allow each name once, so a repeat gets its position added."""
+    names: dict[str, None] = {}
+    for position, name in enumerate(header, 1):
+        while name in names:
+            name = f"{name}_{position}"
+        names[name] = None
+    return list(names)
+
+
+def _csv_cells(cells: TypedCells) -> pl.Series:
+    if len(cells.parts) > 1 or cells.signs is not None:
+        return _without_formulas(cells.text)
+    values = cells.parts[0]
+    return values if values.dtype.is_numeric() else _without_formulas(spelled(values))
+
+
+def _without_formulas(text: pl.Series) -> pl.Series:
     """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
-    risky = cells.str.contains(_FORMULA)
+    risky = text.str.contains(_FORMULA)
     if risky.any():
-        cells = ("'" + cells).zip_with((risky & ~cells.str.contains(_SIGNED_NUMBER)).fill_null(False), cells)
-    return cells.replace("", None)  # so that it is written bare, not as ""
+        risky &= ~text.str.contains(_SIGNED_NUMBER)
+    return ("'" + text).zip_with(risky.fill_null(False), text) if risky.any() else text

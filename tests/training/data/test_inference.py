@@ -213,6 +213,7 @@ PUBLIC_TABLES = [
 def test_public_tables(infer, file, target, task, left_out):
     project = infer(file, target)
     assert (project.dataset.family.task, list(ignored(project))) == (task, left_out)
-    assert {field.name for field in project.dataset.inputs if field.open} <= {"neighborhood", "column_14"}
+    for field, values in zip(project.dataset.inputs, project.dataset.values.T, strict=True):
+        assert all((values == position).sum() >= 3 for position in range(len(field.categories)))
     leaks = [note for note in project.notes if "given away" in note]
     assert ["'casual', 'registered'" in note for note in leaks] == [True] * ("bike" in file)

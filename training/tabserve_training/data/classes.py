@@ -6,12 +6,11 @@ import numpy as np
 
 from tabserve.common.arrays import Floats
 from tabserve.common.errors import listing
-from tabserve.common.names import category_key
+from tabserve.common.names import category_key, natural_order
 from tabserve.fields.field import Level
 from tabserve.tables.numbers import FILE_GAPS
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column
-from tabserve_training.data.kinds import natural_order
 from tabserve_training.spec.spec import SpecError, TargetSpec
 
 MIN_CLASS_ROWS = 5  # one for each fold

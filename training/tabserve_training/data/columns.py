@@ -1,4 +1,4 @@
-"""A whole table in memory, as columns of text that can be read as numbers, dates or categories."""
+"""A whole table in memory, as columns that can be read as numbers, dates or categories."""
 
 from __future__ import annotations
 
@@ -7,66 +7,117 @@ import io
 from collections import Counter
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from typing import cast
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from tabserve.common.arrays import Floats, Indices
+from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.common.errors import listing, shorten
 from tabserve.common.names import HeaderIndex, category_key, did_you_mean, fold, tidy
-from tabserve.fields.times import EPOCH
+from tabserve.fields.cells import GapMarks
+from tabserve.fields.times import days_since_epoch, find_zone
+from tabserve.fields.units import DURATION, FRACTION, PERCENT, percent_shift, same_unit
+from tabserve.tables.batch import Batch
+from tabserve.tables.cells import TypedCells
+from tabserve.tables.dates import FIRST_YEAR, parse_date
+from tabserve.tables.field_cells import distinct_text
 from tabserve.tables.formats import Formats
-from tabserve.tables.numbers import is_gap, looks_numeric
+from tabserve.tables.numbers import Amounts, find_gaps, looks_numeric, read_amounts
 from tabserve.tables.options import ReadOptions, TableError
 from tabserve.tables.source import Source
-from tabserve.tables.table import FOOTER_FAULT, Chunk, Table
+from tabserve.tables.table import NOT_RECORDS, SECOND_HEADER_FAULT, Table
+from tabserve.tables.writing import csv_header, csv_rows
+
+_CITED = 3
+_UNIT_NAMES = {FRACTION: PERCENT, DURATION: "seconds"}
 
 
 @dataclass(frozen=True)
 class Column:
     name: str
-    cells: pl.Series
+    cells: TypedCells
     lines: Indices
     position: int
     formats: Formats
+    as_fraction: bool = False
+    """Whether 30% is read as 0.3."""
+    zone: str | None = None
+    first_year: int = FIRST_YEAR
 
     @cached_property
-    def gaps(self) -> NDArray[np.bool_]:
+    def text(self) -> pl.Series:
+        """Each cell's spelling. Every reading starts here, so a cell without a value is met only in a used column."""
+        if self.cells.causes is not None and self.cells.causes.count():
+            raise TableError(f"The column '{self.name}' cannot be read. {self.cells.causes.drop_nulls()[0]}")
+        return self.cells.text
+
+    @cached_property
+    def gaps(self) -> Mask:
         """Cells that stand for a missing number or date."""
-        return is_gap(self.cells).to_numpy()
+        return find_gaps(self.text)
+
+    @cached_property
+    def amounts(self) -> Amounts:
+        return read_amounts(self.cells, self.formats.require_mark(self.position).mark)
 
     @cached_property
     def numbers(self) -> Floats:
         """NaN for a gap and for anything that is not a number."""
-        return self.formats.numbers(self.position, self.cells).to_numpy()
+        shifts = {sign: percent_shift(sign, as_fraction=self.as_fraction) for sign in self.amounts.by_sign()}
+        return self.amounts.converted(shifts)
 
     @cached_property
-    def unit(self) -> str | None:
-        """The currency or percent sign on the column's numbers. A mixture cannot be read as one quantity."""
-        signs = self.cells.str.extract(r"([%\p{Sc}])")
-        if signs.null_count() == len(signs):
+    def sign(self) -> str | None:
+        """The currency, percent sign or mark of a duration on the numbers. A mixture is not one quantity."""
+        by_sign = self.amounts.by_sign()
+        if not by_sign:
             return None
-        usual: str = signs.drop_nulls().mode().sort()[0]
-        differs = (signs != usual).fill_null(usual == "%").to_numpy() & (np.nan_to_num(self.numbers) != 0)
-        if differs.any():
-            cells = self.cite(np.flatnonzero(differs))
-            raise TableError(f"The column '{self.name}' mixes units: it is in {usual}, except for {cells}. Use one.")
+        usual = max(by_sign, key=lambda sign: by_sign[sign].sum())
+        # A price may leave out its currency, and a sheet's fraction its format. Elsewhere a bare number is in doubt.
+        fits = np.full(len(self.lines), usual not in (PERCENT, DURATION))
+        for sign, rows in by_sign.items():
+            fits[rows] = same_unit(usual, sign)
+        differing = np.flatnonzero(~fits & (np.nan_to_num(self.amounts.values) != 0))
+        if len(differing):
+            unit = PERCENT if usual == FRACTION else usual
+            cells = self.cite(differing)
+            raise TableError(f"The column '{self.name}' mixes units: it is in {unit}, except for {cells}. Use one.")
         return usual
+
+    @property
+    def unit(self) -> str | None:
+        """What `numbers` counts."""
+        if self.sign is None or (self.as_fraction and self.sign in (PERCENT, FRACTION)):
+            return None
+        return _UNIT_NAMES.get(self.sign, self.sign)
+
+    @cached_property
+    def distinct(self) -> tuple[list[str], Indices]:
+        """The different spellings, and each row's position among them."""
+        return distinct_text(self.text)
+
+    @cached_property
+    def moments(self) -> list[datetime | None]:
+        """For each of the `distinct` spellings."""
+        order = self.formats.require_order(self.position).order
+        return [parse_date(text, order, self.first_year) for text in self.distinct[0]]
 
     @cached_property
     def days(self) -> Floats:
-        moments = self.formats.dates(self.position, self.cells)
-        return np.array([np.nan if m is None else (since := m - EPOCH).days + since.seconds / 86400 for m in moments])
+        """Since 1970; NaN for a gap and for anything that is not a date."""
+        zone = find_zone(self.zone) if self.zone else None
+        days = [np.nan if moment is None else days_since_epoch(moment, zone) for moment in self.moments]
+        return np.array(days, dtype=np.float64)[self.distinct[1]]
 
     @cached_property
     def spellings(self) -> dict[str, Counter[str]]:
         """For each category, how often each spelling of it occurs. Blanks are left out."""
         found: dict[str, Counter[str]] = {}
-        for text, count in sorted(self.cells.rename("text").value_counts().iter_rows()):
+        for text, count in self.text.rename("text").value_counts().sort("text").iter_rows():
             if key := category_key(text):
                 found.setdefault(key, Counter())[text] = count
         return found
@@ -78,27 +129,33 @@ class Column:
 
     def coded(self, codes: dict[str, float], otherwise: float) -> Floats:
         """Each cell's code by its category key; NaN for a blank."""
-        by_text = {text: float(codes.get(key, otherwise)) for key, counts in self.spellings.items() for text in counts}
-        if not by_text:
-            return np.full(len(self.cells), np.nan)
-        return self.cells.replace_strict(by_text, default=None, return_dtype=pl.Float64).to_numpy()
+        texts, positions = self.distinct
+        found = [codes.get(key, otherwise) if key else np.nan for key in map(category_key, texts)]
+        return np.array(found, dtype=np.float64)[positions]
 
     def strays(self, parsed: Floats) -> Indices:
         return np.flatnonzero(np.isnan(parsed) & ~self.gaps)
 
     def cite(self, rows: Indices) -> str:
-        shown = [f"'{shorten(self.cells[int(row)].strip())}' on line {self.lines[row]}" for row in rows[:3]]
-        return ", ".join(shown) + (f" and {len(rows) - 3:,} more" if len(rows) > 3 else "")
+        shown = [f"'{shorten(self.text[row].strip())}' on line {self.lines[row]}" for row in rows[:_CITED].tolist()]
+        more = f" and {len(rows) - _CITED:,} more" if len(rows) > _CITED else ""
+        return ", ".join(shown) + more
 
     def without(self, marks: Sequence[float | str]) -> Column:
-        """The column with a blank in place of each value that means a gap."""
-        texts = [text for mark in marks for text in self.spellings.get(category_key(str(mark)), ())]
-        return (
-            Column(self.name, self.cells.replace(texts, ""), self.lines, self.position, self.formats) if texts else self
-        )
+        """The column with a blank in place of each value that means a gap; itself if it has none."""
+        if not marks:
+            return self
+        gap = GapMarks(marks)
+        is_marked = self.coded(dict.fromkeys(gap.words, 1), otherwise=0) == 1
+        with suppress(TableError):  # an ambiguous format is reported when the column is read
+            if gap.numbers:
+                is_marked |= np.isin(self.numbers, list(gap.numbers))
+            if gap.days:
+                is_marked |= np.isin(np.floor(replace(self, zone=None).days), list(gap.days))
+        return replace(self, cells=self.cells.emptied(is_marked)) if is_marked.any() else self
 
     def take(self, rows: Indices) -> Column:
-        return Column(self.name, self.cells.gather(rows), self.lines[rows], self.position, self.formats)
+        return replace(self, cells=self.cells.take(rows), lines=self.lines[rows])
 
 
 @dataclass(frozen=True)
@@ -120,59 +177,83 @@ class RawTable:
     def find(self, *spellings: str) -> Column | None:
         found = [self.columns[position] for position in self._index.find(*spellings)]
         if len(found) > 1:
-            raise TableError(f"'{spellings[0]}' could mean {listing([c.name for c in found])}. Spell it exactly.")
+            names = listing([column.name for column in found])
+            raise TableError(f"'{spellings[0]}' could mean {names}. Spell it exactly.")
         return found[0] if found else None
 
     def require(self, role: str, *spellings: str) -> Column:
         if column := self.find(*spellings):
             return column
         names = [column.name for column in self.columns]
-        hint = (
-            did_you_mean(spellings[0], names)
-            if self.has_header
-            else " It seems to have no header row; if it does, pass --header."
-        )
-        raise TableError(f"'{self.name}' has no {role} '{spellings[0]}'.{hint} Its columns are: {listing(names, 40)}.")
+        hint = did_you_mean(spellings[0], names)
+        if not self.has_header:
+            hint = " It seems to have no header row; if it does, pass --header."
+        remarks = "".join(f" {note}" for note in self.notes if "--encoding" in note)
+        lack = f"'{self.name}' has no {role} '{spellings[0]}'."
+        raise TableError(f"{lack}{hint} Its columns are: {listing(names, 40)}.{remarks}")
 
 
 def load_table(
-    source: Source, options: ReadOptions, expected: Collection[str] = (), names: Sequence[str] = ()
+    source: object, options: ReadOptions, expected: Collection[str] = (), names: Sequence[str] = ()
 ) -> RawTable:
+    """`source` is a `Source` or a data frame."""
     table = Table(source, options, expected=expected, columns=names)
     if twice := [name for name, count in Counter(map(fold, table.names)).items() if count > 1]:
-        raise TableError(f"The header of '{source.name}' has duplicate names: {listing(twice)}. Rename them.")
-    notes, formats, chunks = list(table.notes), Formats(table), []
-    for chunk in table.chunks():
-        for fault in chunk.faults.values():
-            if fault != FOOTER_FAULT:
-                raise TableError(f"{fault.rstrip('.')}. Correct that line; a cell with the separator needs quotes.")
-        rows = len(chunk.lines) - len(chunk.faults)
-        notes += [f"Line {line} is a total or a footnote, and is left out." for line in chunk.lines[rows:]]
-        chunks.append(Chunk(chunk.lines[:rows], [cells[:rows] for cells in chunk.columns], {}))
-        formats.add(chunks[-1])
-    if not formats.rows:
-        raise TableError(f"'{source.name}' has a header but no rows.")
-    lines = np.concatenate([chunk.lines for chunk in chunks]).astype(np.int64)
-    columns = [
-        Column(name, pl.concat([chunk.columns[position] for chunk in chunks]), lines, position, formats)
-        for position, name in enumerate(table.names)
-    ]
+        raise TableError(f"The header of '{table.name}' has duplicate names: {listing(twice)}. Rename them.")
+    whole, notes = _records(table)
+    formats = Formats(table.names, table.habit, table.options)
+    columns = []
+    for position, (name, cells) in enumerate(zip(table.names, whole.columns, strict=True)):
+        formats.count_marks(position, cells, whole.lines)
+        formats.count_orders(position, cells, whole.lines)
+        columns.append(Column(name, cells, whole.lines, position, formats))
     if _ends_with_sums(columns):
-        notes.append(f"Line {lines[-1]} holds the sums of the rows above it, and is left out.")
-        columns = [column.take(np.arange(len(lines) - 1)) for column in columns]
-    return RawTable(source.name, checksum(source), table.has_header, columns, notes)
+        notes.append(f"Line {whole.lines[-1]} holds the sums of the rows above it, and is left out.")
+        columns = [column.take(np.arange(len(whole) - 1)) for column in columns]
+    digest = checksum(source) if isinstance(source, Source) else _frame_checksum(table, whole)
+    return RawTable(table.name, digest, table.has_header, columns, [*table.notes, *notes])
+
+
+def checksum(source: Source) -> str:
+    """Of a file's bytes, or of those of a folder's parts in order."""
+    digest = hashlib.sha256()
+    for part in source.parts():
+        with part.raw() as file:
+            hashlib.file_digest(cast(io.BufferedReader, file), lambda: digest)
+    return digest.hexdigest()
+
+
+def _frame_checksum(table: Table, whole: Batch) -> str:
+    return hashlib.sha256(csv_header(table.header) + csv_rows(whole.columns)).hexdigest()
+
+
+def _records(table: Table) -> tuple[Batch, list[str]]:
+    """The rows that can be learned from, and what was left out."""
+    no_rows = TableError(f"'{table.name}' has a header but no rows.")
+    batches = list(table.batches())
+    if not batches:
+        raise no_rows
+    whole = Batch.joined(batches)
+    notes = []
+    for line, fault in sorted(whole.faults.items()):
+        if fault not in NOT_RECORDS:
+            raise TableError(f"{fault.rstrip('.')}. Correct that line; a cell with the separator needs quotes.")
+        kind = "a second row of the header" if fault == SECOND_HEADER_FAULT else "a total or a footnote"
+        notes.append(f"Line {line} is {kind}, and is left out.")
+    left_out = whole.empty_rows() | np.isin(whole.lines, list(whole.faults))
+    if left_out.all():
+        raise no_rows
+    return whole.take(np.flatnonzero(~left_out)) if left_out.any() else whole, notes
 
 
 def _ends_with_sums(columns: list[Column]) -> bool:
     """A row of totals that has no label: most of its numbers are their column's sum."""
     sums = []
-    for column in (column for column in columns if looks_numeric(column.cells[-1])):
+    for column in columns:
+        if not looks_numeric(column.cells.take(slice(-1, None)).text.item()):
+            continue
         with suppress(TableError):  # an ambiguous format is reported later, and only if the column is used
-            above, last = column.numbers[:-1], column.numbers[-1]
-            sums.append(np.count_nonzero(np.nan_to_num(above)) >= 10 and np.isclose(np.nansum(above), last, rtol=1e-4))
+            above = np.nan_to_num(column.numbers[:-1])
+            is_sum = np.isclose(above.sum(), column.numbers[-1], rtol=1e-4)
+            sums.append(is_sum and np.count_nonzero(above) >= 10)
     return bool(sum(sums) >= max(1, len(sums) / 2))
-
-
-def checksum(source: Source) -> str:
-    with source.raw() as file:
-        return hashlib.file_digest(cast(io.BufferedReader, file), "sha256").hexdigest()

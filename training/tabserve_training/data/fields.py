@@ -2,64 +2,52 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
 import numpy as np
 
 from tabserve.common.arrays import Floats
-from tabserve.common.names import category_key
+from tabserve.fields.categories import CategoryIndex
 from tabserve.fields.cells import FLAG_CODES, CellReader, Refused
 from tabserve.fields.field import Field, Level
-from tabserve.tables.numbers import FILE_GAPS
+from tabserve.fields.units import DURATION, FRACTION, PERCENT, decimal_shift
+from tabserve.tables.dates import FIRST_YEAR
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column
-from tabserve_training.data.kinds import MANY_LEVELS, kept_levels, stray_error
+from tabserve_training.data.date_columns import holds_dates_as_numbers
+from tabserve_training.data.kinds import stray_error
+from tabserve_training.data.levels import MANY_LEVELS, kept_levels
 from tabserve_training.spec.fields import LARGEST, FieldSpec
 from tabserve_training.spec.spec import SpecError
 
+_NUMERIC = ("number", "integer")
+_NOUNS = {"flag": "true, false, 1 or 0", "integer": "whole numbers", "number": "numbers", "date": "dates"}
+
 
 def read_field(name: str, spec: FieldSpec, column: Column) -> tuple[Field, Floats]:
-    column = column.without(spec.missing)
+    """The field, and its inner value in each row."""
+    column = as_specified(column, spec)
     declared = _declared(name, spec)
-    learned: dict[str, Any] = {}
     if spec.type == "category":
         values, learned = _categories(name, spec, column)
     else:
-        values = _values(name, spec, column)
+        values, learned = _values(name, spec, column), _notation(declared, column)
     present = values[~np.isnan(values)]
     if spec.role == "input":
-        if not len(present):
-            raise TableError(f"The column '{column.name}' is empty. Set role = \"ignored\" for '{name}' in the spec.")
-        learned["optional"] = len(present) < len(values) if spec.optional is None else spec.optional
-        if spec.type != "category":
-            learned["range"] = (present.min(), present.max())
-        if spec.type in ("number", "integer"):
-            low, high = widened(column, values)
-            learned["min"] = low if spec.min is None else spec.min
-            learned["max"] = high if spec.max is None else spec.max
+        learned |= _contract(name, spec, column, values)
     learned["has_time"] = spec.type == "date" and bool((present % 1).any())
     field = Field.model_validate(declared.model_dump() | learned)
     return _with_example(field, spec, values if spec.role == "input" else None), values
 
 
-def widened(column: Column, values: Floats) -> tuple[float, float]:
-    """The range widened by its own width each way, and not below zero for a column without negatives."""
-    check_size(column, values)
-    low, high = float(np.nanmin(values)), float(np.nanmax(values))
-    width = high - low or max(abs(high), 1.0)
-    tidy_low, tidy_high = (float(f"{limit:.12g}") for limit in (low - width, high + width))
-    return max(min(tidy_low, low), 0.0 if low >= 0 else -np.inf), max(tidy_high, high)
-
-
-def typical(field: Field, values: Floats) -> float:
-    """The commonest category, or a middle value, within the field's limits."""
-    present = values[~np.isnan(values)]
-    if field.type == "category":
-        counts = np.bincount(present.astype(int), minlength=len(field.categories) + 1)
-        return float(counts[: max(len(field.categories), 1)].argmax())
-    middle = np.quantile(present, 0.5, method="lower")
-    return float(np.clip(middle, field.min, field.max))
+def as_specified(column: Column, spec: FieldSpec) -> Column:
+    """The column with the spec's percent scale, zone, century and marks for a gap."""
+    if spec.percent == "fraction" or spec.zone or spec.first_year:
+        first_year = spec.first_year or FIRST_YEAR
+        column = replace(column, as_fraction=spec.percent == "fraction", zone=spec.zone, first_year=first_year)
+    return column.without(spec.missing)
 
 
 def unread_field(name: str, spec: FieldSpec) -> Field:
@@ -67,64 +55,136 @@ def unread_field(name: str, spec: FieldSpec) -> Field:
     return _with_example(_declared(name, spec), spec, None)
 
 
+def widened(column: Column, values: Floats) -> tuple[float, float]:
+    """The range widened by its own width each way, and not below zero for a column without negatives."""
+    check_size(column, values)
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    width = high - low or max(abs(high), 1.0)
+    lowest = min(float(f"{low - width:.12g}"), low)
+    highest = max(float(f"{high + width:.12g}"), high)
+    return max(lowest, 0.0) if low >= 0 else lowest, highest
+
+
+def typical(field: Field, values: Floats) -> float:
+    """The commonest category, or a middle value, within the field's limits."""
+    present = values[~np.isnan(values)]
+    if field.type == "category":
+        counts = np.bincount(present.astype(int), minlength=len(field.categories) + 1)
+        named = counts[: max(len(field.categories), 1)]
+        return float(named.argmax())
+    middle = np.quantile(present, 0.5, method="lower")
+    return float(np.clip(middle, field.min, field.max))
+
+
+def check_size(column: Column, values: Floats) -> None:
+    huge = np.flatnonzero(np.abs(values) > LARGEST)
+    if len(huge):
+        raise TableError(f"The column '{column.name}' has numbers past the limit of {LARGEST:g}: {column.cite(huge)}.")
+
+
+def beyond_limits(column: Column, values: Floats, low: float | None, high: float | None) -> list[str]:
+    rows = np.flatnonzero(np.abs(values - np.clip(values, low, high)) > 0)
+    if not len(rows):
+        return []
+    return [f"'{column.name}' is trained on values beyond the spec's limits: {column.cite(rows)}."]
+
+
 def _declared(name: str, spec: FieldSpec) -> Field:
-    common = spec.model_dump(include={"type", "role", "description", "reason"})
-    common.update(name=name, column=spec.column or name)
+    keys = spec.model_dump(include={"type", "role", "description", "reason"})
+    keys.update(name=name, column=spec.column or name)
     if spec.role == "ignored":
-        return Field(**common)
-    numeric = spec.model_dump(include={"min", "max"}) if spec.type in ("number", "integer") else {}
-    is_open = spec.type == "category" and (bool(spec.open) or not spec.levels)
-    monotone = spec.monotone if spec.role == "input" else None
-    return Field(**common, **numeric, unit=spec.unit, categories=tuple(spec.levels), open=is_open, monotone=monotone)
+        return Field(**keys)
+    keys |= spec.model_dump(include={"unit", "missing", "percent", "zone"})
+    if spec.type in _NUMERIC:
+        keys.update(min=spec.min, max=spec.max)
+    if spec.type == "category":
+        keys.update(categories=tuple(spec.levels), open=bool(spec.open) or not spec.levels)
+    if spec.role == "input":
+        keys.update(monotone=spec.monotone)
+    return Field(**keys)
+
+
+def _notation(declared: Field, column: Column) -> dict[str, Any]:
+    """The ways of writing a value that the table used, and so requests may."""
+    if declared.type == "date":
+        return {"numbered": holds_dates_as_numbers(column)}
+    signs = column.amounts.by_sign() if declared.type in _NUMERIC else {}
+    if DURATION in signs:
+        return {"duration": True}
+    if signs.keys() & {PERCENT, FRACTION} and decimal_shift(declared, PERCENT) is None:
+        return {"percent": "points"}
+    return {}
+
+
+def _contract(name: str, spec: FieldSpec, column: Column, values: Floats) -> dict[str, Any]:
+    """What an input accepts, where the spec leaves that to the table."""
+    present = values[~np.isnan(values)]
+    if not len(present):
+        raise TableError(f"The column '{column.name}' is empty. Set role = \"ignored\" for '{name}' in the spec.")
+    has_gaps = len(present) < len(values)
+    keys: dict[str, Any] = {"optional": has_gaps if spec.optional is None else spec.optional}
+    if spec.type != "category":
+        keys["range"] = (present.min(), present.max())
+    if spec.type in _NUMERIC:
+        low, high = widened(column, values)
+        keys["min"] = low if spec.min is None else spec.min
+        keys["max"] = high if spec.max is None else spec.max
+    return keys
 
 
 def _with_example(field: Field, spec: FieldSpec, values: Floats | None) -> Field:
     if field.role == "ignored":
         return field
-    if spec.example is None:
-        return field if values is None else field.model_copy(update={"example": field.show(typical(field, values))})
     example = spec.example.isoformat() if isinstance(spec.example, date) else spec.example
-    try:
-        CellReader(field).read(example)
-    except Refused as refusal:
-        if values is not None and refusal.problem.type in ("out_of_limits", "unknown_category"):
-            return _with_example(field, spec.model_copy(update={"example": None}), values)  # it suits another table
-        raise SpecError(f"The spec's example is not accepted: {refusal.problem.msg}") from None
+    if example is not None:
+        try:
+            CellReader(field).read(example)
+        except Refused as refusal:
+            suits_another_table = refusal.problem.type in ("out_of_limits", "unknown_category")
+            if values is None or not suits_another_table:
+                raise SpecError(f"The spec's example is not accepted: {refusal.problem.msg}") from None
+            example = None
+    if example is None and values is not None:
+        example = field.show(typical(field, values))
     return field.model_copy(update={"example": example})
 
 
 def _values(name: str, spec: FieldSpec, column: Column) -> Floats:
     if spec.type == "flag":
-        words = column.coded(FLAG_CODES | dict.fromkeys(FILE_GAPS, np.nan), otherwise=np.nan)
+        words = column.coded(FLAG_CODES, otherwise=np.nan)
         values = np.where(np.isin(column.numbers, (0, 1)), column.numbers, words)
     else:
         values = column.days if spec.type == "date" else column.numbers
     if spec.type == "integer":
         values = np.where(values % 1 == 0, values, np.nan)
     if len(column.strays(values)):
-        kind = {"flag": "true, false, 1 or 0", "integer": "whole numbers"}.get(spec.type, f"{spec.type}s")
-        raise stray_error(column, values, kind, f", or change the type of '{name}' in the spec")
+        advice = f", name a value that means a gap with --missing, or change the type of '{name}' in the spec"
+        raise stray_error(column, values, _NOUNS[spec.type], advice)
     return values
 
 
 def _categories(name: str, spec: FieldSpec, column: Column) -> tuple[Floats, dict[str, Any]]:
     levels = spec.levels or [Level(code=level, label=level) for level in kept_levels(column)]
-    is_open = not spec.levels and len(column.spellings) > MANY_LEVELS if spec.open is None else spec.open
-    codes = {category_key(text): float(p) for p, level in enumerate(levels) for text in (level.label, level.code)}
-    values = column.coded(codes, otherwise=len(levels))
-    if not is_open and len(unknown := np.flatnonzero(values == len(levels))):
+    values = category_positions(column, levels)
+    pooled = np.flatnonzero(values == len(levels))
+    if not spec.levels:
+        has_others = bool(len(pooled)) or len(column.spellings) > MANY_LEVELS
+        return values, {"categories": levels, "open": has_others if spec.open is None else spec.open}
+    if len(pooled) and not spec.open:
         raise SpecError(
-            f"The column '{column.name}' has categories that the spec does not list: {column.cite(unknown)}. "
+            f"The column '{column.name}' has categories that the spec does not list: {column.cite(pooled)}. "
             f"Add them to the categories of '{name}', or set open = true to pool them."
         )
-    return values, {"categories": levels, "open": is_open}
+    return values, {}
 
 
-def check_size(column: Column, values: Floats) -> None:
-    if len(huge := np.flatnonzero(np.abs(values) > LARGEST)):
-        raise TableError(f"The column '{column.name}' has numbers past the limit of {LARGEST:g}: {column.cite(huge)}.")
-
-
-def beyond_limits(column: Column, values: Floats, low: float | None, high: float | None) -> list[str]:
-    rows = np.flatnonzero(np.abs(values - np.clip(values, low, high)) > 0)
-    return [f"'{column.name}' is trained on values beyond the spec's limits: {column.cite(rows)}."] if len(rows) else []
+def category_positions(column: Column, levels: list[Level]) -> Floats:
+    """Each row's position among the levels: one past the end for any other category, and NaN for a blank."""
+    index = CategoryIndex(levels)
+    texts, codes = column.distinct
+    positions = np.full(len(texts), np.nan)
+    for code, text in enumerate(texts):
+        if text.strip():
+            found = index.find(text)
+            positions[code] = len(levels) if found is None else found
+    return positions[codes]

@@ -32,17 +32,15 @@ def inspect_table(file: Path, options: ReadOptions, overrides: Overrides) -> Ins
         fields = spec.fields
     else:
         fields, notes = infer_fields(table, overrides)
-    summaries = [
-        summarise(*read_field(name, field, table.require("column", field.column or name)))
-        for name, field in fields.items()
-        if field.role != "ignored"
-    ]
+    summaries = []
+    for name, field in fields.items():
+        if field.role != "ignored":
+            column = table.require("column", field.column or name)
+            summaries.append(summarise(*read_field(name, field, column)))
+        elif spec is None:
+            notes.append(f"Ignored '{field.column}': {field.description}.")
     if spec is not None:
         dataset = build_dataset(spec, table)
         summaries.insert(0, summarise(dataset.family.field, dataset.y))
         notes += [*describe_dataset(dataset), *leak_notes(dataset)]
-    else:
-        notes += [
-            f"Ignored '{field.column}': {field.description}." for field in fields.values() if field.role == "ignored"
-        ]
     return Inspection(table.rows, summaries, [*table.notes, *notes, *suggest_protection(fields)])

@@ -10,8 +10,9 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from tabserve.common.errors import listing
 from tabserve.common.frozen import Frozen
-from tabserve.common.names import category_key
-from tabserve.fields.field import Direction, FieldType, Level, Role
+from tabserve.common.names import category_key, tidy
+from tabserve.fields.field import Direction, FieldType, Level, PercentScale, Role
+from tabserve.fields.times import find_zone
 
 LARGEST = 1e30  # training runs in single precision
 
@@ -32,7 +33,9 @@ class Described(Frozen):
     def _consistent(self) -> Self:
         if self.min is not None and self.max is not None and self.min >= self.max:
             raise ValueError(f"min ({self.min:g}) must be below max ({self.max:g})")
-        spellings = Counter(key for pair in self.labels.items() for key in set(map(category_key, pair)))
+        spellings: Counter[str] = Counter()
+        for code, label in self.labels.items():
+            spellings.update({category_key(code), category_key(label)})
         if twice := [key for key, count in spellings.items() if count > 1]:
             raise ValueError(f"labels must tell the codes apart, but {listing(twice)} could mean more than one")
         return self
@@ -45,6 +48,9 @@ class FieldSpec(Described):
     optional: bool | None = None
     categories: tuple[Code, ...] | None = None
     open: bool | None = None
+    percent: PercentScale | None = None
+    zone: str | None = None
+    first_year: int | None = Field(None, ge=1000, le=9900)
     monotone: Direction | None = None
     reason: str | None = None
     example: bool | int | float | str | date | None = None
@@ -55,10 +61,18 @@ class FieldSpec(Described):
             raise ValueError(f"a {self.type} cannot be monotone: only a number, an integer or a flag can")
         if self.type != "category" and self.role != "ignored" and (self.labels or self.categories or self.open):
             raise ValueError('labels, categories and open need type = "category"')
+        if self.percent and self.type not in ("number", "integer"):
+            raise ValueError('percent needs type = "number"')
+        if (self.zone or self.first_year) and self.type != "date":
+            raise ValueError('zone and first_year need type = "date"')
+        if self.zone and find_zone(self.zone) is None:
+            raise ValueError(f"'{self.zone}' is not a zone such as UTC, +05:30 or Europe/Oslo")
         return self
 
     @property
     def levels(self) -> list[Level]:
-        by_key = {category_key(code): Level(code=code, label=code) for code in self.categories or ()}
-        by_key |= {category_key(code): Level(code=code, label=label) for code, label in self.labels.items()}
-        return list(by_key.values())
+        """The categories, then the codes that only have a label. Look-alikes that are both listed stay apart."""
+        labelled = {category_key(code): Level(code=code, label=label) for code, label in self.labels.items()}
+        listed = {tidy(code): Level(code=code, label=code) for code in self.categories or ()}
+        levels = [labelled.get(category_key(code), level) for code, level in listed.items()]
+        return list(dict.fromkeys([*levels, *labelled.values()]))

@@ -99,7 +99,7 @@ def _answer_file(call: Call, name: str, content: bytes) -> Reply:
     from tabserve.tables.scoring import FileScoring
     from tabserve.tables.source import Source
 
-    def score(rows: Any) -> Predictions:
+    def score(rows: Any, given: object) -> Predictions:
         predictions = call.score(rows)
         call.keep(predictions, {})
         return predictions

@@ -1,0 +1,1 @@
+"""Workbooks, read from their XML: no reading library gives formats, merged cells and formulas in one pass."""

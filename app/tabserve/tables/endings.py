@@ -14,17 +14,20 @@ from tabserve.tables.numbers import looks_numeric
 FOOTER_FAULT = "This line is a total or a footnote, not a record."
 
 _FOOTER_ROWS = 5
+_MOST_HELD_CELLS = 5_000_000
 _TOTALS = re.compile(r"((grand )?totals?|sum|summe|gesamt|合计|合計|总计|합계|총계|итого) ?:?( ?\(.*)?")
 
 
 def with_ending_marked(batches: Iterable[Batch]) -> Iterator[Batch]:
     """The same records, with a fault for each line of a footer, and without the empty rows at the very end."""
     held: list[Batch] = []
-    for batch in batches:
-        if np.count_nonzero(~batch.empty_rows()) > _FOOTER_ROWS:
+    held_cells = 0
+    for batch in filter(len, batches):
+        if held_cells > _MOST_HELD_CELLS or np.count_nonzero(~batch.empty_rows()) > _FOOTER_ROWS:
             yield from held
-            held = []
+            held, held_cells = [], 0
         held.append(batch)
+        held_cells += len(batch) * len(batch.columns)
     if not held:
         return
     last = Batch.joined(held)

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 
 from tabserve.common.errors import shorten
-from tabserve.tables.batch import Batch
+from tabserve.tables.batch import Batch, batch_rows
 from tabserve.tables.cells import TypedCells
 from tabserve.tables.dialect import SEPARATOR_LINE, WHITESPACE, Dialect, find_dialect, words
 from tabserve.tables.options import MAX_LINE_CHARACTERS, ReadOptions, TableError
@@ -56,23 +56,23 @@ class TextGrid:
             while block := text.read(size):
                 block += next(_lines(text, line + block.count("\n")), "")
                 batch = _regular_batch(block, line, len(header), self._dialect)
-                if batch is None:
-                    records = self._block_records(block, line, text)
-                    batch, line = _batch(records, header), records[-1].next_line
-                else:
+                if batch is not None:
                     line += len(batch)
-                yield batch
+                    yield batch
+                    continue
+                remaining = self._block_records(block, line, text)
+                while records := list(islice(remaining, batch_rows(len(header)))):
+                    line = records[-1].next_line
+                    yield _batch(records, header)
 
-    def _block_records(self, block: str, line: int, rest: IO[str]) -> list[Record]:
+    def _block_records(self, block: str, line: int, rest: IO[str]) -> Iterator[Record]:
         """The last may go on beyond the block, where a quoted cell holds a line break."""
         lines = io.StringIO(block, newline="").readlines()
         end = line + len(lines)
-        records = []
         for record in _records(chain(lines, _lines(rest, end)), line, self._dialect):
-            records.append(record)
+            yield record
             if record.next_line >= end:
-                break
-        return records
+                return
 
     @contextmanager
     def _text_from(self, line: int) -> Iterator[IO[str]]:
@@ -167,6 +167,8 @@ def _regular_batch(block: str, first_line: int, width: int, dialect: Dialect) ->
         or not delimiter.isascii()
         or not _is_simple(body, width, delimiter)
     ):
+        return None
+    if body.count(delimiter) < (width - 1) * (body.count("\n") + 1):
         return None
     # Polars pads a short line. A last cell added to each shows whether it did.
     marked = f"{body}\n".replace("\n", f"{delimiter}.\n")

@@ -23,6 +23,7 @@ _MOST_COMPONENTS = 8
 _ROWS_A_DIMENSION = 12
 _BLUR = 0.01  # keeps a component from collapsing onto a value that many rows share
 _FLAGGED_SHARE = 0.003  # well under the 1% that we promise, since the cut is itself estimated
+_FLAGGED_SHARE_IN_TIME = 0.001  # and rows keep changing after the cut is set
 
 
 def fit_usual(dataset: Dataset, seed: int) -> tuple[Usual | None, Tensors]:
@@ -43,7 +44,8 @@ def fit_usual(dataset: Dataset, seed: int) -> tuple[Usual | None, Tensors]:
 
     oddness = Mixture(tensors).oddness(NormalScores(tensors)(values[held].T).astype(np.float64))
     oddness = np.sort(oddness.min(axis=0))
-    rank = min(math.ceil((len(held) + 1) * (1 - _FLAGGED_SHARE)), len(held))
+    share = _FLAGGED_SHARE if dataset.timeline is None else _FLAGGED_SHARE_IN_TIME
+    rank = min(math.ceil((len(held) + 1) * (1 - share)), len(held))
     return Usual(inputs=tuple(positions), cut=float(oddness[rank - 1])), tensors
 
 

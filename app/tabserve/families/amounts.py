@@ -23,7 +23,7 @@ _DIGITS = 8
 _PREDICTION = Focus("prediction")
 
 
-def rounding_shift(size: float) -> float:
+def precision_for(size: float) -> float:
     """Answers of about this size are multiples of one over the result.
 
     Rounding far below the model's precision hides the last-bit noise of batched arithmetic.

@@ -32,6 +32,9 @@ class Focus:
 class Link(Protocol):
     """From the learners' scores, `[rows, scores]`, to calibrated answers. `exposure` is `[rows]`."""
 
+    last_digit: float
+    """The step that an answer for one unit of exposure is rounded to."""
+
     def expected(self, scores: Floats) -> Floats:
         """`[rows, 1]` for one unit of exposure, or `[rows, classes]`, as an answer would round them."""
 

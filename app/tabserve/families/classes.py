@@ -148,6 +148,8 @@ class ProbabilityCalibration(Frozen):
 
 
 class LogitLink:
+    last_digit = 10.0**-_DECIMALS
+
     def __init__(self, family: Classes, calibration: ProbabilityCalibration) -> None:
         self._family = family
         self._calibration = calibration

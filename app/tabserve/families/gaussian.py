@@ -11,7 +11,7 @@ import numpy as np
 from tabserve.common.arrays import Floats
 from tabserve.common.frozen import Frozen
 from tabserve.common.scale import Scale
-from tabserve.families.amounts import Amounts, rounding_shift
+from tabserve.families.amounts import Amounts, precision_for
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.shape import Columns
 from tabserve.families.target import Target
@@ -58,7 +58,8 @@ class IdentityLink:
         self._low = np.array(calibration.low)[:, None]
         self._high = np.array(calibration.high)[:, None]
         self._weights = np.array(calibration.weights)
-        self._precision = rounding_shift(calibration.spread)
+        self._precision = precision_for(calibration.spread)
+        self.last_digit = 1 / self._precision
 
     def expected(self, scores: Floats) -> Floats:
         return self._rounded(self._value(scores))[:, None]

@@ -13,7 +13,7 @@ from tabserve.common.arrays import Floats
 from tabserve.common.frozen import Frozen
 from tabserve.common.scale import Scale
 from tabserve.families import metrics
-from tabserve.families.amounts import Amounts, rounding_shift
+from tabserve.families.amounts import Amounts, precision_for
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.shape import Columns
 
@@ -82,7 +82,8 @@ class LogLink:
         self._level = calibration.level
         self._sizes = np.array(calibration.sizes)
         self._reaches = np.array([calibration.below, calibration.above])
-        self._shift = rounding_shift(calibration.level)
+        self._precision = precision_for(calibration.level)
+        self.last_digit = 1 / self._precision
         self._min = max(family.target.min or 0.0, 0.0)
         self._max = math.inf if family.target.max is None else family.target.max
 
@@ -114,5 +115,5 @@ class LogLink:
         return np.rint(ends) if self._family.whole else self._rounded(ends)
 
     def _rounded(self, values: Floats) -> Floats:
-        rounded: Floats = np.rint(values * self._shift) / self._shift
+        rounded: Floats = np.rint(values * self._precision) / self._precision
         return rounded

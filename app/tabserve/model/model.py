@@ -35,6 +35,7 @@ class Model:
         self._explainer = Explainer(self.family, self.inputs, np.array(definition.baseline))
         self._doubts = Doubts(definition, tensors)
         self._distances = Distances(self.inputs)
+        self.last_digit = self._link.last_digit
         self.cost = self._blend.cost
 
     @property

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import typer
 
-from tabserve.cli import inspect, predict, replay, serve, train, versions
+from tabserve.cli import evaluate, importing, inspect, predict, replay, serve, train, versions
 
 app = typer.Typer(
     help="A table goes in, a checked prediction API comes out.",
@@ -24,5 +24,7 @@ for command in (
     versions.rollback,
     versions.history,
     replay.replay,
+    evaluate.evaluate,
 ):
     app.command()(command)
+app.command("import")(importing.import_network)

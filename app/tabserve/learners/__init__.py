@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tabserve.learners.base import Learner
+from tabserve.learners.dense import Dense
 from tabserve.learners.linear import Linear
 from tabserve.learners.network import Network
 from tabserve.learners.trees import Trees
@@ -11,4 +12,5 @@ LEARNERS: dict[str, type[Learner]] = {
     "network": Network,
     "trees": Trees,
     "linear": Linear,
+    "dense": Dense,
 }

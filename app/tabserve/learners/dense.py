@@ -1,0 +1,137 @@
+"""A plain stack of dense layers that was trained elsewhere, behind the scaler that it was trained with."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.frozen import Frozen
+from tabserve.common.scale import Scale, yeo_johnson
+
+_SELU_ALPHA = 1.6732632423543772
+_SELU_GAIN = 1.0507009873554805
+_LARGEST_EXPONENT = 88.0  # past it, single precision has no number
+_erf = np.vectorize(math.erf, otypes=[float])
+
+
+class Feature(Frozen):
+    """One input of the network."""
+
+    column: int
+    """Its position among the encoded columns."""
+    level: int | None = None
+    """For a one-hot feature, the position of the category that makes it 1."""
+    scale: Scale = Scale()
+
+
+class Stack(Frozen):
+    features: tuple[Feature, ...]
+    steps: tuple[str, ...]
+    """Keys of `STEPS`. Step `i` takes the tensors `i.<argument>` as its arguments."""
+
+
+def _dense(x: Floats, kernel: Floats, bias: Floats) -> Floats:
+    return x @ kernel + bias
+
+
+def _rescale(x: Floats, gain: Floats, shift: Floats) -> Floats:
+    return x * gain + shift
+
+
+def _standardise(x: Floats, epsilon: Floats) -> Floats:
+    """Each row on its own."""
+    centred = x - x.mean(axis=1, keepdims=True)
+    standardised: Floats = centred / np.sqrt(x.var(axis=1, keepdims=True) + epsilon)
+    return standardised
+
+
+def _leaky(x: Floats, slope: Floats) -> Floats:
+    return np.where(x > 0, x, slope * x)
+
+
+def _elu(x: Floats, alpha: Floats | float = 1.0) -> Floats:
+    return np.where(x > 0, x, alpha * np.expm1(np.minimum(x, 0)))
+
+
+def _softplus(x: Floats) -> Floats:
+    return np.logaddexp(0, x)
+
+
+def _sigmoid(x: Floats) -> Floats:
+    return np.exp(-_softplus(-x))
+
+
+def _softmax(x: Floats) -> Floats:
+    log_total: Floats = np.logaddexp.reduce(x, axis=1, keepdims=True)
+    return np.exp(x - log_total)
+
+
+ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
+    "elu": _elu,
+    "exponential": lambda x: np.exp(np.minimum(x, _LARGEST_EXPONENT)),
+    "gelu": lambda x: x * (1 + _erf(x / math.sqrt(2))) / 2,
+    "hard_sigmoid": lambda x: np.clip(x / 6 + 0.5, 0, 1),
+    "leaky_relu": lambda x: np.maximum(x, 0.2 * x),
+    "mish": lambda x: x * np.tanh(_softplus(x)),
+    "relu": lambda x: np.maximum(x, 0),
+    "relu6": lambda x: np.clip(x, 0, 6),
+    "selu": lambda x: _SELU_GAIN * _elu(x, _SELU_ALPHA),
+    "sigmoid": _sigmoid,
+    "silu": lambda x: x * _sigmoid(x),
+    "softmax": _softmax,
+    "softplus": _softplus,
+    "softsign": lambda x: x / (1 + np.abs(x)),
+    "tanh": np.tanh,
+}
+"""By their names in Keras, and with its default settings."""
+
+STEPS: dict[str, Callable[..., Floats]] = {
+    **ACTIVATIONS,
+    "cap": lambda x, highest: np.minimum(x, highest),
+    "dense": _dense,
+    "leaky": _leaky,
+    "rescale": _rescale,
+    "standardise": _standardise,
+}
+"""Each goes from `[rows, units]` to `[rows, units]`; only `dense` changes the number of units."""
+
+
+class Dense:
+    def __init__(self, settings: Mapping[str, Any], tensors: Tensors) -> None:
+        stack = Stack.model_validate(settings)
+        self._features = stack.features
+        self._steps = []
+        for position, step in enumerate(stack.steps):
+            self._steps.append(partial(STEPS[step], **_arguments(position, tensors)))
+        self.cost = sum(tensor.size for tensor in tensors.values())
+
+    def __call__(self, columns: Floats) -> Floats:
+        x: Floats = np.empty((len(columns), len(self._features)))
+        for position, feature in enumerate(self._features):
+            x[:, position] = _scaled(feature, columns[:, feature.column])
+        for step in self._steps:
+            x = step(x)
+        return x
+
+
+def _arguments(step: int, tensors: Tensors) -> dict[str, Floats]:
+    prefix = f"{step}."
+    own = [name for name in tensors if name.startswith(prefix)]
+    return {name.removeprefix(prefix): tensors[name].astype(np.float64) for name in own}
+
+
+def _scaled(feature: Feature, values: Floats) -> Floats:
+    """`[rows]` in and out."""
+    scale = feature.scale
+    if feature.level is not None:
+        values = (values == feature.level).astype(float)
+    if scale.hold is not None:
+        values = values.clip(*scale.hold)
+    if scale.power is not None:
+        values = yeo_johnson(values, scale.power)
+    return (values - scale.center) / scale.scale

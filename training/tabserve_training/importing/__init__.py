@@ -1,0 +1,1 @@
+"""Turning a network that was trained in plain Keras, and its scalers, into a bundle."""

@@ -1,0 +1,97 @@
+"""The bundle of a converted network, scored on its table."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Callable
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from tabserve.families.judging import Judged
+from tabserve.store import bundle
+from tabserve.store.manifest import Evaluation, Manifest, Provenance, Replay, TableInfo
+from tabserve_training.assessment.assessment import Assessed, Assessment
+from tabserve_training.assessment.page import render_page
+from tabserve_training.backend import library_versions
+from tabserve_training.data.columns import RawTable
+from tabserve_training.data.dataset import Dataset
+from tabserve_training.evaluation.baselines import CONSTANT, constant_predictions
+from tabserve_training.evaluation.evaluate import evaluate
+from tabserve_training.families import objective_of
+from tabserve_training.finishing import drift_bins
+from tabserve_training.fitting.replay import made_up_rows
+from tabserve_training.importing.conversion import Converted
+from tabserve_training.splits.folds import Folds
+
+_CAVEAT = (
+    "These scores are not known to be held out: the network may have been trained on these rows. "
+    "For a fair figure, run 'tabserve evaluate' on new ones."
+)
+
+
+def bundle_import(
+    name: str, converted: Converted, table: RawTable, network: Path
+) -> tuple[Manifest, Callable[[int], dict[str, bytes]]]:
+    """The manifest, and what gives the files for a version's number."""
+    dataset = converted.dataset
+    family = dataset.family
+    every_row = np.arange(dataset.rows)
+    judged = family.judge(dataset.outcomes, converted.model.score(dataset.request(every_row)).columns)
+    manifest = Manifest(
+        **dict(converted.definition),
+        **drift_bins(dataset, converted.model, every_row),
+        title=f"{dataset.target.column} from {network.name}",
+        description="A network that was trained in Keras, and imported.",
+        table=TableInfo(rows=dataset.rows, sha256=table.sha256, columns=_names_if_headless(table)),
+        evaluation=_evaluation(dataset, judged),
+        training=_provenance(network),
+        replay=_replay(converted),
+    )
+    protected = [(field, dataset.protected.get(field.name)) for field in dataset.fields if field.role == "protected"]
+    notes = [manifest.evaluation.verdict, " ".join(converted.explanation)]
+
+    def files(number: int) -> dict[str, bytes]:
+        assessed = Assessed(number, family, judged, promised=None, protected=protected)
+        report = render_page(Assessment(name, table.name, [assessed], notes))
+        return bundle.pack(manifest, converted.tensors, report)
+
+    return manifest, files
+
+
+def _names_if_headless(table: RawTable) -> tuple[str, ...]:
+    return () if table.has_header else tuple(column.name for column in table.columns)
+
+
+def _evaluation(dataset: Dataset, judged: Judged) -> Evaluation:
+    every_row = np.arange(dataset.rows)
+    folds = Folds("the table given at import, not known to be held out", [every_row], [every_row])
+    evaluation, _ = evaluate(dataset, folds, [judged], {CONSTANT: [constant_predictions(dataset, every_row)]})
+    verdict = f"{evaluation.verdict} {_CAVEAT}"
+    return evaluation.model_copy(update={"held_out": False, "verdict": verdict})
+
+
+def _replay(converted: Converted) -> Replay:
+    """The answers are those of the model that was just verified, since Keras gives no logits of a sigmoid."""
+    dataset = converted.dataset
+    objective = objective_of(dataset.family)
+    rows = made_up_rows(dataset)
+    scores = converted.model.scores(rows)
+    if objective.has_difficulty:
+        scores = scores[:, :-1]
+    answers = converted.definition.pipeline.encoding.target.invert(scores)
+    tolerance = objective.replay_tolerance(answers, dataset.outcomes)
+    return Replay(rows=rows.tolist(), answers=answers.tolist(), tolerance=tolerance)
+
+
+def _provenance(network: Path) -> Provenance:
+    libraries = {name: version(name) for name in ("tabserve", "numpy", "scikit-learn")}
+    return Provenance(
+        trained_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        recipe="imported",
+        settings={"network": network.name},
+        seed=0,
+        libraries=libraries | library_versions() | {"python": platform.python_version()},
+    )

@@ -17,7 +17,7 @@ def block(page, language):
 
 def test_the_python_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(block("api.md", "python"), names := {})
+    exec(block("python.md", "python"), names := {})
     assert names["answer"]["reasons"][0]["field"] == "claims"
 
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
 
 from tabserve.common.errors import BundleError, InvalidInput, NotFound, TabserveError
 
 if TYPE_CHECKING:
     from tabserve.library import LoadedModel
 
-__all__ = ["BundleError", "InvalidInput", "NotFound", "TabserveError", "load"]
+__all__ = ["BundleError", "InvalidInput", "NotFound", "TabserveError", "load", "train"]
 
 
 def load(name: str, version: int | None = None, *, models: str | os.PathLike[str] | None = None) -> LoadedModel:
@@ -20,9 +20,28 @@ def load(name: str, version: int | None = None, *, models: str | os.PathLike[str
     `models` is the models folder: by default `TABSERVE_MODELS`, else `./models`, else the packaged examples.
     """
     # Late, so that the command can size NumPy's threads first.
-    from tabserve.library import LoadedModel
-    from tabserve.store.folder import Store
+    from tabserve import library
 
-    folder = models or os.environ.get("TABSERVE_MODELS")
-    stored = Store.for_reading(Path(folder) if folder else None).load(name, version)
-    return LoadedModel(stored.name, stored.version, stored.bundle)
+    return library.load(name, version, models)
+
+
+def train(
+    table: Any,
+    target: str | None = None,
+    *,
+    name: str | None = None,
+    recipe: str | Mapping[str, Any] = "default",
+    seed: int = 0,
+    promote: bool = False,
+    models: str | os.PathLike[str] | None = None,
+    quiet: bool = False,
+    **options: Any,
+) -> LoadedModel:
+    """Evaluate a model, fit it on all rows, store it as a new version and return that, as `tabserve train` does.
+
+    `table` is a data frame, which needs a `name`, or a path, or the name of a model with a spec. `recipe` is a
+    recipe's name, or its keys. `options` are the command's others, such as `protect=["sex"]` or `date_order="dmy"`.
+    """
+    from tabserve import trainer
+
+    return trainer.train(table, name, recipe, seed, promote, models, quiet, {"target": target, **options})

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from copy import deepcopy
+from pathlib import Path
 from typing import Any
 
+from tabserve.store.folder import Store
 from tabserve.store.stored import StoredModel
 from tabserve.tables.frames import is_frame, score_frame
 
@@ -26,3 +29,14 @@ class LoadedModel(StoredModel):
         if is_batch:
             return self.identity | {"predictions": answers}
         return self.identity | answers[0]
+
+
+def models_folder(models: str | os.PathLike[str] | None) -> Path | None:
+    """The one given, or else that of the environment."""
+    folder = models or os.environ.get("TABSERVE_MODELS")
+    return Path(folder) if folder else None
+
+
+def load(name: str, version: int | None, models: str | os.PathLike[str] | None) -> LoadedModel:
+    stored = Store.for_reading(models_folder(models)).load(name, version)
+    return LoadedModel(stored.name, stored.version, stored.bundle)

@@ -1,0 +1,76 @@
+import shutil
+import sys
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import tabserve
+from tests.helpers import ROOT, program, run
+from tests.manual import blocks
+
+pytestmark = pytest.mark.slow
+FORMAT_1 = ROOT / "tests/store/format_1"
+
+
+@pytest.fixture(scope="module")
+def spark():
+    program("java")
+    from pyspark.sql import SparkSession
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        settings = {
+            "spark.ui.enabled": False,
+            "spark.sql.session.timeZone": "Asia/Seoul",
+            "spark.sql.execution.arrow.maxRecordsPerBatch": 50,
+        }
+        with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as session:
+            yield session
+
+
+def score(*arguments, **options):
+    import tabserve.spark
+
+    return tabserve.spark.score(*arguments, **options)
+
+
+@pytest.mark.parametrize(("name", "typed"), [("cost", True), ("late", False), ("band", True)])
+def test_the_answers_are_those_of_the_command_with_no_models_folder_left(spark, tmp_path, name, typed):
+    models = shutil.copytree(FORMAT_1 / "models", tmp_path / "models")
+    number = next(field for field in tabserve.load(name, models=models).inputs if field.type == "number")
+    table = pl.read_csv(FORMAT_1 / "table.csv", infer_schema=False)
+    table[7, number.column] = "1e12"
+    table.write_csv(tmp_path / "rows.csv")
+    output = tmp_path / "scored.parquet"
+    run("predict", name, tmp_path / "rows.csv", "-o", output, "--explain", "--models", models, status=1)
+    expected = pl.read_parquet(output).drop(table.columns)
+
+    frame = spark.read.csv(str(tmp_path / "rows.csv"), header=True, inferSchema=typed)
+    scored = score(frame, name, models=models, explain=True)
+    shutil.rmtree(models)
+    found = pl.from_arrow(scored.toArrow())
+    assert_frame_equal(found.select(table.columns), pl.from_arrow(frame.toArrow()))
+    assert found["error"].is_not_null().arg_true().to_list() == [7]
+    assert_frame_equal(found.drop(*table.columns, "error"), expected.drop("error"), rel_tol=1e-7)
+
+
+def test_the_schema_is_fixed_and_other_columns_pass_through(spark):
+    rows = [(None, [1, 2], {"a": 1.5})]
+    frame = spark.createDataFrame(rows, "claims int, `a.list` array<int>, pairs map<string, double>")
+    scored = score(frame, "auto-insurance", models=ROOT / "models", prefix="m_")
+    (row,) = scored.collect()
+    assert (row[:3], row.m_prediction) == (rows[0], None)
+    assert "required" in row.m_error
+    assert [kind for _, kind in scored.dtypes[3:]] == ["double"] * 3 + ["string"] * 2
+    assert score(frame.limit(0), "auto-insurance", models=ROOT / "models", prefix="m_").collect() == []
+    with pytest.raises(tabserve.InvalidInput, match="no column 'claims'"):
+        score(frame.drop("claims"), "auto-insurance", models=ROOT / "models")
+
+
+def test_the_documented_example(spark, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"claims": spark.createDataFrame([(13,), (-1,)], "claims int")}
+    exec(blocks("python.md", "Spark", "python")[0], names)
+    assert [row.claims for row in names["refused"].collect()] == [-1]

@@ -10,7 +10,9 @@ from tabserve.common.errors import TabserveError
 from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.events import infer_event
 from tabserve_training.data.exposure import named_exposure
+from tabserve_training.data.fields import as_specified
 from tabserve_training.data.inference import added_marks, infer_fields, infer_group
+from tabserve_training.data.sentinels import number_sentinels
 from tabserve_training.data.target import infer_target, read_target
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides
@@ -36,6 +38,8 @@ def draft_spec(table: RawTable, overrides: Overrides, location: TableSpec | None
 
     column = table.require("target column", overrides.target)
     marks = tuple(added_marks((), column, table, overrides))
+    # Only negative ones, since a lone large claim is real.
+    marks += tuple(mark for mark in number_sentinels(column.without(marks).numbers) if mark < 0)
     column = column.without(marks)
     try:
         keys = _stated_target(table, overrides)
@@ -105,7 +109,7 @@ def _typed_or_left_out(table: RawTable, overrides: Overrides) -> set[str]:
 
 def _inputs_of_type(table: RawTable, fields: dict[str, FieldSpec], *types: str) -> list[Column]:
     inputs = {name: field for name, field in fields.items() if field.role == "input" and field.type in types}
-    return [table.require("column", field.column or name).without(field.missing) for name, field in inputs.items()]
+    return [as_specified(table.require("column", field.column or name), field) for name, field in inputs.items()]
 
 
 def _likely_exposure(table: RawTable, fields: dict[str, FieldSpec], overrides: Overrides) -> str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 ROW = "/predict/{model}"
@@ -18,11 +19,12 @@ class Address(NamedTuple):
     path: str
     """Without a proxy's prefix."""
     route: str
-    """One of the prediction routes, or `OTHER`."""
+    """One of the prediction routes, or `OTHER` until FastAPI has found its own."""
     model: str = ""
     version: str | None = None
 
 
+@lru_cache(64)
 def address_of(path: str) -> Address:
     if match := _PREDICT.fullmatch(path):
         model, many = match.groups()

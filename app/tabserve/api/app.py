@@ -8,23 +8,25 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import RedirectResponse, Response
-from starlette.types import ASGIApp
 
 from tabserve.api.errors import BadQuery, error_response, json_response, message_response
-from tabserve.api.middleware.keys import RequireKey
-from tabserve.api.middleware.origins import RefuseForeigners
-from tabserve.api.middleware.paths import ReadPath
-from tabserve.api.middleware.recording import RecordRequest
-from tabserve.api.middleware.refusals import AnswerErrors
-from tabserve.api.middleware.request_ids import GiveRequestId
+from tabserve.api.exchange import Handler
+from tabserve.api.middleware.keys import require_key
+from tabserve.api.middleware.origins import refuse_foreigners
+from tabserve.api.middleware.paths import read_path
+from tabserve.api.middleware.recording import record_request
+from tabserve.api.middleware.refusals import answer_errors
+from tabserve.api.middleware.request_ids import give_request_id
 from tabserve.api.openapi import document
 from tabserve.api.pages import add_pages
-from tabserve.api.routes.dispatch import PredictionRoutes
+from tabserve.api.routes.asgi import through_asgi
+from tabserve.api.routes.dispatch import dispatch
 from tabserve.api.routes.models import model_routes
 from tabserve.api.routes.operations import operation_routes
 from tabserve.api.service import Service
@@ -35,17 +37,24 @@ from tabserve.common.errors import Problem, TabserveError
 _YOUNG_OBJECTS = 20_000  # a batch frees its rows itself, so collecting in the middle of one finds nothing
 
 
-def create_app(settings: Settings, shared_folder: Path | None = None) -> ASGIApp:
+class App(NamedTuple):
+    handle: Handler
+    lifespan: FastAPI
+
+
+def create_app(settings: Settings, shared_folder: Path | None = None) -> App:
     """A request meets these layers from the last to the first."""
     service = Service(settings, shared_folder)
-    app: ASGIApp = PredictionRoutes(_other_routes(service), service)
+    other_routes = _other_routes(service)
+    handle = dispatch(service, through_asgi(other_routes, settings.root_path))
     if settings.api_keys:
-        app = RequireKey(app, settings.api_keys)
-    app = RefuseForeigners(app, settings)
-    app = AnswerErrors(app)
-    app = RecordRequest(app, service)
-    app = GiveRequestId(app)
-    return ReadPath(app, settings.root_path)
+        handle = require_key(handle, settings.api_keys)
+    handle = refuse_foreigners(handle, settings)
+    handle = answer_errors(handle)
+    handle = record_request(handle, service)
+    handle = give_request_id(handle)
+    handle = read_path(handle, settings.root_path)
+    return App(handle, other_routes)
 
 
 def _other_routes(service: Service) -> FastAPI:
@@ -81,9 +90,9 @@ def _other_routes(service: Service) -> FastAPI:
 
 
 async def _refuse(request: Request, error: Exception) -> Response:
-    path = request.scope["address"].path
+    root = request.scope["root_path"]
+    path = request.scope["path"].removeprefix(root)
     if isinstance(error, HTTPException):
-        root = request.scope["root_path"]
         if root and path == root:
             return RedirectResponse(root + "/")  # the console's relative addresses need the slash
         return message_response(path, error.detail, error.status_code, dict(error.headers or {}))

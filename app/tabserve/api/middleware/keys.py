@@ -6,26 +6,24 @@ import base64
 import hmac
 from collections.abc import Awaitable, Sequence
 
-from starlette.types import ASGIApp, Receive, Scope, Send
-
 from tabserve.api.errors import Unauthorized
-from tabserve.api.middleware.base import Middleware
+from tabserve.api.exchange import Exchange, Handler
 
 _PROBES = frozenset({"/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready"})
 _REFUSAL = "Give an API key, as 'Authorization: Bearer KEY' or as the password with any user name."
 
 
-class RequireKey(Middleware):
-    def __init__(self, app: ASGIApp, keys: Sequence[str]) -> None:
-        super().__init__(app)
-        self._keys = [key.encode() for key in keys]
+def require_key(inner: Handler, api_keys: Sequence[str]) -> Handler:
+    keys = [key.encode() for key in api_keys]
 
-    def handle(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        if scope["address"].path not in _PROBES:
-            given = _credential(scope["header_map"].get(b"authorization", b""))
-            if not any(hmac.compare_digest(given, key) for key in self._keys):
+    def handle(exchange: Exchange) -> Awaitable[None]:
+        if exchange.address.path not in _PROBES:
+            given = _credential(exchange.headers.get(b"authorization", b""))
+            if not any(hmac.compare_digest(given, key) for key in keys):
                 raise Unauthorized(_REFUSAL)
-        return self.app(scope, receive, send)
+        return inner(exchange)
+
+    return handle
 
 
 def _credential(authorization: bytes) -> bytes:

@@ -11,10 +11,8 @@ from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
-from starlette.types import ASGIApp, Receive, Scope, Send
-
 from tabserve.api.errors import Forbidden
-from tabserve.api.middleware.base import Middleware
+from tabserve.api.exchange import Exchange, Handler
 from tabserve.api.settings import Settings
 from tabserve.common.errors import shorten
 
@@ -26,23 +24,28 @@ _ADVICE = (
 )
 
 
-class RefuseForeigners(Middleware):
-    def __init__(self, app: ASGIApp, settings: Settings) -> None:
-        super().__init__(app)
+def refuse_foreigners(inner: Handler, settings: Settings) -> Handler:
+    names = _OwnNames(settings)
+    require_host = lru_cache(_REMEMBERED_HOSTS)(names.require_host)
+
+    def handle(exchange: Exchange) -> Awaitable[None]:
+        headers = exchange.headers
+        if host := headers.get(b"host"):
+            require_host(host)
+        if b"origin" in headers and exchange.method == "POST":
+            names.require_origin(headers)
+        return inner(exchange)
+
+    return handle
+
+
+class _OwnNames:
+    def __init__(self, settings: Settings) -> None:
         self._listening = settings.host.lower()
         self._on_loopback = settings.on_loopback
         self._named = {_host_name(host) or host for host in settings.allowed_hosts}
-        self._check_host = lru_cache(_REMEMBERED_HOSTS)(self._require_own_host)
 
-    def handle(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
-        headers = scope["header_map"]
-        if host := headers.get(b"host"):
-            self._check_host(host)
-        if b"origin" in headers and scope["method"] == "POST":
-            self._require_own_origin(headers)
-        return self.app(scope, receive, send)
-
-    def _require_own_host(self, host: bytes) -> None:
+    def require_host(self, host: bytes) -> None:
         name = _host_name(host.decode("latin-1"))
         if name in self._named or _ANY_HOST in self._named or name == self._listening or _is_local(name):
             return
@@ -52,7 +55,7 @@ class RefuseForeigners(Middleware):
         shown = shorten(name or host.decode("latin-1"))
         raise Forbidden(f"This server does not answer to the host '{shown}'. {_ADVICE}")
 
-    def _require_own_origin(self, headers: dict[bytes, bytes]) -> None:
+    def require_origin(self, headers: dict[bytes, bytes]) -> None:
         """No page can set `Sec-Fetch-Site`, nor `X-Forwarded-Host` without a preflight, which is never granted."""
         if headers.get(b"sec-fetch-site") == b"same-origin":
             return

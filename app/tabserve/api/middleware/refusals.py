@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
-from starlette.types import Receive, Scope, Send
+from starlette.responses import Response
 
 from tabserve.api.errors import error_response, message_response
+from tabserve.api.exchange import Exchange, Handler
 from tabserve.api.logs import crash_details, log
-from tabserve.api.middleware.base import Middleware
 from tabserve.common.errors import TabserveError
 
 
-class AnswerErrors(Middleware):
-    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        address = scope["address"]
+def answer_errors(inner: Handler) -> Handler:
+    async def handle(exchange: Exchange) -> None:
         try:
-            return await self.app(scope, receive, send)
-        except TabserveError as error:
-            response = error_response(address.path, error)
-            _forget_frames(error)
+            await inner(exchange)
         except Exception as error:
-            log("error", "request crashed", request_id=scope["request_id"], route=address.route, **crash_details(error))
-            response = message_response(address.path, "The server failed; see its log.", 500)
-        return await response(scope, receive, send)
+            response = _response_to(error, exchange)
+            _forget_frames(error)
+            if exchange.status:  # too late to say so
+                exchange.keep_alive = False
+            else:
+                exchange.respond_with(response)
+
+    return handle
+
+
+def _response_to(error: Exception, exchange: Exchange) -> Response:
+    address = exchange.address
+    if isinstance(error, TabserveError):
+        return error_response(address.path, error)
+    log("error", "request crashed", request_id=exchange.id.decode(), route=address.route, **crash_details(error))
+    return message_response(address.path, "The server failed; see its log.", 500)
 
 
 def _forget_frames(error: BaseException) -> None:

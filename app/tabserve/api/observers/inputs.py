@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import orjson
 
+from tabserve.common.arrays import Indices
 from tabserve.common.figures import plain
 from tabserve.fields.field import Field
 from tabserve.fields.rows import Rows
@@ -42,8 +43,13 @@ class LoggedInputs:
             given[name] = [row[name] if name in row else row.get(alias) for row in rows]
         return given
 
-    def from_columns(self, columns: Mapping[str, Cells], rows: slice) -> Given:
-        return {field.name: columns[field.name][rows] for field in self._as_given if field.name in columns}
+    def from_columns(self, columns: Mapping[str, Cells], positions: Indices) -> Given:
+        rows = positions.tolist()
+        given = {}
+        for field in self._as_given:
+            if (cells := columns.get(field.name)) is not None:
+                given[field.name] = [cells[row] for row in rows]
+        return given
 
     def encode(self, rows: Rows, given: Given) -> list[bytes]:
         """A JSON object for each row. A gap is NaN here, which orjson writes as null."""

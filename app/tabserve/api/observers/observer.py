@@ -26,7 +26,7 @@ class Scored:
     """Some rows of an answer that is ready to be sent."""
 
     predictions: Predictions
-    request_ids: Sequence[str]
+    request_ids: Sequence[bytes]
     """One for each row, or one for all."""
     given: Given
     """Empty unless the rows are to be logged."""
@@ -66,7 +66,8 @@ class Observer:
         if rows.warnings:
             self._count_warnings(predictions)
         if monitor:
-            self.bins.count(rows.values, self._model.family.monitored(predictions.columns))
+            model = self._model
+            self.bins.count(model.monitored_inputs(rows.values), model.family.monitored(predictions.columns))
 
     def _count_warnings(self, predictions: Predictions) -> None:
         given: Counter[tuple[str, str]] = Counter()
@@ -82,7 +83,7 @@ class Observer:
         for block in blocks:
             inputs = self.inputs.encode(block.predictions.rows, block.given)
             bodies = block.bodies or row_bodies(self._model, block.predictions)
-            request_ids = list(map(str.encode, block.request_ids))
+            request_ids = list(block.request_ids)
             if len(request_ids) == 1:
                 request_ids *= len(inputs)
             lines = []

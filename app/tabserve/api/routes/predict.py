@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 from urllib.parse import quote
 
 import orjson
+from starlette.datastructures import Headers
 
 from tabserve.api.errors import malformed
+from tabserve.api.exchange import header_lines
 from tabserve.api.observers.observer import row_bodies
 from tabserve.api.query import FileQuery, parse_query
 from tabserve.api.routes.batch_json import answers_json
 from tabserve.api.scoring.bodies import BOM, uploaded_file
-from tabserve.api.scoring.call import Call, Reply
-from tabserve.model.predictions import Predictions
+from tabserve.api.scoring.call import AS_JSON, Call, Reply
 
 FAILED_HEADER, ROWS_HEADER = "X-Rows-Failed", "X-Rows"
 _STARTS_AS_JSON = re.compile(rb'(?:%b)?\s*(?:\{|\[\s*(?:[\[\]{"\d-]|null|true|false|$))' % BOM)
@@ -22,15 +22,15 @@ _STARTS_AS_JSON = re.compile(rb'(?:%b)?\s*(?:\{|\[\s*(?:[\[\]{"\d-]|null|true|fa
 
 async def predict_row(call: Call) -> Reply:
     if not call.is_small:
-        return await call.run(lambda: _answer_row(call, _row(call)))
-    row = _row(call)
+        return await call.run(lambda: _answer_row(call, _row(call, call.body())))
+    row = _row(call, call.raw_body)
     if call.query.explain or not call.query.monitor:
         return await call.run(lambda: _answer_row(call, row), decoded_rows=1)
-    return Reply(await call.served.answer_row(row, call.scope["request_id"]))
+    return await call.served.answer_row(row, call.exchange.id), AS_JSON
 
 
-def _row(call: Call) -> object:
-    row = call.parse(call.body())
+def _row(call: Call, body: bytes) -> object:
+    row = call.parse(body)
     if isinstance(row, list):
         name = call.served.model.name
         raise malformed("object_type", f"Send one row as an object, or this list to /predict/{name}/batch.")
@@ -39,13 +39,12 @@ def _row(call: Call) -> object:
 
 def _answer_row(call: Call, row: object) -> Reply:
     model = call.served.model
-    predictions = call.score(model.check.row(row))
-    call.keep(predictions, call.given_in([row]))
-    return Reply(row_bodies(model, predictions)[0])
+    predictions = call.score(model.check.row(row), call.given_in([row]))
+    return row_bodies(model, predictions)[0], AS_JSON
 
 
 async def predict_batch(call: Call) -> Reply:
-    content_type = call.header(b"content-type") or b""
+    content_type = call.exchange.headers.get(b"content-type", b"")
     media_type = content_type.partition(b";")[0].strip().lower()
     if media_type == b"multipart/form-data":
         return await call.run(lambda: _answer_file(call, *uploaded_file(content_type, call.body())))
@@ -91,7 +90,7 @@ def _answer_rows(call: Call, rows: list[object]) -> Reply:
             out.write(b",")
         out.write(answers_json(predictions))
     out.write(b"]}")
-    return Reply(out.getvalue())
+    return out.getvalue(), AS_JSON
 
 
 def _answer_file(call: Call, name: str, content: bytes) -> Reply:
@@ -99,28 +98,24 @@ def _answer_file(call: Call, name: str, content: bytes) -> Reply:
     from tabserve.tables.scoring import FileScoring
     from tabserve.tables.source import Source
 
-    def score(rows: Any, given: object) -> Predictions:
-        predictions = call.score(rows)
-        call.keep(predictions, {})
-        return predictions
-
     model = call.served.model
-    options = parse_query(call.scope["query_string"], FileQuery)
+    options = parse_query(call.exchange.query, FileQuery)
     scoring = FileScoring(
         model,
         Source(name, content, call.settings.max_body_bytes),
         options,
         explain=call.query.explain,
         prefix=options.prefix,
-        score=score,
+        score=call.score,
         check_size=call.check_size,
     )
     out = call.buffer()
     tally = scoring.write(out)
-    headers = (
-        (ROWS_HEADER, str(tally.rows)),
-        (FAILED_HEADER, str(tally.failed)),
-        ("X-Model", quote(model.name)),
-        ("X-Model-Version", str(model.version)),
-    )
-    return Reply(out.getvalue(), b"text/csv; charset=utf-8", headers)
+    headers = {
+        "Content-Type": "text/csv; charset=utf-8",
+        ROWS_HEADER: str(tally.rows),
+        FAILED_HEADER: str(tally.failed),
+        "X-Model": quote(model.name),
+        "X-Model-Version": str(model.version),
+    }
+    return out.getvalue(), header_lines(Headers(headers).raw)

@@ -9,12 +9,13 @@ import zlib
 from collections.abc import AsyncGenerator
 from typing import Any
 
+import orjson
 from pydantic_core import from_json
 from starlette.datastructures import Headers
 from starlette.formparsers import MultiPartException, MultiPartParser
-from starlette.types import Receive
 
 from tabserve.api.errors import UnsupportedEncoding, malformed
+from tabserve.api.exchange import Exchange
 from tabserve.api.scoring.workload import INLINE_BYTES, Claim
 from tabserve.api.settings import MEGABYTE
 from tabserve.common.errors import TooLarge, shorten
@@ -22,21 +23,23 @@ from tabserve.common.errors import TooLarge, shorten
 BOM = b"\xef\xbb\xbf"
 
 
-async def receive_body(receive: Receive, length: bytes | None, limit: int, claim: Claim) -> bytes:
+async def receive_body(exchange: Exchange, limit: int, claim: Claim) -> bytes:
     """Only what has arrived is claimed, so a stated length keeps nobody else out."""
-    stated = int(length or 0)
+    if exchange.all_arrived and exchange.held_bytes <= min(limit, INLINE_BYTES):
+        return exchange.take_body()
+    stated = int(exchange.headers.get(b"content-length", 0))
     if stated > limit:
         raise _too_large(limit)
     if stated > INLINE_BYTES:
         claim.require_room(stated)
     body = io.BytesIO()
     while True:
-        message = await receive()
-        body.write(message["body"])
+        await exchange.more_body()
+        size = body.write(exchange.take_body())
         if body.tell() > limit:
             raise _too_large(limit)
-        claim.add_body(len(message["body"]))
-        if not message["more_body"]:
+        claim.add_body(size)
+        if exchange.all_arrived:
             return body.getvalue()
 
 
@@ -70,7 +73,13 @@ def _inflate(body: bytes, most: int) -> bytes:
     return expanded
 
 
-def parse_json(body: bytes, max_containers: int) -> Any:
+def parse_json(body: bytes, max_containers: int, *, keep_digits: bool) -> Any:
+    """orjson makes a batch of 1,000 rows a tenth faster, but takes a large buffer, and rounds very long integers."""
+    if len(body) <= INLINE_BYTES and not keep_digits:
+        try:
+            return orjson.loads(body)
+        except orjson.JSONDecodeError:
+            pass
     # Empty objects cost thirty times their bytes in memory, so they are counted before any is built.
     could_hold_more = len(body) > 2 * max_containers
     if could_hold_more and body.count(b"{") + body.count(b"[") > max_containers:

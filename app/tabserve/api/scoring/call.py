@@ -5,18 +5,17 @@ from __future__ import annotations
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from starlette.types import Scope
 
+from tabserve.api.exchange import Exchange
 from tabserve.api.observers.inputs import Given
 from tabserve.api.observers.observer import Scored
 from tabserve.api.query import Query
 from tabserve.api.scoring.bodies import decompress, parse_json
 from tabserve.api.scoring.served import Served
-from tabserve.api.scoring.workload import INLINE_BYTES, Claim, Lane, Workload, lane_for
+from tabserve.api.scoring.workload import INLINE_BYTES, Claim, Lane, lane_for
 from tabserve.api.settings import MEGABYTE, Settings
 from tabserve.common.errors import TooLarge
 from tabserve.fields.rows import Rows
@@ -32,10 +31,9 @@ _PARSED_GROWTH = 8  # how much larger JSON is as Python's objects
 _REASONS_LANE_BYTES = 4 * MEGABYTE  # only one lane decodes larger bodies, so only one is expanded at a time
 
 
-class Reply(NamedTuple):
-    body: bytes
-    media_type: bytes = b"application/json"
-    headers: tuple[tuple[str, str], ...] = ()
+Reply = tuple[bytes, bytes]
+"""A body, and its header lines."""
+AS_JSON = b"content-type: application/json\r\n"
 
 
 class Abandoned(Exception):
@@ -56,45 +54,41 @@ class AnswerBuffer(io.BytesIO):
         return super().write(part)
 
 
-@dataclass(slots=True)
 class Call:
-    settings: Settings
-    workload: Workload
-    claim: Claim
-    served: Served
-    scope: Scope
-    query: Query
-    raw_body: bytes
-    encoding: bytes | None
-    _is_over: bool = False
-    _warnings: int = 0
-    _scored: list[Scored] = field(default_factory=list)
+    def __init__(
+        self, settings: Settings, claim: Claim, served: Served, exchange: Exchange, query: Query, raw_body: bytes
+    ) -> None:
+        self.settings = settings
+        self.served = served
+        self.exchange = exchange
+        self.query = query
+        self.raw_body = raw_body
+        self.is_logged = served.observer.is_logging and query.monitor
+        self._claim = claim
+        self._encoding = exchange.headers.get(b"content-encoding")
+        self._is_over = False
+        self._warnings = 0
+        self._scored: list[Scored] = []
+        if self._encoding is not None:
+            self._expand_if_small()
+        self.is_small = self._encoding is None and len(self.raw_body) <= INLINE_BYTES
+        """Whether the body can be decoded on the event loop."""
 
-    def __post_init__(self) -> None:
-        """A compressed body that proves to be small is treated as any small body."""
-        if self.encoding is not None and len(self.raw_body) <= INLINE_BYTES:
+    def _expand_if_small(self) -> None:
+        if len(self.raw_body) <= INLINE_BYTES:
             with suppress(TooLarge):
                 limit = min(INLINE_BYTES, self.settings.max_body_bytes)
-                self.raw_body = decompress(self.raw_body, self.encoding, limit)
-                self.encoding = None
-
-    def header(self, name: bytes) -> bytes | None:
-        headers: dict[bytes, bytes] = self.scope["header_map"]
-        return headers.get(name)
-
-    @property
-    def is_small(self) -> bool:
-        """Whether the body can be decoded on the event loop."""
-        return len(self.raw_body) <= INLINE_BYTES and self.encoding is None
+                self.raw_body = decompress(self.raw_body, self._encoding, limit)
+                self._encoding = None
 
     def body(self) -> bytes:
-        return decompress(self.raw_body, self.encoding, self.settings.max_body_bytes)
+        return decompress(self.raw_body, self._encoding, self.settings.max_body_bytes)
 
     def parse(self, text: bytes) -> Any:
-        return parse_json(text, self.settings.max_rows + _SPARE_CONTAINERS)
+        return parse_json(text, self.settings.max_rows + _SPARE_CONTAINERS, keep_digits=self.is_logged)
 
     async def run(self, job: Callable[[], Reply], decoded_rows: int | None = None) -> Reply:
-        """Do the job where its size belongs, and have what it scored observed if it succeeds."""
+        """Do the job where its size belongs, and have what it scored observed only if it succeeds."""
 
         def answer() -> Reply:
             reply = job()
@@ -107,15 +101,15 @@ class Call:
             if lane is None:
                 return answer()
             if decoded_rows is not None:
-                self.claim.add_body(_PARSED_GROWTH * len(self.raw_body))
-            return await self.workload.run(lane, answer)
+                self._claim.add_body(_PARSED_GROWTH * len(self.raw_body))
+            return await self._claim.workload.run(lane, answer)
         finally:
             self._is_over = True
 
     def _lane(self, decoded_rows: int | None) -> Lane | None:
         if decoded_rows is not None:
             return lane_for(self.served.model, decoded_rows, self.query.explain)
-        is_modest = self.encoding is None and len(self.raw_body) <= _REASONS_LANE_BYTES
+        is_modest = self._encoding is None and len(self.raw_body) <= _REASONS_LANE_BYTES
         return "reasons" if self.query.explain and is_modest else "batches"
 
     def check_size(self, rows: int, columns: int = 0) -> None:
@@ -134,38 +128,31 @@ class Call:
                 "'tabserve predict'."
             )
 
-    @property
-    def is_logged(self) -> bool:
-        return self.query.monitor and self.served.observer.is_logging
-
     def given_in(self, rows: Sequence[Any]) -> Given:
         return self.served.observer.inputs.from_rows(rows) if self.is_logged else {}
 
-    def score(self, rows: Rows) -> Predictions:
+    def score(self, rows: Rows, cells: Mapping[str, Cells], first: int = 0) -> Predictions:
+        """`cells` has at least the columns that are `Given`, in which these rows begin at `first`."""
         self._stop_if_abandoned()
         predictions = self.served.model.score(rows, explain=self.query.explain)
         self._warnings += sum(map(len, predictions.rows.warnings.values()))
         if self._warnings > _MAX_WARNINGS:
             raise TooLarge(f"The answer would hold over {_MAX_WARNINGS:,} warnings. Send the batch in parts.")
+        given: Given = {}
+        if self.is_logged:
+            given = self.served.observer.inputs.from_columns(cells, first + rows.accepted())
+        self._scored.append(Scored(predictions, [self.exchange.id], given))
         return predictions
 
-    def keep(self, predictions: Predictions, given: Given) -> None:
-        """For the observers, who see nothing of a request that is refused after all."""
-        self._scored.append(Scored(predictions, [self.scope["request_id"]], given))
-
-    def score_in_blocks(self, rows: Rows, columns: Mapping[str, Cells]) -> Iterator[Predictions]:
-        """So that neither the objects held nor one hold on the interpreter lock grow with the batch.
-
-        `columns` has at least the cells that are `Given`.
-        """
-        inputs = self.served.observer.inputs
+    def score_in_blocks(self, rows: Rows, cells: Mapping[str, Cells]) -> Iterator[Predictions]:
+        """So that neither the objects held nor one hold on the interpreter lock grow with the batch."""
         size = self._block_rows()
-        for start in range(0, max(len(rows), 1), size):
-            end = min(start + size, len(rows))
-            block = rows if len(rows) <= size else rows.take(np.arange(start, end))
-            predictions = self.score(block)
-            self.keep(predictions, inputs.from_columns(columns, slice(start, end)) if self.is_logged else {})
-            yield predictions
+        if len(rows) <= size:
+            yield self.score(rows, cells)
+            return
+        for first in range(0, len(rows), size):
+            positions = np.arange(first, min(first + size, len(rows)))
+            yield self.score(rows.take(positions), cells, first)
 
     def _block_rows(self) -> int:
         if self.query.explain:

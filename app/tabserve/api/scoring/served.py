@@ -17,7 +17,7 @@ _MOST_ROWS = 64
 class _Gathering:
     checked: list[Rows] = field(default_factory=list)
     sent: list[Any] = field(default_factory=list)
-    request_ids: list[str] = field(default_factory=list)
+    request_ids: list[bytes] = field(default_factory=list)
     bodies: list[bytes] = field(default_factory=list)
     failure: Exception | None = None
 
@@ -28,7 +28,7 @@ class Served:
         self.observer = observer
         self._gathering = _Gathering()
 
-    async def answer_row(self, row: object, request_id: str) -> bytes:
+    async def answer_row(self, row: object, request_id: bytes) -> bytes:
         """Single rows that arrive together share one pass through the model.
 
         Nobody waits for company: a row lets only those requests go first that the event loop has already read.

@@ -69,30 +69,31 @@ class Workload:
 class Claim:
     """One request's share of the memory: first its body as it arrives, and then its answer until it is sent."""
 
-    __slots__ = ("_answer_bytes", "_body_bytes", "_workload")
+    __slots__ = ("_answer_bytes", "_body_bytes", "workload")
 
     def __init__(self, workload: Workload) -> None:
-        self._workload = workload
+        self.workload = workload
         self._body_bytes = 0
         self._answer_bytes = 0
 
     def add_body(self, size: int) -> None:
         self._body_bytes += size
-        self._workload.body_bytes += size
+        self.workload.body_bytes += size
         if self._body_bytes > INLINE_BYTES:  # small requests always get in
             self.require_room(0)
 
     def require_room(self, size: int) -> None:
         """One large request on its own always has room."""
-        held = self._workload.body_bytes
-        if held > self._body_bytes and held + size > self._workload.max_body_bytes:
+        held = self.workload.body_bytes
+        if held > self._body_bytes and held + size > self.workload.max_body_bytes:
             raise Busy("The server has too much work queued. Try again shortly.")
 
     def trade_for_answer(self, size: int) -> None:
-        self._workload.body_bytes -= self._body_bytes
-        self._workload.unsent_bytes += size - self._answer_bytes
+        self.workload.body_bytes -= self._body_bytes
+        self.workload.unsent_bytes += size - self._answer_bytes
         self._body_bytes = 0
         self._answer_bytes = size
 
     def release(self) -> None:
-        self.trade_for_answer(0)
+        if self._body_bytes or self._answer_bytes:
+            self.trade_for_answer(0)

@@ -1,1 +1,1 @@
-"""The server's processes and connections: everything below ASGI."""
+"""The server's processes and connections: everything below the middleware."""

@@ -1,4 +1,4 @@
-"""One client's connection: from its bytes to calls of the application.
+"""One client's connection: from its bytes to exchanges, answered in turn.
 
 It takes the place of uvicorn's protocol, which bounds neither headers nor a client's delays, and lets the work of a
 client who has left run on.
@@ -14,19 +14,16 @@ from urllib.parse import unquote
 
 import httptools
 import orjson
-from starlette.types import Scope
-from uvicorn import Config
 from uvicorn.server import ServerState
 
 from tabserve.api.errors import BodyTimeout
-from tabserve.api.server.exchange import Exchange, response_head
+from tabserve.api.exchange import Exchange, Handler, Headers, Line, header_lines, response_head
 from tabserve.api.server.patience import Awaited, Patience
 
 _MAX_HEAD_BYTES = 64 * 1024
 _MAX_HEADERS = 100
 _MAX_PIPELINED = 32
 _HEAD_TOO_LARGE = f"A request's address and headers may take {_MAX_HEAD_BYTES // 1024} KB in {_MAX_HEADERS} lines."
-_ASGI = {"version": "3.0", "spec_version": "2.4"}
 
 
 class _HeadTooLarge(Exception):
@@ -36,16 +33,14 @@ class _HeadTooLarge(Exception):
 class Connection(asyncio.Protocol):
     """The `on_...` methods are the parser's callbacks."""
 
-    def __init__(self, patience: Patience, config: Config, server_state: ServerState, **_: Any) -> None:
+    def __init__(self, handle: Handler, patience: Patience, server_state: ServerState, **_: Any) -> None:
         self._patience = patience
-        self._app = config.loaded_app
+        self._handle = handle
         self._state = server_state
         self._loop = asyncio.get_running_loop()
         self._parser: Any = httptools.HttpRequestParser(self)
-        self._writable = asyncio.Event()
-        self._writable.set()
         self._url = b""
-        self._headers: list[tuple[bytes, bytes]] = []
+        self._headers: Headers = []
         self._head_bytes = 0
         self._arriving: Exchange | None = None
         self._unanswered: deque[Exchange] = deque()
@@ -57,6 +52,7 @@ class Connection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
+        self._line = Line(self._transport, self._state)
         self._state.connections.add(cast(Any, self))
         if not self._patience.admit(self):
             self._refuse(503, "The server has too many connections. Try again shortly.")
@@ -69,10 +65,10 @@ class Connection(asyncio.Protocol):
         self._parser = None
 
     def pause_writing(self) -> None:
-        self._writable.clear()
+        self._line.writable.clear()
 
     def resume_writing(self) -> None:
-        self._writable.set()
+        self._line.writable.set()
 
     def data_received(self, data: bytes) -> None:
         if not self._listening:
@@ -81,8 +77,8 @@ class Connection(asyncio.Protocol):
         self._head_bytes += len(data)  # until the parser shows that they were something else
         try:
             self._parser.feed_data(data)
-        except httptools.HttpParserUpgrade:
-            self._listening = False
+        except httptools.HttpParserUpgrade as upgrade:
+            self._decline_upgrade(data[upgrade.args[0] :])
         except httptools.HttpParserError as error:
             if isinstance(error.__context__, _HeadTooLarge):
                 self._refuse(431, _HEAD_TOO_LARGE)
@@ -100,17 +96,11 @@ class Connection(asyncio.Protocol):
         self._headers.append((name.lower(), value.rstrip(b" \t")))
 
     def on_headers_complete(self) -> None:
-        if not self._listening:
+        if not self._listening or self._parser.should_upgrade():
             return
         if self._head_bytes > _MAX_HEAD_BYTES:
             self._check_head_size()
-        scope = self._scope()
-        keep_alive = self._parser.should_keep_alive() and not self._parser.should_upgrade()
-        if scope["http_version"] != "1.1" or len(self._unanswered) == _MAX_PIPELINED:
-            keep_alive = False
-        exchange = Exchange(scope, keep_alive, self._transport, self._writable, self._state)
-        if expectation := scope["header_map"].get(b"expect"):
-            exchange.awaits_permission = expectation.lower() == b"100-continue"
+        exchange = self._exchange()
         self._url = b""
         self._headers = []
         self._head_bytes = 0
@@ -129,41 +119,52 @@ class Connection(asyncio.Protocol):
 
     def on_message_complete(self) -> None:
         self._head_bytes = 0
-        self._headers.clear()  # trailers
         if exchange := self._arriving:
+            self._headers.clear()  # trailers
             self._arriving = None
             self._listening = exchange.keep_alive
             exchange.end_body()
+
+    def _decline_upgrade(self, rest: bytes) -> None:
+        """The parser takes what follows such a head for another protocol, so a new one reads it without the offer."""
+        method = self._parser.get_method()
+        if method == b"CONNECT":
+            self._refuse(400, "This server is not a proxy.")
+            return
+        lines = [b"%b %b HTTP/1.1" % (method, self._url)]
+        lines += [name + b": " + value for name, value in self._headers if name != b"upgrade"]
+        self._url = b""
+        self._headers = []
+        self._parser = httptools.HttpRequestParser(self)
+        self.data_received(b"\r\n".join([*lines, b"", rest]))
 
     def _check_head_size(self) -> None:
         size = len(self._url) + sum(len(name) + len(value) for name, value in self._headers)
         if size > _MAX_HEAD_BYTES:
             raise _HeadTooLarge
 
-    def _scope(self) -> Scope:
+    def _exchange(self) -> Exchange:
+        parser = self._parser
         url = httptools.parse_url(self._url)
         path = url.path.decode("ascii")
-        return {
-            "type": "http",
-            "asgi": _ASGI,
-            "http_version": self._parser.get_http_version(),
-            "method": self._parser.get_method().decode(),
-            "scheme": "http",
-            "root_path": "",
-            "path": unquote(path) if "%" in path else path,
-            "query_string": url.query or b"",
-            "headers": self._headers,
-            "header_map": dict(self._headers),
-        }
+        if "%" in path:
+            path = unquote(path)
+        headers = dict(self._headers)
+        has_room = len(self._unanswered) < _MAX_PIPELINED
+        keep_alive = has_room and parser.should_keep_alive() and parser.get_http_version() == "1.1"
+        exchange = Exchange(self._line, parser.get_method().decode(), path, url.query or b"", headers, keep_alive)
+        if b"expect" in headers:
+            exchange.awaits_permission = headers[b"expect"].lower() == b"100-continue"
+        return exchange
 
     def _begin(self, exchange: Exchange) -> None:
         self._task = self._loop.create_task(self._answer(exchange))
 
     async def _answer(self, exchange: Exchange) -> None:
         try:
-            await self._app(exchange.scope, exchange.receive, exchange.send)
-        except ConnectionAbortedError:
-            exchange.keep_alive = False
+            await self._handle(exchange)
+            if exchange.is_backed_up:
+                await exchange.drained()
         finally:
             if self._unanswered:
                 self._finish(exchange)
@@ -172,7 +173,7 @@ class Connection(asyncio.Protocol):
         self._task = None
         self._unanswered.popleft()
         self._transport.resume_reading()  # the rest of a refused body is read and dropped
-        if not exchange.keep_alive or not exchange.responded:
+        if not exchange.keep_alive or not exchange.status:
             self._hang_up(gently=not exchange.all_arrived or bool(self._unanswered))
         elif self._unanswered:
             self._begin(self._unanswered[0])
@@ -187,14 +188,14 @@ class Connection(asyncio.Protocol):
         if earlier:
             earlier[-1].keep_alive = False
             return
-        if broken is None or not broken.responding:
+        if broken is None or not broken.status:
             body = orjson.dumps({"detail": message, "error": message})
             headers = [
                 (b"content-type", b"application/json"),
                 (b"content-length", b"%d" % len(body)),
                 (b"connection", b"close"),
             ]
-            self._transport.write(response_head(status, headers) + b"\r\n" + body)
+            self._transport.write(response_head(status, header_lines(headers)) + body)
         self._hang_up(gently=True)
 
     def _hang_up(self, *, gently: bool) -> None:
@@ -235,7 +236,7 @@ class Connection(asyncio.Protocol):
         return self._read_bytes - self._transport.get_write_buffer_size()
 
     def held_bytes(self) -> int:
-        held = sum(exchange.body_bytes + exchange.sending_bytes for exchange in self._unanswered)
+        held = sum(exchange.held_bytes for exchange in self._unanswered)
         return max(held, self._transport.get_write_buffer_size())
 
     def give_up(self, reason: str) -> None:

@@ -30,10 +30,11 @@ class Server(uvicorn.Server):
     def __init__(self, settings: Settings, shared_folder: Path | None = None) -> None:
         self._settings = settings
         self._patience = Patience(settings)
+        app = create_app(settings, shared_folder)
         config = uvicorn.Config(
-            create_app(settings, shared_folder),
+            app.lifespan,
             interface="asgi3",
-            http=cast(Any, partial(Connection, self._patience)),
+            http=cast(Any, partial(Connection, app.handle, self._patience)),
             workers=settings.workers,
             backlog=BACKLOG,
             lifespan="on",

@@ -17,7 +17,7 @@ from tabserve.fields.validation import Cells
 from tabserve.model.model import Model
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
-_HEADER_LENGTH = HEADER_LENGTH.lower().encode()
+LENGTH_KEY = HEADER_LENGTH.lower().encode()
 _LONGEST_LENGTH = 12
 _MOST_CAUSES = 20
 
@@ -33,7 +33,7 @@ class Inference:
 
 def decode(call: Call) -> Inference:
     model, body = call.served.model, call.body()
-    stated = call.header(_HEADER_LENGTH)
+    stated = call.exchange.headers.get(LENGTH_KEY)
     length = len(body) if stated is None else _json_length(stated, len(body))
     if stated is not None and not length:
         return _raw(call, body)

@@ -10,8 +10,9 @@ import numpy as np
 import orjson
 
 from tabserve.api.errors import malformed
-from tabserve.api.scoring.call import Call, Reply
-from tabserve.api.v2.decoding import HEADER_LENGTH, Inference, decode
+from tabserve.api.exchange import header_lines
+from tabserve.api.scoring.call import AS_JSON, Call, Reply
+from tabserve.api.v2.decoding import LENGTH_KEY, Inference, decode
 from tabserve.api.v2.tensors import Elements, as_binary, describe
 from tabserve.common.errors import MAX_PROBLEMS
 from tabserve.model.predictions import Predictions
@@ -49,10 +50,10 @@ def _answer(call: Call, inference: Inference) -> Reply:
         out.write(orjson.dumps(tensor, option=orjson.OPT_SERIALIZE_NUMPY))
     out.write(b"]}")
     if not any(inference.outputs.values()):
-        return Reply(out.getvalue())
-    length = (HEADER_LENGTH, str(out.tell()))
+        return out.getvalue(), AS_JSON
+    headers = [(b"content-type", b"application/octet-stream"), (LENGTH_KEY, b"%d" % out.tell())]
     out.write(raw.getvalue())
-    return Reply(out.getvalue(), b"application/octet-stream", (length,))
+    return out.getvalue(), header_lines(headers)
 
 
 def _elements(name: str, blocks: Sequence[Predictions]) -> Elements:

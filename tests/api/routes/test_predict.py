@@ -89,8 +89,8 @@ def test_a_batch_answers_in_order_or_names_each_bad_row(server):
     assert list(answer) == ["model", "version", "predictions"]
     assert [each["prediction"] for each in answer["predictions"]] == ["approved", "denied"]
     assert server.predict("loan-approval", [])["predictions"] == []
-    refusal = server.post("/predict/loan-approval/batch", json=[APPLICANT, 7, APPLICANT | {"sex": 2}])
-    assert [problem["loc"] for problem in refusal.json()["detail"]] == [["body", 1], ["body", 2, "sex"]]
+    refusal = server.post("/predict/loan-approval/batch", json=[APPLICANT, 7, APPLICANT | {"income": "much"}])
+    assert [problem["loc"] for problem in refusal.json()["detail"]] == [["body", 1], ["body", 2, "income"]]
 
 
 def test_rows_that_arrive_together_each_get_their_own_answer(server):

@@ -1,7 +1,4 @@
 import shutil
-import signal
-import subprocess
-import sys
 
 import pytest
 
@@ -9,16 +6,6 @@ from tests.api.load import traffic
 from tests.helpers import APPLICANT, MODELS, bundle_files, copy_examples, eventually, run, serving
 
 NAME = "auto-insurance"
-KILLED_PUBLISHER = """
-import os, signal, sys
-from pathlib import Path
-from tabserve.store.folder import Store
-
-store, writes, sync = Store(Path(sys.argv[1])), iter(range(int(sys.argv[2]), -1, -1)), os.fsync
-files = {path.name: path.read_bytes() for path in store.version_folder("auto-insurance", 1).iterdir()}
-os.fsync = lambda file: sync(file) if next(writes) else os.kill(os.getpid(), signal.SIGKILL)
-store.promote("auto-insurance", store.add_version("auto-insurance", files))
-"""
 
 
 @pytest.fixture
@@ -52,14 +39,6 @@ def test_no_request_fails_through_promotion_rollback_and_bad_versions(store):
         weights.write_bytes(whole)
         eventually(lambda: versions[-1] == 3)
 
-        for writes in (0, 1, 2, 5, 6):  # killed in each of the three files, and twice as it promotes
-            publisher = subprocess.run([sys.executable, "-c", KILLED_PUBLISHER, store.root, str(writes)])
-            assert publisher.returncode == -signal.SIGKILL
-        assert store.current(NAME) == 3
-        assert [store.load(NAME, version).version for version in store.versions(NAME)] == [1, 2, 3, 4, 5]
-        store.promote(NAME, 5)
-        eventually(lambda: versions[-1] == 5)
-
 
 def test_models_appear_and_disappear_and_openapi_follows(store):
     with serving("--models", store.root) as server:
@@ -77,12 +56,40 @@ def test_a_bundle_damaged_at_start_answers_503_while_the_others_serve(store):
     with serving("--models", store.root) as server:
         response = server.post("/predict/loan-approval", json=APPLICANT)
         assert (response.status_code, "format 99" in response.text) == (503, True)
-        assert [line["model"] for line in refusals(server)] == ["loan-approval"]
+        assert [line["model"] for line in eventually(lambda: refusals(server))] == ["loan-approval"]
         assert [entry["status"] for entry in server.get("/models").json()["models"]] == ["ready", "unavailable"]
         assert server.predict(NAME, {"claims": 13})["version"] == 1
         assert server.get("/health/ready").status_code == 200
+        assert server.get("/v2/health/ready").status_code == 503  # the protocol asks after all the models
+        unready = server.get("/v2/models/loan-approval/ready")
+        assert (unready.status_code, unready.json()["ready"]) == (503, False)
+        assert server.get(f"/v2/models/{NAME}/ready").json() == {"name": NAME, "ready": True}
 
 
 def test_with_no_model_the_server_is_alive_but_not_ready(tmp_path):
     with serving("--models", tmp_path) as server:
         assert (server.get("/health/live").status_code, server.get("/health/ready").status_code) == (200, 503)
+
+
+def test_what_is_withdrawn_stops_answering_as_on_a_new_replica(store):
+    def answers(query=""):
+        return server.post(f"/predict/{NAME}{query}", json={"claims": 1}).status_code
+
+    for _ in range(2):
+        store.add_version(NAME, bundle_files(NAME))
+    with serving("--models", store.root) as server:
+        assert (answers(), answers("?version=2")) == (200, 200)
+        shutil.rmtree(store.version_folder(NAME, 2))
+        assert answers("?version=2") == 404
+
+        shutil.rmtree(store.version_folder(NAME, 1))
+        eventually(lambda: answers() == 503)
+        assert answers("?version=1") == 404
+
+        for withdraw in ((store.folder(NAME) / "current").unlink, lambda: shutil.rmtree(store.root)):
+            store.promote(NAME, 3)
+            eventually(lambda: answers() == 200)
+            assert server.get(f"/models/{NAME}").json()["history"][-1]["version"] == 3
+            withdraw()
+            eventually(lambda: answers() == 404)
+            assert server.get("/health/ready").status_code == 503

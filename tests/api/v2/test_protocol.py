@@ -118,3 +118,39 @@ def test_the_size_limit_applies_after_decompression(server):
     bomb, headers = gzip.compress(b" " * 40_000_000, 1), {"Content-Encoding": "gzip"}
     response = server.post("/v2/models/auto-insurance/infer", content=bomb, headers=headers)
     assert (response.status_code, list(response.json())) == (413, ["error"])
+
+
+def raw_request(server, model, body):
+    return server.post(f"/v2/models/{model}/infer", content=body, headers={"Inference-Header-Content-Length": "0"})
+
+
+def test_a_raw_binary_request_is_the_only_input_and_gets_binary_outputs(server, client):
+    response = raw_request(server, "auto-insurance", np.array([13, 40], "<i8").tobytes())
+    length = int(response.headers["Inference-Header-Content-Length"])
+    result = client.parse_response_body(response.content, header_length=length)
+    expected = server.predict("auto-insurance", [{"claims": 13}, {"claims": 40}])["predictions"]
+    assert result.as_numpy("prediction").tolist() == [answer["prediction"] for answer in expected]
+    assert all("data" not in output for output in result.get_response()["outputs"])
+    assert "has 9 bytes" in raw_request(server, "auto-insurance", bytes(9)).json()["error"]
+    assert "one input" in raw_request(server, "auto-mpg", bytes(8)).json()["error"]
+
+
+def test_an_output_parameter_is_honoured_or_refused(server, client):
+    claims = tensors({"claims": np.array([13])})
+    with pytest.raises(InferenceServerException, match="does not support: classification"):
+        client.infer("auto-insurance", claims, outputs=[triton.InferRequestedOutput("prediction", class_count=2)])
+    request = {
+        "inputs": [{"name": "claims", "datatype": "INT64", "shape": [1], "data": [13]}],
+        "outputs": [{"name": "lower", "parameters": {"binary_data": False}}, {"name": "upper"}],
+        "parameters": {"binary_data_output": True},
+    }
+    response = server.post("/v2/models/auto-insurance/infer", json=request)
+    lower, upper = json.loads(response.content[:-8])["outputs"]
+    assert (len(lower["data"]), upper["parameters"]) == (1, {"binary_data_size": 8})
+
+
+@pytest.mark.parametrize("rows", [0, 30_000])
+def test_any_number_of_rows_keeps_each_warning_with_its_row(client, rows):
+    claims = np.arange(rows) % 130
+    result = client.infer("auto-insurance", tensors({"claims": claims}))
+    assert [text != b"[]" for text in result.as_numpy("warnings")] == (claims > 124).tolist()

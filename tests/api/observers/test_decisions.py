@@ -1,0 +1,134 @@
+import json
+import os
+import resource
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import httpx
+import polars as pl
+import pytest
+
+import tabserve
+from tests.api.wire import CLAIMS, ROW
+from tests.helpers import MODELS, SCRIPT, eventually, run, serving, to_csv
+
+ORDER = {"面积": 50, "Plan": "gold", "Code": 501, "가입일": "2023-05-06", "Member": 1, "City": "nowhere", SCRIPT: "0.1"}
+
+
+def decisions(folder):
+    return [json.loads(line) for path in sorted(folder.iterdir()) for line in path.read_bytes().splitlines()]
+
+
+@pytest.fixture(scope="module")
+def logged(models, tmp_path_factory):
+    """A log with one order from every route, and the answers to those that came as JSON."""
+    folder = tmp_path_factory.mktemp("log") / "decisions"
+    tensors = [
+        {"name": name, "datatype": "BYTES", "shape": [1], "data": [cell]}
+        for name, cell in (ORDER | {"Order ID": "T-1"}).items()
+    ]
+    table = to_csv([ORDER | {"Order ID": name, "Age": age} for name, age in (("bad", "old"), ("007", ""))], ";")
+    with serving("--models", models, "--decision-log", folder) as server:
+        answers = [
+            server.predict("shop", ORDER | {"Order ID": 2**70, "Sex": "f", "Age": 30.0}),
+            server.predict("shop", ORDER | {"Order ID": "A-1", "Member": False}, explain=True),
+        ]
+        server.predict("shop", [ORDER | {"Order ID": {"part": 1}}, ORDER | {"面积": 60.5}])
+        assert server.post("/v2/models/shop/infer", json={"inputs": tensors}).status_code == 200
+        scored = server.post("/predict/shop/batch", content=table, headers={"X-Request-ID": "file-1"})
+        assert scored.headers["X-Rows-Failed"] == "1"
+        server.predict("shop", ORDER, monitor=False)
+        server.predict("shop", [ORDER], monitor=False)
+        server.predict("shop", [])
+        assert server.post("/predict/shop/batch", json=[ORDER, {}]).status_code == 422
+    return folder, answers
+
+
+def test_each_answered_row_is_a_line_with_its_id_and_the_answer_as_sent(logged):
+    folder, answers = logged
+    lines = decisions(folder)
+    ids = [line["inputs"]["order_id"] for line in lines]
+    assert ids == [str(2**70), "A-1", '{"part": 1}', None, "T-1", "007"]
+    assert list(lines[0]) == ["time", "request_id", "model", "version", "inputs", "answer"]
+    assert [line["answer"] for line in lines[:2]] == answers
+    assert lines[-1]["request_id"] == "file-1"
+
+
+def test_the_inputs_of_every_route_get_the_same_answer_again(logged, models):
+    model = tabserve.load("shop", models=models)
+    for line in decisions(logged[0]):
+        assert model.predict(line["inputs"], explain="reasons" in line["answer"]) == line["answer"]
+
+
+def test_each_input_keeps_one_type_so_that_a_frame_reads_the_log(logged):
+    lines = decisions(logged[0])
+    for name in lines[0]["inputs"]:
+        assert len({type(line["inputs"][name]) for line in lines} - {type(None)}) <= 1
+    frame = pl.read_ndjson(logged[0] / "*.jsonl")
+    assert frame["answer"].struct["prediction"].to_list() == [line["answer"]["prediction"] for line in lines]
+
+
+def test_only_the_owner_can_read_the_log(logged):
+    [file] = logged[0].iterdir()
+    assert (logged[0].stat().st_mode & 0o777, file.stat().st_mode & 0o777) == (0o700, 0o600)
+    assert file.name.startswith(f"decisions-{decisions(logged[0])[0]['time'][:10]}-")
+
+
+def test_two_workers_killed_under_load_have_logged_every_answer_that_was_received(tmp_path):
+    received = {}
+
+    def send(number):
+        with httpx.Client(base_url=server.url, trust_env=False, timeout=30) as client, suppress(httpx.TransportError):
+            for claims in range(20_000):
+                headers = {"Connection": "close"} if claims % 10 == number else {}
+                response = client.post(CLAIMS, json={"claims": claims % 200}, headers=headers)
+                received[response.headers["X-Request-ID"]] = response.json()
+
+    arguments = ["--examples", "--workers", 2, "--decision-log", tmp_path]
+    with serving(*arguments, start_new_session=True) as server, ThreadPoolExecutor(4) as pool:
+        senders = [pool.submit(send, number) for number in range(4)]
+        try:
+            eventually(lambda: len(received) > 300 and len(list(tmp_path.iterdir())) >= 2, 60)
+        finally:
+            os.killpg(server.process.pid, signal.SIGKILL)
+        for sender in senders:
+            sender.result()
+    logged = {line["request_id"]: line["answer"] for line in decisions(tmp_path)}
+    assert received.items() <= logged.items()
+    run("replay", tmp_path, "--models", MODELS)
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="a limit on the size of files stands in for a full disk")
+def test_a_full_disk_gives_503_and_loses_nothing(tmp_path):
+    def limit_files(size):
+        resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    with serving("--examples", "--no-access-log", "--decision-log", tmp_path) as server:
+        limit_files(6_000_000)
+        assert server.post(CLAIMS + "/batch", json=[{"claims": 13}] * 30_000).status_code == 503
+        assert list(tmp_path.iterdir()) == []  # the part that did fit was never answered
+
+        limit_files(10_000)
+        codes = [server.post(CLAIMS, content=ROW).status_code for _ in range(60)]
+        answered = codes.count(200)
+        assert 10 < answered < 60 and codes == [200] * answered + [503] * (60 - answered)
+        assert len(decisions(tmp_path)) == server.get("/models/auto-insurance/drift").json()["rows"] == answered
+        assert [server.get(path).status_code for path in ("/health/ready", "/v2/health/ready")] == [503, 503]
+        assert server.predict("auto-insurance", {"claims": 13}, monitor=False)
+
+        limit_files(resource.RLIM_INFINITY)
+        assert server.get("/health/ready").status_code == 200
+        server.predict("auto-insurance", {"claims": 13})
+        assert len(decisions(tmp_path)) == answered + 1
+
+        for file in tmp_path.iterdir():  # as an operator might, to make room
+            file.unlink()
+        server.predict("auto-insurance", {"claims": 14})
+        assert [line["inputs"] for line in decisions(tmp_path)] == [{"claims": 14}]
+
+
+def test_a_folder_that_cannot_be_written_stops_the_start(tmp_path):
+    (tmp_path / "file").touch()
+    refusal = run("serve", "--examples", "--decision-log", tmp_path / "file" / "log", status=1, timeout=60)
+    assert "decision log cannot be written" in refusal.stderr

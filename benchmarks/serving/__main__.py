@@ -7,46 +7,39 @@ import os
 import sys
 import tempfile
 from pathlib import Path
-from statistics import median
 
-from benchmarks.common import met, print_machine, print_table
-from benchmarks.serving.measure import LOAD_CORE, check_answer, load, resident_mb, running
-from benchmarks.serving.servers import BENTOML, EXAMPLES, KERAS, MLSERVER, ONNX, OURS, Server, servers
-from benchmarks.serving.workloads import BATCH_ROWS, Workloads
-
-Round = dict[str, dict[str, float]]
-SOAK_REQUESTS = 200_000
-COLUMNS = {
-    "single": ("Rows/s, 16 connections", ",.0f"),
-    "p50": ("p50 ms, 1 connection", ".2f"),
-    "p99": ("p99 ms", ".2f"),
-    "named": ("Rows/s, 1,000 named", ",.0f"),
-    "tensor": ("Rows/s, 1,000 as a tensor", ",.0f"),
-    "ready": ("Ready, s", ".2f"),
-    "memory": ("Resident MB", ".0f"),
-}
+from benchmarks.common import print_machine
+from benchmarks.serving.measure import LOAD_CORE, check_answer, cpu_seconds, load, resident_mb, running
+from benchmarks.serving.report import SOAK_REQUESTS, Figures, print_figures, print_targets
+from benchmarks.serving.servers import TITLES, Server, server_named
+from benchmarks.serving.workloads import BATCH_ROWS, Request, Workloads
 
 
-def measure(server: Server, work: Workloads, seconds: int) -> dict[str, float]:
+def measure(server: Server, work: Workloads, seconds: int, by_cpu: bool) -> Figures:
+    def rate(request: Request, connections: int) -> float:
+        before = cpu_seconds(pid)
+        result = load(request, connections, seconds)
+        return result["requests"] / (cpu_seconds(pid) - before) if by_cpu else result["rate"]
+
     with running(server, work) as (pid, ready):
         for request in server.requests.values():
             if request.checked:
                 check_answer(request, work)
         single = server.requests["single"]
         load(single, 4, 1)
-        figures = {"ready": ready, "single": load(single, 16, seconds)["rate"]}
+        figures = {"ready": ready, "single": rate(single, 16)}
         alone = load(single, 1, seconds)
         figures |= {"p50": alone["p50_ms"], "p99": alone["p99_ms"], "memory": resident_mb(pid)}
         for name, request in server.requests.items():
             if name in ("named", "tensor"):
-                figures[name] = load(request, 4, seconds)["rate"] * BATCH_ROWS
+                figures[name] = rate(request, 4) * BATCH_ROWS
             elif name != "single":
-                figures[name] = load(request, 1, 2)["p50_ms"]
+                figures[name] = load(request, 1, min(seconds, 2))["p50_ms"]
     return figures
 
 
 def soak(server: Server, work: Workloads) -> tuple[float, float]:
-    """Resident memory after a warm-up, and after 200,000 more requests."""
+    """Resident memory after a warm-up, and after many more requests."""
     with running(server, work) as (pid, _):
         load(server.requests["single"], 16, 2)
         before, sent = resident_mb(pid), 0.0
@@ -55,63 +48,36 @@ def soak(server: Server, work: Workloads) -> tuple[float, float]:
         return before, resident_mb(pid)
 
 
-def report(rounds: list[Round], before: float, after: float) -> None:
-    def middle(name: str, key: str) -> float:
-        return median(each[name][key] for each in rounds)
-
-    def target(
-        label: str, ours: str, key: str, theirs: str, bound: float, their_key: str = "", most: bool = False
-    ) -> list[str]:
-        ratio = median(each[ours][key] / each[theirs][their_key or key] for each in rounds)
-        return [
-            label,
-            f"at {'most' if most else 'least'} {bound:g}",
-            f"{ratio:,.2f}",
-            met(ratio <= bound if most else ratio >= bound),
-        ]
-
-    rows = [
-        [name, *(format(middle(name, key), style) if key in figures else "" for key, (_, style) in COLUMNS.items())]
-        for name, figures in rounds[0].items()
-    ]
-    print_table(f"Medians of {len(rounds)} rounds", ["Server", *(title for title, _ in COLUMNS.values())], rows)
-    steadiest = min((MLSERVER, ONNX, BENTOML, KERAS), key=lambda name: middle(name, "p99"))
-    targets = [
-        target("Single rows / MLServer", OURS, "single", MLSERVER, 2.5),
-        target(f"Single rows / {ONNX}", OURS, "single", ONNX, 1.5),
-        target(f"Single rows / {KERAS}", OURS, "single", KERAS, 300),
-        target(f"p99 / the best peer's ({steadiest})", OURS, "p99", steadiest, 1, most=True),
-        target(f"1,000 named rows / {ONNX}", OURS, "named", ONNX, 2),
-        target("1,000 rows as a binary tensor / MLServer", OURS, "tensor", MLSERVER, 2),
-        target("Housing ensemble, single rows / MLServer with the small network", EXAMPLES, "single", MLSERVER, 1),
-        target("Time to start with the four examples / MLServer", EXAMPLES, "ready", MLSERVER, 1, most=True),
-        target("One explained housing row / a batch of 256", EXAMPLES, "explained", EXAMPLES, 2, "256 rows", most=True),
-        [
-            f"Resident MB before and after {SOAK_REQUESTS:,} requests",
-            "at most 100, flat",
-            f"{before:.1f}, {after:.1f}",
-            met(after <= min(100, before + 1)),
-        ],
-    ]
-    print_table("Median ratios within a round", ["Measure", "Target", "Measured", ""], targets)
-
-
-def main() -> None:
+def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=int, default=3)
+    parser.add_argument("--earlier", type=lambda path: Path(path).resolve(), help="a checkout of a release to run too")
+    parser.add_argument("--only", nargs="+", choices=TITLES, help="these servers, and no soak")
+    parser.add_argument("--cpu-time", action="store_true", help="rates a second of the server's CPU, on a busy machine")
+    parser.add_argument("--folder", type=Path, help="keep the trained network here, for the next run")
     arguments = parser.parse_args()
+    possible = [name for name in TITLES if arguments.earlier or not name.startswith("earlier")]
+    arguments.servers = arguments.only or possible
+    if not set(arguments.servers) <= set(possible):
+        parser.error("the earlier servers need --earlier")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
     print_machine()
-    with tempfile.TemporaryDirectory() as folder:
-        work = Workloads(Path(folder))
-        contenders = servers(work)
+    with tempfile.TemporaryDirectory() as scratch:
+        work = Workloads((arguments.folder or Path(scratch)).resolve(), arguments.earlier)
+        servers = {name: server_named(name, work, arguments.earlier) for name in arguments.servers}
         os.sched_setaffinity(0, {int(LOAD_CORE)})
         rounds = []
         for number in range(arguments.rounds):
             print(f"Round {number + 1}", file=sys.stderr)
-            order = contenders[::-1] if number % 2 else contenders
-            rounds.append({server.name: measure(server, work, arguments.seconds) for server in order})
-        report(rounds, *soak(next(server for server in contenders if server.name == EXAMPLES), work))
+            order = reversed(servers) if number % 2 else servers
+            rounds.append({name: measure(servers[name], work, arguments.seconds, arguments.cpu_time) for name in order})
+        print_figures(rounds)
+        print_targets(rounds, None if arguments.only else soak(servers["examples"], work))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import time
@@ -35,7 +36,7 @@ def running(server: Server, work: Workloads) -> Iterator[tuple[int, float]]:
             while not _answers(server.requests["single"]):
                 if process.poll() is not None or time.perf_counter() - started > _START_SECONDS:
                     log.seek(0)
-                    raise RuntimeError(f"{server.name} did not start:\n{log.read()[-3000:]}")
+                    raise RuntimeError(f"{' '.join(server.command)} did not start:\n{log.read()[-3000:]}")
                 time.sleep(0.01)
             yield process.pid, time.perf_counter() - started
         finally:
@@ -43,6 +44,8 @@ def running(server: Server, work: Workloads) -> Iterator[tuple[int, float]]:
                 with suppress(psutil.NoSuchProcess):
                     member.kill()
             process.wait()
+            if server.leavings:
+                shutil.rmtree(server.leavings, ignore_errors=True)
             time.sleep(0.3)
 
 
@@ -72,6 +75,11 @@ def load(request: Request, connections: int, seconds: int) -> dict[str, float]:
         raise RuntimeError(f"{result['errors']} requests to {request.path} failed")
     _post(request)  # waits out whatever wrk left queued
     return result | {"rate": result["requests"] / result["seconds"]}
+
+
+def cpu_seconds(pid: int) -> float:
+    times = [process.cpu_times() for process in _family(pid)]
+    return sum(each.user + each.system for each in times)
 
 
 def resident_mb(pid: int) -> float:

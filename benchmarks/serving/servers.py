@@ -6,25 +6,39 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.common import ROOT
-from benchmarks.serving.workloads import BATCH_ROWS, TABSERVE, Request, Workloads, as_json
+from benchmarks.serving.workloads import BATCH_ROWS, TABSERVE, Request, Workloads, as_json, checkout_env
 
 PORT = 18431
 PEERS = Path(__file__).parent / "peers"
-OURS, EXAMPLES, MLSERVER, BENTOML = "tabserve", "tabserve, the four examples", "MLServer", "BentoML"
-ONNX, KERAS, BARE = "FastAPI + ONNX Runtime", "FastAPI + keras.predict", "bare ASGI constant"
+TITLES = {
+    "small": "tabserve",
+    "logged": "tabserve, with the decision log",
+    "examples": "tabserve, the four examples",
+    "earlier": "the earlier tabserve",
+    "earlier-examples": "the earlier tabserve, the four examples",
+    "mlserver": "MLServer",
+    "onnx": "FastAPI + ONNX Runtime",
+    "bentoml": "BentoML",
+    "keras": "FastAPI + keras.predict",
+    "bare": "bare ASGI constant",
+}
+_SERVE = [TABSERVE, "serve", "--port", str(PORT), "--no-access-log"]
+_INFER = "/v2/models/small/infer"
 _FASTAPI = ["fastapi", "orjson", "uvicorn[standard]"]
 
 
 @dataclass(frozen=True)
 class Server:
-    name: str
     command: list[str]
     requests: dict[str, Request]
     env: dict[str, str] = field(default_factory=dict)
+    leavings: Path | None = None
+    """A folder to delete after each run."""
 
 
 def environment(name: str, *requirements: str) -> Path:
@@ -43,12 +57,32 @@ def uvicorn(module: str, *requirements: str) -> list[str]:
     return [str(environment(module, *requirements) / "uvicorn"), *options.split(), "--lifespan", "off"]
 
 
-def servers(work: Workloads) -> list[Server]:
-    row, rows = work.rows[0], work.rows
-    serve = [TABSERVE, "serve", "--port", str(PORT), "--no-access-log"]
-    named = {"single": as_json("/predict", row), "named": as_json("/batch", rows)}
-    infer, housing = "/v2/models/small/infer", "/predict/california-housing"
-    mlserver = {
+def _small(work: Workloads, checkout: Path | None = None) -> Server:
+    requests = {
+        "single": as_json("/predict/small", work.rows[0]),
+        "named": as_json("/predict/small/batch", work.rows),
+        "tensor": work.binary_tensor(_INFER),
+    }
+    return Server([*_SERVE, "--models", str(work.models)], requests, checkout_env(checkout))
+
+
+def _logged(work: Workloads) -> Server:
+    plain, folder = _small(work), work.folder / "decisions"
+    return Server([*plain.command, "--decision-log", str(folder)], plain.requests, leavings=folder)
+
+
+def _examples(work: Workloads, checkout: Path | None = None) -> Server:
+    path = "/predict/california-housing"
+    requests = {
+        "single": as_json(path, work.rows[0], checked=False),
+        "explained": as_json(f"{path}?explain=true", work.rows[0], checked=False),
+        "256 rows": as_json(f"{path}/batch", work.rows[:256], checked=False),
+    }
+    return Server([*_SERVE, "--examples"], requests, checkout_env(checkout))
+
+
+def _mlserver(work: Workloads) -> Server:
+    settings = {
         "host": "127.0.0.1",
         "http_port": PORT,
         "grpc_port": PORT + 1,
@@ -57,47 +91,43 @@ def servers(work: Workloads) -> list[Server]:
         "debug": False,
         "gzip_enabled": False,
     }
-    repository = work.models.parent / "mlserver"
-    repository.mkdir()
-    (repository / "settings.json").write_text(json.dumps(mlserver))
+    repository = work.folder / "mlserver"
+    repository.mkdir(exist_ok=True)
+    (repository / "settings.json").write_text(json.dumps(settings))
     (repository / "model-settings.json").write_text('{"name": "small", "implementation": "mlserver_peer.Runtime"}')
-    bentoml = f"serve bentoml_peer:Service --host 127.0.0.1 --port {PORT}".split()
-    return [
-        Server(
-            OURS,
-            [*serve, "--models", str(work.models)],
-            {
-                "single": as_json("/predict/small", row),
-                "named": as_json("/predict/small/batch", rows),
-                "tensor": work.binary_tensor(infer),
-            },
-        ),
-        Server(
-            MLSERVER,
-            [
-                str(environment("mlserver", "mlserver==1.7.1", "httptools", "uvloop<0.22") / "mlserver"),
-                "start",
-                str(repository),
-            ],
-            {"single": work.flat_tensor(infer, 1), "tensor": work.flat_tensor(infer, BATCH_ROWS)},
-            {"PYTHONPATH": os.fspath(PEERS)},
-        ),
-        Server(ONNX, uvicorn("onnx_peer", *_FASTAPI, "onnx", "onnxruntime"), named, {"ORT_DISABLE_TELEMETRY": "1"}),
-        Server(
-            EXAMPLES,
-            [*serve, "--examples"],
-            {
-                "single": as_json(housing, row, checked=False),
-                "explained": as_json(f"{housing}?explain=true", row, checked=False),
-                "256 rows": as_json(f"{housing}/batch", rows[:256], checked=False),
-            },
-        ),
-        Server(
-            BENTOML,
-            [str(environment("bentoml", "bentoml==1.4.40", "uvicorn[standard]") / "bentoml"), *bentoml],
-            {"single": as_json("/predict", {"row": row}), "named": as_json("/batch", {"rows": rows})},
-            {"BENTOML_DO_NOT_TRACK": "true", "BENTOML_HOME": str(work.models.parent / "bentoml")},
-        ),
-        Server(KERAS, uvicorn("keras_peer", *_FASTAPI, "tensorflow-cpu"), named),
-        Server(BARE, uvicorn("bare_peer", "uvicorn[standard]"), {"single": as_json("/", row, checked=False)}),
-    ]
+    program = environment("mlserver", "mlserver==1.7.1", "httptools", "uvloop<0.22") / "mlserver"
+    requests = {"single": work.flat_tensor(_INFER, 1), "tensor": work.flat_tensor(_INFER, BATCH_ROWS)}
+    return Server([str(program), "start", str(repository)], requests, {"PYTHONPATH": os.fspath(PEERS)})
+
+
+def _fastapi(work: Workloads, module: str, *requirements: str) -> Server:
+    requests = {"single": as_json("/predict", work.rows[0]), "named": as_json("/batch", work.rows)}
+    return Server(uvicorn(module, *_FASTAPI, *requirements), requests, {"ORT_DISABLE_TELEMETRY": "1"})
+
+
+def _bentoml(work: Workloads) -> Server:
+    program = environment("bentoml", "bentoml==1.4.40", "uvicorn[standard]") / "bentoml"
+    arguments = f"serve bentoml_peer:Service --host 127.0.0.1 --port {PORT}".split()
+    requests = {"single": as_json("/predict", {"row": work.rows[0]}), "named": as_json("/batch", {"rows": work.rows})}
+    env = {"BENTOML_DO_NOT_TRACK": "true", "BENTOML_HOME": str(work.folder / "bentoml")}
+    return Server([str(program), *arguments], requests, env)
+
+
+def _bare(work: Workloads) -> Server:
+    return Server(uvicorn("bare_peer", "uvicorn[standard]"), {"single": as_json("/", work.rows[0], checked=False)})
+
+
+def server_named(name: str, work: Workloads, earlier: Path | None) -> Server:
+    makers: dict[str, Callable[[], Server]] = {
+        "small": lambda: _small(work),
+        "logged": lambda: _logged(work),
+        "examples": lambda: _examples(work),
+        "earlier": lambda: _small(work, earlier),
+        "earlier-examples": lambda: _examples(work, earlier),
+        "mlserver": lambda: _mlserver(work),
+        "onnx": lambda: _fastapi(work, "onnx_peer", "onnx", "onnxruntime"),
+        "bentoml": lambda: _bentoml(work),
+        "keras": lambda: _fastapi(work, "keras_peer", "tensorflow-cpu"),
+        "bare": lambda: _bare(work),
+    }
+    return makers[name]()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -12,12 +13,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-import safetensors.numpy
 
 import tabserve
 from benchmarks.common import MODELS
 
 BATCH_ROWS = 1000
+HOUSING = MODELS / "california-housing"
 TABSERVE = str(Path(sys.executable).with_name("tabserve"))
 
 
@@ -34,19 +35,31 @@ def as_json(path: str, content: Any, checked: bool = True) -> Request:
     return Request(path, json.dumps(content, separators=(",", ":")).encode(), checked=checked)
 
 
+def checkout_env(checkout: Path | None) -> dict[str, str]:
+    """Makes the `tabserve` command run another checkout's code."""
+    if checkout is None:
+        return {}
+    return {"PYTHONPATH": os.pathsep.join([str(checkout / "app"), str(checkout / "training")])}
+
+
 class Workloads:
     """Trains the 8-64-64-1 network on the housing table, as a tabserve bundle and as plain weights for the peers."""
 
-    def __init__(self, folder: Path) -> None:
-        self.models, self.weights = folder / "models", folder / "weights.npz"
-        shutil.copytree(MODELS / "california-housing", self.models / "california-housing")
-        self._train_small_network()
+    def __init__(self, folder: Path, earlier: Path | None) -> None:
+        """The `earlier` checkout does the training, since both can read its bundle."""
+        self.folder = folder
+        self.models = folder / "models"
+        self.weights = folder / "weights.npz"
+        if not (self.models / "small" / "current").exists():
+            self._train_small_network(earlier)
         model = tabserve.load("small", models=self.models)
-        self._export(model.manifest.pipeline.encoding)
-        table = pl.read_csv(MODELS / "california-housing" / "data.csv.gz").sample(BATCH_ROWS, seed=0)
-        self.rows = table.select(pl.col(f.column).round(4).alias(f.name) for f in model.inputs).to_dicts()
+        self._export(model)
+        table = pl.read_csv(HOUSING / "data.csv.gz").sample(BATCH_ROWS, seed=0)
+        columns = [pl.col(field.column).round(4).alias(field.name) for field in model.inputs]
+        self.rows = table.select(columns).to_dicts()
         self.matrix = np.array([list(row.values()) for row in self.rows])
-        self.expected = np.array([answer["prediction"] for answer in model.predict(self.rows)["predictions"]])
+        answers = model.predict(self.rows)["predictions"]
+        self.expected = np.array([answer["prediction"] for answer in answers])
 
     def flat_tensor(self, path: str, rows: int) -> Request:
         tensor = {"name": "rows", "datatype": "FP32", "shape": [rows, 8], "data": self.matrix[:rows].ravel().tolist()}
@@ -60,16 +73,18 @@ class Workloads:
         head = json.dumps({"inputs": [tensor], "parameters": {"binary_data_output": True}}).encode()
         return Request(path, head + raw, {"Inference-Header-Content-Length": str(len(head))})
 
-    def _train_small_network(self) -> None:
-        spec = (MODELS / "california-housing" / "model.toml").read_text()
-        spec = spec.replace("min = 0\n", "").replace("data.csv.gz", "../california-housing/data.csv.gz")
-        (self.models / "small").mkdir()
-        (self.models / "small" / "model.toml").write_text(spec + "\n[recipes.small]\nhidden = [64, 64]\nepochs = 5\n")
+    def _train_small_network(self, earlier: Path | None) -> None:
+        housing = earlier / "models" / HOUSING.name if earlier else HOUSING
+        project = self.models / "small"
+        project.mkdir(parents=True, exist_ok=True)
+        shutil.copy(housing / "data.csv.gz", project)
+        spec = (housing / "model.toml").read_text().replace("min = 0\n", "")
+        (project / "model.toml").write_text(spec + "\n[recipes.small]\nhidden = [64, 64]\nepochs = 5\n")
         command = [TABSERVE, "train", "small", "--recipe", "small", "--models", self.models]
-        subprocess.run(command, check=True, capture_output=True)
+        subprocess.run(command, check=True, capture_output=True, env=os.environ | checkout_env(earlier))
 
-    def _export(self, encoding: Any) -> None:
-        tensors = safetensors.numpy.load_file(self.models / "small" / "versions" / "1" / "weights.safetensors")
+    def _export(self, model: Any) -> None:
+        encoding, tensors = model.manifest.pipeline.encoding, model.bundle.tensors
         arrays = {
             "center": [scale.center for scale in encoding.inputs],
             "scale": [scale.scale for scale in encoding.inputs],

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tabserve.common.errors import Problem
-from tabserve.families.shape import Columns, Shape, fill
+from tabserve.families.shape import Columns, Shape, fill, slots
 from tabserve.fields.rows import Rows
 from tabserve.model.reasons import Reasons
 
@@ -42,7 +42,7 @@ class Predictions:
 
     def table(self) -> Columns:
         """One cell for every row that was given. A refused row has NaN or None in each column but `error`."""
-        columns = dict(self.columns)
+        columns = {slot.column: self.columns[slot.column] for slot in slots(self.shape)}
         if self.reasons is not None:
             columns |= self.reasons.columns()
         columns["warnings"] = np.full(len(self), None)

@@ -73,8 +73,11 @@ def share_cell(hits: Floats | Mask, weight: Floats) -> Cell:
     share = metrics.mean(hits, weight)
     pull = Z**2 / _effective_rows(weight)
     centre = (share + pull / 2) / (1 + pull)
-    margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return Cell(f"{share:.1%}", f"{max(centre - margin, 0):.1%} to {centre + margin:.1%}")
+    variance = pull * share * (1 - share)
+    margin = math.sqrt(variance + pull**2 / 4) / (1 + pull)
+    low = max(centre - margin, 0)
+    high = centre + margin
+    return Cell(f"{share:.1%}", f"{low:.1%} to {high:.1%}")
 
 
 def mean_cell(values: Floats, weight: Floats) -> Cell:

@@ -40,7 +40,8 @@ class Totals:
         order = np.lexsort((tiebreak, rate))
         count = max(1, min(_DECILES, len(order) // BIN_ROWS))
         reached = np.cumsum(self.units[order]) / self.units.sum()
-        bands = np.split(order, np.searchsorted(reached, np.arange(1, count) / count, "right"))
+        shares = np.arange(1, count) / count
+        bands = np.split(order, np.searchsorted(reached, shares, "right"))
         parts = {str(number): rows for number, rows in enumerate(bands, 1) if len(rows)}
 
         mean = "for one unit of exposure" if self.has_exposure else "the mean of a row"
@@ -50,18 +51,23 @@ class Totals:
         if overall > 0:
             exhibit.header.append("Lift")
             for line, rows in zip(exhibit.rows, parts.values(), strict=True):
-                lift = self.actual[rows].sum() / self.units[rows].sum() / overall
-                line.append(Cell(f"{lift:.2f}"))
+                actual, _ = self.means(rows)
+                line.append(Cell(f"{actual / overall:.2f}"))
         return exhibit
 
     def means(self, rows: Indices) -> list[float]:
         """Actual and expected, for one unit."""
         units = self.units[rows].sum()
-        return [float(self.actual[rows].sum() / units), float(self.expected[rows].sum() / units)]
+        actual = self.actual[rows].sum() / units
+        expected = self.expected[rows].sum() / units
+        return [float(actual), float(expected)]
 
     def _cells(self, rows: Indices) -> list[Cell | str]:
-        exposure = [figure(self.units[rows].sum())] if self.has_exposure else []
-        return [f"{len(rows):,}", *exposure, *map(figure, self.means(rows)), self._ratio(rows)]
+        cells: list[Cell | str] = [f"{len(rows):,}"]
+        if self.has_exposure:
+            cells.append(figure(self.units[rows].sum()))
+        cells += map(figure, self.means(rows))
+        return [*cells, self._ratio(rows)]
 
     def _ratio(self, rows: Indices) -> Cell:
         expected = self.expected[rows].sum()

@@ -42,8 +42,11 @@ def date_hold(field: Field, values: Floats) -> tuple[float, float] | None:
 
 def duration(days: float) -> str:
     """Such as "3.5 years before"."""
-    length = f"{abs(days) / YEAR:.1f} years" if abs(days) >= YEAR else f"{abs(days):.0f} days"
-    return f"{length} {'before' if days < 0 else 'after'}"
+    side = "before" if days < 0 else "after"
+    length = abs(days)
+    if length < YEAR:
+        return f"{length:.0f} days {side}"
+    return f"{length / YEAR:.1f} years {side}"
 
 
 class Distances:

@@ -53,10 +53,12 @@ def compare(training: Distribution, live: Sequence[int]) -> dict[str, Any]:
     before = np.array(training.counts)
     now = np.array(live)
     used = before + now > 0
+    shares_before = before / before.sum()
+    shares_now = now / max(now.sum(), 1)
     bins = []
     for position in np.flatnonzero(used).tolist():
-        shares = {"training": before[position] / before.sum(), "live": now[position] / max(now.sum(), 1)}
-        bins.append({"label": training.labels[position], **shares})
+        label = training.labels[position]
+        bins.append({"label": label, "training": shares_before[position], "live": shares_now[position]})
     if not training.watched:
         return {"status": "not watched", "psi": None, "bins": bins}
     if now.sum() < MIN_ROWS:
@@ -67,10 +69,18 @@ def compare(training: Distribution, live: Sequence[int]) -> dict[str, Any]:
 
 
 def _stability_index(before: Indices, now: Indices) -> Floats:
-    """From counts `[..., bins]` to `[...]`. Half a row is added to each bin, so that an empty one stays finite."""
-    old, new = ((counts + 0.5) / (counts + 0.5).sum(axis=-1, keepdims=True) for counts in (before, now))
+    """From counts `[..., bins]` to `[...]`."""
+    old = _smoothed_shares(before)
+    new = _smoothed_shares(now)
     index: Floats = ((new - old) * np.log(new / old)).sum(axis=-1)
     return index
+
+
+def _smoothed_shares(counts: Indices) -> Floats:
+    """Half a row is added to each bin, so that an empty one keeps the index finite."""
+    smoothed = counts + 0.5
+    shares: Floats = smoothed / smoothed.sum(axis=-1, keepdims=True)
+    return shares
 
 
 def _noise(before: Indices, now: Indices) -> float:

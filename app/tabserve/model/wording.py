@@ -35,7 +35,8 @@ def _shown(field: Field, value: float) -> str:
     if field.type in ("category", "date"):
         return str(field.show(value))
     # A year, or any other short whole number, takes no separator.
-    number = str(int(value)) if value % 1 == 0 and abs(value) < 10_000 else figure(value)
+    is_short = value % 1 == 0 and abs(value) < 10_000
+    number = str(int(value)) if is_short else figure(value)
     if not field.unit:
         return number
     return f"{number}%" if field.unit == "%" else f"{number} {field.unit}"

@@ -31,7 +31,8 @@ def _rarer_class(manifest: Document) -> str:
     """Format 1 kept no counts of the classes, but the mean probability is the positive one's share."""
     bins = manifest["prediction_distribution"]
     ends = np.array([0.0, *bins["edges"], 1.0])
-    share = np.average((ends[:-1] + ends[1:]) / 2, weights=bins["counts"][:-1])
+    centres = (ends[:-1] + ends[1:]) / 2
+    share = np.average(centres, weights=bins["counts"][:-1])
     negative, positive = manifest["target"]["classes"]
     return str(positive["label"] if share <= 0.5 else negative["label"])
 

@@ -8,7 +8,7 @@ from tabserve.common.arrays import Floats, Indices
 from tabserve.families.base import Family
 from tabserve.families.judging import Exhibit, Judged
 from tabserve.fields.field import Field
-from tabserve_training.data.summaries import distribution
+from tabserve_training.data.summaries import distribution, title
 
 MIN_COHORT_ROWS = 10
 _NUMERIC_COHORTS = 4
@@ -35,11 +35,11 @@ def large_cohorts(field: Field, values: Floats, most: int = _NUMERIC_COHORTS) ->
 def audit(family: Family, field: Field, values: Floats | None, judged: Judged) -> Exhibit:
     """`values` are the field's in the judged rows, or None where the table lacks it."""
     if values is None:
-        return Exhibit(field.column, "The table has no such column, so it cannot be audited.", [])
+        return Exhibit(title(field), "The table has no such column, so it cannot be audited.", [])
     large = large_cohorts(field, values)
     left_out = len(cohorts(field, values)) - len(large)
     about = f"Groups left out for having under {MIN_COHORT_ROWS} rows: {left_out}." if left_out else ""
-    exhibit = Exhibit(field.column, about, ["Group", "Rows", *family.summarise(judged)])
+    exhibit = Exhibit(title(field), about, ["Group", "Rows", *family.summarise(judged)])
     for name, rows in large.items():
         exhibit.add(name, f"{len(rows):,}", *family.summarise(judged.take(rows)).values())
     return exhibit

@@ -80,7 +80,9 @@ class _Trial:
         if not self._splits:
             return False
         row_losses = partial(self._dataset.family.row_losses, self._actual)
-        gains = row_losses(self._expected(frozenset(others))) - row_losses(self._expected(frozenset({part, *others})))
+        without = self._expected(frozenset(others))
+        with_part = self._expected(frozenset({part, *others}))
+        gains = row_losses(without) - row_losses(with_part)
         return self._is_clear(gains * self._actual.rate_weight)
 
     def repeats(self, part: DatePart) -> bool:

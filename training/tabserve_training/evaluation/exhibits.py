@@ -14,7 +14,7 @@ from tabserve.families.metrics import METRIC_NAMES
 from tabserve.fields.field import Field
 from tabserve_training.data.dataset import Timeline
 from tabserve_training.data.periods import periods
-from tabserve_training.data.summaries import label
+from tabserve_training.data.summaries import label, title
 from tabserve_training.evaluation.audit import large_cohorts
 
 _RANGES = 8
@@ -30,7 +30,8 @@ def actual_against_expected(family: Family, fields: Sequence[Field], values: Flo
     for field, column in zip(fields, values.T, strict=True):
         parts = _largest(large_cohorts(field, column, _RANGES))
         if parts:
-            exhibits.append(totals.compared(f"Actual against expected by {field.column}", "", field.column, parts))
+            name = title(field)
+            exhibits.append(totals.compared(f"Actual against expected by {name}", "", name, parts))
     return exhibits
 
 

@@ -21,5 +21,7 @@ def score_folds(family: Family, actual: Sequence[Outcomes], expected: Sequence[F
         parts = [family.measure(actual[0].take(rows), expected[0][rows]) for rows in slices]
     scores = {}
     for name in folds[0]:
-        scores[name] = Score(mean=fmean(fold[name] for fold in folds), sd=stdev(part[name] for part in parts))
+        mean = fmean(fold[name] for fold in folds)
+        spread = stdev(part[name] for part in parts)
+        scores[name] = Score(mean=mean, sd=spread)
     return scores

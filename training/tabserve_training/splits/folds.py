@@ -81,4 +81,6 @@ def _without_shared_groups(
     """Where a group has rows on both sides, only one side keeps them. A fifth of such groups go to the later."""
     shared = np.intersect1d(groups[earlier], groups[later])
     tested, learned = np.split(generator.permutation(shared), [len(shared) // _FOLDS])
-    return earlier[~np.isin(groups[earlier], tested)], later[~np.isin(groups[later], learned)]
+    stays_earlier = ~np.isin(groups[earlier], tested)
+    stays_later = ~np.isin(groups[later], learned)
+    return earlier[stays_earlier], later[stays_later]

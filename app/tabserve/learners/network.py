@@ -51,7 +51,7 @@ class Network:
             self._later.append((-bias, np.tile(-bias, _RUN), _aligned(kernel)))
         self._head_bias = biases[-1]
         self._members = len(self._head_bias)
-        self._block = 64 if self._members > 1 else 192  # few enough for the cache, and for BLAS's small-matrix code
+        self._block = 128 if self._members > 1 else 192  # few enough for the cache, and for BLAS's small-matrix code
 
     def __call__(self, columns: Floats) -> Floats:
         return in_blocks(self._forward, columns, self._block)

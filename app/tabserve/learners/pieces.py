@@ -52,37 +52,41 @@ class PieceTable:
             knots.append(own_knots)
             products.append(features @ kernel[own])
         self._products = np.concatenate(products)
-        self._knots = np.concatenate(knots)
-        self._widths = np.diff(self._knots)
         self._low = np.array([own[0] for own in knots])
         self._high = np.array([own[-1] for own in knots])
 
-        # NumPy orders complex numbers by their real part first, so one search serves all columns.
-        self._keys = np.searchsorted(self._source, pieces.source) + 1j * pieces.low
-        self._ranks = np.arange(len(self._source))
+        # NumPy orders complex numbers by their real part first, so one search finds the pieces of all columns.
+        ranks = np.searchsorted(self._source, pieces.source)
+        self._starts = (ranks + 1j * pieces.low)[1:]
+        self._ranks = np.arange(len(self._source), dtype=np.complex128)
+
+        # For the low and the high knot of each piece, `[pieces, 2]`. A column has one more knot than pieces.
+        self._ends = (np.arange(pieces.size) + ranks)[:, None] + np.arange(2)
+        self._far_ends = np.column_stack([pieces.high, pieces.low])
+        self._spans = np.column_stack([pieces.low, pieces.high]) - self._far_ends
 
     def __call__(self, columns: Floats) -> Floats:
         """From `[rows, columns]` to `[rows, units]`."""
         knots, shares = self._neighbours(columns)
-        if len(columns) > 1:
-            used = np.zeros(len(self._knots), dtype=bool)
-            used[knots] = True
-            if np.count_nonzero(used) <= _LOOKUP_COST * knots.shape[1]:
-                return self._by_one_product(knots, shares, used)
+        if len(columns) == 1:
+            units: Floats = shares @ self._products.take(knots[0], axis=0)
+            return units
+        used = np.zeros(len(self._products), dtype=bool)
+        used[knots] = True
+        if np.count_nonzero(used) <= _LOOKUP_COST * knots.shape[1]:
+            return self._by_one_product(knots, shares, used)
         return self._by_row(knots, shares)
 
     def _neighbours(self, columns: Floats) -> tuple[Indices, Floats]:
         """The knots below and above each number, and each one's share of it: both `[rows, 2 * numbers]`."""
         numbers = columns.take(self._source, axis=1)
-        np.fmax(numbers, self._low, out=numbers)
-        np.fmin(numbers, self._high, out=numbers)
-        keys = numbers * 1j
-        keys += self._ranks
-        below = self._keys[1:].searchsorted(keys, side="right")
-        below += self._ranks  # each column has one more knot than pieces
-        numbers -= self._knots.take(below)
-        numbers /= self._widths.take(below)
-        return np.concatenate([below, below + 1], axis=1), np.concatenate([1 - numbers, numbers], axis=1)
+        np.maximum(numbers, self._low, out=numbers)
+        np.minimum(numbers, self._high, out=numbers)
+        pieces = self._starts.searchsorted(numbers * 1j + self._ranks, side="right")
+        shares = numbers.repeat(2, axis=1)
+        shares -= self._far_ends.take(pieces, axis=0).reshape(shares.shape)
+        shares /= self._spans.take(pieces, axis=0).reshape(shares.shape)
+        return self._ends.take(pieces, axis=0).reshape(shares.shape), shares
 
     def _by_row(self, knots: Indices, shares: Floats) -> Floats:
         units = np.empty((len(knots), 1, self._products.shape[1]))

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.arrays import Floats, Indices, Mask, Tensors
 from tabserve.common.frozen import Frozen
 from tabserve.learners.base import in_blocks
 
-_BLOCK = 64
+_BLOCK = 128
+_MANY_ANSWERS = 4000  # for each column: enough to pay for a call of its own
 _STEP_COST = 10  # what one question in one tree is worth in multiply-adds
 
 
@@ -37,28 +39,46 @@ class Trees:
         self._thresholds = tensors["thresholds.value"].astype(np.float64)[:, None]
         self._categories = tensors["levels.source"].astype(np.intp)
         self._levels = tensors["levels.value"].astype(np.float64)[:, None]
+        self._runs = _runs(self._numbers)
         self._questions = tensors["questions"].astype(np.intp)
 
         depth, trees = self._questions.shape
         self._leaves = tensors["leaves"].reshape(trees * 2**depth, len(self._start))
         self._bits = (2 ** np.arange(depth, dtype=np.uint8))[:, None, None]
-        self._first_leaves = (np.arange(trees) * 2**depth)[:, None]
+        first_leaves = np.arange(trees)[:, None] * 2**depth
+        self._first_leaves = first_leaves.astype(np.min_scalar_type(len(self._leaves)))
+        self._block = _BLOCK if len(self._start) == 1 else _BLOCK // 4
         self.cost = _STEP_COST * trees * (depth + len(self._start))
 
     def __call__(self, columns: Floats) -> Floats:
-        return in_blocks(self._forward, columns, _BLOCK)
+        return in_blocks(self._forward, columns, self._block)
 
     def _forward(self, columns: Floats) -> Floats:
         """Rows go on the last axis, where each of NumPy's loops handles many at a time."""
-        answers = columns.T.take(self._numbers, axis=0) > self._thresholds
+        answers = self._above(columns.T)
         if len(self._categories):
             matches = columns.T.take(self._categories, axis=0) == self._levels
             answers = np.concatenate([answers, matches])
         bits = answers.view(np.uint8).take(self._questions, axis=0)  # [depth, trees, rows]
         bits *= self._bits
-        positions = np.bitwise_or.reduce(bits).astype(np.intp)
-        positions += self._first_leaves
-        leaves = self._leaves.take(positions, axis=0)  # [trees, rows, scores]
+        positions = np.bitwise_or.reduce(bits) + self._first_leaves
+        leaves = self._leaves.take(positions, axis=0, mode="wrap")  # the quickest mode; none is out of range
         scores: Floats = np.add.reduce(leaves, dtype=np.int32) * self._unit
         scores += self._start
         return scores
+
+    def _above(self, columns: Floats) -> Mask:
+        """From `[columns, rows]` to `[thresholds, rows]`."""
+        shape = len(self._numbers), columns.shape[1]
+        if shape[0] * shape[1] <= _MANY_ANSWERS * len(self._runs):
+            return columns.take(self._numbers, axis=0) > self._thresholds
+        answers = np.empty(shape, dtype=bool)
+        for column, run in self._runs:
+            np.greater(columns[column].copy(), self._thresholds[run], out=answers[run])
+        return answers
+
+
+def _runs(source: Indices) -> list[tuple[int, slice]]:
+    """Each stretch of `source` that names one column."""
+    edges = np.flatnonzero(np.diff(source, prepend=-1, append=-1))
+    return [(source[start], slice(start, end)) for start, end in pairwise(edges)]

@@ -24,7 +24,8 @@ _JUDGE_TREES = 0.35  # as a share of the recipe's
 _PATIENCE = 30
 _SERVED_TREES = 3  # for each one that the judges kept
 _FURTHER = 1.25  # more rows and shorter steps both put off overfitting
-_MOST_CELLS = 500_000  # features by borders by leaves by scores, which is what choosing a question costs
+_CELLS_A_ROW = 30
+_FREE_CELLS = 30_000
 
 
 def train_trees(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Trained]:
@@ -165,7 +166,8 @@ class _Grower:
 def _tree_size(depth: int, rows: int, breadth: int) -> tuple[int, int]:
     """The depth, and the borders of each number. A broad table gets coarser and then shallower trees."""
     borders = 254 if rows > 10_000 else 64
-    while breadth * borders * 2**depth > _MOST_CELLS:
+    # Choosing a question visits a cell for every number, score, border and leaf, however few the rows are.
+    while breadth * borders * 2**depth > _FREE_CELLS + _CELLS_A_ROW * rows:
         if borders > 16:
             borders //= 2
         elif depth > 3:

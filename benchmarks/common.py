@@ -20,8 +20,10 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
 
 def print_machine() -> None:
     cpuinfo = Path("/proc/cpuinfo")
-    found = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
-    print(f"{found[1] if found else platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
+    processor = platform.machine()
+    if cpuinfo.exists() and (found := re.search(r"model name\s*: (.*)", cpuinfo.read_text())):
+        processor = found[1]
+    print(f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}")
 
 
 def met(condition: bool) -> str:

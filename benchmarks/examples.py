@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.model_selection import KFold, RepeatedKFold, StratifiedKFold, train_test_split
 
 from benchmarks.common import MODELS, met, print_machine, print_table
-from benchmarks.rivals import catboost_predictions, expected, network_predictions, split
+from benchmarks.rivals import catboost_predictions, expected, recipe_predictions, split
 from tabserve.common.figures import figure
 from tabserve.families.metrics import ranked_bins
 from tabserve.fields.rows import Rows
@@ -60,7 +60,7 @@ class Protocol:
         if model in (CONSTANT, LINEAR):
             return baseline_predictions(self.dataset, self.folds, seed)[model]
         recipe = resolve_recipe(model, self.project.spec.recipes, self.dataset.rows)
-        return network_predictions(self.dataset, recipe, self.folds, seed)
+        return recipe_predictions(self.dataset, recipe, self.folds, seed)
 
 
 def folded(project: Project, splitter: object) -> Protocol:

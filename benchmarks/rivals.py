@@ -18,7 +18,7 @@ def expected(model: Model, dataset: Dataset, rows: Indices) -> Floats:
     return dataset.family.expected(model.score(dataset.request(rows)).columns)
 
 
-def network_predictions(dataset: Dataset, recipe: Recipe, folds: Folds, seed: int) -> list[Floats]:
+def recipe_predictions(dataset: Dataset, recipe: Recipe, folds: Folds, seed: int) -> list[Floats]:
     fitted = fit(dataset, recipe, folds.train, seed)
     return [expected(each.model, dataset, rows) for each, rows in zip(fitted, folds.test, strict=True)]
 

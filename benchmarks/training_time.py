@@ -13,7 +13,7 @@ from pathlib import Path
 from sklearn.model_selection import KFold
 
 from benchmarks.common import MODELS, met, print_machine, print_table
-from benchmarks.rivals import network_predictions, split
+from benchmarks.rivals import recipe_predictions, split
 from tabserve.store.folder import Store
 from tabserve_training.project.opening import open_named
 from tabserve_training.project.project import Project
@@ -65,7 +65,7 @@ def main() -> None:
     rows = [
         compared(
             "Ten insurance folds of `reference`",
-            lambda: network_predictions(insurance.dataset, insurance.spec.recipes["reference"], ten, 0),
+            lambda: recipe_predictions(insurance.dataset, insurance.spec.recipes["reference"], ten, 0),
             lambda: plain_keras(insurance, ten),
             20,
         ),

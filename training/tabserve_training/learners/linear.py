@@ -18,14 +18,13 @@ from tabserve.model.encoding import column_levels
 from tabserve_training.families.base import Objective
 from tabserve_training.learners.base import Advance, Portrait, Trained
 from tabserve_training.learners.jobs import side_by_side
-from tabserve_training.learners.pieces import knots, reach
+from tabserve_training.learners.pieces import knots, reach, some_rows
 from tabserve_training.samples.sample import Sample
 from tabserve_training.spec.recipes import Recipe
 
 _PENALTIES = 4.0 ** np.arange(7, -1, -1) / 2  # against the sum of the rows' losses, strongest first
 _STOPPING = {"maxiter": 60, "gtol": 0.01, "ftol": 1e-9}
 _RANK_PIECES = 6
-_ROWS_FOR_KNOTS = 20_000
 
 
 def train_linear(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Trained]:
@@ -54,10 +53,10 @@ class _Design:
         self._categories = np.flatnonzero(levels)
         self._first_levels = np.cumsum(levels[self._categories]) - levels[self._categories]
         self._level_count = int(levels.sum())
-        some_rows = sample.columns[:: len(sample.rows) // _ROWS_FOR_KNOTS + 1]
+        few = some_rows(sample.columns)
         self.curves: list[_Curve] = []
         for column in np.flatnonzero(levels == 0).tolist():
-            self.curves += _curves(column, some_rows[:, column])
+            self.curves += _curves(column, few[:, column])
         self.size = 1 + len(self.curves) + self._level_count
 
     def __call__(self, columns: Floats) -> Any:
@@ -104,8 +103,9 @@ def _curves(column: int, values: Floats) -> list[_Curve]:
     curves = [_Curve.standardised(column, values, ends, ends)]
     quantiles = knots(values, _RANK_PIECES)
     if len(quantiles) > 2:
-        ranks = np.mean(values[:, None] <= quantiles, axis=0) + np.mean(values[:, None] < quantiles, axis=0)
-        curves.append(_Curve.standardised(column, values, quantiles, ranks))
+        ordered = np.sort(values.astype(np.float32))
+        ranks = ordered.searchsorted(quantiles, "left") + ordered.searchsorted(quantiles, "right")
+        curves.append(_Curve.standardised(column, values, quantiles, ranks / 2))
     return curves
 
 

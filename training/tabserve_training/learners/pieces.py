@@ -6,6 +6,13 @@ import numpy as np
 
 from tabserve.common.arrays import Floats
 
+_ENOUGH_ROWS = 20_000
+
+
+def some_rows(columns: Floats) -> Floats:
+    """Evenly spaced, and enough to place knots by."""
+    return columns[:: len(columns) // _ENOUGH_ROWS + 1]
+
 
 def knots(values: Floats, pieces: int) -> Floats:
     """Rising quantiles of `values`, distinct even in single precision: at most one more than `pieces`."""

@@ -57,21 +57,27 @@ def fit_scalers(
     fields: Sequence[Field], values: Floats, y: Floats, input_kind: ScalerKind, target_kind: ScalerKind
 ) -> Scalers:
     values = Distances(fields).measure(values)
-    fills, scalers, scales = [], [], []
+    fills = []
+    scalers = []
+    scales = []
     for field, column in zip(fields, values.T, strict=True):
-        fills.append(_fill(field, column))
-        filled = np.where(np.isnan(column), fills[-1], column)
-        hold = date_hold(field, filled)
-        scalers.append(_fit("none" if field.type == "category" else input_kind, filled))
-        scales.append(_export(scalers[-1], hold))
+        fill = _fill(field, column)
+        filled = np.where(np.isnan(column), fill, column)
+        scaler = _fit("none" if field.type == "category" else input_kind, filled)
+        fills.append(fill)
+        scalers.append(scaler)
+        scales.append(_export(scaler, date_hold(field, filled)))
     target = _fit(target_kind, y)
-    reach = _POWER_REACH * np.ptp(y)
+    target_hold = None
+    if target_kind == "power":
+        reach = _POWER_REACH * np.ptp(y)
+        target_hold = y.min() - reach, y.max() + reach
     encoding = Encoding(
         input_scaler=input_kind,
         inputs=tuple(scales),
         fill=tuple(fills),
         target_scaler=target_kind,
-        target=_export(target, (y.min() - reach, y.max() + reach) if target_kind == "power" else None),
+        target=_export(target, target_hold),
     )
     return Scalers(fields, encoding, scalers, target)
 

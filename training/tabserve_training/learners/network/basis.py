@@ -2,26 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from tabserve.common.arrays import Floats, Indices
-from tabserve.fields.field import Field
+from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.model.encoding import column_levels
-from tabserve_training.learners.pieces import knots, reach
+from tabserve_training.learners.pieces import knots, reach, some_rows
+from tabserve_training.samples.sample import Sample
 from tabserve_training.spec.recipes import Recipe
 
 _MOST_BINS = 1024  # in all columns together, which bounds the first layer of a wide table
 _MOST_MONOTONE_PIECES = 16
-_SAMPLE_ROWS = 20_000
 _BIN_DAMPING = 0.5  # finer bins get smaller inputs, so that they do not drown out the plain value
 
-Piece = tuple[float, float, float, float]
-"""Its low and high knots, centre and scale: see `tabserve.learners.network.Pieces`."""
+
+class Piece(NamedTuple):
+    """See `tabserve.learners.pieces.Pieces`."""
+
+    low: float
+    high: float
+    center: float
+    scale: float
 
 
 @dataclass(frozen=True)
@@ -29,56 +33,69 @@ class Basis:
     numbers: Indices
     onehot_source: Indices
     onehot_level: Indices
-    seen: NDArray[np.bool_]
+    seen: Mask
     """Which of the numbers and one-hot features vary in the training rows."""
     pieces: dict[str, dict[int, list[Piece]]]
     """For `bins`, `trend` and `monotone`: the pieces of each column."""
 
 
-def fit_basis(fields: Sequence[Field], columns: Floats, recipe: Recipe) -> Basis:
-    levels = column_levels(fields)
-    directions = {i: f.monotone for i, f in enumerate(fields) if f.monotone and recipe.keep_monotone}
-    numbers = [i for i, count in enumerate(levels) if not count and i not in directions]
-    onehot = np.array([(i, level) for i, count in enumerate(levels) for level in range(count)], dtype=int).reshape(
-        -1, 2
-    )
-    present = {i: np.bincount(columns[:, i].astype(int), minlength=count) for i, count in enumerate(levels) if count}
-    seen = [np.ptp(columns[:, i]) > 0 for i in numbers] + [present[i][level] > 0 for i, level in onehot]
-
-    sample = columns[:: len(columns) // _SAMPLE_ROWS + 1]
-    bins = min(recipe.bins, _MOST_BINS // max(len(numbers), 1))
-    monotone_pieces = min(max(recipe.bins, 2), _MOST_MONOTONE_PIECES)
-    pieces = {
-        "bins": {i: _bins(sample[:, i], bins) for i in numbers},
-        "trend": {i: _trend(sample[:, i]) for i in numbers if recipe.linear_path},
-        "monotone": {
-            i: _monotone(columns[:, i], monotone_pieces, 1 if direction == "increasing" else -1)
-            for i, direction in directions.items()
-        },
-    }
-    return Basis(np.array(numbers, dtype=int), onehot[:, 0], onehot[:, 1], np.array(seen, dtype=bool), pieces)
+def fit_basis(sample: Sample, recipe: Recipe) -> Basis:
+    columns = sample.columns
+    numbers = []
+    onehot = []
+    seen_levels: list[bool] = []
+    for column, levels in enumerate(column_levels(sample.inputs)):
+        if levels:
+            onehot += [(column, level) for level in range(levels)]
+            counts = np.bincount(columns[:, column].astype(int), minlength=levels)
+            seen_levels.extend(counts > 0)
+        elif column not in sample.directions:
+            numbers.append(column)
+    source, level = np.array(onehot, dtype=int).reshape(-1, 2).T
+    varies = np.ptp(columns, axis=0) > 0
+    seen = np.array([*varies[numbers], *seen_levels], dtype=bool)
+    return Basis(np.array(numbers, dtype=int), source, level, seen, _pieces(sample, numbers, recipe))
 
 
-def _piece(column: Floats, low: float, high: float, scale: float) -> Piece:
-    return low, high, float(np.clip(column, low, high).mean()), scale
+def _pieces(sample: Sample, numbers: list[int], recipe: Recipe) -> dict[str, dict[int, list[Piece]]]:
+    few = some_rows(sample.columns)
+    bin_count = min(recipe.bins, _MOST_BINS // max(len(numbers), 1))
+    bins = {column: _bins(few[:, column], bin_count) for column in numbers}
+    trend = {column: _trend(few[:, column]) for column in numbers if recipe.linear_path}
+
+    monotone_count = min(max(recipe.bins, 2), _MOST_MONOTONE_PIECES)
+    monotone = {}
+    for column, direction in sample.directions.items():
+        monotone[column] = _monotone(sample.columns[:, column], monotone_count, direction)
+    return {"bins": bins, "trend": trend, "monotone": monotone}
 
 
-def _bins(column: Floats, count: int) -> list[Piece]:
-    ends = knots(column, count)
+def _piece(values: Floats, low: float, high: float, scale: float) -> Piece:
+    center = float(values.clip(low, high).mean())
+    return Piece(low, high, center, scale)
+
+
+def _bins(values: Floats, count: int) -> list[Piece]:
+    """Pieces between quantiles, which all rise by the same height."""
+    ends = knots(values, count)
     if len(ends) < 3:
         return []
     height = (len(ends) - 1) ** -_BIN_DAMPING
-    return [_piece(column, low, high, height / (high - low)) for low, high in pairwise(ends)]
+    return [_piece(values, low, high, height / (high - low)) for low, high in pairwise(ends)]
 
 
-def _trend(column: Floats) -> list[Piece]:
-    low, high = reach(column)
-    spread = np.clip(column, low, high).std()
-    return [_piece(column, low, high, 1 / spread)] if spread else []
+def _trend(values: Floats) -> list[Piece]:
+    low, high = reach(values)
+    spread = values.clip(low, high).std()
+    return [_piece(values, low, high, 1 / spread)] if spread else []
 
 
-def _monotone(column: Floats, count: int, sign: int) -> list[Piece]:
-    low, high = reach(column)
-    spread = np.clip(column, low, high).std()
-    ends = [low, *(knot for knot in knots(column, count)[1:-1] if low < knot < high), high]
-    return [_piece(column, a, b, sign / spread) for a, b in pairwise(ends)] if spread else []
+def _monotone(values: Floats, count: int, direction: int) -> list[Piece]:
+    """The trend, cut at quantiles."""
+    low, high = reach(values)
+    spread = values.clip(low, high).std()
+    if not spread:
+        return []
+    inner = knots(values, count)[1:-1]
+    inner = inner[(low < inner) & (inner < high)]
+    return [_piece(values, start, end, direction / spread) for start, end in pairwise([low, *inner, high])]

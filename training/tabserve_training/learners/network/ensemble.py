@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tabserve.common.arrays import Floats
+from tabserve.common.arrays import Floats, Mask
 from tabserve.learners.network import Architecture
 from tabserve_training.backend import Tensor, keras, ops
 from tabserve_training.learners.network.basis import Basis
@@ -23,6 +23,30 @@ _SLOPE_VARIATION_PACE = 0.1
 _DIFFICULTY_PACE = 0.3
 
 
+class _Starts:
+    """Starting weights, each run's drawn from its own seed."""
+
+    def __init__(self, seeds: Sequence[int], members: int) -> None:
+        self._generators = [np.random.default_rng(seed) for seed in seeds]
+        self._members = members
+
+    def zeros(self, inputs: int, units: int) -> Floats:
+        """`[runs, members, inputs, units]`."""
+        return np.zeros((len(self._generators), self._members, inputs, units))
+
+    def kernel(self, live: Mask, units: int, initializer: str | None) -> Floats:
+        """As `zeros`, but drawn at random for the `live` inputs, `[runs, inputs]`."""
+        kernel = self.zeros(live.shape[1], units)
+        for members, inputs, generator in zip(kernel, live, self._generators, strict=True):
+            if initializer is None or not inputs.any():
+                continue
+            for member in members:
+                config = {"seed": int(generator.integers(2**31))}
+                draw = keras.initializers.get({"class_name": initializer, "config": config})
+                member[inputs] = draw((int(inputs.sum()), units))
+        return kernel
+
+
 class Ensemble(keras.Model):
     """Maps encoded columns `[runs, rows, columns]` to outputs `[runs, members, rows, outputs]`.
 
@@ -33,88 +57,90 @@ class Ensemble(keras.Model):
     def __init__(
         self, recipe: Recipe, bases: Sequence[Basis], constants: Floats, has_difficulty: bool, seeds: Sequence[int]
     ) -> None:
-        """`constants` is each run's best constant output."""
+        """`constants` is each run's best constant output, `[runs, scores]`."""
         super().__init__()
-        self._recipe, self._has_difficulty, self._values = recipe, has_difficulty, constants.shape[1]
+        self._recipe = recipe
+        self._has_difficulty = has_difficulty
+        self._scores = constants.shape[1]
         self._numbers = bases[0].numbers
-        self._onehot_source, self._onehot_level = bases[0].onehot_source, bases[0].onehot_level
-        self.bins, self.trend, self.monotone = (
-            StackedPieces([basis.pieces[name] for basis in bases]) for name in ("bins", "trend", "monotone")
-        )
+        self._onehot_source = bases[0].onehot_source
+        self._onehot_level = bases[0].onehot_level
+        self.bins = StackedPieces([basis.pieces["bins"] for basis in bases])
+        self.trend = StackedPieces([basis.pieces["trend"] for basis in bases])
+        self.monotone = StackedPieces([basis.pieces["monotone"] for basis in bases])
+
         # Bins start at zero, so that a network begins smooth. So does a category that training never shows.
-        active = np.concatenate([[basis.seen for basis in bases], np.zeros_like(self.bins.used)], axis=1).astype(bool)
-        features = active.shape[1]
+        seen = np.array([basis.seen for basis in bases])
+        live = np.concatenate([seen, np.zeros_like(self.bins.used)], axis=1)
+        features = live.shape[1]
         self.widths = recipe.hidden if features else ()
-        generators = [np.random.default_rng(seed) for seed in seeds]
+        starts = _Starts(seeds, recipe.members)
+        self.hidden: list[StackedDense] = []
+        self.dropouts: list[Any] = []
+        for layer, units in enumerate(self.widths):
+            self._add_hidden(starts.kernel(live, units, recipe.initializer), starts.zeros(1, units), seeds[0] + layer)
+            live = np.ones((len(bases), units), dtype=bool)
 
-        def kernel(layer: int, units: int, initializer: str | None) -> Floats:
-            live = active if layer == 0 else np.ones((len(bases), self.widths[layer - 1]), dtype=bool)
-            start = np.zeros((len(bases), recipe.members, live.shape[1], units))
-            for run, (rows, generator) in enumerate(zip(live, generators, strict=True)):
-                for member in start[run] if initializer and rows.any() else ():
-                    draw = keras.initializers.get(
-                        {"class_name": initializer, "config": {"seed": int(generator.integers(2**31))}}
-                    )
-                    member[rows] = draw((int(rows.sum()), units))
-            return start
-
-        def bias(units: int) -> Floats:
-            return np.zeros((len(bases), recipe.members, 1, units))
-
-        self.hidden = [
-            StackedDense(
-                kernel(i, units, recipe.initializer), bias(units), shared_input=not i, gated=recipe.gates and not i
-            )
-            for i, units in enumerate(self.widths)
-        ]
-        self.dropouts = [
-            keras.layers.Dropout(per_layer(recipe.dropout, i), (1, 1, None, None), seed=(seeds[0] + i) % 2**31)
-            for i in range(len(self.widths))
-        ]
-        depth, units = len(self.widths), self._values + self.monotone.size
-        head_bias = bias(units)
-        head_bias[..., : self._values] = constants[:, None, None] if recipe.start_constant else 0
-        head_kernel = kernel(depth, units, None if recipe.start_constant else "glorot_uniform")
-        self.head = StackedDense(head_kernel, head_bias, shared_input=not depth)
+        self.head = self._make_head(starts, live, constants)
         marked, self._marked_field = np.unique(self.monotone.source, return_inverse=True)
-        self.slopes = self.add_weight(name="slope", shape=bias(len(marked)).shape, initializer="zeros")
-        self.linear = StackedDense(
-            np.zeros((*head_bias.shape[:2], self.trend.size, self._values)), shared_input=True, decays=False
-        )
+        self.slopes = self.add_weight(name="slope", shape=starts.zeros(1, len(marked)).shape, initializer="zeros")
+        self.linear = StackedDense(starts.zeros(self.trend.size, self._scores), shared_input=True, decays=False)
         if has_difficulty:
-            self.difficulty = StackedDense(kernel(depth, 1, None), bias(1), shared_input=not depth)
-            self.direct_difficulty = StackedDense(kernel(0, 1, None), shared_input=True)
+            kernel = starts.zeros(live.shape[1], 1)
+            self.difficulty = StackedDense(kernel, starts.zeros(1, 1), shared_input=not self.widths)
+            self.direct_difficulty = StackedDense(starts.zeros(features, 1), shared_input=True)
         self.built = True
+
+    def _add_hidden(self, kernel: Floats, bias: Floats, seed: int) -> None:
+        is_first = not self.hidden
+        rate = per_layer(self._recipe.dropout, len(self.hidden))
+        self.hidden.append(StackedDense(kernel, bias, shared_input=is_first, gated=self._recipe.gates and is_first))
+        self.dropouts.append(keras.layers.Dropout(rate, (1, 1, None, None), seed=seed % 2**31))
+
+    def _make_head(self, starts: _Starts, live: Mask, constants: Floats) -> StackedDense:
+        """Its units are the scores, and then one for the slope of each monotone piece."""
+        units = self._scores + self.monotone.size
+        bias = starts.zeros(1, units)
+        initializer: str | None = "glorot_uniform"
+        if self._recipe.start_constant:
+            bias[..., : self._scores] = constants[:, None, None]
+            initializer = None
+        return StackedDense(starts.kernel(live, units, initializer), bias, shared_input=not self.widths)
 
     def call(self, columns: Tensor, training: bool = False) -> tuple[Tensor, Tensor]:
         """The outputs, and the recipe's penalties summed over all networks."""
-        recipe = self._recipe
-        numbers = take_columns(columns, self._numbers)
-        if recipe.smooth_clip:
-            numbers = numbers * ops.rsqrt(1 + ops.square(numbers / recipe.smooth_clip))
-        onehot = ops.equal(take_columns(columns, self._onehot_source), self._onehot_level.astype(np.float32))
-        hidden = features = ops.concatenate([numbers, ops.cast(onehot, "float32"), self.bins(columns)], axis=2)
+        hidden = features = self._features(columns)
         penalty = ops.zeros(())
-        for i, (dense, dropout) in enumerate(zip(self.hidden, self.dropouts, strict=True)):
+        for layer, (dense, dropout) in enumerate(zip(self.hidden, self.dropouts, strict=True)):
             hidden = ops.relu(dense(hidden))
-            if weight := per_layer(recipe.activity_l1, i):
+            if weight := per_layer(self._recipe.activity_l1, layer):
                 penalty += weight * ops.sum(ops.mean(hidden, axis=2))
             hidden = dropout(hidden, training=training)
-        for i, dense in enumerate([*self.hidden, self.head]):
-            if weight := per_layer(recipe.l2, i):
+        for layer, dense in enumerate([*self.hidden, self.head]):
+            if weight := per_layer(self._recipe.l2, layer):
                 penalty += weight * ops.sum(ops.square(dense.kernel))
+
         head = self.head(hidden)
-        outputs = head[..., : self._values] + _LINEAR_PACE * self.linear(self.trend(columns))
+        outputs = head[..., : self._scores] + _LINEAR_PACE * self.linear(self.trend(columns))
         if self.monotone.size:
             pieces = ops.expand_dims(self.monotone(columns), 1)
-            slopes = ops.softplus(self._slope_offsets() + _SLOPE_VARIATION_PACE * head[..., self._values :])
+            variation = _SLOPE_VARIATION_PACE * head[..., self._scores :]
+            slopes = ops.softplus(self._slope_offsets() + variation)
             outputs += ops.sum(slopes * pieces, axis=3, keepdims=True)
         if self._has_difficulty:
-            difficulty = self.difficulty(ops.stop_gradient(hidden)) + _DIFFICULTY_PACE * self.direct_difficulty(
-                features
-            )
+            direct = _DIFFICULTY_PACE * self.direct_difficulty(features)
+            difficulty = self.difficulty(ops.stop_gradient(hidden)) + direct
             outputs = ops.concatenate([outputs, difficulty], axis=3)
         return outputs, penalty
+
+    def _features(self, columns: Tensor) -> Tensor:
+        """`[runs, rows, features]`: the numbers, the one-hot categories and the bins."""
+        numbers = take_columns(columns, self._numbers)
+        if clip := self._recipe.smooth_clip:
+            numbers = numbers * ops.rsqrt(1 + ops.square(numbers / clip))
+        categories = take_columns(columns, self._onehot_source)
+        onehot = ops.equal(categories, self._onehot_level.astype(np.float32))
+        return ops.concatenate([numbers, ops.cast(onehot, "float32"), self.bins(columns)], axis=2)
 
     def _slope_offsets(self) -> Tensor:
         """What all the pieces of a monotone field share."""
@@ -122,35 +148,50 @@ class Ensemble(keras.Model):
 
     def export(self, run: int) -> tuple[Architecture, dict[str, Any]]:
         """One run's tensors, without the padding that other runs needed."""
-        real = np.concatenate([np.ones(len(self._numbers) + len(self._onehot_level), dtype=bool), self.bins.used[run]])
-        kernels = [dense.export_kernel(run) for dense in (*self.hidden, self.head)]
-        biases = [dense.bias.numpy()[run] for dense in (*self.hidden, self.head)]
-        if self.monotone.size:
-            for tensor in (kernels[-1], biases[-1]):
-                tensor[..., self._values :] *= _SLOPE_VARIATION_PACE
-            biases[-1][..., self._values :] += np.asarray(self._slope_offsets())[run]
-        units = np.concatenate([np.ones(self._values, dtype=bool), self.monotone.used[run]])
-        kernels[-1], biases[-1] = kernels[-1][..., units], biases[-1][..., units]
-        weights = {"linear.kernel": _LINEAR_PACE * self.linear.export_kernel(run)[:, self.trend.used[run]]}
-        if self._has_difficulty:
-            kernels[-1] = np.insert(kernels[-1], [1], self.difficulty.export_kernel(run), axis=2)
-            biases[-1] = np.insert(biases[-1], [1], self.difficulty.bias.numpy()[run], axis=2)
-            weights["difficulty.kernel"] = _DIFFICULTY_PACE * self.direct_difficulty.export_kernel(run)[:, real]
-        kernels[0] = kernels[0][:, real]
-        for i, (kernel, bias) in enumerate(zip(kernels, biases, strict=True)):
-            weights |= {f"dense{i}.kernel": kernel, f"dense{i}.bias": bias}
+        tensors = self._export_weights(run)
         architecture = Architecture(
             members=self._recipe.members,
             hidden=self.widths,
-            outputs=self._values + self._has_difficulty,
+            outputs=self._scores + self._has_difficulty,
             smooth_clip=self._recipe.smooth_clip,
-            parameters=sum(tensor.size for tensor in weights.values()),
+            parameters=sum(tensor.size for tensor in tensors.values()),
         )
-        layout = {
-            "numbers.source": self._numbers,
-            "onehot.source": self._onehot_source,
-            "onehot.level": self._onehot_level,
-        }
-        for name in ("bins", "trend", "monotone"):
-            weights |= getattr(self, name).export(name, run)
-        return architecture, weights | {name: indices.astype(np.int32) for name, indices in layout.items()}
+        tensors["numbers.source"] = self._numbers.astype(np.int32)
+        tensors["onehot.source"] = self._onehot_source.astype(np.int32)
+        tensors["onehot.level"] = self._onehot_level.astype(np.int32)
+        tensors |= self.bins.export("bins", run)
+        tensors |= self.trend.export("trend", run)
+        tensors |= self.monotone.export("monotone", run)
+        return architecture, tensors
+
+    def _export_weights(self, run: int) -> dict[str, Any]:
+        layers = [(dense.export_kernel(run), dense.export_bias(run)) for dense in self.hidden]
+        layers.append(self._export_head(run))
+        weights = {}
+        for layer, (kernel, bias) in enumerate(layers):
+            weights[f"dense{layer}.kernel"] = kernel
+            weights[f"dense{layer}.bias"] = bias
+
+        plain = np.ones(len(self._numbers) + len(self._onehot_level), dtype=bool)
+        features = np.concatenate([plain, self.bins.used[run]])
+        weights["dense0.kernel"] = weights["dense0.kernel"][:, features]
+        weights["linear.kernel"] = _LINEAR_PACE * self.linear.export_kernel(run)[:, self.trend.used[run]]
+        if self._has_difficulty:
+            weights["difficulty.kernel"] = _DIFFICULTY_PACE * self.direct_difficulty.export_kernel(run)[:, features]
+        return weights
+
+    def _export_head(self, run: int) -> tuple[Floats, Floats]:
+        """Its kernel and bias. The units become the scores, the difficulty, and the slopes."""
+        kernel, slope_kernel = np.split(self.head.export_kernel(run), [self._scores], axis=2)
+        bias, slope_bias = np.split(self.head.export_bias(run), [self._scores], axis=2)
+        kernels = [kernel]
+        biases = [bias]
+        if self._has_difficulty:
+            kernels.append(self.difficulty.export_kernel(run))
+            biases.append(self.difficulty.export_bias(run))
+        if self.monotone.size:
+            used = self.monotone.used[run]
+            slope_bias = _SLOPE_VARIATION_PACE * slope_bias + np.asarray(self._slope_offsets())[run]
+            kernels.append(_SLOPE_VARIATION_PACE * slope_kernel[..., used])
+            biases.append(slope_bias[..., used])
+        return np.concatenate(kernels, axis=2), np.concatenate(biases, axis=2)

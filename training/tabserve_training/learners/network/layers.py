@@ -22,24 +22,31 @@ class StackedPieces(keras.layers.Layer):
 
     def __init__(self, runs: Sequence[dict[int, list[Piece]]]) -> None:
         super().__init__()
-        counts = {column: max(len(run[column]) for run in runs) for column in runs[0]}
-        slots = [(column, position) for column, count in counts.items() for position in range(count)]
-        self.source = np.array([column for column, _ in slots], dtype=np.int32)
-        self.size = len(slots)
-        self.used = np.array([[p < len(run[c]) for c, p in slots] for run in runs], dtype=bool)
-        self.parts = np.zeros((4, len(runs), 1, self.size), dtype=np.float32)
-        for index, run in enumerate(runs):
-            for slot in np.flatnonzero(self.used[index]):
-                self.parts[:, index, 0, slot] = run[slots[slot][0]][slots[slot][1]]
+        counts = [max(len(run[column]) for run in runs) for column in runs[0]]
+        self.source = np.repeat(list(runs[0]), counts).astype(np.int32)
+        self.size = len(self.source)
+        self.used = np.zeros((len(runs), self.size), dtype=bool)
+        self.parts = np.zeros((len(Pieces.PARTS), len(runs), 1, self.size), dtype=np.float32)
+        for run, by_column in enumerate(runs):
+            for column, pieces in by_column.items():
+                slots = np.flatnonzero(self.source == column)
+                for slot, piece in zip(slots, pieces, strict=False):
+                    self.used[run, slot] = True
+                    self.parts[:, run, 0, slot] = piece
 
     def call(self, columns: Tensor) -> Tensor:
+        """From `[runs, rows, columns]` to `[runs, rows, pieces]`."""
         low, high, center, scale = self.parts
-        return (ops.minimum(ops.maximum(take_columns(columns, self.source), low), high) - center) * scale
+        values = take_columns(columns, self.source)
+        held = ops.minimum(ops.maximum(values, low), high)
+        return (held - center) * scale
 
     def export(self, name: str, run: int) -> dict[str, Any]:
         used = self.used[run]
-        parts = {f"{name}.{part}": values[run, 0, used] for part, values in zip(Pieces.PARTS, self.parts, strict=True)}
-        return parts | {f"{name}.source": self.source[used]}
+        tensors: dict[str, Any] = {f"{name}.source": self.source[used]}
+        for part, values in zip(Pieces.PARTS, self.parts, strict=True):
+            tensors[f"{name}.{part}"] = values[run, 0, used]
+        return tensors
 
 
 class StackedDense(keras.layers.Layer):
@@ -65,20 +72,32 @@ class StackedDense(keras.layers.Layer):
         return self.add_weight(name=name, shape=start.shape, initializer=lambda *_, **__: start.astype(np.float32))
 
     def call(self, inputs: Tensor) -> Tensor:
-        kernel = self.kernel if self.gate is None else self.kernel * (1 + _GATE_PACE * self.gate)
+        """Gives `[runs, members, rows, units]`."""
+        kernel = self._gated_kernel()
         if self.shared_input:
-            flat = ops.matmul(inputs, ops.reshape(kernel, (self.runs, self.inputs, self.members * self.units)))
-            outputs = ops.transpose(ops.reshape(flat, (self.runs, -1, self.members, self.units)), (0, 2, 1, 3))
+            joined = ops.reshape(kernel, (self.runs, self.inputs, self.members * self.units))
+            by_row = ops.reshape(ops.matmul(inputs, joined), (self.runs, -1, self.members, self.units))
+            outputs = ops.transpose(by_row, (0, 2, 1, 3))
         else:
             outputs = ops.matmul(inputs, kernel)
         return outputs if self.bias is None else outputs + self.bias
 
+    def _gated_kernel(self) -> Tensor:
+        if self.gate is None:
+            return self.kernel
+        return self.kernel * (1 + _GATE_PACE * self.gate)
+
     def export_kernel(self, run: int) -> Any:
-        kernel = self.kernel.numpy()[run]
-        if self.gate is not None:
-            kernel = kernel * (1 + _GATE_PACE * self.gate.numpy()[run])
+        """`[members, inputs, units]`."""
+        kernel = np.asarray(self._gated_kernel())[run]
         return kernel.transpose(1, 0, 2) if self.shared_input else kernel
+
+    def export_bias(self, run: int) -> Any:
+        """`[members, 1, units]`."""
+        return self.bias.numpy()[run]
 
 
 def take_columns(columns: Tensor, source: Any) -> Tensor:
-    return ops.take(columns, source.astype(np.int32), axis=2) if len(source) else columns[:, :, :0]
+    if not len(source):
+        return columns[:, :, :0]
+    return ops.take(columns, source.astype(np.int32), axis=2)

@@ -26,7 +26,7 @@ class Run:
     @classmethod
     def of(cls, sample: Sample, recipe: Recipe) -> Run:
         member_parts = np.arange(recipe.members) % max(sample.part_count, 1)
-        return cls(sample, fit_basis(sample.inputs, sample.columns, recipe), member_parts)
+        return cls(sample, fit_basis(sample, recipe), member_parts)
 
     @property
     def held(self) -> Mask:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Mask
-from tabserve_training.backend import Tensor, keras, tf
+from tabserve_training.backend import Tensor, keras, on_cpu, tf
 from tabserve_training.families.base import Objective
 from tabserve_training.learners.base import Advance, Diverged
 from tabserve_training.learners.network.ensemble import Ensemble
@@ -34,6 +34,10 @@ class History:
     kept: int = 0
     """The position of the round whose weights are used."""
 
+    @property
+    def rounds_since_kept(self) -> int:
+        return len(self.train) - 1 - self.kept
+
 
 def steps_per_epoch(runs: Sequence[Run], recipe: Recipe) -> int:
     return math.ceil(max(len(run.training) for run in runs) / recipe.batch_size)
@@ -55,7 +59,9 @@ class Stack:
     """Runs trained together. Their losses are summed and share no weight, so each learns as it would alone."""
 
     def __init__(self, runs: Sequence[Run], recipe: Recipe, objective: Objective) -> None:
-        self._runs, self._recipe, self._objective = runs, recipe, objective
+        self._runs = runs
+        self._recipe = recipe
+        self._objective = objective
         self._epoch = steps_per_epoch(runs, recipe)
         self.steps = total_steps(runs, recipe)
         self._round = self._epoch if recipe.patience else min(math.ceil(self.steps / _ROUNDS), _LONGEST_ROUND)
@@ -80,23 +86,25 @@ class Stack:
 
     def train(self, advance: Advance) -> list[History]:
         """`advance` is called after each round, and may raise to stop."""
-        recipe, runs = self._recipe, self._runs
-        streams = [run.batches(recipe.batch_size, None if recipe.steps else self._epoch) for run in runs]
-        histories = [History() for _ in runs]
+        epoch_steps = None if self._recipe.steps else self._epoch
+        streams = [run.batches(self._recipe.batch_size, epoch_steps) for run in self._runs]
+        histories = [History() for _ in self._runs]
         kept = [variable.numpy().copy() for variable in self._variables]
-        running = list(range(len(runs)))
+        patience = self._recipe.patience or math.inf
+        running = list(range(len(self._runs)))
         for done in range(0, self.steps, self._round):
             count = min(self._round, self.steps - done)
             if running:
-                batches = self._positions(np.stack([next_batches(s, count, self._round) for s in streams], axis=1))
-                losses = np.array(self._run_round(batches, tf.constant(count), self._validation, self._table))
-                if not np.isfinite(losses[:, running]).all():
+                losses = self._take_round(streams, count)
+                if not np.isfinite(losses[running]).all():
                     raise Diverged
-                better = [g for g in running if self._record(histories[g], g, done + count, *losses[:, g].tolist())]
+                better = []
+                for run in running:
+                    if self._record(histories[run], run, done + count, *losses[run].tolist()):
+                        better.append(run)
                 for best, variable in zip(kept, self._variables, strict=True):
                     best[better] = variable.numpy()[better]
-                patience = recipe.patience or math.inf
-                running = [g for g in running if len(histories[g].train) - 1 - histories[g].kept < patience]
+                running = [run for run in running if histories[run].rounds_since_kept < patience]
             advance((done + count) / self.steps)
         for best, variable in zip(kept, self._variables, strict=True):
             if not np.isfinite(best).all():
@@ -105,19 +113,32 @@ class Stack:
         return histories
 
     def keras_outputs(self, run: int, columns: Floats) -> Floats:
-        """The members' mean outputs, as Keras computes them."""
-        outputs, _ = self.model(np.tile(columns.astype(np.float32), (len(self._runs), 1, 1)))
-        return np.asarray(np.asarray(outputs)[run].mean(axis=0, dtype=np.float64))
+        """The members' mean outputs `[rows, outputs]`, as Keras computes them."""
+        for_every_run = np.tile(columns.astype(np.float32), (len(self._runs), 1, 1))
+        with on_cpu():
+            outputs, _ = self.model(for_every_run)
+        means: Floats = np.asarray(outputs)[run].mean(axis=0, dtype=np.float64)
+        return means
+
+    def _take_round(self, streams: Sequence[Iterator[Indices]], steps: int) -> Floats:
+        """Gives each run's training and validation loss, `[runs, 2]`."""
+        batches = [next_batches(stream, steps, self._round) for stream in streams]
+        positions = self._positions(np.stack(batches, axis=1))
+        losses = self._run_round(positions, tf.constant(steps), self._validation, self._table)
+        return np.column_stack(losses)
 
     def _record(self, history: History, run: int, steps: int, train: float, validation: float) -> bool:
         """Whether this round's weights are the ones to keep so far."""
-        rows = len(self._runs[run].training)
-        history.epochs.append(steps * self._recipe.batch_size / rows if self._recipe.steps else steps / self._epoch)
+        epoch: float = self._epoch
+        if self._recipe.steps:
+            epoch = len(self._runs[run].training) / self._recipe.batch_size
+        history.epochs.append(steps / epoch)
         history.train.append(train)
         if len(self._runs[run].sample.validation):
             history.validation.append(validation)
         tolerance = 1.0 if self._recipe.patience else _TOLERANCE
-        if keep := not self._recipe.holdout or validation <= tolerance * min(history.validation):
+        keep = not self._recipe.holdout or validation <= tolerance * min(history.validation)
+        if keep:
             history.kept = len(history.train) - 1
         return keep
 

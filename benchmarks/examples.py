@@ -78,8 +78,12 @@ def mean(runs: Runs, metric: str) -> float:
 
 def cell(runs: Runs, metric: str) -> str:
     values = [run[metric] for run in runs]
-    text = figure(fmean(values)) + (f" ± {figure(stdev(values), 2)}" if len(values) > 1 else "") if values else "none"
-    return text + (f" ({len(SEEDS) - len(runs)} of {len(SEEDS)} seeds diverged)" if len(runs) < len(SEEDS) else "")
+    text = figure(fmean(values)) if values else "none"
+    if len(values) > 1:
+        text += f" ± {figure(stdev(values), 2)}"
+    if diverged := len(SEEDS) - len(runs):
+        text += f" ({diverged} of {len(SEEDS)} seeds diverged)"
+    return text
 
 
 def small_table_target(label: str, project: Project, splitter: object) -> list[str]:
@@ -98,7 +102,8 @@ def small_table_target(label: str, project: Project, splitter: object) -> list[s
 
 def loan_targets(project: Project) -> list[list[str]]:
     protocol = folded(project, StratifiedKFold(5, shuffle=True, random_state=0))
-    ours, others = protocol.run("default"), {name: protocol.run(name) for name in (CONSTANT, LINEAR, CATBOOST)}
+    ours = protocol.run("default")
+    others = {name: protocol.run(name) for name in (CONSTANT, LINEAR, CATBOOST)}
     goals = {
         "accuracy": ("at least 0.92", mean(ours, "accuracy") >= 0.92),
         "auc": ("at least 0.77", mean(ours, "auc") >= 0.77),
@@ -117,23 +122,27 @@ def loan_targets(project: Project) -> list[list[str]]:
 
 
 def housing_targets(protocol: Protocol) -> tuple[Runs, list[list[str]]]:
-    dataset, test = protocol.dataset, protocol.folds.test[0]
-    recipe, y = resolve_recipe("default", {}, len(protocol.folds.train[0])), dataset.y[test]
+    dataset = protocol.dataset
+    test = protocol.folds.test[0]
+    recipe = resolve_recipe("default", {}, len(protocol.folds.train[0]))
+    y = dataset.y[test]
     ours = []
     for seed in SEEDS:
-        answers = fit(dataset, recipe, protocol.folds.train, seed)[0].model.score(dataset.request(test)).columns
+        (fitted,) = fit(dataset, recipe, protocol.folds.train, seed)
+        answers = fitted.model.score(dataset.request(test)).columns
         covered = (answers["lower"] <= y) & (y <= answers["upper"])
         fifths = {f"fifth {n}": covered[rows].mean() for n, rows in enumerate(ranked_bins(answers["prediction"], 5, 1))}
         ours.append(protocol.score([answers["prediction"]]) | {"coverage": covered.mean()} | fifths)
-    rival, coverage = mean(protocol.run(CATBOOST), "mse"), mean(ours, "coverage")
+    rival = mean(protocol.run(CATBOOST), "mse")
+    coverage = mean(ours, "coverage")
     by_fifth = [mean(ours, f"fifth {n}") for n in range(5)]
     return ours, [
         [
             "Housing MSE, published test set",
             cell(ours, "mse"),
             f"{CATBOOST} {figure(rival)}",
-            "within 3%",
-            met(mean(ours, "mse") <= 1.03 * rival),
+            "at most 0.95 of it",
+            met(mean(ours, "mse") <= 0.95 * rival),
         ],
         ["Housing coverage", f"{coverage:.1%}", "", "88 to 92%", met(0.88 <= coverage <= 0.92)],
         [
@@ -148,11 +157,12 @@ def housing_targets(protocol: Protocol) -> tuple[Runs, list[list[str]]]:
 
 def extrapolation_target(project: Project) -> list[str]:
     dataset = project.dataset
-    recipe, everything = resolve_recipe("default", {}, dataset.rows), [np.arange(dataset.rows)]
-    payments = [
-        fit(dataset, recipe, everything, seed)[0].model.score(Rows(np.array([[200.0]]))).columns["prediction"][0]
-        for seed in SEEDS
-    ]
+    recipe = resolve_recipe("default", {}, dataset.rows)
+    payments = []
+    for seed in SEEDS:
+        (fitted,) = fit(dataset, recipe, [np.arange(dataset.rows)], seed)
+        answers = fitted.model.score(Rows(np.array([[200.0]]))).columns
+        payments.append(answers["prediction"][0])
     line = np.polyval(np.polyfit(dataset.values[:, 0], dataset.y, 1), 200)
     ours = cell([{"payment": payment} for payment in payments], "payment")
     return [
@@ -171,20 +181,16 @@ def published(label: str, protocol: Protocol, metric: str, figures: dict[str, st
 def wide_rows(protocol: Protocol) -> list[list[str]]:
     """`wide` is judged by R² on its own training rows too."""
     (train,), (test,) = protocol.folds.train, protocol.folds.test
-    dataset, rows = protocol.dataset, []
+    dataset = protocol.dataset
+    rows = []
     for name in ("wide", "default"):
         recipe = resolve_recipe(name, {}, dataset.rows)
         models = [fit(dataset, recipe, [train], seed)[0].model for seed in SEEDS]
-        scores = [
-            cell(
-                [
-                    dataset.family.measure(dataset.outcomes.take(part), expected(model, dataset, part))
-                    for model in models
-                ],
-                "r2",
-            )
-            for part in (train, test)
-        ]
+        scores = []
+        for part in (train, test):
+            outcomes = dataset.outcomes.take(part)
+            runs = [dataset.family.measure(outcomes, expected(model, dataset, part)) for model in models]
+            scores.append(cell(runs, "r2"))
         rows.append(["MPG, R² on 70/30", f"`{name}`", "", "train {}, test {}".format(*scores)])
     return rows
 

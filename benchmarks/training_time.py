@@ -1,18 +1,20 @@
-"""The stacked trainer against a plain `model.fit` loop."""
+"""The stacked trainer against a plain `model.fit` loop, and `tabserve train` against an earlier release."""
 
 from __future__ import annotations
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from sklearn.model_selection import KFold
 
-from benchmarks.common import MODELS, met, print_machine, print_table
+from benchmarks.common import MODELS, ROOT, met, print_machine, print_table
 from benchmarks.rivals import recipe_predictions, split
 from tabserve.store.folder import Store
 from tabserve_training.project.opening import open_named
@@ -25,7 +27,8 @@ def plain_keras(project: Project, folds: Folds) -> None:
     """The `reference` recipe as its tutorial trains it: one model after another."""
     import keras
 
-    dataset, recipe = project.dataset, project.spec.recipes["reference"]
+    dataset = project.dataset
+    recipe = project.spec.recipes["reference"]
     for train, test in zip(folds.train, folds.test, strict=True):
         values, y = dataset.values[train], dataset.y[train]
         scalers = fit_scalers(dataset.inputs, values, y, recipe.input_scaler, recipe.target_scaler)
@@ -39,44 +42,75 @@ def plain_keras(project: Project, folds: Folds) -> None:
         model.predict(scalers.encode(dataset.values[test]), verbose=0)
 
 
-def train_command() -> None:
+def train_command(checkout: Path, *arguments: str) -> None:
+    """`tabserve train` as `checkout` has it, with its own examples."""
+    packages = os.pathsep.join(str(checkout.resolve() / part) for part in ("app", "training"))
     with tempfile.TemporaryDirectory() as folder:
-        command = [Path(sys.executable).with_name("tabserve"), "train", "california-housing", "--models", folder]
-        subprocess.run(command, check=True, capture_output=True)
+        command = [sys.executable, "-c", "from tabserve.cli import main; main()", "train", *arguments]
+        subprocess.run(
+            [*command, "--models", folder],
+            env=os.environ | {"PYTHONPATH": packages},
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
 
 
-def compared(label: str, ours: Callable[[], object], plain: Callable[[], object], bound: float) -> list[str]:
-    seconds = []
-    for job in (ours, plain):
-        started = time.perf_counter()
-        job()
-        seconds.append(time.perf_counter() - started)
-    ratio = seconds[1] / seconds[0]
-    return [label, *(f"{each:.1f}" for each in seconds), f"{ratio:.1f}", f"at least {bound}", met(ratio >= bound)]
+def seconds(job: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    job()
+    return time.perf_counter() - started
+
+
+def compared(label: str, ours: Callable[[], object], other: Callable[[], object], bound: float) -> list[str]:
+    own = seconds(ours)
+    others = seconds(other)
+    ratio = own / others
+    return [label, f"{own:.1f}", f"{others:.1f}", f"{ratio:.2f}", f"at most {bound}", met(ratio <= bound)]
+
+
+def against_keras(insurance_table: Path | None) -> list[list[str]]:
+    insurance = open_named(Store(MODELS), "auto-insurance", insurance_table)
+    housing = open_named(Store(MODELS), "california-housing")
+    ten = split(KFold(10), insurance.dataset)
+    five = split(KFold(5, shuffle=True, random_state=0), housing.dataset)
+    return [
+        compared(
+            "Ten insurance folds of `reference`, against `model.fit`",
+            partial(recipe_predictions, insurance.dataset, insurance.spec.recipes["reference"], ten, 0),
+            partial(plain_keras, insurance, ten),
+            0.05,
+        ),
+        compared(
+            "`train california-housing`, against five folds of `reference` by `model.fit`",
+            partial(train_command, ROOT, "california-housing"),
+            partial(plain_keras, housing, five),
+            1,
+        ),
+    ]
+
+
+def against_release(checkout: Path) -> list[list[str]]:
+    rows = []
+    for name, bound in (("auto-mpg", 1.3), ("california-housing", 1.5)):
+        ours = partial(train_command, ROOT, name)
+        released = partial(train_command, checkout, name)
+        rows.append(compared(f"`train {name}`, against the release", ours, released, bound))
+    return rows
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--insurance", type=Path, help="a local copy of the insurance table, instead of downloading it")
-    insurance = open_named(Store(MODELS), "auto-insurance", parser.parse_args().insurance)
-    housing = open_named(Store(MODELS), "california-housing")
-    ten, five = split(KFold(10), insurance.dataset), split(KFold(5, shuffle=True, random_state=0), housing.dataset)
+    parser.add_argument("--released", type=Path, metavar="FOLDER", help="a checkout of the release to compare with")
+    parser.add_argument("--no-keras", action="store_true", help="leave out the slow `model.fit` loops")
+    arguments = parser.parse_args()
     print_machine()
-    rows = [
-        compared(
-            "Ten insurance folds of `reference`",
-            lambda: recipe_predictions(insurance.dataset, insurance.spec.recipes["reference"], ten, 0),
-            lambda: plain_keras(insurance, ten),
-            20,
-        ),
-        compared(
-            "All of `train california-housing`, against five folds of `reference`",
-            train_command,
-            lambda: plain_keras(housing, five),
-            1,
-        ),
-    ]
-    print_table("Wall-clock seconds", ["Work", "Ours", "`model.fit`", "Times faster", "Target", ""], rows)
+    rows = []
+    if arguments.released:
+        rows += against_release(arguments.released)
+    if not arguments.no_keras:
+        rows += against_keras(arguments.insurance)
+    print_table("Wall-clock seconds", ["Work", "Ours", "Other", "Ratio", "Target", ""], rows)
 
 
 if __name__ == "__main__":

@@ -87,7 +87,7 @@ class _Counter:
 @dataclass(frozen=True)
 class _Grown:
     model: Any
-    """CatBoost's, or None where no feature varies."""
+    """CatBoost's, or None where there is nothing to learn."""
     features: Features
     start: Floats
 
@@ -124,7 +124,7 @@ class _Grower:
         sample = self._sample
         learning = np.ones(len(sample.rows), dtype=bool) if held is None else ~held
         features = Features.of(sample, learning)
-        if not len(features):
+        if not len(features) or np.ptp(sample.targets[learning]) == 0:
             return _Grown(None, features, sample.constant)
         model = catboost.CatBoost(self._settings(features) | {"iterations": trees, "learning_rate": rate})
         stopping = {}
@@ -135,9 +135,18 @@ class _Grower:
 
     def _pool(self, features: Features, rows: Mask) -> Any:
         sample = self._sample
-        start = np.tile(sample.constant, (int(rows.sum()), 1))
-        table = features(sample.columns[rows])
-        return catboost.Pool(table, sample.targets[rows], weight=sample.weights[rows], baseline=start, thread_count=1)
+        positions = np.flatnonzero(rows)
+        targets = sample.targets[rows]
+        weights = sample.weights[rows]
+        if len(sample.constant) > 1:
+            # CatBoost keeps a score only for the classes that it sees, so an absent one gets a row without weight.
+            absent = np.setdiff1d(np.arange(len(sample.constant)), targets)
+            positions = np.pad(positions, (0, len(absent)), mode="edge")
+            targets = np.append(targets, absent)
+            weights = np.pad(weights, (0, len(absent)))
+        start = np.tile(sample.constant, (len(positions), 1))
+        table = features(sample.columns[positions])
+        return catboost.Pool(table, targets, weight=weights, baseline=start, thread_count=1)
 
     def _settings(self, features: Features) -> dict[str, Any]:
         sample = self._sample
@@ -150,13 +159,10 @@ class _Grower:
             "leaf_estimation_iterations": 1,
             "random_seed": sample.seed,
             "use_best_model": False,
-            "allow_const_label": True,
             "thread_count": 1,  # the samples already share the cores
             "logging_level": "Silent",
             "allow_writing_files": False,
         }
-        if scores > 1:
-            settings["classes_count"] = scores  # a rare class may be absent from these rows
         directions = [sample.directions.get(column, 0) for column in features.source.tolist()]
         if any(directions):
             settings |= {"monotone_constraints": directions, "model_shrink_rate": 0}

@@ -17,7 +17,7 @@ SCORES = st.lists(st.floats(-50, 50), min_size=2, max_size=6)
 
 
 def link(family, **target):
-    calibration = INTERVAL if family == "gaussian" else RATES
+    calibration = INTERVAL if family == "gaussian" else RATES | {"whole": family == "poisson"}
     return family_of(Target(column="y", family=family, **target)).link(calibration, Scale(center=10, scale=5))
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -24,8 +24,6 @@ _TINY = 1e-300
 
 class Positive(Amounts):
     deciding_metric = "deviance"
-    whole: ClassVar[bool] = False
-    """Whether outcomes, and so the ends of an interval, are whole numbers."""
 
     @property
     @abstractmethod
@@ -68,6 +66,8 @@ class RateCalibration(Frozen):
     below: tuple[float, ...]
     above: tuple[float, ...]
     """How far the ends are from a prediction of each size. All three are on the family's steady scale."""
+    whole: bool = False
+    """Whether the outcomes were whole numbers, as the ends of an interval then are."""
 
 
 def relative_rates(scores: Floats) -> Floats:
@@ -79,6 +79,7 @@ def relative_rates(scores: Floats) -> Floats:
 class LogLink:
     def __init__(self, family: Positive, calibration: RateCalibration) -> None:
         self._family = family
+        self._whole = calibration.whole
         self._level = calibration.level
         self._sizes = np.array(calibration.sizes)
         self._reaches = np.array([calibration.below, calibration.above])
@@ -101,7 +102,7 @@ class LogLink:
             upper = np.minimum(upper, self._max * units)
         lower = np.minimum(lower, prediction)
         upper = np.maximum(upper, prediction)
-        if self._family.whole:
+        if self._whole:
             lower = np.floor(lower)
             upper = np.ceil(upper)
         columns = {"prediction": prediction, "lower": lower, "upper": upper}
@@ -112,7 +113,7 @@ class LogLink:
         size = self._family.steady(prediction)
         reaches = [np.interp(size, self._sizes, reach) for reach in self._reaches]
         ends = self._family.unsteady(size + np.array(reaches)) * (prediction > 0)
-        return np.rint(ends) if self._family.whole else self._rounded(ends)
+        return np.rint(ends) if self._whole else self._rounded(ends)
 
     def _rounded(self, values: Floats) -> Floats:
         rounded: Floats = np.rint(values * self._precision) / self._precision

@@ -9,15 +9,14 @@ from tabserve.families.log_link import Positive
 
 
 class Poisson(Positive):
-    whole = True
-    holds = "counts, which are whole and not negative"
+    holds = "counts, which are not negative"
 
     @property
     def power(self) -> float:
         return 1.0
 
     def impossible(self, y: Floats) -> Mask:
-        return (y < 0) | (y % 1 > 0)
+        return y < 0
 
     def deviance(self, actual: Floats, predicted: Floats) -> Floats:
         ratio = np.where(actual > 0, actual / predicted, 1.0)

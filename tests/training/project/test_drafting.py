@@ -69,7 +69,7 @@ def test_rows_without_exposure_or_weight_are_counted_and_left_out(draft):
     ("columns", "overrides", "cause"),
     [
         ({}, {"family": "gamma"}, "gamma is for amounts above zero, but 'y' holds '0' on line"),
-        ({"y": COUNTS + 0.5}, {"family": "poisson"}, "poisson is for counts"),
+        ({"y": COUNTS - 1}, {"family": "poisson"}, "poisson is for counts"),
         ({}, {"family": "poison"}, "family must be one of gaussian, poisson, gamma, tweedie"),
         ({"w": [-1, *YEARS[1:]]}, {"weight": "w"}, "weight of 0 or more, but 'w' holds '-1' on line 2"),
         ({"e": ["a", "b"] * 200}, {"exposure": "e"}, "'a' on line 2"),

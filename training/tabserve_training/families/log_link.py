@@ -28,6 +28,8 @@ _LEAST_RATE = 1e-12  # keeps a fold in which nothing happened finite
 
 class LogLinkObjective(Objective):
     family: Positive
+    counts = False
+    """Whether whole outcomes are counts, rather than amounts that happen to be round."""
     boosting_loss = "poisson"
     """scikit-learn's nearest."""
     metrics_in_words = (
@@ -60,7 +62,8 @@ class LogLinkObjective(Objective):
         bins = ranked_bins(sizes, _SIZES, _SIZE_ROWS)
         below, above = zip(*(_conformal_ends(misses[rows]) for rows in bins), strict=True)
         centres = tuple(float(sizes[rows].mean()) for rows in bins)
-        return RateCalibration(level=level, sizes=centres, below=below, above=above).model_dump()
+        whole = self.counts and not (known.y % 1).any()
+        return RateCalibration(level=level, sizes=centres, below=below, above=above, whole=whole).model_dump()
 
     def rivals(self) -> Rivals:
         linear = TweedieRegressor(power=self.family.power, link="log", alpha=1e-4, max_iter=300)

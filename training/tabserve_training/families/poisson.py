@@ -8,6 +8,8 @@ from tabserve_training.spec.recipes import Recipe
 
 
 class PoissonObjective(LogLinkObjective):
+    counts = True
+
     def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
         rates = self.rate_tensor(scores)
         surprise = ops.log(ops.where(targets > 0, targets, 1.0)) - ops.log(rates)

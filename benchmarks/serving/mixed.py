@@ -21,7 +21,7 @@ import numpy as np
 import tabserve
 from benchmarks.common import MODELS, ROOT, met, print_machine, print_table
 from benchmarks.serving.clients import Client, crowd, visit
-from benchmarks.serving.measure import LOAD_CORE, SERVER_CORE
+from benchmarks.serving.measure import LOAD_CORE, SERVER_CORE, resident_mb
 from benchmarks.serving.servers import PORT
 from benchmarks.serving.workloads import TABSERVE
 
@@ -73,7 +73,11 @@ async def storm(server: subprocess.Popen[bytes], pool: ProcessPoolExecutor, row:
     tasks = []
     for name, (count, client) in crowd(row).items():
         tasks += [asyncio.create_task(keep_visiting(client, endings[name])) for _ in range(count)]
-    latencies = await asyncio.wrap_future(pool.submit(good_rows, json.dumps(row).encode(), seconds))
+    good = pool.submit(good_rows, json.dumps(row).encode(), seconds)
+    peak_with_children = 0.0
+    while not good.done():
+        peak_with_children = max(peak_with_children, resident_mb(server.pid))
+        await asyncio.sleep(0.1)
     peak_kilobytes = _number(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())
 
     stopping = time.monotonic()
@@ -82,7 +86,7 @@ async def storm(server: subprocess.Popen[bytes], pool: ProcessPoolExecutor, row:
     stop_seconds = time.monotonic() - stopping
     for task in tasks:
         task.cancel()
-    return Outcome(latencies, endings, peak_kilobytes / 1024, stop_seconds)
+    return Outcome(good.result(), endings, max(peak_kilobytes / 1024, peak_with_children), stop_seconds)
 
 
 def _number(pattern: str, text: str) -> int:
@@ -122,12 +126,13 @@ def main() -> None:
     body = json.dumps(row).encode()
     command = ["taskset", "-c", SERVER_CORE, TABSERVE, "serve", "--examples", "--port", str(PORT)]
     server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-    os.sched_setaffinity(0, {int(LOAD_CORE)})
     try:
         if not server.stdout or not server.stdout.readline():
             raise RuntimeError(f"The server did not start: is port {PORT} in use?")
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
             pool.submit(good_rows, body, 1).result()  # waits for the server to be ready
+            pool.submit(os.sched_setaffinity, 0, {int(LOAD_CORE)}).result()
+            os.sched_setaffinity(0, {int(LOAD_CORE)})
             quiet = pool.submit(good_rows, body, min(10, seconds / 4)).result()
             outcome = asyncio.run(storm(server, pool, row, seconds))
     finally:

@@ -53,6 +53,8 @@ class Image:
             for source in sources:
                 copy = shutil.copytree if (ROOT / source).is_dir() else shutil.copy
                 copy(ROOT / source, self.workdir / target)
+                if source == "models":  # as a user who has no use for this example would
+                    shutil.rmtree(self.workdir / target / "california-housing")
         elif word == "RUN":
             subprocess.run(["chown", "-R", f"{BUILDER}:{BUILDER}", self.root], check=True)
             subprocess.run(rest, shell=True, check=True, cwd=self.workdir, env=self.env, **as_user(BUILDER))

@@ -1,5 +1,7 @@
 from contextlib import ExitStack
 
+import httpx
+
 from tests.api.load import traffic
 from tests.deploy.proxy import nginx
 from tests.helpers import eventually, serving
@@ -16,3 +18,13 @@ def test_no_request_fails_while_two_replicas_restart_in_turn(tmp_path):
                 assert old.process.wait(30) == 0
                 new = stack.enter_context(serving("--examples", "--port", old.port))
                 eventually(lambda new=new: any(line.get("method") == "POST" for line in new.log()))
+
+
+def test_through_the_proxy_its_own_page_may_post_and_no_other(server, tmp_path):
+    with nginx(tmp_path, [server.port]) as url, httpx.Client(base_url=url, trust_env=False) as client:
+
+        def post(**headers):
+            return client.post("/predict/auto-insurance", json={"claims": 13}, headers=headers).status_code
+
+        assert (post(), post(Origin=url)) == (200, 200)
+        assert (post(Origin="http://other.example"), post(Host="other.example")) == (403, 403)

@@ -38,6 +38,7 @@ class Line:
         self.state = state
         self.writable = asyncio.Event()
         self.writable.set()
+        self.streamed_bytes = 0
 
 
 class Exchange:
@@ -138,6 +139,7 @@ class Exchange:
 
     def write_more(self, body: bytes) -> None:
         if self.method != "HEAD":
+            self._line.streamed_bytes += len(body)
             self._line.transport.write(body)
 
     @property

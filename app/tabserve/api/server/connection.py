@@ -233,7 +233,7 @@ class Connection(asyncio.Protocol):
 
     def progress(self) -> int:
         """Rises by one with each byte that the client sends or reads."""
-        return self._read_bytes - self._transport.get_write_buffer_size()
+        return self._read_bytes + self._line.streamed_bytes - self._transport.get_write_buffer_size()
 
     def held_bytes(self) -> int:
         held = sum(exchange.held_bytes for exchange in self._unanswered)

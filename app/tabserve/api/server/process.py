@@ -56,6 +56,7 @@ class Server(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         self._watching = asyncio.create_task(self._patience.watch())
+        await self.on_tick(0)  # sets the Date header, which the first response needs
         await super().startup(sockets)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

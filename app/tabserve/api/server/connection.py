@@ -44,7 +44,7 @@ class Connection(asyncio.Protocol):
         self._head_bytes = 0
         self._arriving: Exchange | None = None
         self._unanswered: deque[Exchange] = deque()
-        self._task: asyncio.Task[None] | None = None
+        self._next_request: asyncio.Future[None] | None = None
         self._listening = True
         self._hung_up = False
         self._read_bytes = 0
@@ -54,6 +54,7 @@ class Connection(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
         self._line = Line(self._transport, self._state)
         self._state.connections.add(cast(Any, self))
+        self._task = self._loop.create_task(self._answer_in_turn())
         if not self._patience.admit(self):
             self._refuse(503, "The server has too many connections. Try again shortly.")
             self._transport.close()
@@ -107,10 +108,10 @@ class Connection(asyncio.Protocol):
         self.requests += 1
         self._arriving = exchange
         self._unanswered.append(exchange)
-        if len(self._unanswered) == 1:
-            self._begin(exchange)
-        else:
+        if len(self._unanswered) > 1:
             self._transport.pause_reading()
+        elif self._next_request:
+            self._next_request.set_result(None)
 
     def on_body(self, part: bytes) -> None:
         self._head_bytes = 0
@@ -157,28 +158,27 @@ class Connection(asyncio.Protocol):
             exchange.awaits_permission = headers[b"expect"].lower() == b"100-continue"
         return exchange
 
-    def _begin(self, exchange: Exchange) -> None:
-        self._task = self._loop.create_task(self._answer(exchange))
-
-    async def _answer(self, exchange: Exchange) -> None:
+    async def _answer_in_turn(self) -> None:
+        """One task for the connection, which costs less than one for each request."""
+        unanswered = self._unanswered
         try:
-            await self._handle(exchange)
-            if exchange.is_backed_up:
-                await exchange.drained()
-        finally:
-            if self._unanswered:
-                self._finish(exchange)
-
-    def _finish(self, exchange: Exchange) -> None:
-        self._task = None
-        self._unanswered.popleft()
-        self._transport.resume_reading()  # the rest of a refused body is read and dropped
-        if not exchange.keep_alive or not exchange.status:
-            self._hang_up(gently=not exchange.all_arrived or bool(self._unanswered))
-        elif self._unanswered:
-            self._begin(self._unanswered[0])
-        elif not self._listening:
+            while unanswered or self._listening:
+                if not unanswered:
+                    self._next_request = self._loop.create_future()
+                    await self._next_request
+                exchange = unanswered[0]
+                await self._handle(exchange)
+                if exchange.is_backed_up:
+                    await exchange.drained()
+                unanswered.popleft()
+                if not exchange.keep_alive or not exchange.status:
+                    self._hang_up(gently=not exchange.all_arrived or bool(unanswered))
+                    return
+                self._transport.resume_reading()  # the rest of a refused body is read and dropped
             self._hang_up(gently=True)
+        except Exception:
+            self.drop()
+            raise
 
     def _refuse(self, status: int, message: str) -> None:
         """Answer what never became a request, unless the client would take that for another request's answer."""
@@ -213,9 +213,7 @@ class Connection(asyncio.Protocol):
         self._listening = False
         self._arriving = None
         self._unanswered.clear()
-        if task := self._task:
-            self._task = None
-            task.cancel()
+        self._task.cancel()
 
     # What `Patience` needs.
 

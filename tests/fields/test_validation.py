@@ -2,14 +2,11 @@ import datetime
 import decimal
 
 import numpy as np
-import pandas as pd
-import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import tabserve
-from tabserve.common.names import snake_case
 from tests.helpers import MODELS
 
 MPG = tabserve.load("auto-mpg", models=MODELS)
@@ -22,24 +19,6 @@ def shop(models):
 
 def codes(answer):
     return [(warning["field"], warning["code"]) for warning in answer["warnings"]]
-
-
-@pytest.mark.parametrize(
-    ("column", "name"),
-    [
-        ("MedInc", "med_inc"),
-        ("customerID", "customer_id"),
-        ("Body Mass (g)", "body_mass_g"),
-        ("IDpol", "id_pol"),
-        ("GRIDSize", "grid_size"),
-        ("MSZoning", "ms_zoning"),
-        ("Größe", "größe"),
-        ("面积（㎡）", "面积_m2"),
-        ("क़ीमत", "क़ीमत"),
-    ],
-)
-def test_field_names_are_snake_case_in_any_script(column, name):
-    assert snake_case(column) == name == snake_case(name)
 
 
 @pytest.mark.parametrize("cylinders", [4.0, "4", " 4.0 ", "4e0", np.int8(4), np.float32(4), decimal.Decimal(4)])
@@ -116,19 +95,3 @@ def test_dates_carry_their_weekday_and_only_warn_out_of_range(shop):
     assert codes(answer("2424-03-09")) == [("가입일", "out_of_range")]
     # 400 years later the calendar repeats, and the trend is held at the edge of the training range.
     assert answer("2824-03-09")["prediction"] == pytest.approx(answer("2424-03-09")["prediction"])
-
-
-@pytest.mark.parametrize("frame_type", [pd.DataFrame, pl.DataFrame])
-def test_frames_are_scored_by_column_name(frame_type):
-    rows = [MPG.example, MPG.example | {"horsepower": None}, MPG.example | {"weight": -1}]
-    frame = frame_type([{name.upper(): value for name, value in reversed(row.items())} for row in rows])
-    scored = MPG.predict(frame, explain=True)
-    assert isinstance(scored, frame_type)
-    assert list(scored.columns)[:10] == [*frame.columns, "prediction", "lower", "upper"]
-    assert list(scored["prediction"])[:2] == [MPG.predict(row)["prediction"] for row in rows[:2]]
-    assert "horsepower" in scored["warnings"][1]
-    assert "'weight' must be" in scored["error"][2]
-    assert pd.isna(scored["prediction"][2])
-    with pytest.raises(tabserve.InvalidInput, match="prefix"):
-        MPG.predict(scored)
-    assert "new_prediction" in MPG.predict(scored, prefix="new_").columns

@@ -63,8 +63,9 @@ def test_a_file_without_a_header_takes_the_specs_names():
     assert score(INSURANCE, "13,15.7\n19,46.2\n")[0] == score(INSURANCE, "claims,payment\n13,15.7\n19,46.2\n")[0]
 
 
-def test_order_holds_across_chunks():
-    rows, _ = score(INSURANCE, "n,claims\n" + "".join(f"{n},{n % 100}\n" for n in range(45_000)))
+@pytest.mark.parametrize("threads", [1, 3])
+def test_order_holds_across_batches(threads):
+    rows, _ = score(INSURANCE, "n,claims\n" + "".join(f"{n},{n % 100}\n" for n in range(45_000)), threads=threads)
     assert [int(row["n"]) for row in rows] == list(range(45_000))
     assert [row["prediction"] for row in rows[:100]] == [row["prediction"] for row in rows[-100:]]
 
@@ -72,3 +73,15 @@ def test_order_holds_across_chunks():
 def test_a_header_alone_gives_a_header():
     rows, tally = score(INSURANCE, "claims\n")
     assert (rows, tally.rows) == ([], 0)
+
+
+def test_a_scorer_gets_the_cells_that_checking_does_not_keep():
+    seen = {}
+
+    def keep(rows, given):
+        seen.update(given)
+        return MPG.score(rows)
+
+    rows = [MPG.example | {"name": "ford", "origin": "japan"}, MPG.example | {"name": "", "origin": "Mars"}]
+    score(MPG, to_csv(rows), score=keep)
+    assert seen == {"origin": ["japan", "Mars"], "name": ["ford", None]}

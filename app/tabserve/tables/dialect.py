@@ -65,12 +65,13 @@ def _merit(dialect: Dialect, head: Sequence[str], wanted: set[str]) -> tuple[int
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return None
-    even = max(widths.values())
+    width, even = widths.most_common(1)[0]
     last_cells = [cell for row in rows[-5:] for cell in row[:_JUDGED_CELLS]]
     numeric = sum(map(looks_numeric, last_cells)) / max(len(last_cells), 1)
     if dialect.delimiter == WHITESPACE:
         is_punctuated = any(word.endswith((",", ";")) for word in rows[-1])
-        if even < 0.8 * len(rows) or not numeric or is_punctuated:
+        tabs_suffice = head[0].rstrip().count("\t") == width - 1
+        if even < 0.8 * len(rows) or not numeric or is_punctuated or tabs_suffice:
             return None
     names = max(len(wanted.intersection(map(letters, row[:_JUDGED_CELLS]))) for row in rows) if wanted else 0
     return names, even, numeric

@@ -9,9 +9,11 @@ from datetime import timedelta, timezone
 import orjson
 import polars as pl
 
-from tabserve.fields.times import duration_text, find_zone
+from tabserve.fields.times import DAY_SECONDS, duration_text, find_zone
 
 _UUID_BYTES = 16
+_MOST_YEARS = 200_000
+_PER_DAY = {"ms": DAY_SECONDS * 10**3, "us": DAY_SECONDS * 10**6, "ns": DAY_SECONDS * 10**9}
 
 
 def spelled(values: pl.Series) -> pl.Series:
@@ -32,6 +34,14 @@ def spelled(values: pl.Series) -> pl.Series:
 
 def _moments(values: pl.Series) -> pl.Series:
     """ISO 8601, with the offset where there is a zone."""
+    counts = values.to_physical()
+    most_days = _MOST_YEARS * 365
+    most = most_days * _PER_DAY[values.dtype.time_unit] if isinstance(values.dtype, pl.Datetime) else most_days
+    is_beyond = (counts.cast(pl.Float64).abs() > float(most)).fill_null(False)
+    if is_beyond.any():  # as some databases store "infinity", on which Polars would panic
+        ordinary = pl.select(pl.when(~is_beyond).then(values)).to_series()
+        return _moments(ordinary).fill_null(counts.cast(pl.String))
+
     zone_name = getattr(values.dtype, "time_zone", None)
     offset = ""
     if zone_name and isinstance(zone := find_zone(zone_name), timezone) and zone_name != "UTC":

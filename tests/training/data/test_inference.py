@@ -150,6 +150,15 @@ def test_edits_survive_and_new_choices_are_added(infer, tmp_path):
         infer(table, "x")
 
 
+def test_types_and_gaps_given_later_amend_the_spec(infer, tmp_path):
+    table = rows(order_no=lambda n: n + 1, zone=lambda n: n % 4)
+    assert list(ignored(infer(table))) == ["order_no"]
+    _, order, zone = infer(table, number=["order_no"], category=["zone"], missing=["zone=0"]).dataset.inputs
+    assert (order.type, zone.optional, [level.label for level in zone.categories]) == ("number", True, ["1", "2", "3"])
+    written = tomllib.loads((tmp_path / "models" / "t" / "model.toml").read_text("utf-8"))
+    assert written["fields"]["zone"] == {"column": "zone", "type": "category", "missing": [0]}
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [

@@ -13,6 +13,7 @@ from tabserve.common.errors import TabserveError, TooLarge
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.source import Source
 from tabserve_training.data.columns import load_table
+from tests.tables.files import read
 
 HEADER = ["amount", "city", "day"]
 ROWS = [
@@ -48,11 +49,6 @@ def parquet():
     content = io.BytesIO()
     pl.DataFrame(ROWS, schema=HEADER, orient="row").write_parquet(content)
     return content.getvalue()
-
-
-def read(content, expected=(), **options):
-    content = content.encode() if isinstance(content, str) else content
-    return load_table(Source("t", content), ReadOptions(**options), expected)
 
 
 SAME_TABLE = {
@@ -102,26 +98,6 @@ def test_every_way_of_saving_gives_the_same_table(form, expected):
     assert day.days.tolist() == [(row[2] - date(1970, 1, 1)).days for row in ROWS]
 
 
-@pytest.mark.parametrize(
-    ("encoding", "words"),
-    [
-        ("gbk", "城市 北京 上海"),
-        ("cp949", "도시 서울 부산"),
-        ("cp1251", "Город Москва Казань"),
-        ("cp1250", "Miejscowość Łódź Białystok"),
-    ],
-)
-def test_windows_code_pages(encoding, words):
-    name, *cities = words.split()
-    table = read((f"{name},n\n" + "".join(f"{cities[n % 2]},{n}\n" for n in range(20))).encode(encoding))
-    assert set(table.require("column", name).levels) == set(cities)
-
-
-def test_an_accent_far_down_a_file_still_decides_its_encoding():
-    table = read(("city,n\n" + "Paris,1\n" * 60_000 + "Zürich,2\n").encode("cp1252"))
-    assert table.columns[0].levels == {"Paris": 60_000, "Zürich": 1}
-
-
 @pytest.mark.parametrize("prefix", ["", "A title\n\n"])
 def test_without_a_header_no_row_is_lost(prefix):
     table = read(prefix + text(header=None))
@@ -132,18 +108,6 @@ def test_without_a_header_no_row_is_lost(prefix):
 def test_marks_for_a_missing_number():
     column = read("a,b\n1,x\n?,x\nNA,x\n ,x\nn/a,x\n2,x\n").columns[0]
     assert column.gaps.tolist() == np.isnan(column.numbers).tolist() == [False, True, True, True, True, False]
-
-
-def test_a_format_is_fixed_by_the_whole_file():
-    table = read("a;day\n" + "1.234;01/02/2024\n" * 50_000 + "2,5;13/02/2024\n")
-    assert table.columns[0].numbers[[0, -1]].tolist() == [1234, 2.5]
-    assert np.ptp(table.columns[1].days) == 12
-
-
-def test_a_stray_cell_cannot_rescale_a_column():
-    assert read('ltv,note\n1.504,"1,2"\n1.250,x\n').columns[0].numbers.tolist() == [1.504, 1.25]
-    with pytest.raises(TabserveError, match="--decimal"):
-        read("a;b\n" + "47.030;1,5\n" * 30 + "12.5;2,5\n").columns[0].numbers.sum()
 
 
 def test_a_workbook_is_read_as_it_is_shown():

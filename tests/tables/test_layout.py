@@ -1,0 +1,52 @@
+import pytest
+
+from tabserve.tables.options import TableError
+from tests.tables.files import field, first_values, read
+
+BODY = "".join(f"r{n},{n + 10},{n * 3}.5\n" for n in range(8))
+
+
+def names(table):
+    return [column.name for column in table.columns]
+
+
+@pytest.mark.parametrize("expected", [("size", "cost"), ("size",)])
+@pytest.mark.parametrize("above", ["ref,size\nq,4\nw,7\n", "ref,size\nq,4\n\n", "q,4,2.5\n\n"])
+def test_records_above_a_header_are_never_taken_for_a_title(above, expected):
+    line = len(above.splitlines()) + 1
+    with pytest.raises(TableError, match=rf"start on line {line}, but line . above it holds a record.*--header-row"):
+        read(above + "ref,size,cost\n" + BODY, expected)
+
+
+def test_an_exports_details_are_a_title():
+    table = read("Report,Sales\nRows,8\nPage,1\nTarget,size\n\nref,size,cost\n" + BODY, ["size"])
+    assert (names(table), table.rows) == (["ref", "size", "cost"], 8)
+
+
+def test_the_header_row_can_be_named():
+    table = read("ref;size\n" + "q;4\n" * 200 + "ref,size,cost\n" + BODY, header_row=202)
+    assert (names(table), table.rows) == (["ref", "size", "cost"], 8)
+    with pytest.raises(TableError, match=r"Line 50 of 't' is empty.*--header-row"):
+        read("ref,size,cost\n" + BODY, header_row=50)
+
+
+@pytest.mark.parametrize("expected", [(), ("Population",)])
+@pytest.mark.parametrize(
+    "header",
+    ["GEO,B01_001E,B19_013E\nArea,Population,Median income\n", "Area,Population,Median income\n,people,USD\n"],
+)
+def test_a_header_in_two_rows_gives_the_names(header, expected):
+    table = read(header + BODY, expected)
+    assert (names(table), table.rows) == (["Area", "Population", "Median income"], 8)
+
+
+def test_the_codes_of_a_header_in_two_rows_can_be_chosen():
+    table = read("GEO,B01_001E,B19_013E\nArea,Population,Median income\n" + BODY, ["B01_001E"])
+    assert (names(table), table.rows) == (["GEO", "B01_001E", "B19_013E"], 8)
+    assert "Line 2 is a second row of the header" in table.notes[0]
+
+
+def test_only_blank_lines_and_the_empty_rows_at_the_end_are_no_records():
+    found = first_values("size,ref\n,\n1,a\n\n  \n,\n2,b\nTotal,\n,\n,\n", field("size", optional=True))
+    assert found == [None, 1, None, 2, "This line is a total or a footnote, not a record."]
+    assert first_values('size\n1\n\n""\n2\n""\n', field("size", optional=True)) == [1, None, 2, None]

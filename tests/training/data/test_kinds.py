@@ -1,0 +1,39 @@
+import pytest
+
+from tests.tables.files import xlsx
+from tests.training.data.drafts import NOISE, ROWS, drafted, inferred
+
+
+@pytest.mark.parametrize(
+    ("name", "make", "kind", "second"),
+    [
+        ("call", lambda n: f"{n * 7 % 31}:{n % 60:02}:09", "number", 7 * 3600 + 69),
+        ("opens", lambda n: f"{n % 24:02}:{n * 7 % 60:02}", "number", 3600 + 7 * 60),
+        ("assets", lambda n: 3_000_000_001 + n * 7919 % 1009 * 1_000_003, "number", 3_856_002_569),
+        ("created_at", lambda n: 1_700_000_000 + n * 7919 % 1009 * 3601, "date", "2023-12-20T14:27:36"),
+        ("seen_ts", lambda n: 1_700_000_000_000 + n * 7919 % 1009 * 3_601_000, "date", "2023-12-20T14:27:36"),
+        ("booked", lambda n: f"{n % 28 + 1:02}FEB21:{n % 24:02}:{n % 60:02}:30", "date", "2021-02-02T01:01:30"),
+    ],
+)
+def test_values_that_never_repeat_can_be_inputs(name, make, kind, second):
+    _, field, shown = inferred(name, make)
+    assert (field.role, field.type, shown[1]) == ("input", kind, second)
+
+
+@pytest.mark.parametrize("name", ["IDpol", "account_no", "phone"])
+def test_a_name_is_evidence_of_an_id(name):
+    assert inferred(name, lambda n: 3_000_000_001 + n * 7919 % 1009)[1].description == "an id"
+
+
+def test_a_stated_type_overrules_an_id():
+    assert inferred("order_no", lambda n: n + 1, number=["order_no"])[2][:2] == [1, 2]
+    assert inferred("ref", lambda n: 45_300 + n, date=["ref"])[2][0] == "2024-01-09"
+
+
+def test_a_field_remembers_its_percent_scale():
+    rows = [["share", "y"], *([n % 50 / 100, NOISE[0, n]] for n in range(ROWS))]
+    _, dataset = drafted(xlsx(rows, {f"A{line}": "0%" for line in range(2, ROWS)}))
+    (share,) = dataset.inputs
+    assert (share.percent, share.unit, share.range) == ("fraction", None, (0, 0.49))
+    _, share, _ = inferred("share", lambda n: f"{n % 50}%")
+    assert (share.percent, share.unit, share.range) == ("points", "%", (0, 49))

@@ -26,22 +26,23 @@ export function listModels(entries, openName) {
 }
 
 export function describeModel(model) {
-  const isHeldOut = model.evaluation.held_out !== false;
-  const score = isHeldOut ? `Held-out ${scoreText(model.score)}` : `${scoreText(model.score)}, not held out`;
+  const measured = scoreText(model.score);
+  const score = model.evaluation.held_out ? `Held-out ${measured}` : `${measured}, not known to be held out`;
   const facts = [model.name, `Version ${model.version}`, `${figure(model.table.rows)} rows`, score];
   document.title = `${model.title} · tabserve`;
   byId("report").href = `${modelPath(model)}/report?version=${model.version}`;
   show("title", model.title);
   show("description", model.description);
   show("facts", facts.map((fact) => el("span", { class: "badge" }, fact)));
-  show("version", hint(model.evaluation.verdict), blendView(model.blend ?? []), historyView(model.history ?? []));
+  show("cautions", model.evaluation.cautions.map((caution) => el("p", { class: "banner warning" }, caution)));
+  show("version", hint(model.evaluation.verdict), blendView(model.blend), historyView(model.history));
 }
 
 function blendView(blend) {
   const rows = blend.map(({ learner, weight }) => {
     return { label: learner, value: weight, text: roundPercent(weight), tone: "neutral" };
   });
-  return rows.length > 0 && [el("h3", {}, "The blend"), barChart(rows, 1)];
+  return [el("h3", {}, "The blend"), barChart(rows, 1)];
 }
 
 function historyView(history) {

@@ -9,7 +9,7 @@ const TOP = 12;
 const BOTTOM = HEIGHT - 54;
 const STRIP_BOTTOM = HEIGHT - 24;
 const STRIP_HEIGHT = 22;
-const PIXELS_A_TICK = 105;
+const PIXELS_A_CHARACTER = 8;
 
 /** About `count` round numbers from `low` to `high`, at least `leastStep` apart. */
 function ticks(low, high, count, leastStep = 0) {
@@ -21,19 +21,38 @@ function ticks(low, high, count, leastStep = 0) {
   return Array.from({ length: last - first + 1 }, (_, index) => (first + index) * step + 0);
 }
 
+/** Powers of ten, from `unit` up. */
+function logTicks(low, high, unit) {
+  const first = Math.ceil(Math.log10(Math.max(low, unit / 2)));
+  const last = Math.floor(Math.log10(high));
+  return Array.from({ length: last - first + 1 }, (_, index) => 10 ** (first + index));
+}
+
+/** As many as have room for their labels. */
+function acrossTicks({ values, spacing, text, leastStep }, width) {
+  const [low, high] = [values[0], values.at(-1)];
+  const powers = spacing.unit ? logTicks(low, high, spacing.unit) : [];
+  if (powers.length > 1) return powers;
+  const characters = ticks(low, high, 8, leastStep).map((tick) => text(tick).length);
+  const labelWidth = PIXELS_A_CHARACTER * (Math.max(3, ...characters) + 2);
+  return ticks(low, high, Math.max(2, width / labelWidth), leastStep);
+}
+
 function scale(low, high, startPixel, endPixel) {
   const pixelsAUnit = (endPixel - startPixel) / (high - low || 1);
   return (value) => startPixel + (value - low) * pixelsAUnit;
 }
 
 /**
- * `across` is `{values, typed, bins, text, leastStep}`. `up` is `{curves, band, threshold, low, high, text}`, where
- * each curve's `heights` and the band's `lower` and `upper` have one number for each of the values.
+ * `across` is `{values, typed, bins, spacing, text, leastStep}`. `up` is `{curves, band, threshold, low, high, text}`,
+ * where each curve's `heights` and the band's `lower` and `upper` have one number for each of the values.
  */
 export function lineChart(width, description, across, up) {
   const { values } = across;
   const right = width - RIGHT;
-  const x = scale(values[0], values.at(-1), LEFT, right);
+  const { place } = across.spacing;
+  const pixelOf = scale(place(values[0]), place(values.at(-1)), LEFT, right);
+  const x = (value) => pixelOf(place(value));
   const y = scale(up.low, up.high, BOTTOM, TOP);
   const path = (heights) => heights.map((height, index) => `${x(values[index])},${y(height)}`);
   const rule = (height, kind) => svg("line", { class: kind, x1: LEFT, x2: right, y1: y(height), y2: y(height) });
@@ -42,10 +61,10 @@ export function lineChart(width, description, across, up) {
     const label = svg("text", { x: LEFT - 8, y: y(tick) + 4, "text-anchor": "end" }, up.text(tick));
     return [rule(tick), label];
   });
-  const tickCount = Math.max(3, width / PIXELS_A_TICK);
-  const xAxis = ticks(values[0], values.at(-1), tickCount, across.leastStep).map((tick) => {
-    const anchor = x(tick) > width - 40 ? "end" : "middle";
-    return svg("text", { x: x(tick), y: HEIGHT - 6, "text-anchor": anchor }, across.text(tick));
+  const xAxis = acrossTicks(across, right - LEFT).map((tick) => {
+    const label = across.text(tick);
+    const furthest = width - (label.length * PIXELS_A_CHARACTER) / 2;
+    return svg("text", { x: Math.min(x(tick), furthest), y: HEIGHT - 6, "text-anchor": "middle" }, label);
   });
   const strip = across.bins.map(({ start, end, density }) => {
     const height = Math.max(1, STRIP_HEIGHT * density);

@@ -42,7 +42,7 @@ function rounded(field, number, round = Math.round) {
   const decimals = Math.max(0, 3 - Math.floor(Math.log10(span)));
   const scaled = Number((number * 10 ** decimals).toPrecision(15));
   const value = round(scaled) / 10 ** decimals + 0; // the sum turns -0 into 0
-  const useGrouping = Math.abs(value) >= 10_000;
+  const useGrouping = Math.max(Math.abs(value), Math.abs(high)) >= 10_000;
   return value.toLocaleString("en-US", { useGrouping, maximumSignificantDigits: 15 });
 }
 

@@ -6,7 +6,7 @@ import { shown } from "./words.js";
 
 const ROLE_HINTS = {
   protected: "Protected: never affects the answer.",
-  exposure: "The exposure: the prediction is proportional to it. 1 if left empty.",
+  exposure: "Scales the prediction. 1 if left empty.",
 };
 
 const controlOf = (field) => byId(`field-${field.name}`);
@@ -36,7 +36,7 @@ function control(field) {
 
 function hintText(field) {
   const sentences = [field.description];
-  if (isNumeric(field) && field.range) sentences.push(`Trained on ${rangeText(field)}.`);
+  if (field.role === "input" && isNumeric(field) && field.range) sentences.push(`Trained on ${rangeText(field)}.`);
   if (!field.required) sentences.push(ROLE_HINTS[field.role] ?? "Optional.");
   return sentences.filter(Boolean).join(" ");
 }

@@ -3,6 +3,7 @@
 const POINTS = 60;
 // If a tail thins out exponentially, this many widths of the bin before it reach about 99% of all rows.
 const TAIL_WIDTHS = 3;
+const CROWDED = 0.15;
 
 /** The stretch that holds nearly all rows: the training range without its long tails. */
 function usualSpan(field) {
@@ -16,17 +17,33 @@ function usualSpan(field) {
   return [low, high];
 }
 
-function evenPoints(low, high) {
-  const step = (high - low) / POINTS;
-  return Array.from({ length: POINTS + 1 }, (_, index) => Math.min(high, low + index * step));
+/**
+ * How values are spaced along an axis: `place` maps a value to a position, and `value` maps it back.
+ * Where half the rows would crowd into one end, the axis turns logarithmic beyond the first bin.
+ */
+export function spacing(field) {
+  const edges = field.distribution?.edges ?? [];
+  const [low, high] = usualSpan(field);
+  const middle = edges[Math.floor(edges.length / 2)];
+  const isCrowded = edges.length > 2 && field.type !== "date" && low >= 0 && middle < CROWDED * high;
+  if (!isCrowded) return { place: (value) => value, value: (place) => place };
+  const unit = edges[0];
+  return { unit, place: (value) => Math.asinh(value / unit), value: (place) => unit * Math.sinh(place) };
+}
+
+function evenPoints(field, low, high) {
+  const { place, value } = spacing(field);
+  const step = (place(high) - place(low)) / POINTS;
+  const inner = Array.from({ length: POINTS - 1 }, (_, index) => value(place(low) + (index + 1) * step));
+  return [low, ...inner, high];
 }
 
 /** Values to try, in order: across the usual span, and on to the typed value if that lies beyond it. */
 export function valuesToTry(field, typed) {
   const [low, high] = usualSpan(field);
-  let values = evenPoints(low, high);
-  if (typed < low) values.push(...evenPoints(typed, low));
-  if (typed > high) values.push(...evenPoints(high, typed));
+  let values = evenPoints(field, low, high);
+  if (typed < low) values.push(...evenPoints(field, typed, low));
+  if (typed > high) values.push(...evenPoints(field, high, typed));
   if (field.type !== "number") values = values.map(Math.round);
   if (Number.isFinite(typed)) values.push(typed);
 
@@ -39,10 +56,11 @@ export function densities(field) {
   if (!field.distribution) return [];
   const { edges, counts } = field.distribution;
   const [low, high] = usualSpan(field);
+  const { place } = spacing(field);
   const bounds = [low, ...edges, high];
   const bins = bounds.slice(1).map((end, index) => {
     const start = bounds[index];
-    return { start, end, density: counts[index] / (end - start) };
+    return { start, end, density: counts[index] / (place(end) - place(start)) };
   });
   const wide = bins.filter((bin) => bin.end > bin.start);
   const densest = Math.max(...wide.map((bin) => bin.density));

@@ -4,8 +4,8 @@ import { classTone, explainedClass } from "./answer.js";
 import { answerRows } from "./api.js";
 import { lineChart } from "./chart.js";
 import { barChart, byId, el, hint, small } from "./dom.js";
-import { choices, isNumeric, rangeText } from "./fields.js";
-import { densities, valuesToTry } from "./spread.js";
+import { choices, rangeText } from "./fields.js";
+import { densities, spacing, valuesToTry } from "./spread.js";
 import { figure, percent, roundPercent, shown } from "./words.js";
 
 const DAY = 86_400_000;
@@ -21,7 +21,8 @@ const dayOf = (text) => Date.parse(String(text).slice(0, 10)) / DAY;
 export function listFields(model, chosen) {
   const inputs = model.fields.filter((field) => field.role === "input");
   const options = inputs.map(({ name }) => el("option", { value: name }, name));
-  const first = inputs.find(({ name }) => name === chosen) ?? inputs.find(isNumeric) ?? inputs[0];
+  const kept = inputs.find(({ name }) => name === chosen);
+  const first = kept ?? inputs.find(({ type }) => type === "number") ?? inputs[0];
   byId("what-if-field").replaceChildren(...options);
   byId("what-if-field").value = first.name;
 }
@@ -74,13 +75,14 @@ async function curveView(model, answer, field, typedValue, answersAt) {
 
   const text = isDate ? isoDate : shown;
   const leastStep = field.type === "number" ? 0 : 1;
-  const across = { values, typed, text, leastStep, bins: densities(field) };
+  const across = { values, typed, text, leastStep, bins: densities(field), spacing: spacing(field) };
   const up = answer.probabilities ? probabilityCurves(model, answer, answers) : predictionCurve(answers);
   const description = describe(up.subject, field);
   const isCut = values[0] > field.range[0] + leastStep || values.at(-1) < field.range[1] - leastStep;
   const notes = [
     up.band && ` The band is the ${roundPercent(answer.interval.level)} interval.`,
     up.threshold <= up.high && " The dashed line is the threshold.",
+    across.spacing.unit && " The scale is logarithmic.",
     isCut && !isDate && ` Most training rows lie in this stretch; all run from ${rangeText(field)}.`,
   ];
   const keys = up.curves.map(({ label, tone }) => el("span", { class: tone }, label));

@@ -19,8 +19,13 @@ def test_every_row_is_in_one_bar_and_one_bin(cells):
 
 
 def test_evenly_spread_whole_numbers_give_even_bars():
-    bars = summarise(NUMBER, np.tile(np.arange(20.0), 50)).bars
-    assert bars == [(f"{start} to {start + 1}", 100) for start in range(0, 20, 2)]
+    bars = summarise(NUMBER, np.tile(np.arange(40.0), 50)).bars
+    assert bars == [(f"{start} to {start + 1}", 100) for start in range(0, 40, 2)]
+
+
+def test_ranges_of_whole_numbers_are_named_by_what_they_hold():
+    labels = distribution(NUMBER, np.tile(np.arange(6.0), 50), most_bins=3).labels
+    assert labels == ("up to 1", "2 to 3", "over 3", "(missing)")
 
 
 @pytest.mark.parametrize(

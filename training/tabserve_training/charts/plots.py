@@ -15,6 +15,8 @@ from tabserve.fields.field import Field
 from tabserve_training.charts.canvas import GUIDE, drawing
 from tabserve_training.data.summaries import label
 
+_SKEWED = 100  # a curve whose last value is this many times its first gets a logarithmic axis
+
 
 def _binned(axes: Axes, predicted: Floats, shown: Floats) -> Floats:
     """Draws `shown` in bins of `predicted`, and returns their centres, `[bins]`."""
@@ -72,6 +74,13 @@ def calibration(axes: Axes, claimed: Floats, came_true: Floats) -> None:
     axes.set(xlabel="predicted probability", ylabel="observed share")
 
 
+def _tick_label(field: Field, value: float) -> str:
+    if field.type == "date":
+        return label(field, value)
+    separator = "," if abs(value) >= 10_000 else ""
+    return f"{value:{separator}.10g}"
+
+
 @drawing
 def response_curve(
     axes: Axes,
@@ -89,9 +98,13 @@ def response_curve(
         axes.legend(lines, ["rows as they are", "this field alone"])
     if field.type == "date":
         axes.xaxis.set_major_locator(MaxNLocator(3))
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda days, _: label(field, days)))
-    elif field.type == "integer":
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+    elif 0 < _SKEWED * positions[0] < positions[-1]:
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    else:
+        are_whole = bool(np.all(positions % 1 == 0))
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=are_whole))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: _tick_label(field, value)))
     low, high = limits
     margin = 0.05 * (high - low) or 1
     axes.set(ylim=(low - margin, high + margin), ylabel=quantity)

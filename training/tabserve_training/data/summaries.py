@@ -13,8 +13,9 @@ from tabserve.common.figures import figure
 from tabserve.fields.field import OTHER, Field
 from tabserve.model.drift import Distribution, count_bins
 
+MISSING = "(missing)"
 SMALL_COUNT = 5
-_HISTOGRAM_BINS = 16
+_HISTOGRAM_BINS = 24
 _SHOWN_CATEGORIES = 10
 _ROWS_A_DRIFT_BIN = 20
 
@@ -85,22 +86,40 @@ def _category_bars(field: Field, present: Floats) -> Bars:
 
 
 def _histogram(field: Field, present: Floats) -> tuple[Bars, tuple[str, ...]]:
+    """A bar runs from its edge up to, but without, the next."""
     # The outermost hundredths go into the end bars, so that an outlier does not flatten the picture.
     low, high = np.quantile(present, (0.01, 0.99), method="nearest")
-    bins = max(3, min(_HISTOGRAM_BINS, len(present) // 10))
-    if np.all(present % 1 == 0) and high - low < 2**31:
-        # Every bar gets as many whole numbers as the next, or the picture would be a comb.
-        width = math.ceil((high - low + 1) / bins)
-        starts = low + width * np.arange(math.ceil((high - low + 1) / width))
-        ends = starts + width - 1
-    else:
-        edges = np.linspace(low, high, bins + 1 if high > low else 2)
-        starts, ends = edges[:-1], edges[1:]
+    if low == high:
+        low, high = present.min(), present.max()
+    are_whole = _are_whole(present)
+    most_bins = max(3, min(_HISTOGRAM_BINS, len(present) // 10))
+    width = _round_width((high - low) / most_bins, are_whole)
+    first = math.floor(low / width)
+    bins = math.floor(high / width) - first + 1
+    has_one_value_a_bar = width == 1 and are_whole
+    if not has_one_value_a_bar:
+        bins += bins % 2  # so that the middle is an edge
+    edges = np.array([float(f"{(first + step) * width:.15g}") for step in range(bins + 1)])
+    counts = np.bincount(edges[1:-1].searchsorted(present, "right"), minlength=bins)
 
-    *counts, _gaps = count_bins(ends[:-1].tolist(), present)
+    starts = edges[:-1]
+    ends = edges[1:] - 1 if are_whole else edges[1:]
     names = [_span(field, start, end) for start, end in zip(starts, ends, strict=True)]
-    ticks = (starts[0], (starts[0] + ends[-1]) / 2, ends[-1])
-    return list(zip(names, counts, strict=True)), tuple(label(field, tick) for tick in ticks)
+    marked = starts if has_one_value_a_bar else edges
+    has_middle = len(marked) % 2 == 1 and len(marked) > 1
+    ticks = [marked[0], marked[len(marked) // 2], marked[-1]] if has_middle else [marked[0], marked[-1]]
+    return list(zip(names, counts.tolist(), strict=True)), tuple(label(field, tick) for tick in ticks)
+
+
+def _are_whole(values: Floats) -> bool:
+    return bool(np.all(values % 1 == 0))
+
+
+def _round_width(least: float, is_whole: bool) -> float:
+    """One, two or five times a power of ten. Whole numbers need a whole width, or their bars would be a comb."""
+    least = max(least, 1 if is_whole else 1e-12)
+    power = 10.0 ** math.floor(math.log10(least))
+    return next(multiple * power for multiple in (1, 2, 5, 10) if multiple * power >= least)
 
 
 def _span(field: Field, start: float, end: float) -> str:
@@ -113,10 +132,11 @@ def distribution(field: Field, values: Floats, most_bins: int = 10) -> Distribut
         labels = _category_labels(field)
         edges = [position + 0.5 for position in range(len(labels) - 1)]
     else:
-        edges = _quantile_edges(values[~np.isnan(values)], most_bins)
-        labels = _range_labels(field, edges)
+        present = values[~np.isnan(values)]
+        edges = _quantile_edges(present, most_bins)
+        labels = _range_labels(field, edges, _are_whole(present))
     counts = count_bins(edges, values)
-    return Distribution(edges=tuple(edges), labels=(*labels, "(missing)"), counts=tuple(counts))
+    return Distribution(edges=tuple(edges), labels=(*labels, MISSING), counts=tuple(counts))
 
 
 def _category_labels(field: Field) -> list[str]:
@@ -137,9 +157,11 @@ def _quantile_edges(present: Floats, most_bins: int) -> list[float]:
     return list(halfway.tolist())
 
 
-def _range_labels(field: Field, edges: list[float]) -> list[str]:
+def _range_labels(field: Field, edges: list[float], are_whole: bool) -> list[str]:
+    """Whole numbers are named by the first and last that a range holds: "2 to 4" rather than "1.5 to 4.5"."""
     if not edges:
         return ["all"]
-    ends = [label(field, edge) for edge in edges]
-    between = [f"{start} to {end}" for start, end in pairwise(ends)]
-    return [f"up to {ends[0]}", *between, f"over {ends[-1]}"]
+    ends = np.floor(edges) if are_whole else np.array(edges)
+    step = 1 if are_whole else 0
+    between = [_span(field, before + step, end) for before, end in pairwise(ends)]
+    return [f"up to {label(field, ends[0])}", *between, f"over {label(field, ends[-1])}"]

@@ -48,6 +48,8 @@ def drivers(dataset: Dataset, model: Model, sample: Indices) -> Drivers:
 
 def _subject(family: Family) -> str:
     first, *others = family.shown.values()
+    if 1 < len(family.shown) < len(family.target.classes):
+        return f"{family.quantity} of each of the first {len(family.shown)} classes"
     if others:
         return f"{family.quantity} of each class"
     return first if first == family.quantity else f"{family.quantity} of “{first}”"

@@ -16,7 +16,7 @@ from tabserve_training.data.summaries import is_categorical
 from tabserve_training.evaluation.audit import large_cohorts
 
 _IMPORTANCE_CELLS = 24_000
-_CURVE_POINTS = 20
+_CURVE_POINTS = 12
 _CURVE_LEVELS = 10
 _ROWS_A_STEP = 200
 

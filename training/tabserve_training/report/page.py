@@ -10,7 +10,7 @@ from tabserve.model.model import Model
 from tabserve.store.manifest import Manifest, Score
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.data.dataset import Dataset
-from tabserve_training.data.summaries import Summary, summarise, title
+from tabserve_training.data.summaries import MISSING, Summary, summarise, title
 from tabserve_training.evaluation.audit import audit, large_cohorts
 from tabserve_training.evaluation.evaluate import HeldOut
 from tabserve_training.evaluation.scores import score_folds
@@ -79,7 +79,9 @@ def _protected_cohorts(dataset: Dataset, held_out: HeldOut) -> Cohorts:
     for field in dataset.fields:
         if field.name in dataset.protected:
             values = dataset.protected[field.name][held_out.rows]
-            cohorts[title(field)] = large_cohorts(field, values)
+            # A few rows that lack the value would often pass for the most favoured group.
+            groups = large_cohorts(field, values)
+            cohorts[title(field)] = {name: rows for name, rows in groups.items() if name != MISSING}
     return cohorts
 
 

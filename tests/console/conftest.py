@@ -6,8 +6,9 @@ from tests.helpers import program
 expect.set_options(timeout=20_000)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """Not for the whole session: while Playwright runs, no other test could start an event loop."""
     quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
     chromium = program("chromium")
     with sync_playwright() as playwright:

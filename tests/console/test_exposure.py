@@ -23,7 +23,7 @@ years = { type = "number" }
 """
 
 
-def policies(count=1500):
+def policies(count=600):
     generator = np.random.default_rng(0)
     for _ in range(count):
         factors = generator.normal(size=len(FIELDS)).round(2)

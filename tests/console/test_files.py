@@ -38,3 +38,6 @@ def test_an_error_points_at_the_control_that_settles_it(page, server):
     page.get_by_label("Date order").select_option("dmy")
     page.get_by_role("button", name="Try z.csv again").click()
     expect(result).to_contain_text("Scored 3 of 3 rows")
+
+    choose(page, to_csv([row | {"prediction": 1} for row in shop_rows(3)]))
+    expect(result).to_contain_text("Set “Prefix for new columns” in the file options.")

@@ -4,6 +4,8 @@ import { scoreFile } from "./api.js";
 import { byId, el, errorMessage, hint, Turns } from "./dom.js";
 import { figure } from "./words.js";
 
+const CLASH = { option: "prefix", cause: "The table already has some of the columns that scoring adds." };
+
 const turns = new Turns();
 let model;
 let lastDownload = "";
@@ -51,7 +53,8 @@ function showScored(file, { text, version, rows, failed }) {
 
 /** Where an option would settle the matter, points at its control. */
 function showFailed(file, error) {
-  const context = error.problems?.[0].ctx;
+  const problem = error.problems?.[0];
+  const context = problem?.type === "column_clash" ? CLASH : problem?.ctx;
   const control = context && byId("file-options").elements[context.option];
   const again = el("button", { class: "button" }, `Try ${file.name} again`);
   again.addEventListener("click", () => score(file));

@@ -47,7 +47,8 @@ export function valuesToTry(field, typed) {
   if (field.type !== "number") values = values.map(Math.round);
   if (Number.isFinite(typed)) values.push(typed);
 
-  const accepted = values.filter((value) => value >= (field.min ?? -Infinity) && value <= (field.max ?? Infinity));
+  const isWithinLimits = (value) => value >= (field.min ?? -Infinity) && value <= (field.max ?? Infinity);
+  const accepted = values.filter((value) => isWithinLimits(value) && !field.missing.includes(value));
   return [...new Set(accepted)].sort((a, b) => a - b);
 }
 

@@ -25,6 +25,7 @@ export function openTrial(opened) {
   model = opened;
   form = new Form(model);
   form.fill(texts);
+  hideCurl();
   listFields(model, isSameModel ? byId("what-if-field").value : null);
   showNoAnswer(hint("Waiting for the server…"));
   if (isSameModel && focusedId) byId(focusedId)?.focus({ preventScroll: true });
@@ -147,7 +148,6 @@ export function watchForm() {
   });
   byId("copy").addEventListener("click", copyCurl);
   byId("what-if-field").addEventListener("change", showWhatIf);
-  addEventListener("hashchange", hideCurl);
 
   // A bar at the foot of the window repeats the answer while its card is out of view.
   const observer = new IntersectionObserver((changes) => {

@@ -16,6 +16,13 @@ const WIDEST_BAND = 4;
 
 const isoDate = (days) => new Date(days * DAY).toISOString().slice(0, 10);
 const dayOf = (text) => Date.parse(String(text).slice(0, 10)) / DAY;
+const atTimeOf = (typedDate, day) => isoDate(day) + (typedDate?.slice(10) ?? "");
+
+/** NaN for a gap, or for text that only the server can read. */
+function typedNumber(field, typed) {
+  if (field.type === "date") return dayOf(typed);
+  return field.missing.includes(typed) ? NaN : Number(typed);
+}
 
 /** Keeps the chosen field if the model still has it. */
 export function listFields(model, chosen) {
@@ -69,9 +76,9 @@ async function choicesView(model, answer, field, typed, answersAt) {
 
 async function curveView(model, answer, field, typedValue, answersAt) {
   const isDate = field.type === "date";
-  const typed = isDate ? dayOf(typedValue) : typedValue;
+  const typed = typedNumber(field, typedValue);
   const values = valuesToTry(field, typed);
-  const answers = await answersAt(isDate ? values.map(isoDate) : values);
+  const answers = await answersAt(isDate ? values.map((day) => atTimeOf(typedValue, day)) : values);
 
   const text = isDate ? isoDate : shown;
   const leastStep = field.type === "number" ? 0 : 1;

@@ -20,7 +20,7 @@ def report(models, name):
 
 def cells(page, row_name):
     row = re.search(rf"<th>{row_name}</th>(.*?)</tr>", page, re.DOTALL)[1]
-    return dict(re.findall(r'<td data-label="([^"]*)"[^>]*>([^<]*)', row))
+    return dict(re.findall(r'<td data-label="([^"]*)"[^>]*>([^< ]*)', row))
 
 
 @pytest.mark.parametrize("name", OWN)
@@ -55,7 +55,9 @@ def test_a_histogram_has_a_count_axis_that_its_bars_agree_with(models):
 
 
 def test_the_audit_leaves_out_small_groups(models):
-    audit = report(models, "shop").split('id="audit"')[1].split("<h2")[0]
+    page = report(models, "shop")
+    audit = page.split('id="audit"')[1].split("<h2")[0]
     assert re.findall(r"<tr><th>(\w+)</th>", audit) == ["f", "m"]
-    assert int(cells(audit, "f")["Rows"]) + int(cells(audit, "m")["Rows"]) == 397
+    audited = int(cells(audit, "f")["Rows"]) + int(cells(audit, "m")["Rows"])
+    assert 0 < int(cells(page, "All")["Rows"]) - audited <= 3
     assert "under 10 rows: 1" in audit

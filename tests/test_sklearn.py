@@ -10,6 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tabserve.sklearn import TabserveClassifier, TabserveRegressor
+from tests.quick import learn_only_linear
 
 TINY = {"extends": "network", "members": 2, "steps": 60}
 GENERATOR = np.random.default_rng(0)
@@ -26,7 +27,8 @@ def test_a_frame_with_text_fits_pickles_and_refuses_no_unforeseen_row():
         fitted.predict(FRAME[["plan", "size"]])
 
 
-def test_a_pipeline_is_cross_validated():
+def test_a_pipeline_is_cross_validated(monkeypatch):
+    learn_only_linear(monkeypatch)
     pipeline = make_pipeline(StandardScaler(), TabserveClassifier(recipe=TINY))
     labels = np.where(FRAME["size"] > 25, "large", "small")
     assert cross_val_score(pipeline, FRAME[["size"]], labels, cv=2, scoring="roc_auc").min() > 0.95
@@ -39,6 +41,7 @@ def test_a_family_must_suit_the_target(family, message):
 
 
 @pytest.mark.slow
-@parametrize_with_checks([TabserveRegressor(recipe=TINY), TabserveClassifier(recipe=TINY)])
-def test_the_estimator_checks(estimator, check):
+@parametrize_with_checks([TabserveRegressor(), TabserveClassifier()])
+def test_the_estimator_checks(estimator, check, monkeypatch):
+    learn_only_linear(monkeypatch)
     check(estimator)

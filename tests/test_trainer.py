@@ -6,16 +6,15 @@ import pytest
 
 import tabserve
 from tabserve.store.folder import Store
-from tabserve_training.spec import recipes
 from tests.helpers import serving
 from tests.manual import blocks, run_shown
-
-TINY = {"extends": "network", "members": 2, "steps": 60}
+from tests.quick import learn_only_linear
 
 
 @pytest.fixture
 def sales(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    learn_only_linear(monkeypatch)
     generator = np.random.default_rng(0)
     frame = pd.DataFrame({"size": generator.uniform(1, 50, 300), "plan": generator.choice(["basic", "gold"], 300)})
     price = frame["size"] + 30 * (frame["plan"] == "gold") + generator.normal(size=300)
@@ -39,9 +38,7 @@ def test_a_wrong_option_is_named_before_anything_is_written(sales, tmp_path, opt
 
 
 @pytest.mark.slow
-def test_the_documented_training_and_estimator(sales, tmp_path, monkeypatch, capsys):
-    short = recipes.network_recipe(300).model_copy(update={"members": 2, "steps": 60})
-    monkeypatch.setattr(recipes, "default_recipe", lambda rows: short)
+def test_the_documented_training_and_estimator(sales, tmp_path, capsys):
     names = {"sales": sales}
     for heading in ("Train", "scikit-learn"):
         exec(blocks("python.md", heading, "python")[0], names)
@@ -59,8 +56,8 @@ def test_the_documented_life_after_going_live(sales, tmp_path):
     loans[200:].to_csv("2011.csv", index=False)
     loans[200:250][["loan_id", "defaulted"]].to_csv("outcomes.csv", index=False)
     loans[:200].to_csv("loans.csv", index=False)
-    tabserve.train("loans.csv", "defaulted", ignore="loan_id", protect="sex", recipe=TINY)
-    second = tabserve.train(loans[:200], name="loans", recipe=TINY, seed=1)
+    tabserve.train("loans.csv", "defaulted", ignore="loan_id", protect="sex")
+    second = tabserve.train(loans[:200], name="loans", seed=1)
     assert (second.version, Store(tmp_path / "models").current("loans")) == (2, 1)
     with serving("--decision-log", "decisions", cwd=tmp_path) as server:
         server.predict("loans", loans[200:].drop(columns="defaulted").to_dict("records"), explain=True)

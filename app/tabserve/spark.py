@@ -35,19 +35,24 @@ def score(
     the job runs changes nothing.
     """
     stored = load(name, version, models)
-    used = sorted(match_header(stored.fields, frame.columns).values())
-    names = added_names(stored, frame.columns, explain=explain, prefix=prefix)
+    header = frame.columns
+    used = sorted(set(match_header(stored.fields, header).values()))
+    used_names = [header[position] for position in used]
+    names = added_names(stored, header, explain=explain, prefix=prefix)
     added = dict(zip(names, stored.table_columns(explain=explain).values(), strict=True))
     shared = frame.sparkSession.sparkContext.broadcast(replace(stored.bundle, report=b""))
 
     def score_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         model = Model(shared.value.manifest, shared.value.tensors)
         for batch in batches:
-            inputs = pa.Table.from_batches([batch.select(used)])
+            inputs = pa.Table.from_batches([batch.select(used)]).rename_columns(used_names)
             scored = score_frame(model, inputs, explain=explain, prefix=prefix)
             for column, kind in added.items():
                 batch = batch.append_column(column, scored[column].cast(_ARROW_TYPES[kind]).combine_chunks())
             yield batch
 
+    # Spark looks each column up by name here, which fails on one that holds a dot or is repeated.
+    numbered = frame.toDF(*(f"given_{position}" for position in range(len(header))))
     added_fields = [StructField(column, _SPARK_TYPES[kind]) for column, kind in added.items()]
-    return frame.mapInArrow(score_batches, StructType([*frame.schema, *added_fields]))
+    result = numbered.mapInArrow(score_batches, StructType([*numbered.schema, *added_fields]))
+    return result.toDF(*header, *added)

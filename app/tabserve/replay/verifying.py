@@ -13,7 +13,7 @@ from tabserve.replay.reading import Batch, Findings
 from tabserve.store.stored import StoredModel
 
 _RELATIVE_TOLERANCE = 1e-7
-_SHARE_OF_LOAD_TOLERANCE = 2e-5
+_LAST_DIGITS = 2.5  # another processor or batch size may round the other way, and an effect spans two answers
 _ABSENT = "nothing"
 
 
@@ -43,10 +43,8 @@ class Verification:
 def _first_difference(model: StoredModel, logged: dict[str, Any], answer: dict[str, Any] | InvalidInput) -> str | None:
     if isinstance(answer, InvalidInput):
         return f"the inputs are refused. {answer}"
-    # The bundle's tolerance is in the target's units. This share of it is one step of an answer's last digit,
-    # which another processor or batch size may round the other way.
-    last_digit = _SHARE_OF_LOAD_TOLERANCE * model.manifest.replay.tolerance
-    return next(_differences(model.identity | logged, model.identity | answer, "answer", last_digit), None)
+    tolerance = _LAST_DIGITS * model.last_digit
+    return next(_differences(model.identity | logged, model.identity | answer, "answer", tolerance), None)
 
 
 def _differences(logged: Any, computed: Any, path: str, tolerance: float) -> Iterator[str]:

@@ -14,6 +14,7 @@ from tabserve.families.outcomes import Outcomes
 from tabserve.families.target import Target
 from tabserve_training.assessment.comparison import differences
 from tests.helpers import ROOT, SCRIPT, run, shared
+from tests.quick import learn_only_linear
 
 MODELS = ROOT / "tests/store/format_1/models"
 TABLE = ROOT / "tests/store/format_1/table.csv"
@@ -101,13 +102,14 @@ def test_the_limits_of_a_difference_hold_the_truth_95_times_in_100():
 
 
 @pytest.mark.slow
-def test_exposure_and_weights_count_and_the_page_keeps_words_as_text(tmp_path):
+def test_exposure_and_weights_count_and_the_page_keeps_words_as_text(tmp_path, monkeypatch):
+    learn_only_linear(monkeypatch)
     generator = np.random.default_rng(0)
     years, risk, weight = generator.uniform(0.1, 1, (3, 600))
     kind = generator.choice([SCRIPT, "van"], 600)
     claims = generator.poisson(8 * years * risk)
     table = pl.DataFrame({"years": years, "risk": risk, "w": weight, "kind": kind, "claims": claims})
-    options = {"family": "poisson", "exposure": "years", "weight": "w", "recipe": TINY, "models": tmp_path}
+    options = {"family": "poisson", "exposure": "years", "weight": "w", "models": tmp_path}
     model = tabserve.train(table[:400], "claims", name="motor", **options)
     table[400:].write_parquet(tmp_path / "new.parquet")
 
@@ -124,8 +126,8 @@ def test_exposure_and_weights_count_and_the_page_keeps_words_as_text(tmp_path):
 
 @pytest.mark.slow
 def test_lending_club_to_2009_and_to_2010_are_compared_on_2011(tmp_path):
-    known = pl.read_csv(shared("lending-club-2007-2010.csv.gz"), infer_schema=False)
-    later = shared("lending-club-2011.csv.gz")
+    known = pl.read_csv(shared("tables/lending-club-2007-2010.csv.gz"), infer_schema=False)
+    later = shared("tables/lending-club-2011.csv.gz")
     for table in (known.filter(~pl.col("issue_d").str.contains("2010")), known):
         tabserve.train(table, "defaulted", name="loans", recipe=TINY, models=tmp_path)
     found = figures("loans", later, *BOTH, models=tmp_path)

@@ -71,6 +71,6 @@ def test_the_documented_life_after_going_live(sales, tmp_path):
     assert "Decisions that flip" in changed
     exec(blocks(page, "Evaluate", "python")[0], {})
     compared, joined = (run_shown(command, tmp_path) for command in blocks(page, "Evaluate", "sh"))
-    assert "Version 2 less version 1" in compared and "audit: sex" in compared
+    assert "Version 2 less version 1" in compared and "audit: sex" in compared.lower()
     assert json.loads(joined)["rows"] == 50
     assert "promote" in run_shown(blocks(page, "History", "sh")[0], tmp_path)

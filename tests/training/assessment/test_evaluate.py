@@ -128,7 +128,7 @@ def test_exposure_and_weights_count_and_the_page_keeps_words_as_text(tmp_path, m
 def test_lending_club_to_2009_and_to_2010_are_compared_on_2011(tmp_path):
     known = pl.read_csv(shared("tables/lending-club-2007-2010.csv.gz"), infer_schema=False)
     later = shared("tables/lending-club-2011.csv.gz")
-    for table in (known.filter(~pl.col("issue_d").str.contains("2010")), known):
+    for table in (known, known.filter(pl.col("issue_d") < "2010")):  # the spec must list the categories of both
         tabserve.train(table, "defaulted", name="loans", recipe=TINY, models=tmp_path)
     found = figures("loans", later, *BOTH, models=tmp_path)
 

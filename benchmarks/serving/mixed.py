@@ -98,7 +98,8 @@ def _number(pattern: str, text: str) -> int:
 def report(quiet: list[float], outcome: Outcome, status: int) -> None:
     rows = []
     for name, endings in outcome.endings.items():
-        rows.append([name, ", ".join(f"{count:,} × {ending}" for ending, count in endings.most_common())])
+        counts = [f"{count:,} × {ending}" for ending, count in endings.most_common()]
+        rows.append([name, ", ".join(counts)])
     print_table("How the other clients' visits ended", ["Client", "Endings"], rows)
 
     memory = 1024 * _number(r"limits: .* memory: (\d+)Gi", _POD)

@@ -74,7 +74,8 @@ def print_targets(rounds: list[Round], soaked: tuple[float, float] | None) -> No
     if peers := [peer for peer in _PEERS if peer in rounds[0]]:
         best = min(peers, key=lambda peer: _middle(rounds, peer, "p99"))
         targets.append(Target(f"p99 / the best peer's ({TITLES[best]})", "p99", "small", best, 1, at_most=True))
-    rows = [_judged(target, rounds) for target in targets if {target.ours, target.theirs} <= rounds[0].keys()]
+    were_run = rounds[0].keys()
+    rows = [_judged(target, rounds) for target in targets if {target.ours, target.theirs} <= were_run]
     if soaked:
         before, after = soaked
         label = f"Resident MB before and after {SOAK_REQUESTS:,} requests"

@@ -97,7 +97,10 @@ async def _refuse(request: Request, error: Exception) -> Response:
             return RedirectResponse(root + "/")  # the console's relative addresses need the slash
         return message_response(path, error.detail, error.status_code, dict(error.headers or {}))
     if isinstance(error, RequestValidationError):
-        problems = [Problem(each["type"], each["loc"][1:], each["msg"], each["input"]) for each in error.errors()]
+        problems = []
+        for cause in error.errors():
+            name = cause["loc"][1:]  # without "query" or "path"
+            problems.append(Problem(cause["type"], name, cause["msg"], cause["input"]))
         error = BadQuery(problems)
     assert isinstance(error, TabserveError)
     return error_response(path, error)

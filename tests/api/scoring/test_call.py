@@ -7,6 +7,13 @@ import pytest
 from tests.api.wire import CLAIMS, total
 from tests.helpers import run, serving, to_csv
 
+MANY_CLASSES = """
+table = { path = "data.csv" }
+target = { column = "kind", task = "multiclass" }
+fields.size = { type = "number" }
+recipes.tiny = { hidden = [16], epochs = 5, learning_rate = 0.03 }
+"""
+
 
 def test_an_answer_over_the_limit_is_refused_and_observed_by_nothing(tmp_path):
     rows = [{"claims": 13}] * 60_000
@@ -39,8 +46,7 @@ def test_a_model_of_many_classes_stays_within_the_pods_memory(tmp_path):
     project.mkdir()
     rows = [{"size": number / 7, "kind": f"kind {number // 20}"} for number in range(2000)]
     (project / "data.csv").write_text(to_csv(rows))
-    spec = '[table]\npath = "data.csv"\n[target]\ncolumn = "kind"\n[recipes.tiny]\nhidden = [16]\nepochs = 20\n'
-    (project / "model.toml").write_text(spec)
+    (project / "model.toml").write_text(MANY_CLASSES)
     run("train", "many", "--recipe", "tiny", "--models", tmp_path)
 
     def post_each_way(count):

@@ -30,7 +30,7 @@ def worker_ids(server):
     return [child for child in ids if b"spawn_main" in Path(f"/proc/{child}/cmdline").read_bytes()]
 
 
-@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("workers", [pytest.param(1, marks=pytest.mark.slow), 2])
 def test_sigterm_finishes_what_is_in_flight_but_does_not_wait_for_a_stalled_upload(workers):
     with serving("--examples", "--workers", workers, "--client-seconds", 600, "--stop-seconds", 600) as server:
         wait_for_workers(server, workers)
@@ -49,6 +49,7 @@ def test_at_the_deadline_the_server_stops_whatever_is_in_flight():
         assert statuses(connection) == []
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_replaced_and_none_outlives_a_killed_parent(tmp_path):
     with serving("--examples", "--workers", 2, env={"TMPDIR": str(tmp_path)}) as server:
         wait_for_workers(server, 2)

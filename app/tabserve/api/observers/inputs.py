@@ -54,15 +54,16 @@ class LoggedInputs:
     def encode(self, rows: Rows, given: Given) -> list[bytes]:
         """A JSON object for each row. A gap is NaN here, which orjson writes as null."""
         names = self._names
-        objects: list[dict[str, object]] = [dict(zip(names, row, strict=True)) for row in rows.values.tolist()]
+        values = rows.values.tolist()
+        objects = [dict(zip(names, row, strict=True)) for row in values]
         for field in self._converted:
             for entry in objects:
                 entry[field.name] = _typed(field, entry[field.name])
         if rows.exposure is not None:
             _fill(objects, self._exposures[0], rows.exposure.tolist())
         for field in self._as_given:
-            cells = given.get(field.name)
-            _fill(objects, field.name, [None] * len(objects) if cells is None else list(map(_text, cells)))
+            cells = given.get(field.name, [None] * len(objects))
+            _fill(objects, field.name, [_text(cell) for cell in cells])
         return list(map(orjson.dumps, objects))
 
 

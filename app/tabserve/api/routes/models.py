@@ -14,7 +14,8 @@ from tabserve.api.scoring.served import Served
 from tabserve.api.service import Service
 
 _REPORT_POLICY = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}
-_FAILURES: dict[int | str, dict[str, Any]] = {status: ERROR_RESPONSES[status] for status in ("404", "422", "503")}
+_STATUSES = ("404", "422", "503")
+_FAILURES: dict[int | str, Any] = {status: ERROR_RESPONSES[status] for status in _STATUSES}
 
 
 def model_routes(service: Service) -> APIRouter:

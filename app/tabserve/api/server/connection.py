@@ -140,7 +140,7 @@ class Connection(asyncio.Protocol):
         self.data_received(b"\r\n".join([*lines, b"", rest]))
 
     def _check_head_size(self) -> None:
-        size = len(self._url) + sum(len(name) + len(value) for name, value in self._headers)
+        size = len(self._url) + len(header_lines(self._headers))
         if size > _MAX_HEAD_BYTES:
             raise _HeadTooLarge
 

@@ -89,8 +89,9 @@ def _binary_cells(tensor: Input, raw: memoryview, count: int) -> Cells:
     if tensor.datatype == "BYTES":
         return _binary_strings(tensor, raw, count)
     dtype = element_type(tensor.datatype)
-    if len(raw) != count * dtype.itemsize:
-        raise tensor.refusal(f"has {len(raw)} bytes, but {count} of {tensor.datatype} need {count * dtype.itemsize}")
+    needed = count * dtype.itemsize
+    if len(raw) != needed:
+        raise tensor.refusal(f"has {len(raw)} bytes, but {count} of {tensor.datatype} need {needed}")
     return np.frombuffer(raw, dtype)
 
 

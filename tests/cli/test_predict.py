@@ -1,6 +1,12 @@
-import polars as pl
+import signal
+import subprocess
+from contextlib import suppress
+from pathlib import Path
 
-from tests.helpers import MODELS, from_csv, run
+import polars as pl
+import pytest
+
+from tests.helpers import MODELS, TABSERVE, eventually, from_csv, run
 
 
 def predict(*arguments, **options):
@@ -33,3 +39,29 @@ def test_a_value_can_be_declared_a_gap(tmp_path):
     (file := tmp_path / "t.csv").write_text("notes\nzone,claims\na,99\nb,6\n")
     rows = from_csv(predict(file, "--missing", "claims=99", "--header-row", 2, status=1).stdout)
     assert ["is required" in row["error"] for row in rows] == [True, False]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not Path("/proc/self/fd").exists(), reason="open files are listed in /proc")
+@pytest.mark.parametrize(("ending", "output"), [("SIGTERM", "scored.parquet"), ("SIGKILL", "scored.csv")])
+def test_a_killed_command_stops_and_leaves_nothing(tmp_path, ending, output):
+    table = tmp_path / "t.csv"
+    pl.concat([pl.read_csv(MODELS / "california-housing" / "data.csv.gz")] * 5).write_csv(table)
+    command = [TABSERVE, "predict", "california-housing", table, "--explain", "-o", tmp_path / output]
+    with subprocess.Popen([*command, "--models", MODELS], stderr=subprocess.PIPE) as process:
+        try:
+            eventually(lambda: is_scoring(process.pid, table), seconds=60)
+            process.send_signal(getattr(signal, ending))
+            assert b"Traceback" not in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+    assert process.returncode != 0
+    assert list(tmp_path.iterdir()) == [table]
+
+
+def is_scoring(pid, table):
+    """Whether the process has both the table and an output beside it open."""
+    with suppress(OSError):
+        opened = {descriptor.readlink() for descriptor in Path(f"/proc/{pid}/fd").iterdir()}
+        return sum(path.parent == table.parent for path in opened) == 2
+    return False

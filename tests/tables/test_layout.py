@@ -33,7 +33,7 @@ def test_the_header_row_can_be_named():
 @pytest.mark.parametrize("expected", [(), ("Population",)])
 @pytest.mark.parametrize(
     "header",
-    ["GEO,B01_001E,B19_013E\nArea,Population,Median income\n", "Area,Population,Median income\n,people,USD\n"],
+    ["GEO,B01_001E,B19_013E\nArea,Population,Median income\n", "Area,Population,Median income\n,-,USD\n"],
 )
 def test_a_header_in_two_rows_gives_the_names(header, expected):
     table = read(header + BODY, expected)
@@ -50,3 +50,9 @@ def test_only_blank_lines_and_the_empty_rows_at_the_end_are_no_records():
     found = first_values("size,ref\n,\n1,a\n\n  \n,\n2,b\nTotal,\n,\n,\n", field("size", optional=True))
     assert found == [None, 1, None, 2, "This line is a total or a footnote, not a record."]
     assert first_values('size\n1\n\n""\n2\n""\n', field("size", optional=True)) == [1, None, 2, None]
+
+
+def test_words_in_unused_columns_do_not_make_a_record_a_header():
+    content = "ref,size,cost\nr,big,dear\n" + BODY
+    assert first_values(content, field("ref", "category", open=True))[0] == 0
+    assert "second row of the header" in first_values(content, field("size"))[0]

@@ -88,7 +88,8 @@ def inspect(
     fields, pictures = [], []
     for summary in found.summaries:
         field = summary.field
-        fields.append([field.column, field.name, _kind(field), f"{summary.missing:,}", shorten(field.accepts)])
+        gaps = f"{summary.missing:,}"
+        fields.append([field.column, field.name, _kind(field), gaps, shorten(field.accepts)])
         statistics = [summary.statistics.get(name, "") for name in _STATISTICS]
         histogram = _histogram([count for _, count in summary.bars])
         if summary.is_categorical:

@@ -96,7 +96,7 @@ def _cores() -> int:
 
 def _with_marks(fields: Sequence[Field], stated: Sequence[str]) -> list[Field]:
     """The fields, with each VALUE or COLUMN=VALUE of --missing as one more mark for a gap."""
-    marks: list[list[str]] = [[] for _ in fields]
+    marks = [list(field.missing) for field in fields]
     index = HeaderIndex([field.column for field in fields])
     for text in stated:
         column, _, value = text.rpartition("=")
@@ -104,7 +104,7 @@ def _with_marks(fields: Sequence[Field], stated: Sequence[str]) -> list[Field]:
         for position in owners or range(len(fields)):
             marks[position].append(value if owners else text)
     pairs = zip(fields, marks, strict=True)
-    return [field.model_copy(update={"missing": (*field.missing, *added)}) for field, added in pairs]
+    return [field.model_copy(update={"missing": tuple(own)}) for field, own in pairs]
 
 
 def _protect_input(file: Path, output: Path, has_title: bool) -> None:

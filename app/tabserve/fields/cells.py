@@ -25,7 +25,9 @@ from tabserve.fields.units import DURATION, PERCENT, decimal_shift, foreign_sign
 GAPS = frozenset({"", "?", "na", "n/a", "#n/a", "null", "none", "-", "."})
 """What people write for a missing number or date. In a category only a blank is a gap."""
 
-FLAG_CODES = dict.fromkeys(("1", "true", "t", "yes", "y"), 1.0) | dict.fromkeys(("0", "false", "f", "no", "n"), 0.0)
+_YES = ("1", "true", "t", "yes", "y")
+_NO = ("0", "false", "f", "no", "n")
+FLAG_CODES = dict.fromkeys(_YES, 1.0) | dict.fromkeys(_NO, 0.0)
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?")
 _LARGEST = 1e300
 

@@ -19,7 +19,7 @@ from tabserve.tables.formats import Formats
 from tabserve.tables.frame_cells import frame_cells, frame_header
 from tabserve.tables.numbers import FIRM_POINT
 from tabserve.tables.options import ReadOptions
-from tabserve.tables.table import Table
+from tabserve.tables.table import SECOND_HEADER_FAULT, Table
 
 _MOST_UNSETTLED = 0.5  # with more of a column's cells in doubt, one message serves better than one a row
 
@@ -113,7 +113,9 @@ class _FieldReader:
         columns = {field.name: self._as_sent(field, position, batch) for field, position in self._read}
         checked = self.validator.columns(columns, len(batch))
         for row, fault in batch.faults_by_row().items():
-            checked.problems[row] = [Problem("bad_row", (), fault)]
+            # That guess rests on columns which the model may not read, so it only rewords a refusal.
+            if fault != SECOND_HEADER_FAULT or row in checked.problems:
+                checked.problems[row] = [Problem("bad_row", (), fault)]
         return checked
 
     def _as_sent(self, field: Field, position: int, batch: Batch) -> Cells | Distinct:

@@ -46,10 +46,12 @@ def parse_date(cell: str, order: DateOrder, first_year: int = FIRST_YEAR) -> dat
             return _year_first(match)
         if match := _YEAR_LAST.fullmatch(text):
             day, month = match.group(1, 3) if order == "dmy" else match.group(3, 1)
-            return _at(f"{_full_year(match['year'], first_year)}-{month:0>2}-{day:0>2}", match["time"])
+            year = _full_year(match["year"], first_year)
+            return _at(f"{year}-{month:0>2}-{day:0>2}", match["time"])
         if match := _NAMED.fullmatch(text):
             day_and_month = text[: match.start("year")].rstrip("-/, ")
-            named = parser.parse(f"{day_and_month} {_full_year(match['year'], first_year)}", dayfirst=True)
+            year = _full_year(match["year"], first_year)
+            named = parser.parse(f"{day_and_month} {year}", dayfirst=True)
             return _at(named.date().isoformat(), match["time"])
         if _NUMBER.fullmatch(text):
             return moment_from_number(float(text))

@@ -73,8 +73,13 @@ def _merit(dialect: Dialect, head: Sequence[str], wanted: set[str]) -> tuple[int
         tabs_suffice = head[0].rstrip().count("\t") == width - 1
         if even < 0.8 * len(rows) or not numeric or is_punctuated or tabs_suffice:
             return None
-    names = max(len(wanted.intersection(map(letters, row[:_JUDGED_CELLS]))) for row in rows) if wanted else 0
+    names = max(_count_names(row, wanted) for row in rows)
     return names, even, numeric
+
+
+def _count_names(row: list[str], wanted: set[str]) -> int:
+    found = map(letters, row[:_JUDGED_CELLS]) if wanted else ()
+    return len(wanted.intersection(found))
 
 
 def _split(dialect: Dialect, head: Sequence[str]) -> list[list[str]]:

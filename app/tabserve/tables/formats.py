@@ -40,6 +40,11 @@ class Votes:
     """The line and text of the first of them."""
     has_ambiguous_comma: bool = False
 
+    @property
+    def are_many(self) -> bool:
+        """A few look-alikes, such as "1,2" in a column of notes, say nothing about the file."""
+        return self.counts.total() > self.rows / 10
+
     def lead(self, reading: str) -> int:
         return 2 * self.counts[reading] - self.counts.total()
 
@@ -113,8 +118,7 @@ class Formats:
             return MarkVerdict(self._options.decimal, is_unchallenged=True)
         habit, own = self._habit, self._marks[position]
         own_lead = own.lead(habit.mark)
-        # A few look-alikes, such as "1,2" in a column of notes, say nothing about the file.
-        pool = [votes for votes in self._marks.values() if votes is own or votes.counts.total() > votes.rows / 10]
+        pool = [votes for votes in self._marks.values() if votes is own or votes.are_many]
         lead = own_lead if abs(own_lead) >= _CLEAR_LEAD else sum(votes.lead(habit.mark) for votes in pool)
         if habit.is_firm and own_lead >= 0 and (lead >= 0 or not own.has_ambiguous_comma):
             return MarkVerdict(habit.mark, is_unchallenged=lead >= 0)

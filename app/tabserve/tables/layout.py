@@ -108,18 +108,21 @@ class _Head:
         """Units or codes under the names: words in several columns of numbers, and no number."""
         if position + 1 >= len(self._rows):
             return False
-        cells = [cell for cell in self._value_cells(position) if fold(cell) not in GAPS]
-        return len(cells) > 1 and not any(map(_is_value, cells))
+        cells = self._value_cells(position)
+        has_word = any(fold(cell) not in GAPS for cell in cells)
+        return has_word and _filled(cells) > 1 and not any(map(_is_value, cells))
 
     def _row_with_names(self, first_data: int | None) -> int | None:
         """The row that holds most of the expected names."""
         if not self._wanted:
             return None
         best, best_rank = None, (1, 0)
-        for position, row in enumerate(self._rows[: max((first_data or 0) + 1, _HEADER_DEPTH)]):
+        depth = max(_HEADER_DEPTH, (first_data or 0) + 1)
+        half_full = _filled(self._rows[-1]) / 2
+        for position, row in enumerate(self._rows[:depth]):
             names = len(self._wanted.intersection(map(letters, row)))
             # An export's details, such as "Target,revenue", are narrower than the table that follows.
-            is_detail = names == 1 and _filled(row) * 2 < _filled(self._rows[-1]) and len(row) != self._width
+            is_detail = names == 1 and _filled(row) < half_full and len(row) != self._width
             rank = names, _filled(row)
             if rank > best_rank and not is_detail:
                 best, best_rank = position, rank

@@ -22,6 +22,15 @@ _CURRENCY_WORDS = r"USD|EUR|GBP|CHF|SEK|NOK|DKK|PLN|AUD|CAD|NZD|INR|JPY|CNY|KRW|
 SIGN = rf"(?:[A-Z]{{0,2}}[$€£¥₩₹₽₺₪฿₫]|{_CURRENCY_WORDS}|%)"
 _LOOKS_NUMERIC = re.compile(rf"[-+−(]?\s*{SIGN}?\s*[-+−]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?\s*{SIGN}?[-)]?")
 _LONGEST_NUMBER = 60
+_SPACED_GROUP = "(?:[ '’]([0-9]{3}))"
+_TO_DIGITS = (
+    ("−", "-"),
+    (r"^(\p{Sc}\s*-|-\s*\p{Sc})$", "0"),  # a spreadsheet's accounting format shows zero so
+    (rf"^([-+(]?)\s*{SIGN}\s*", "$1"),
+    (rf"\s*{SIGN}(\)?)$", "$1"),
+    (r"^\(([0-9.,' ]+)\)$|^([0-9][0-9.,' ]*)-$", "-$1$2"),  # a ledger's negatives
+    (rf"^([-+]?[0-9]{{1,3}}){_SPACED_GROUP}{_SPACED_GROUP}?{_SPACED_GROUP}?", "$1$2$3$4"),
+)
 
 
 def _pattern(mark: str, separator: str) -> str:
@@ -166,13 +175,7 @@ def _digits(written: pl.Series) -> pl.Series:
     """Only the minus, digits, points and commas."""
     if _is_bare(written):
         return written
-    return (
-        written.str.normalize("NFKC")
-        .str.strip_chars()
-        .str.replace("−", "-", literal=True)
-        .str.replace(r"^(\p{Sc}\s*-|-\s*\p{Sc})$", "0")  # a spreadsheet's accounting format shows zero so
-        .str.replace(rf"^([-+(]?)\s*{SIGN}\s*", "$1")
-        .str.replace(rf"\s*{SIGN}(\)?)$", "$1")
-        .str.replace(r"^\(([0-9.,' ]+)\)$|^([0-9][0-9.,' ]*)-$", "-$1$2")
-        .str.replace(r"^([-+]?[0-9]{1,3})(?:[ '’]([0-9]{3}))(?:[ '’]([0-9]{3}))?(?:[ '’]([0-9]{3}))?", "$1$2$3$4")
-    )
+    text = written.str.normalize("NFKC").str.strip_chars()
+    for pattern, replacement in _TO_DIGITS:
+        text = text.str.replace(pattern, replacement)
+    return text

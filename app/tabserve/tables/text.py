@@ -25,6 +25,7 @@ from tabserve.tables.source import Source
 
 # Python also has codecs such as punycode, whose time grows with the square of the text.
 _FILE_ENCODING = re.compile(r"(ascii|utf-(8|16|32)|cp|iso8859|gb|big5|euc|shift_jis|koi8|mac|tis).*")
+_BLANK_LINE = re.compile(r"^[^\S\n]*$", re.MULTILINE)
 _EXAMINED_BYTES = 2**25
 _HEAD_LINES = 60
 _BLOCK_CHARACTERS = 2**20
@@ -138,7 +139,8 @@ def _records(lines: Iterable[str], first_line: int, dialect: Dialect) -> Iterato
 def _swallowed_rows(cells: list[str], delimiter: str) -> bool:
     """Two stray quotes make valid CSV, with one cell whose inner lines are shaped just like rows."""
     inner = [line for cell in cells for line in cell.splitlines()[1:-1] if line.strip()]
-    return len(inner) > 1 and all(0 < line.count(delimiter) == len(cells) - 1 for line in inner)
+    widths = {line.count(delimiter) + 1 for line in inner}
+    return len(inner) > 1 and len(cells) > 1 and widths == {len(cells)}
 
 
 def _batch(records: list[Record], header: Sequence[str]) -> Batch:
@@ -185,7 +187,9 @@ def _regular_batch(block: str, first_line: int, width: int, dialect: Dialect) ->
 
 def _is_simple(body: str, width: int, delimiter: str) -> bool:
     """Whether quotes only enclose whole cells within a line, and nothing else could be read in two ways."""
-    if "\r" in body or body.startswith("\ufeff") or (width == 1 and re.search(r"(^|\n)[^\S\n]*(\n|$)", body)):
+    if "\r" in body or body.startswith("\ufeff"):
+        return False
+    if width == 1 and _BLANK_LINE.search(body):
         return False
     if '"' not in body:
         return True

@@ -1,5 +1,6 @@
 import pytest
 
+from tabserve.tables.options import TableError
 from tests.tables.files import xlsx
 from tests.training.data.drafts import NOISE, ROWS, drafted, inferred
 
@@ -37,3 +38,9 @@ def test_a_field_remembers_its_percent_scale():
     assert (share.percent, share.unit, share.range) == ("fraction", None, (0, 0.49))
     _, share, _ = inferred("share", lambda n: f"{n % 50}%")
     assert (share.percent, share.unit, share.range) == ("points", "%", (0, 49))
+
+
+def test_a_target_that_is_only_partly_shown_as_percentages_is_refused():
+    rows = [["x", "y"], *([NOISE[0, n], (n + 1) / 200] for n in range(ROWS))]
+    with pytest.raises(TableError, match="mixes units"):
+        drafted(xlsx(rows, {f"B{line}": "0%" for line in range(2, ROWS)}))

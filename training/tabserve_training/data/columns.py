@@ -78,7 +78,8 @@ class Column:
             return None
         usual = max(by_sign, key=lambda sign: by_sign[sign].sum())
         # A price may leave out its currency, and a sheet's fraction its format. Elsewhere a bare number is in doubt.
-        fits = np.full(len(self.lines), usual not in (PERCENT, DURATION))
+        needs_sign = usual in (PERCENT, DURATION) or (usual == FRACTION and not self.as_fraction)
+        fits = np.full(len(self.lines), not needs_sign)
         for sign, rows in by_sign.items():
             fits[rows] = same_unit(usual, sign)
         differing = np.flatnonzero(~fits & (np.nan_to_num(self.amounts.values) != 0))
@@ -137,7 +138,10 @@ class Column:
         return np.flatnonzero(np.isnan(parsed) & ~self.gaps)
 
     def cite(self, rows: Indices) -> str:
-        shown = [f"'{shorten(self.text[row].strip())}' on line {self.lines[row]}" for row in rows[:_CITED].tolist()]
+        shown = []
+        for row in rows[:_CITED].tolist():
+            text = shorten(self.text[row].strip())
+            shown.append(f"'{text}' on line {self.lines[row]}")
         more = f" and {len(rows) - _CITED:,} more" if len(rows) > _CITED else ""
         return ", ".join(shown) + more
 
@@ -146,8 +150,10 @@ class Column:
         if not marks:
             return self
         gap = GapMarks(marks)
-        is_marked = self.coded(dict.fromkeys(gap.words, 1), otherwise=0) == 1
-        with suppress(TableError):  # an ambiguous format is reported when the column is read
+        is_marked = np.zeros(len(self.lines), dtype=bool)
+        with suppress(TableError):  # an unreadable column is reported only if it is used
+            if len(gap.words) > len(gap.numbers):
+                is_marked |= self.coded(dict.fromkeys(gap.words, 1), otherwise=0) == 1
             if gap.numbers:
                 is_marked |= np.isin(self.numbers, list(gap.numbers))
             if gap.days:

@@ -59,7 +59,7 @@ def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, Field
         name = _unused_name(draft.column, fields)
         fields[name] = draft.field(look_alikes, is_protected=draft.column.name in protected)
     if not any(field.role == "input" for field in fields.values()):
-        causes = "; ".join(f"'{field.column}' is {field.description or field.role}" for field in fields.values())
+        causes = "; ".join(map(_why_no_input, fields.values()))
         raise TableError(f"'{table.name}' has no column to predict from: {causes or 'it has only the target'}.")
     return fields, [note for draft in drafts for note in draft.notes]
 
@@ -219,6 +219,10 @@ class _Draft:
 def _used(drafts: list[_Draft], *types: FieldType) -> list[Column]:
     kept = [draft for draft in drafts if draft.kind.type in types and not draft.kind.ignored_because]
     return [draft.column for draft in kept if not draft.column.gaps.all()]
+
+
+def _why_no_input(field: FieldSpec) -> str:
+    return f"'{field.column}' is {field.description or field.role}"
 
 
 def _retyped(field: FieldSpec, kind: FieldType) -> Keys:

@@ -132,7 +132,8 @@ def _classify_mixed(column: Column, numeric_share: float) -> Kind:
     """Mostly numbers, with some words: a scale such as 0, 1, 2, 3+, codes such as tickets, or a mistake."""
     strays = column.strays(column.numbers)
     words = Counter(column.text.gather(strays).to_list())
-    words_are_common = len(strays) >= max(RARE_ROWS, 0.01 * len(column.lines)) and min(words.values()) > 1
+    enough_rows = max(RARE_ROWS, 0.01 * len(column.lines))
+    words_are_common = len(strays) >= enough_rows and min(words.values()) > 1
     is_scale = words_are_common and _count_distinct(column.numbers) < 12
     is_code = numeric_share < 0.9 and len(words) > 10 and not np.nansum(column.numbers % 1)
     if not (is_scale or is_code or named_like_an_id(column)):

@@ -46,8 +46,9 @@ def date_sentinels(days: Floats) -> list[str]:
     others = np.delete(values, candidates)
     found = []
     for end in candidates:
-        is_far = len(others) > 1 and not others[0] - _FAR_DAYS < values[end] < others[-1] + _FAR_DAYS
-        if dates[end] in (date.min, date.max) or (is_far and len(others) > len(candidates)):
+        distances = np.abs(others - values[end])
+        is_far = len(others) > len(candidates) and distances.min() >= _FAR_DAYS
+        if is_far or dates[end] in (date.min, date.max):
             found.append(dates[end].isoformat())
     return found
 

@@ -18,7 +18,13 @@ LARGEST = 1e30  # training runs in single precision
 
 Limit = Annotated[float, Field(ge=-LARGEST * 10, le=LARGEST * 10)]
 Code = Annotated[str, BeforeValidator(lambda code: str(code) if isinstance(code, int | float) else code)]
-Mark = Annotated[int | float | str, BeforeValidator(lambda mark: mark.isoformat() if isinstance(mark, date) else mark)]
+
+
+def _date_as_text(mark: object) -> object:
+    return mark.isoformat() if isinstance(mark, date) else mark
+
+
+Mark = Annotated[int | float | str, BeforeValidator(_date_as_text)]
 
 
 class Described(Frozen):

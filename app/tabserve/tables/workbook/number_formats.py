@@ -19,7 +19,9 @@ from tabserve.tables.numbers import SIGN
 Meaning = Callable[[float], object]
 
 # ECMA-376 part 1, 18.8.30: formats that East Asian and Thai workbooks use by number, without defining them.
-_LOCAL_DATES = (*range(27, 32), 34, 35, 36, *range(50, 59), *range(71, 75), 77, 81)
+_EAST_ASIAN_DATES = (*range(27, 32), 34, 35, 36, *range(50, 59))
+_THAI_DATES = (71, 72, 73, 74, 77, 81)
+_LOCAL_DATES = (*_EAST_ASIAN_DATES, *_THAI_DATES)
 _LOCAL_TIMES = (32, 33, 75, 76, 78, 79, 80)
 _LOCAL_PERCENTAGES = (67, 68)
 _BUILT_IN = {
@@ -38,7 +40,8 @@ def meaning_of(number: int, defined: dict[int, str], epoch: datetime) -> Meaning
     symbols = _LITERAL.sub("", code).partition(";")[0].lower()
     if "%" in symbols:
         return partial(Signed, sign=FRACTION)
-    if re.search("[dy]", symbols) or (set(symbols) & set("meg") and not set(symbols) & set("hs0#")):
+    is_month_or_era = re.search("[meg]", symbols) and not re.search(r"[hs0#\[]", symbols)
+    if re.search("[dy]", symbols) or is_month_or_era:
         return partial(_moment, epoch=epoch)
     if re.search(r"[hs]|\[m", symbols):
         return partial(_clock, epoch=None if "[" in symbols else epoch)

@@ -49,6 +49,8 @@ class Rivals:
 class Objective(ABC):
     has_difficulty: ClassVar[bool] = False
     """Whether the scores end with one more, the log of the expected error."""
+    has_heavy_tail: ClassVar[bool] = False
+    """Whether a few outcomes may be so large that they would decide a fit. Only for a log link."""
     metrics_in_words: ClassVar[str]
 
     def __init__(self, family: Family) -> None:

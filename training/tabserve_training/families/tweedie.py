@@ -8,6 +8,8 @@ from tabserve_training.spec.recipes import Recipe
 
 
 class TweedieObjective(LogLinkObjective):
+    has_heavy_tail = True
+
     def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
         return self.family.deviance(targets, self.rate_tensor(scores))
 

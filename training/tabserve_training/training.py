@@ -32,7 +32,7 @@ from tabserve_training.spec.recipes import Recipe, resolve_recipe
 from tabserve_training.spec.spec import AUTO, SPEC_FILE
 from tabserve_training.splits.folds import make_folds
 
-Progress = Callable[[str, float], None]
+Announce = Callable[[str, float], None]
 """Hears what is being done, and what share of it is."""
 
 _SAMPLE_ROWS = 20_000
@@ -48,7 +48,7 @@ class NewVersion:
 
 
 def train(
-    store: Store, project: Project, recipe_name: str, seed: int, progress: Progress = lambda stage, share: None
+    store: Store, project: Project, recipe_name: str, seed: int, progress: Announce = lambda stage, share: None
 ) -> NewVersion:
     """Evaluate, fit on all rows and store the result. Making it live is the caller's choice."""
     store.check_writable(project.name)
@@ -88,7 +88,7 @@ def train(
 
 
 def compare(
-    project: Project, recipe_names: Sequence[str], seed: int, progress: Progress = lambda stage, share: None
+    project: Project, recipe_names: Sequence[str], seed: int, progress: Announce = lambda stage, share: None
 ) -> dict[str, Evaluation | None]:
     """Each recipe on the same folds; None for one that diverged."""
     recipes = {name: resolve_recipe(name, project.spec.recipes, project.dataset.rows) for name in recipe_names}

@@ -142,3 +142,17 @@ def test_recoveries_are_named_and_honest_loans_are_not(tmp_path):
 
     assert ["'recoveries'" in caution for caution in cautions("leaky")] == [True]
     assert cautions("2011") == []
+
+
+def test_a_later_table_brings_its_categories_unless_the_list_is_closed(draft, tmp_path):
+    draft({"plan": ["a", "b"] * 200})
+    later = draft({"plan": ["once", *"abc" * 133]})
+    assert ([level.label for level in later.dataset.inputs[1].categories], later.dataset.inputs[1].open) == (
+        ["a", "b", "c"],
+        True,
+    )
+    assert any("new categories of plan" in note for note in later.notes)
+    spec = tmp_path / "models" / "t" / "model.toml"
+    spec.write_text(spec.read_text().replace("open = true\n", "open = false\n"))
+    with pytest.raises(TabserveError, match="does not list: 'once' on line 2"):
+        draft({"plan": ["once", *"abc" * 133]})

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 
 from tabserve.common.errors import TabserveError
 from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.events import infer_event
 from tabserve_training.data.exposure import named_exposure
-from tabserve_training.data.fields import as_specified
+from tabserve_training.data.fields import as_specified, category_positions
 from tabserve_training.data.inference import added_marks, infer_fields, infer_group
+from tabserve_training.data.levels import kept_levels
 from tabserve_training.data.sentinels import number_sentinels
 from tabserve_training.data.target import infer_target, read_target
 from tabserve_training.spec.fields import FieldSpec
@@ -85,6 +87,23 @@ def target_changes(spec: Spec, table: RawTable, overrides: Overrides) -> Keys:
     if spec.exposure and _column_name(table, spec.column_of(spec.exposure)) in _typed_or_left_out(table, overrides):
         keys["exposure"] = None
     return keys | _stated_target(table, overrides)
+
+
+def new_categories(spec: Spec, table: RawTable) -> dict[str, Keys]:
+    """What each field needs to take the categories that a later table brings. `labels` or `open` settle the list."""
+    changes = {}
+    for name, field in spec.fields.items():
+        column = table.find(spec.column_of(name), name)
+        if column is None or field.role != "input" or not field.categories or field.labels or field.open is not None:
+            continue
+        column = as_specified(column, field)
+        unlisted = np.flatnonzero(category_positions(column, field.levels) == len(field.levels))
+        if len(unlisted):
+            newcomers = column.take(unlisted)
+            added = kept_levels(newcomers)
+            has_rare = len(added) < len(newcomers.spellings)
+            changes[name] = {"categories": [*field.categories, *added], "open": has_rare or None}
+    return changes
 
 
 def _stated_target(table: RawTable, overrides: Overrides) -> Keys:

@@ -12,10 +12,10 @@ from tabserve.tables.source import Source
 from tabserve.tables.table import Table
 from tabserve_training.data.columns import load_table
 from tabserve_training.data.inference import suggest_protection
-from tabserve_training.project.drafting import draft_spec
+from tabserve_training.project.drafting import draft_spec, new_categories
 from tabserve_training.project.project import Project, make_project
 from tabserve_training.project.sources import is_own_table, own_table, spec_path, table_location
-from tabserve_training.project.writing import amended_spec, new_spec, save_spec, with_read_options
+from tabserve_training.project.writing import amended_spec, new_spec, save_spec, with_field_changes, with_read_options
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.reading import parse_spec, read_spec_text
 from tabserve_training.spec.spec import SPEC_FILE, TableSpec
@@ -68,10 +68,15 @@ def open_named(
     amended = amended_spec(text, spec, table, overrides, path) if overrides else text
     if overrides and options and is_own:
         amended = with_read_options(amended, options)
-    project = make_project(name, parse_spec(amended, path), table, is_own, [f"Using the spec in {path}."])
+    notes = [f"Using the spec in {path}."]
     if amended != text:
+        notes.append("The choices on the command line were added to it.")
+    if widened := new_categories(parse_spec(amended, path), table):
+        amended = with_field_changes(amended, widened)
+        notes.append(f"The table has new categories of {listing([*widened])}, which the spec now takes.")
+    project = make_project(name, parse_spec(amended, path), table, is_own, notes)
+    if overrides and amended != text:
         save_spec(path, amended)
-        project.notes.append("The choices on the command line were added to it.")
     return project
 
 

@@ -15,7 +15,7 @@ from tabserve.common.frozen import Frozen
 from tabserve.tables.options import ReadOptions
 from tabserve_training.data.columns import RawTable
 from tabserve_training.data.inference import field_changes
-from tabserve_training.project.drafting import table_changes, target_changes
+from tabserve_training.project.drafting import Keys, table_changes, target_changes
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.reading import read_spec_text
 from tabserve_training.spec.spec import AUTO, Spec, SpecError
@@ -48,7 +48,12 @@ def amended_spec(text: str, spec: Spec, table: RawTable, overrides: Overrides, p
     weight = overrides.weight and spec.field_named(overrides.weight)
     if weight and weight != spec.exposure:
         _change(document["fields"][weight], {"role": "ignored"})
-    for name, keys in field_changes(spec, table, overrides).items():
+    return with_field_changes(tomlkit.dumps(document), field_changes(spec, table, overrides))
+
+
+def with_field_changes(text: str, changes: dict[str, Keys]) -> str:
+    document: Any = tomlkit.parse(text)
+    for name, keys in changes.items():
         _change(document["fields"][name], keys)
     return tomlkit.dumps(document)
 

@@ -54,7 +54,8 @@ def replay(
 def _show_verification(verification: Verification) -> None:
     rows = []
     for (name, version), logged in sorted(verification.logged.items()):
-        rows.append([name, str(version), f"{logged:,}", f"{verification.same[name, version]:,}"])
+        same = verification.same[name, version]
+        rows.append([name, str(version), f"{logged:,}", f"{same:,}"])
     show_table(["Model", "Version", "Decisions", "The same"], rows)
     _show_findings("Differences", verification.differences)
 

@@ -18,7 +18,6 @@ from tests.quick import learn_only_linear
 
 MODELS = ROOT / "tests/store/format_1/models"
 TABLE = ROOT / "tests/store/format_1/table.csv"
-TINY = {"extends": "network", "members": 2, "steps": 60}
 BOTH = ["--version", 1, "--version", 2]
 
 
@@ -125,11 +124,12 @@ def test_exposure_and_weights_count_and_the_page_keeps_words_as_text(tmp_path, m
 
 
 @pytest.mark.slow
-def test_lending_club_to_2009_and_to_2010_are_compared_on_2011(tmp_path):
+def test_lending_club_to_2009_and_to_2010_are_compared_on_2011(tmp_path, monkeypatch):
+    learn_only_linear(monkeypatch)
     known = pl.read_csv(shared("tables/lending-club-2007-2010.csv.gz"), infer_schema=False)
     later = shared("tables/lending-club-2011.csv.gz")
     for table in (known, known.filter(pl.col("issue_d") < "2010")):  # the spec must list the categories of both
-        tabserve.train(table, "defaulted", name="loans", recipe=TINY, models=tmp_path)
+        tabserve.train(table, "defaulted", name="loans", models=tmp_path)
     found = figures("loans", later, *BOTH, models=tmp_path)
 
     table = pl.read_csv(later, infer_schema=False)

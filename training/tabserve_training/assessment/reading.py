@@ -66,7 +66,7 @@ class _Pass:
         self.scorers = [_Scorer(model, table) for model in models]
         self.outcomes = OutcomeColumns(models, table)
         self.protected = ProtectedColumns(models, table)
-        self.no_outcome = _LeftOut("for want of a usable outcome")
+        self._tallies = [_LeftOut("for want of a usable outcome"), *(scorer.refused for scorer in self.scorers)]
         self.rows = 0
         self.protected_parts: list[Floats] = []
         self.input_parts: list[Floats] = []
@@ -90,8 +90,7 @@ class _Pass:
     def _usable_rows(self, batch: Batch, actual: Rows, requests: Sequence[Rows]) -> Indices:
         """A row that is left out counts once, under its first cause."""
         unusable: set[int] = set()
-        tallies = [self.no_outcome, *(scorer.refused for scorer in self.scorers)]
-        for tally, checked in zip(tallies, [actual, *requests], strict=True):
+        for tally, checked in zip(self._tallies, [actual, *requests], strict=True):
             new = checked.problems.keys() - unusable
             tally.add(batch, {row: checked.problems[row][0].msg for row in new})
             unusable |= new
@@ -99,8 +98,7 @@ class _Pass:
 
     @property
     def left_out(self) -> list[_LeftOut]:
-        tallies = [self.no_outcome, *(scorer.refused for scorer in self.scorers)]
-        return [tally for tally in tallies if tally.rows]
+        return [tally for tally in self._tallies if tally.rows]
 
 
 def assess(models: Sequence[StoredModel], source: Source, options: ReadOptions) -> Assessment:
@@ -154,12 +152,16 @@ def _cautions(models: Sequence[StoredModel], source: Source) -> list[str]:
     cautions = []
     for model in models:
         if model.manifest.table.sha256 == sha256:
-            cautions.append(
-                f"This file is the training table of version {model.version}, whose scores on it flatter it."
-            )
+            cautions.append(_seen_before(model))
         if not share_metrics(first.family, model.family):
             cautions.append(
                 f"Versions {first.version} and {model.version} are of different families. Each is shown by its own "
                 f"metrics, and their difference by those of version {first.version}."
             )
     return cautions
+
+
+def _seen_before(model: StoredModel) -> str:
+    if model.manifest.evaluation.held_out:
+        return f"This file is the training table of version {model.version}, so its scores here are too good."
+    return f"Version {model.version} was imported with this file, which may be its training table."

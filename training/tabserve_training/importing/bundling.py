@@ -45,7 +45,7 @@ def bundle_import(
         **drift_bins(dataset, converted.model, every_row),
         title=f"{dataset.target.column} from {network.name}",
         description="A network that was trained in Keras, and imported.",
-        table=TableInfo(rows=dataset.rows, sha256=table.sha256, columns=_names_if_headless(table)),
+        table=TableInfo(rows=dataset.rows, sha256=table.sha256),
         evaluation=_evaluation(dataset, judged),
         training=_provenance(network),
         replay=_replay(converted),
@@ -59,10 +59,6 @@ def bundle_import(
         return bundle.pack(manifest, converted.tensors, report)
 
     return manifest, files
-
-
-def _names_if_headless(table: RawTable) -> tuple[str, ...]:
-    return () if table.has_header else tuple(column.name for column in table.columns)
 
 
 def _evaluation(dataset: Dataset, judged: Judged) -> Evaluation:

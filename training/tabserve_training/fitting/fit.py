@@ -15,6 +15,7 @@ from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.fields import typical
 from tabserve_training.families import objective_of
 from tabserve_training.families.base import Evidence, Objective
+from tabserve_training.fitting.tempering import temper
 from tabserve_training.fitting.weighing import weigh
 from tabserve_training.learners import TRAINERS
 from tabserve_training.learners.base import Advance, Diverged, Portrait, Trained
@@ -66,6 +67,8 @@ def fit(
         for position, rows in enumerate(row_sets):
             own_seed = int(np.random.SeedSequence([seed, position]).generate_state(1)[0])
             samples.append(prepare_sample(dataset, objective, rows, recipe, own_seed, holdout))
+    if objective.has_heavy_tail:
+        samples = temper(samples, recipe, objective)
 
     learned = _learn(samples, recipe, objective, advance)
     pairs = zip(learned[: len(row_sets)], learned[-len(row_sets) :], strict=True)

@@ -69,6 +69,7 @@ class _Design:
         features[:, :dense] = np.arange(dense)
         features[:, dense:] = dense + self._first_levels + columns[:, self._categories]
         starts = np.arange(len(columns) + 1) * values.shape[1]
+        starts = starts.astype(sparse.get_index_dtype(maxval=values.size))  # or SciPy would widen `features` to match
         return sparse.csr_array((values.ravel(), features.ravel(), starts), shape=(len(columns), self.size))
 
     def export(self, coefficients: Floats) -> Tensors:
@@ -118,7 +119,8 @@ class _Solver:
         self._advance = advance
         self._features = design(sample.columns)
         self._transposed = self._features.T
-        self._squares = self._features.power(2).T @ sample.weights
+        few = design(some_rows(sample.columns))
+        self._squares = len(sample.rows) * few.power(2).mean(axis=0)
         self._penalised = np.arange(design.size)[:, None, None] > 0
         self._directions = np.zeros((design.size, 1, 1))
         for position, curve in enumerate(design.curves, start=1):

@@ -16,8 +16,9 @@ from tabserve.model.encoding import ScalerKind
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 DEFAULT = "default"
-_BATCH_ROWS = (100, 250, 5000)
-_BATCH_SIZES = (32, 64, 128, 256)  # up to each of those numbers of rows, and beyond
+LARGE_ROWS = 100_000
+_BATCH_ROWS = (100, 250, 5000, LARGE_ROWS)
+_BATCH_SIZES = (32, 64, 128, 256, 1024)  # up to each of those numbers of rows, and beyond
 
 
 class Recipe(Frozen):
@@ -106,6 +107,9 @@ def default_recipe(rows: int) -> Recipe:
 
 def network_recipe(rows: int) -> Recipe:
     batch_size = _BATCH_SIZES[bisect_left(_BATCH_ROWS, rows)]
+    # A large table is seen only a few times over, and strong decay would forget its faint signals between them.
+    is_large = rows > LARGE_ROWS
+    most_steps = 4000 if is_large else 6000
     return Recipe(
         description="An ensemble of small networks on binned inputs, sized by the table.",
         hidden=(64, 64, 64),
@@ -120,10 +124,10 @@ def network_recipe(rows: int) -> Recipe:
         input_scaler="robust",
         learning_rate=0.01,
         beta_2=0.95,
-        weight_decay=0.25,
+        weight_decay=0.05 if is_large else 0.25,
         schedule="cosine",
         warmup=0.3,
-        steps=max(750, min(6000, 40 * rows // batch_size)),
+        steps=max(750, min(most_steps, 40 * rows // batch_size)),
         batch_size=batch_size,
         holdout=0.125,
         balance=True,

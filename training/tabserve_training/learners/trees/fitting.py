@@ -18,14 +18,32 @@ from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.trees.export import Tree, export, make_monotone, read_trees
 from tabserve_training.learners.trees.features import Features
 from tabserve_training.samples.sample import Sample
-from tabserve_training.spec.recipes import Recipe
+from tabserve_training.spec.recipes import LARGE_ROWS, Recipe
 
-_JUDGE_TREES = 0.35  # as a share of the recipe's
-_PATIENCE = 30
 _SERVED_TREES = 3  # for each one that the judges kept
 _FURTHER = 1.25  # more rows and shorter steps both put off overfitting
 _CELLS_A_ROW = 30
 _FREE_CELLS = 30_000
+
+
+@dataclass(frozen=True)
+class _Manner:
+    judge_share: float
+    """A judge's trees, as a share of the recipe's."""
+    judge_rate: float
+    patience: int
+    borders: int
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, rows: int) -> _Manner:
+        if rows > LARGE_ROWS:
+            # Such tables tend to have rare outcomes, whose faint signal takes damped leaves and patience.
+            damped = {"l2_leaf_reg": 100, "bootstrap_type": "No"}
+            return cls(judge_share=0.6, judge_rate=0.15, patience=100, borders=254, settings=damped)
+        rate = min(0.25, 0.05 * rows**0.15)
+        borders = 254 if rows > 10_000 else 64
+        return cls(judge_share=0.35, judge_rate=rate, patience=30, borders=borders, settings={})
 
 
 def train_trees(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Trained]:
@@ -34,10 +52,10 @@ def train_trees(samples: Sequence[Sample], recipe: Recipe, objective: Objective,
 
 def _train(sample: Sample, recipe: Recipe, objective: Objective, advance: Advance) -> Trained:
     judged = sample.judged()
-    judge_trees = math.ceil(_JUDGE_TREES * recipe.trees)
-    judge_rate = min(0.25, 0.05 * len(sample.rows) ** 0.15)
+    manner = _Manner.of(len(sample.rows))
+    judge_trees = math.ceil(manner.judge_share * recipe.trees)
     grower = _Grower(sample, recipe, objective, _Counter(advance, len(judged) * judge_trees + recipe.trees))
-    judges = [grower.grow(judge_trees, judge_rate, held) for held in judged]
+    judges = [grower.grow(judge_trees, manner.judge_rate, held) for held in judged]
 
     kept = _best_length([judge.losses for judge in judges])
     scores = np.empty((len(sample.rows), len(sample.constant)))
@@ -45,7 +63,7 @@ def _train(sample: Sample, recipe: Recipe, objective: Objective, advance: Advanc
         scores[held] = judge.scores(sample.columns[held], kept)
 
     count = min(recipe.trees, _SERVED_TREES * kept)
-    served = grower.grow(count, _FURTHER * judge_rate * kept / count)
+    served = grower.grow(count, _FURTHER * manner.judge_rate * kept / count)
     trees = served.trees()
     for tree in trees:
         if not np.isfinite(tree.leaves).all():
@@ -118,6 +136,7 @@ class _Grower:
         self._recipe = recipe
         self._objective = objective
         self._counter = counter
+        self._manner = _Manner.of(len(sample.rows))
 
     def grow(self, trees: int, rate: float, held: Mask | None = None) -> _Grown:
         """With `held` rows it learns from the others, and stops when those no longer gain."""
@@ -129,7 +148,7 @@ class _Grower:
         model = catboost.CatBoost(self._settings(features) | {"iterations": trees, "learning_rate": rate})
         stopping = {}
         if held is not None:
-            stopping = {"eval_set": self._pool(features, held), "early_stopping_rounds": _PATIENCE}
+            stopping = {"eval_set": self._pool(features, held), "early_stopping_rounds": self._manner.patience}
         model.fit(self._pool(features, learning), callbacks=[self._counter], **stopping)
         return _Grown(model, features, sample.constant)
 
@@ -150,9 +169,9 @@ class _Grower:
 
     def _settings(self, features: Features) -> dict[str, Any]:
         sample = self._sample
-        scores = len(sample.constant)
-        depth, borders = _tree_size(self._recipe.tree_depth, len(sample.rows), features.numbers * scores)
-        settings = {
+        breadth = features.numbers * len(sample.constant)
+        depth, borders = _affordable(self._recipe.tree_depth, self._manner.borders, len(sample.rows), breadth)
+        settings = self._manner.settings | {
             "loss_function": self._objective.tree_loss,
             "depth": depth,
             "border_count": borders,
@@ -169,9 +188,8 @@ class _Grower:
         return settings
 
 
-def _tree_size(depth: int, rows: int, breadth: int) -> tuple[int, int]:
+def _affordable(depth: int, borders: int, rows: int, breadth: int) -> tuple[int, int]:
     """The depth, and the borders of each number. A broad table gets coarser and then shallower trees."""
-    borders = 254 if rows > 10_000 else 64
     # Choosing a question visits a cell for every number, score, border and leaf, however few the rows are.
     while breadth * borders * 2**depth > _FREE_CELLS + _CELLS_A_ROW * rows:
         if borders > 16:

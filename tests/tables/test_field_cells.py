@@ -83,3 +83,8 @@ def test_flags_as_people_write_them():
     cells = ["Yes", "n", "TRUE", "f", "1.0", "0e0", "1,00"]
     assert [in_text(cell, field("x", "flag")) for cell in cells] == [1, 0, 1, 0, 1, 0, 1]
     assert "must be true" in in_text("2", field("x", "flag"))
+
+
+@pytest.mark.parametrize("cell", ["2024-01-01T00:00+99:00", "31 Feb 24", "1 Jan 2024 25:00"])
+def test_an_impossible_moment_is_refused(cell):
+    assert "must be a date" in in_text(cell, field("x", "date", zone="UTC"))

@@ -88,7 +88,9 @@ def _at(day: str, time: str) -> datetime:
     try:
         return datetime.fromisoformat(f"{day} {clock}" if clock else day)
     except ValueError:
-        return parser.parse(clock.upper(), default=datetime.fromisoformat(day))
+        moment = parser.parse(clock.upper(), default=datetime.fromisoformat(day))
+        moment.utcoffset()  # raises for an offset such as +99:00, which dateutil lets through
+        return moment
 
 
 def _full_year(digits: str, first_year: int) -> str:

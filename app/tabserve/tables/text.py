@@ -162,7 +162,8 @@ def _batch(records: list[Record], header: Sequence[str]) -> Batch:
 def _regular_batch(block: str, first_line: int, width: int, dialect: Dialect) -> Batch | None:
     """A block with one full record on each line, which Polars reads many times faster; None for any other."""
     delimiter = dialect.delimiter
-    body = block.replace("\r\n", "\n").removesuffix("\n")
+    body = block.replace("\r\n", "\n") if "\r" in block else block  # looking is far quicker than replacing
+    body = body.removesuffix("\n")
     if (
         delimiter == WHITESPACE
         or dialect.is_padded

@@ -152,4 +152,5 @@ def test_a_tables_words_stay_text_and_the_page_fits_a_phone(page, server):
     expect(page.locator("#what-if")).to_contain_text(SCRIPT)
     page.get_by_label("The field to vary").select_option("가입일")
     expect(page.locator("#what-if svg")).to_contain_text("202")
+    expect(page.locator("#what-if")).to_contain_text("on the same day of the week")
     assert page.evaluate("[window.hacked, document.documentElement.scrollWidth]") == [None, 360]

@@ -46,7 +46,8 @@ function intervalView({ prediction, interval }) {
   const name = `${roundPercent(level)} interval`;
   // An interval holds outcomes. Where most are zero, their mean can lie outside it.
   if (prediction < lower || prediction > upper || lower === upper) {
-    return hint(`The ${name} for the actual outcome is ${figure(lower)} to ${figure(upper)}. The prediction is a mean.`);
+    const ends = `${figure(lower)} to ${figure(upper)}`;
+    return hint(`The ${name} for the actual outcome is ${ends}. The prediction is a mean.`);
   }
   const left = cssPercent((prediction - lower) / (upper - lower));
   return [
@@ -58,7 +59,8 @@ function intervalView({ prediction, interval }) {
 function rateView(model, answer) {
   const exposure = model.fields.find((field) => field.role === "exposure");
   const unit = exposure.unit ? ` (${exposure.unit})` : "";
-  return el("p", { class: "rate" }, "Rate ", el("b", {}, figure(answer.rate)), ` for one unit of ${exposure.name}${unit}`);
+  const rate = el("b", {}, figure(answer.rate));
+  return el("p", { class: "rate" }, "Rate ", rate, ` for one unit of ${exposure.name}${unit}`);
 }
 
 function probabilitiesView(model, answer) {

@@ -27,7 +27,7 @@ export const modelPath = (model) => `models/${encodeURIComponent(model.name)}`;
 const predictPath = (model) => `predict/${encodeURIComponent(model.name)}`;
 
 function errorOf(status, text) {
-  if (status === 401) return new Failure("The server does not accept the API key. Reload the page to give one.", status);
+  if (status === 401) return new Failure("The API key is not accepted. Reload the page to give one.", status);
   const detail = detailOf(text);
   if (Array.isArray(detail)) return new Refusal(detail);
   if (detail) return new Failure(detail, status);

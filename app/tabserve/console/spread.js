@@ -4,6 +4,7 @@ const POINTS = 60;
 // If a tail thins out exponentially, this many widths of the bin before it reach about 99% of all rows.
 const TAIL_WIDTHS = 3;
 const CROWDED = 0.15;
+const WEEK = 7;
 
 /** The stretch that holds nearly all rows: the training range without its long tails. */
 function usualSpan(field) {
@@ -38,6 +39,16 @@ function evenPoints(field, low, high) {
   return [low, ...inner, high];
 }
 
+/** Points that fell on any day of the week would draw a weekly pattern as a false, slower one. */
+export function skipsDays(field) {
+  const [low, high] = usualSpan(field);
+  return field.type === "date" && high - low > POINTS;
+}
+
+function onWeekdayOf(day, values) {
+  return values.map((value) => day + WEEK * Math.round((value - day) / WEEK));
+}
+
 /** Values to try, in order: across the usual span, and on to the typed value if that lies beyond it. */
 export function valuesToTry(field, typed) {
   const [low, high] = usualSpan(field);
@@ -45,6 +56,7 @@ export function valuesToTry(field, typed) {
   if (typed < low) values.push(...evenPoints(field, typed, low));
   if (typed > high) values.push(...evenPoints(field, high, typed));
   if (field.type !== "number") values = values.map(Math.round);
+  if (skipsDays(field)) values = onWeekdayOf(Number.isFinite(typed) ? typed : values[0], values);
   if (Number.isFinite(typed)) values.push(typed);
 
   const isWithinLimits = (value) => value >= (field.min ?? -Infinity) && value <= (field.max ?? Infinity);

@@ -5,7 +5,7 @@ import { answerRows } from "./api.js";
 import { lineChart } from "./chart.js";
 import { barChart, byId, el, hint, small } from "./dom.js";
 import { choices, rangeText } from "./fields.js";
-import { densities, spacing, valuesToTry } from "./spread.js";
+import { densities, skipsDays, spacing, valuesToTry } from "./spread.js";
 import { figure, percent, roundPercent, shown } from "./words.js";
 
 const DAY = 86_400_000;
@@ -71,7 +71,8 @@ async function choicesView(model, answer, field, typed, answersAt) {
   });
   const subject = label ? `The probability of “${label}”` : "The prediction";
   const isPartial = common.length < choices(field).length;
-  return [hint(describe(subject, field), isPartial && " These are its commonest values."), barChart(rows, label ? 1 : 0)];
+  const caption = hint(describe(subject, field), isPartial && " These are its commonest values.");
+  return [caption, barChart(rows, label ? 1 : 0)];
 }
 
 async function curveView(model, answer, field, typedValue, answersAt) {
@@ -89,6 +90,7 @@ async function curveView(model, answer, field, typedValue, answersAt) {
   const notes = [
     up.band && ` The band is the ${roundPercent(answer.interval.level)} interval.`,
     up.threshold <= up.high && " The dashed line is the threshold.",
+    skipsDays(field) && " Every point is on the same day of the week.",
     across.spacing.unit && " The scale is logarithmic.",
     isCut && !isDate && ` Most training rows lie in this stretch; all run from ${rangeText(field)}.`,
   ];

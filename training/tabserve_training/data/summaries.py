@@ -87,28 +87,40 @@ def _category_bars(field: Field, present: Floats) -> Bars:
 
 def _histogram(field: Field, present: Floats) -> tuple[Bars, tuple[str, ...]]:
     """A bar runs from its edge up to, but without, the next."""
-    # The outermost hundredths go into the end bars, so that an outlier does not flatten the picture.
+    edges = _round_edges(present)
+    starts, ends = edges[:-1], edges[1:]
+    bars = starts[1:].searchsorted(present, "right")
+    counts = np.bincount(bars, minlength=len(starts)).tolist()
+    if _are_whole(present):
+        ends = ends - 1
+    names = [_span(field, start, end) for start, end in zip(starts, ends, strict=True)]
+
+    has_one_value_a_bar = starts[0] == ends[0]
+    ticks = _ends_and_middle(starts if has_one_value_a_bar else edges)
+    return list(zip(names, counts, strict=True)), tuple(label(field, tick) for tick in ticks)
+
+
+def _round_edges(present: Floats) -> Floats:
+    """`[bars + 1]`. The outermost hundredths of the rows lie beyond, lest an outlier flatten the picture."""
     low, high = np.quantile(present, (0.01, 0.99), method="nearest")
     if low == high:
         low, high = present.min(), present.max()
     are_whole = _are_whole(present)
-    most_bins = max(3, min(_HISTOGRAM_BINS, len(present) // 10))
-    width = _round_width((high - low) / most_bins, are_whole)
+    most_bars = np.clip(len(present) // 10, 3, _HISTOGRAM_BINS)
+    width = _round_width((high - low) / most_bars, are_whole)
     first = math.floor(low / width)
-    bins = math.floor(high / width) - first + 1
-    has_one_value_a_bar = width == 1 and are_whole
-    if not has_one_value_a_bar:
-        bins += bins % 2  # so that the middle is an edge
-    edges = np.array([float(f"{(first + step) * width:.15g}") for step in range(bins + 1)])
-    counts = np.bincount(edges[1:-1].searchsorted(present, "right"), minlength=bins)
+    bars = math.floor(high / width) - first + 1
+    if width > 1 or not are_whole:
+        bars += bars % 2  # so that the middle is an edge
+    edges = (first + np.arange(bars + 1.0)) * width
+    return np.array([float(f"{edge:.15g}") for edge in edges])
 
-    starts = edges[:-1]
-    ends = edges[1:] - 1 if are_whole else edges[1:]
-    names = [_span(field, start, end) for start, end in zip(starts, ends, strict=True)]
-    marked = starts if has_one_value_a_bar else edges
-    has_middle = len(marked) % 2 == 1 and len(marked) > 1
-    ticks = [marked[0], marked[len(marked) // 2], marked[-1]] if has_middle else [marked[0], marked[-1]]
-    return list(zip(names, counts.tolist(), strict=True)), tuple(label(field, tick) for tick in ticks)
+
+def _ends_and_middle(marks: Floats) -> Floats:
+    """Without the middle where no mark is there."""
+    last = len(marks) - 1
+    has_middle = last > 0 and last % 2 == 0
+    return marks[[0, last // 2, last]] if has_middle else marks[[0, last]]
 
 
 def _are_whole(values: Floats) -> bool:
@@ -152,7 +164,8 @@ def _quantile_edges(present: Floats, most_bins: int) -> list[float]:
         return []
     bins = max(2, min(most_bins, len(present) // _ROWS_A_DRIFT_BIN))
     quantiles = np.quantile(present, np.arange(1, bins) / bins, method="lower")
-    below = np.unique(np.minimum(distinct.searchsorted(quantiles), len(distinct) - 2))
+    last_with_a_next = len(distinct) - 2
+    below = np.unique(distinct.searchsorted(quantiles).clip(max=last_with_a_next))
     halfway = (distinct[below] + distinct[below + 1]) / 2
     return list(halfway.tolist())
 
@@ -164,4 +177,5 @@ def _range_labels(field: Field, edges: list[float], are_whole: bool) -> list[str
     ends = np.floor(edges) if are_whole else np.array(edges)
     step = 1 if are_whole else 0
     between = [_span(field, before + step, end) for before, end in pairwise(ends)]
-    return [f"up to {label(field, ends[0])}", *between, f"over {label(field, ends[-1])}"]
+    first, last = label(field, ends[0]), label(field, ends[-1])
+    return [f"up to {first}", *between, f"over {last}"]

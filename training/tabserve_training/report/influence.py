@@ -68,8 +68,9 @@ class Influence:
         parts = list(cohorts.values())
         positions = np.array([np.median(column[rows]) for rows in parts])
         means = np.array([self._mean_answer(rows) for rows in parts])
-        has_one_curve = len(self._shown) == 1 and not is_categorical(field)
-        own_effect = self._own_effect(position, parts, positions) if has_one_curve else None
+        # Not for a date, whose steps would fall on any day of the week.
+        is_separable = len(self._shown) == 1 and field.type in ("number", "integer")
+        own_effect = self._own_effect(position, parts, positions) if is_separable else None
         return Response(field, list(cohorts), positions, means, own_effect)
 
     def _answer(self, values: Floats) -> Floats:

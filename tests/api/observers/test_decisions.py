@@ -14,6 +14,12 @@ from tests.api.wire import CLAIMS, ROW
 from tests.helpers import MODELS, SCRIPT, eventually, run, serving, to_csv
 
 ORDER = {"面积": 50, "Plan": "gold", "Code": 501, "가입일": "2023-05-06", "Member": 1, "City": "nowhere", SCRIPT: "0.1"}
+POLICIES = """
+table = { path = "data.csv" }
+target = { column = "claims", task = "regression", family = "poisson", exposure = "months" }
+fields = { risk = { type = "number" }, months = { type = "number" } }
+recipes.tiny = { extends = "network", hidden = [8], members = 2, steps = 150 }
+"""
 
 
 def decisions(folder):
@@ -67,6 +73,26 @@ def test_each_input_keeps_one_type_so_that_a_frame_reads_the_log(logged):
         assert len({type(line["inputs"][name]) for line in lines} - {type(None)}) <= 1
     frame = pl.read_ndjson(logged[0] / "*.jsonl")
     assert frame["answer"].struct["prediction"].to_list() == [line["answer"]["prediction"] for line in lines]
+
+
+@pytest.mark.slow
+def test_an_exposure_is_logged_as_it_was_counted(tmp_path):
+    project, log = tmp_path / "models" / "policies", tmp_path / "log"
+    project.mkdir(parents=True)
+    policies = [{"risk": n % 7, "months": 3 + n % 10, "claims": (n % 7) * (3 + n % 10) // 9} for n in range(400)]
+    (project / "data.csv").write_text(to_csv(policies))
+    (project / "model.toml").write_text(POLICIES)
+    run("train", "policies", "--recipe", "tiny", "--models", project.parent)
+
+    rows = [{"risk": 2, "months": months} for months in (6, None)]
+    matrix = {"name": "rows", "datatype": "FP64", "shape": [2, 2], "data": [list(row.values()) for row in rows]}
+    with serving("--models", project.parent, "--decision-log", log) as server:
+        assert [tensor["name"] for tensor in server.get("/v2/models/policies").json()["inputs"]] == ["risk", "months"]
+        server.predict("policies", rows)
+        server.post("/predict/policies/batch", content=to_csv(rows))
+        server.post("/v2/models/policies/infer", json={"inputs": [matrix]})
+    assert [line["inputs"] for line in decisions(log)] == [rows[0], {"risk": 2, "months": 1}] * 3
+    run("replay", log, "--models", project.parent)
 
 
 def test_only_the_owner_can_read_the_log(logged):

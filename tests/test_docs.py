@@ -23,8 +23,9 @@ def test_the_python_example_runs(tmp_path, monkeypatch):
 
 def test_the_example_spec_is_valid_and_every_key_is_documented():
     assert parse_spec(block("spec.md", "toml"), DOCS).recipes["larger"].members == 16
-    keys = [key for section in (TableSpec, TargetSpec, FieldSpec, Recipe) for key in section.model_fields]
-    assert [key for key in keys if f"`{key}`" not in (DOCS / "spec.md").read_text("utf-8")] == []
+    pages = {TableSpec: "spec.md", TargetSpec: "spec.md", FieldSpec: "spec.md", Recipe: "recipes.md"}
+    for section, page in pages.items():
+        assert [key for key in section.model_fields if f"`{key}`" not in (DOCS / page).read_text("utf-8")] == []
 
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)

@@ -29,9 +29,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 extras_train := [train]
-extras_test := [train,test]
-extras_lint := [train,lint]
-extras_bench := [train,bench]
+extras_test := [train,spark,test]
+extras_lint := [train,spark,lint]
+extras_bench := [train,spark,bench]
 
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install -q -c constraints.txt -e ".$(extras_$*)"

@@ -120,3 +120,16 @@ def test_a_line_is_followed_beyond_the_data_but_not_without_end():
     beyond, far, farther = sample.scalers.encoding.target.invert(scores[:, 0])
     assert beyond == pytest.approx(1.5, abs=0.1)
     assert far == farther < 2.1
+
+
+@pytest.mark.parametrize("steepness", [2.5, 4])
+def test_trees_do_not_overshoot_counts_of_very_different_sizes(steepness):
+    generator = np.random.default_rng(0)
+    values = generator.normal(size=(2000, 3))
+    counts = generator.poisson(np.exp(steepness * values[:, 0])).astype(float)
+    recipe = SHORT.model_copy(update={"trees": 150, "members": 2})
+    sample, objective = sampled(numbers(values, counts, "poisson"), recipe)
+    scores = trained("trees", sample, objective, recipe=recipe)[1](sample.columns)
+    own, _ = objective.loss_with_gradient(scores, sample.targets)
+    constant, _ = objective.loss_with_gradient(np.zeros_like(scores), sample.targets)
+    assert own.mean() < 0.2 * constant.mean()

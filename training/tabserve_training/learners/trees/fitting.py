@@ -20,6 +20,8 @@ from tabserve_training.learners.trees.features import Features
 from tabserve_training.samples.sample import Sample
 from tabserve_training.spec.recipes import LARGE_ROWS, Recipe
 
+_PROBE_TREES = 4
+_MOST_PROBES = 5
 _SERVED_TREES = 3  # for each one that the judges kept
 _FURTHER = 1.25  # more rows and shorter steps both put off overfitting
 _CELLS_A_ROW = 30
@@ -55,7 +57,8 @@ def _train(sample: Sample, recipe: Recipe, objective: Objective, advance: Advanc
     manner = _Manner.of(len(sample.rows))
     judge_trees = math.ceil(manner.judge_share * recipe.trees)
     grower = _Grower(sample, recipe, objective, _Counter(advance, len(judged) * judge_trees + recipe.trees))
-    judges = [grower.grow(judge_trees, manner.judge_rate, held) for held in judged]
+    judge_rate = grower.steady_rate(manner.judge_rate)
+    judges = [grower.grow(judge_trees, judge_rate, held) for held in judged]
 
     kept = _best_length([judge.losses for judge in judges])
     scores = np.empty((len(sample.rows), len(sample.constant)))
@@ -63,7 +66,7 @@ def _train(sample: Sample, recipe: Recipe, objective: Objective, advance: Advanc
         scores[held] = judge.scores(sample.columns[held], kept)
 
     count = min(recipe.trees, _SERVED_TREES * kept)
-    served = grower.grow(count, _FURTHER * manner.judge_rate * kept / count)
+    served = grower.grow(count, _FURTHER * judge_rate * kept / count)
     trees = served.trees()
     for tree in trees:
         if not np.isfinite(tree.leaves).all():
@@ -98,7 +101,7 @@ class _Counter:
 
     def after_iteration(self, info: Any) -> bool:
         self.done += 1
-        self.advance(self.done / self.total)
+        self.advance(min(self.done / self.total, 1.0))
         return True
 
 
@@ -137,6 +140,23 @@ class _Grower:
         self._objective = objective
         self._counter = counter
         self._manner = _Manner.of(len(sample.rows))
+
+    def steady_rate(self, rate: float) -> float:
+        """Cuts `rate` until the first trees all lower the loss. Under a log link, a long step can overshoot."""
+        sample = self._sample
+        constant = np.tile(sample.constant, (len(sample.rows), 1))
+        for _ in range(_MOST_PROBES):
+            probe = self.grow(_PROBE_TREES, rate)
+            stages = [probe.scores(sample.columns, count + 1) for count in range(_PROBE_TREES)]
+            losses = [self._loss(scores) for scores in (constant, *stages)]
+            if np.diff(losses).max() <= 1e-3 * losses[0]:
+                break
+            rate /= 4
+        return rate
+
+    def _loss(self, scores: Floats) -> float:
+        losses, _ = self._objective.loss_with_gradient(scores, self._sample.targets)
+        return float(self._sample.weights @ losses)
 
     def grow(self, trees: int, rate: float, held: Mask | None = None) -> _Grown:
         """With `held` rows it learns from the others, and stops when those no longer gain."""

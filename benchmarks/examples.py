@@ -28,6 +28,7 @@ from tabserve_training.splits.folds import Folds
 
 SEEDS = (0, 1, 2)
 CATBOOST = "CatBoost"
+TARGETS_HEADER = ("Measure", "Our default", "Others", "Target", "")
 Runs = list[dict[str, float]]
 """Each seed's figures. A seed that diverged is absent."""
 
@@ -198,13 +199,19 @@ def wide_rows(protocol: Protocol) -> list[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--insurance", type=Path, help="a local copy of the insurance table, instead of downloading it")
+    parser.add_argument("--housing-only", action="store_true", help="measure only the housing targets")
+    arguments = parser.parse_args()
     store = Store(MODELS)
-    insurance = open_named(store, "auto-insurance", parser.parse_args().insurance)
-    loan, housing, mpg = (open_named(store, name) for name in ("loan-approval", "california-housing", "auto-mpg"))
     print_machine()
-
-    housing_split = holdout(housing, random_state=1)
+    housing_split = holdout(open_named(store, "california-housing"), random_state=1)
     housing_runs, housing_rows = housing_targets(housing_split)
+    if arguments.housing_only:
+        print_table("Targets", TARGETS_HEADER, housing_rows)
+        return
+
+    insurance = open_named(store, "auto-insurance", arguments.insurance)
+    loan = open_named(store, "loan-approval")
+    mpg = open_named(store, "auto-mpg")
     targets = [
         small_table_target(
             "Insurance MAE, 10 folds × 3", insurance, RepeatedKFold(n_splits=10, n_repeats=3, random_state=0)
@@ -214,7 +221,7 @@ def main() -> None:
         *loan_targets(loan),
         extrapolation_target(insurance),
     ]
-    print_table("Targets", ["Measure", "Our default", "Others", "Target", ""], targets)
+    print_table("Targets", TARGETS_HEADER, targets)
 
     tutorial_rows = train_test_split(housing_split.folds.train[0], random_state=2)[0]
     tutorial_split = replace(housing_split, folds=replace(housing_split.folds, train=[tutorial_rows]))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from tabserve_training.fitting.tempering import temper
 from tabserve_training.fitting.weighing import weigh
 from tabserve_training.learners import TRAINERS
 from tabserve_training.learners.base import Advance, Diverged, Portrait, Trained
+from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.samples.sample import Sample, prepare_sample
 from tabserve_training.spec.recipes import Recipe
 
@@ -77,20 +79,13 @@ def fit(
 
 def _learn(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Learned]:
     trainers = {name: trainer for name, trainer in TRAINERS.items() if trainer.is_wanted(recipe)}
-    effort = sum(trainer.effort for trainer in trainers.values())
+    jobs = [partial(trainer.train, samples, recipe, objective) for trainer in trainers.values()]
+    efforts = [trainer.effort for trainer in trainers.values()]
     learned = [Learned(sample, {}) for sample in samples]
-    done = 0.0
-    for name, trainer in trainers.items():
-        share = trainer.effort / effort
-        results = trainer.train(samples, recipe, objective, _within(advance, done, share))
+    for name, results in zip(trainers, side_by_side(jobs, advance, efforts), strict=True):
         for each, trained in zip(learned, results, strict=True):
             each.learners[name] = trained
-        done += share
     return learned
-
-
-def _within(advance: Advance, start: float, share: float) -> Advance:
-    return lambda own: advance(start + share * own)
 
 
 def _blend(objective: Objective, served: Learned, validated: Learned) -> list[Ingredient]:

@@ -16,6 +16,7 @@ from tabserve.model.encoding import ScalerKind
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 DEFAULT = "default"
+_FEWEST_TREE_ROWS = 200  # on fewer, steps fit worse than curves, and too few rows are held out to show it
 LARGE_ROWS = 100_000
 _BATCH_ROWS = (100, 250, 5000, LARGE_ROWS)
 _BATCH_SIZES = (32, 64, 128, 256, 1024)  # up to each of those numbers of rows, and beyond
@@ -97,7 +98,7 @@ WIDE = Recipe(
 def default_recipe(rows: int) -> Recipe:
     blended = {
         "description": "A blend of networks, oblivious trees and a linear model, sized by the table.",
-        "trees": 1000,
+        "trees": 1000 if rows >= _FEWEST_TREE_ROWS else 0,
         "linear": True,
         # Beside trees more members add little, but a small table needs eight to hold every row out once.
         "members": 8 if rows < 4000 else 4,

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import catboost
+import joblib
 import numpy as np
 
 from tabserve.common.arrays import Floats, Mask
 from tabserve_training.families.base import Objective
 from tabserve_training.learners.base import Advance, Diverged, Portrait, Trained
-from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.trees.export import Tree, export, make_monotone, read_trees
 from tabserve_training.learners.trees.features import Features
 from tabserve_training.samples.sample import Sample
@@ -26,6 +27,9 @@ _SERVED_TREES = 3  # for each one that the judges kept
 _FURTHER = 1.25  # more rows and shorter steps both put off overfitting
 _CELLS_A_ROW = 30
 _FREE_CELLS = 30_000
+_THREADED_ROWS = 2000  # on fewer, CatBoost's threads mostly wait for each other
+# Each call sets and then clears one interrupt handler for the whole process, so two at once can crash it.
+_CATBOOST = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,15 @@ class _Manner:
 
 
 def train_trees(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Trained]:
-    return side_by_side([partial(_train, sample, recipe, objective) for sample in samples], advance)
+    trained = []
+    for done, sample in enumerate(samples):
+        with _CATBOOST:
+            trained.append(_train(sample, recipe, objective, partial(_advance_one, advance, done, len(samples))))
+    return trained
+
+
+def _advance_one(advance: Advance, done: int, samples: int, share: float) -> None:
+    advance((done + share) / samples)
 
 
 def _train(sample: Sample, recipe: Recipe, objective: Objective, advance: Advance) -> Trained:
@@ -128,7 +140,8 @@ class _Grown:
         scores = np.tile(self.start, (len(columns), 1))
         if self.model is not None:
             end = min(most_trees, self.model.tree_count_)
-            sums = self.model.predict(self.features(columns), "RawFormulaVal", ntree_end=end, thread_count=1)
+            with _CATBOOST:
+                sums = self.model.predict(self.features(columns), "RawFormulaVal", ntree_end=end, thread_count=1)
             scores += sums.reshape(scores.shape)
         return scores
 
@@ -198,7 +211,7 @@ class _Grower:
             "leaf_estimation_iterations": 1,
             "random_seed": sample.seed,
             "use_best_model": False,
-            "thread_count": 1,  # the samples already share the cores
+            "thread_count": joblib.cpu_count() if len(sample.rows) >= _THREADED_ROWS else 1,
             "logging_level": "Silent",
             "allow_writing_files": False,
         }

@@ -56,3 +56,13 @@ def test_housing_intervals_cover_what_they_claim():
     scored = model.predict(table)
     actual = table[model.manifest.target.column]
     assert 0.89 <= actual.is_between(scored["lower"], scored["upper"]).mean() <= 0.97
+
+
+@pytest.mark.parametrize(
+    "changes", [{"latitude": 33, "longitude": -124}, {"ave_rooms": 1, "ave_bedrms": 30}], ids=["at sea", "30 bedrooms"]
+)
+def test_an_impossible_house_is_called_unusual(changes):
+    model = load("california-housing")
+    (warning,) = model.predict(model.example | changes)["warnings"]
+    assert warning["code"] == "unusual_combination"
+    assert all(f"'{name}'" in warning["message"] for name in changes)

@@ -86,12 +86,13 @@ def test_an_unseen_level_warns_only_where_levels_are_many(shop):
         shop.predict(shop.example | {"plan": "Golds"})
 
 
-def test_dates_carry_their_weekday_and_only_warn_out_of_range(shop):
+def test_dates_carry_their_weekday_and_time_may_pass(shop):
     def answer(day):
         return shop.predict(shop.example | {"가입일": day})
 
     assert answer("2024-03-09")["prediction"] - answer("2024-03-06")["prediction"] == pytest.approx(50, abs=20)
     assert answer(datetime.date(2024, 3, 9)) == answer("2024-03-09")
-    assert codes(answer("2424-03-09")) == [("가입일", "out_of_range")]
-    # 400 years later the calendar repeats, and the trend is held at the edge of the training range.
+    assert codes(answer("2424-03-09")) == []
+    assert codes(answer("1924-03-09")) == [("가입일", "out_of_range")]
+    # 400 years later the calendar repeats, and any trend is held at the edge of the training range.
     assert answer("2824-03-09")["prediction"] == pytest.approx(answer("2424-03-09")["prediction"])

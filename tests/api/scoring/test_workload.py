@@ -14,12 +14,16 @@ HOUSING = pl.read_csv(MODELS / "california-housing" / "data.csv.gz").drop("MedHo
 def test_past_the_queue_limit_large_requests_get_503_and_small_ones_are_served():
     large = b" " * 900_000 + b'{"claims": 13}'
     with serving("--examples", "--max-queue-mb", 1) as server:
-        with half_sent(server, large):
-            refusal = eventually(
-                lambda: (response := server.post(CLAIMS, content=large)).status_code == 503 and response
-            )
-            assert refusal.headers["Retry-After"] == "1"
-            assert server.predict("auto-insurance", {"claims": 13})["version"] == 1
+
+        def refusal():
+            """Of two uploads that overlap either may be the one refused, so each try has a new pair."""
+            with half_sent(server, large):
+                assert server.predict("auto-insurance", {"claims": 13})["version"] == 1
+                response = server.post(CLAIMS, content=large)
+                assert server.predict("auto-insurance", {"claims": 13})["version"] == 1
+            return response.status_code == 503 and response
+
+        assert eventually(refusal).headers["Retry-After"] == "1"
         eventually(lambda: server.post(CLAIMS, content=large).status_code == 200)
 
 

@@ -1,34 +1,45 @@
-"""Running the real `tabserve train`, of this checkout or of another, and measuring it."""
+"""Running real commands, of this checkout or of another, and measuring them."""
 
 from __future__ import annotations
 
+import multiprocessing
 import os
 import subprocess
 import sys
-import tempfile
 import time
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.common import ROOT
 
 
-@dataclass(frozen=True)
-class Cost:
+class Cost(NamedTuple):
     seconds: float
+    cpu_seconds: float
     megabytes: float
+    """The peak of resident memory."""
 
 
-def train(*arguments: object, checkout: Path | None = None, must_go_live: bool = True) -> Cost:
-    environment = dict(os.environ)
-    if checkout is not None:
-        environment["PYTHONPATH"] = os.pathsep.join(str(checkout / part) for part in ("app", "training"))
-    command = [Path(sys.executable).with_name("tabserve"), "train", *map(str, arguments)]
+def in_own_process(job: Callable[..., None], *arguments: object) -> None:
+    """A child's peak memory starts from its parent's, so the parent must stay small."""
+    process = multiprocessing.Process(target=job, args=arguments)
+    process.start()
+    process.join()
+    if process.exitcode:
+        raise RuntimeError(f"{job.__name__} failed")
+
+
+def measure(command: Sequence[object], *, may_fail: bool = False, **variables: str) -> Cost:
     started = time.perf_counter()
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        log.seek(0)
-        output = log.read().decode()
-    print(output, file=sys.stderr)
-    if status and (must_go_live or "Stored version" not in output):
-        raise SystemExit("Training failed.")
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+    process = subprocess.Popen(list(map(str, command)), stdout=sys.stderr, env=os.environ | variables)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status and not may_fail:
+        raise RuntimeError(f"{command} failed")
+    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+
+def tabserve(*arguments: object, checkout: Path = ROOT, may_fail: bool = False) -> Cost:
+    packages = os.pathsep.join(str(checkout.resolve() / part) for part in ("app", "training"))
+    command = [sys.executable, "-c", "from tabserve.cli import main; main()", *arguments]
+    return measure(command, may_fail=may_fail, PYTHONPATH=packages)

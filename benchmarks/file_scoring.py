@@ -9,8 +9,8 @@ import tempfile
 import tomllib
 from pathlib import Path
 
+from benchmarks.commands import Cost, in_own_process, measure, tabserve
 from benchmarks.common import MODELS, ROOT, met, print_machine, print_table
-from benchmarks.scale import Cost, in_own_process, measure
 
 HOUSING = MODELS / "california-housing"
 CORES = 2
@@ -39,9 +39,8 @@ def prepare(folder: Path, sizes: list[int]) -> None:
 
 def predict(checkout: Path, table: Path, *options: str) -> Cost:
     """As `checkout` has the command, with its own example."""
-    command = [sys.executable, "-c", "from tabserve.cli import main; main()", "predict", HOUSING.name, table]
-    command += ["-o", table.with_name("out.csv"), "--models", checkout / "models", *options]
-    return measure(command, PYTHONPATH=str(checkout / "app"))
+    places = ["-o", table.with_name("out.csv"), "--models", checkout / "models"]
+    return tabserve("predict", HOUSING.name, table, *places, *options, checkout=checkout)
 
 
 def compare(title: str, rows: int, costs: dict[str, Cost], target: float) -> None:

@@ -37,7 +37,7 @@ def logistic_probabilities(earlier: pd.DataFrame, later: pd.DataFrame) -> np.nda
 def compare(earlier: pd.DataFrame, later: pd.DataFrame, logistic: np.ndarray, seed: int) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         earlier.to_csv(Path(folder) / "loans.csv", index=False)
-        commands.train(Path(folder) / "loans.csv", "--target", TARGET, "--seed", seed, "--models", folder)
+        commands.tabserve("train", Path(folder) / "loans.csv", "--target", TARGET, "--seed", seed, "--models", folder)
         scored = tabserve.load("loans", models=folder).predict(later)
     answered = scored["error"].isna().to_numpy()
     scored, logistic = scored[answered], logistic[answered]

@@ -48,7 +48,7 @@ def lightgbm_rates(train: pd.DataFrame, test: pd.DataFrame, target: str) -> np.n
 def compare(train: pd.DataFrame, test: pd.DataFrame, target: str, folder: Path, released: Path | None) -> list[str]:
     (other,) = POWERS.keys() - {target}
     options = [folder / "train.parquet", "--target", target, "--ignore", other, "--name", target]
-    cost = commands.train(*options, "--models", folder / "ours")
+    cost = commands.tabserve("train", *options, "--models", folder / "ours")
     quotes = tabserve.load(target, models=folder / "ours").predict(inputs(test))
     refused = quotes["error"].notna()
     constant = train[target].sum() / train[EXPOSURE].sum()
@@ -67,10 +67,10 @@ def compare(train: pd.DataFrame, test: pd.DataFrame, target: str, folder: Path, 
     total = rates["ours"] @ exposure / (constant * exposure.sum())
     row = [f"`{target}`", *(f"{each:.4f}" if each < 1 else f"{each:.2f}" for each in deviance.values())]
     row += [f"{way:.0%}, {met(way >= 1)}", f"{total:.3f}, {met(abs(total - 1) <= 0.02)}", str(refused.sum())]
-    row += [f"{cost.seconds:.0f}", f"{cost.megabytes:,.0f}, {met(cost.megabytes <= 4096)}"]
+    row += [f"{cost.seconds:.0f}", f"{cost.megabytes:,.0f}, {met(cost.megabytes <= 4000)}"]
     if released is None:
         return [*row, ""]
-    before = commands.train(*options, "--models", folder / "released", checkout=released, must_go_live=False)
+    before = commands.tabserve("train", *options, "--models", folder / "released", checkout=released, may_fail=True)
     ratio = cost.seconds / before.seconds
     return [*row, f"{ratio:.2f}, {met(ratio <= 3)}"]
 

@@ -2,27 +2,14 @@
 
 from __future__ import annotations
 
-import multiprocessing
-import os
-import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
+from benchmarks.commands import Cost, in_own_process, tabserve
 from benchmarks.common import MODELS, met, print_machine, print_table
 
 SCORED_ROWS = (200_000, 2_000_000)
 TRAINED_ROWS = (50_000, 500_000)
-
-
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
-    """The peak of resident memory."""
 
 
 def write_tables(folder: Path) -> None:
@@ -43,24 +30,6 @@ def write_tables(folder: Path) -> None:
         pl.DataFrame(columns | {"y": y.round(4)}).write_csv(folder / f"train-{rows}.csv")
 
 
-def in_own_process(job: Callable[..., None], *arguments: object) -> None:
-    """A child's peak memory starts from its parent's, so the parent must stay small."""
-    process = multiprocessing.Process(target=job, args=arguments)
-    process.start()
-    process.join()
-    if process.exitcode:
-        raise RuntimeError(f"{job.__name__} failed")
-
-
-def measure(command: Sequence[object], **variables: str) -> Cost:
-    started = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=sys.stderr, env=os.environ | variables)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{command} failed")
-    return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
-
-
 def growth(label: str, small: Cost, large: Cost, times: int, megabytes: int) -> list[str]:
     ratio = large.seconds / small.seconds
     seconds = f"{small.seconds:.1f}, {large.seconds:.1f}"
@@ -71,14 +40,13 @@ def growth(label: str, small: Cost, large: Cost, times: int, megabytes: int) -> 
 
 def main() -> None:
     print_machine()
-    tabserve = Path(sys.executable).with_name("tabserve")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         in_own_process(write_tables, folder)
-        predict = [tabserve, "predict", "california-housing", "-o", folder / "out.csv", "--models", MODELS]
-        train = [tabserve, "train", "--target", "y", "--models", folder]
-        scoring = [measure([*predict, folder / f"score-{rows}.csv"]) for rows in SCORED_ROWS]
-        training = [measure([*train, folder / f"train-{rows}.csv"]) for rows in TRAINED_ROWS]
+        predict = ["predict", "california-housing", "-o", folder / "out.csv", "--models", MODELS]
+        train = ["train", "--target", "y", "--models", folder]
+        scoring = [tabserve(*predict, folder / f"score-{rows}.csv") for rows in SCORED_ROWS]
+        training = [tabserve(*train, folder / f"train-{rows}.csv") for rows in TRAINED_ROWS]
     rows = [
         growth("Scoring 200,000 and 2,000,000 housing rows", *scoring, 11, 500),
         growth("Training on 50,000 and 500,000 rows of 30 columns", *training, 10, 4000),

@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -14,6 +11,7 @@ from pathlib import Path
 
 from sklearn.model_selection import KFold
 
+from benchmarks.commands import tabserve
 from benchmarks.common import MODELS, ROOT, met, print_machine, print_table
 from benchmarks.rivals import recipe_predictions, split
 from tabserve.store.folder import Store
@@ -44,15 +42,8 @@ def plain_keras(project: Project, folds: Folds) -> None:
 
 def train_command(checkout: Path, *arguments: str) -> None:
     """`tabserve train` as `checkout` has it, with its own examples."""
-    packages = os.pathsep.join(str(checkout.resolve() / part) for part in ("app", "training"))
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-c", "from tabserve.cli import main; main()", "train", *arguments]
-        subprocess.run(
-            [*command, "--models", folder],
-            env=os.environ | {"PYTHONPATH": packages},
-            check=True,
-            stdout=subprocess.DEVNULL,
-        )
+        tabserve("train", *arguments, "--models", folder, checkout=checkout)
 
 
 def seconds(job: Callable[[], object]) -> float:
@@ -62,8 +53,10 @@ def seconds(job: Callable[[], object]) -> float:
 
 
 def compared(label: str, ours: Callable[[], object], other: Callable[[], object], bound: float) -> list[str]:
-    own = seconds(ours)
-    others = seconds(other)
+    return line(label, seconds(ours), seconds(other), bound)
+
+
+def line(label: str, own: float, others: float, bound: float) -> list[str]:
     ratio = own / others
     return [label, f"{own:.1f}", f"{others:.1f}", f"{ratio:.2f}", f"at most {bound}", met(ratio <= bound)]
 
@@ -91,10 +84,11 @@ def against_keras(insurance_table: Path | None) -> list[list[str]]:
 
 def against_release(checkout: Path) -> list[list[str]]:
     rows = []
-    for name, bound in (("auto-mpg", 1.3), ("california-housing", 1.5)):
-        ours = partial(train_command, ROOT, name)
-        released = partial(train_command, checkout, name)
-        rows.append(compared(f"`train {name}`, against the release", ours, released, bound))
+    housing = "california-housing"
+    released = seconds(partial(train_command, checkout, housing))
+    for recipe, bound in (("default", 1.5), ("network", 1)):
+        ours = seconds(partial(train_command, ROOT, housing, "--recipe", recipe))
+        rows.append(line(f"`train {housing} --recipe {recipe}`, against the release", ours, released, bound))
     return rows
 
 

@@ -67,7 +67,8 @@ class IdentityLink:
     def columns(self, scores: Floats, exposure: Floats | None) -> Columns:
         if exposure is not None:
             return self._with_exposure(scores, exposure)
-        ends = self._ends_of_one(*scores.tolist()[0]) if len(scores) == 1 else self._ends(scores)
+        find_ends = self._ends_of_one if len(scores) == 1 else self._ends
+        ends = find_ends(scores)
         return {"prediction": ends[0], "lower": ends[1], "upper": ends[2]}
 
     def _with_exposure(self, scores: Floats, exposure: Floats) -> Columns:
@@ -99,14 +100,16 @@ class IdentityLink:
         width = fit.factor * np.exp(self._weights @ signs)
         return self._rounded(np.array([value, value - width, value + width]))
 
-    def _ends_of_one(self, score: float, difficulty: float) -> Floats:
+    def _ends_of_one(self, scores: Floats) -> Floats:
         """The same sums on plain floats: on one row, NumPy's overhead would cost as much as the network."""
         fit = self._calibration
+        score, difficulty = scores.tolist()[0]
         value = _clip(float(self._scale.invert(score)) + fit.shift, self._min, self._max)
         size = math.asinh((value - fit.center) / fit.spread)
         size = _clip(size, fit.low[0], fit.high[0])
         difficulty = _clip(difficulty, fit.low[1], fit.high[1])
-        width = fit.factor * math.exp(fit.weights[0] * size + fit.weights[1] * difficulty)
+        size_weight, difficulty_weight = fit.weights
+        width = fit.factor * math.exp(size_weight * size + difficulty_weight * difficulty)
         ends = []
         for end in (value, value - width, value + width):
             rounded = round(end * self._precision) / self._precision

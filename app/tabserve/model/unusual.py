@@ -68,7 +68,8 @@ class Mixture:
 
         # Each component's oddness is a quadratic in the scores: z · (A z + b) + c.
         pulls = np.einsum("kij,kj->ki", self._precisions, self._means)
-        self._quadratic = ((self._precisions - np.eye(fields)) / 2).reshape(-1, fields).astype(np.float32)
+        quadratic = (self._precisions - np.eye(fields)) / 2
+        self._quadratic = quadratic.reshape(-1, fields).astype(np.float32)
         self._linear = -pulls.astype(np.float32)
         constant = (pulls * self._means).sum(axis=1) / 2 - log_heights
         self._constant = constant[:, None].astype(np.float32)

@@ -41,5 +41,6 @@ def audit(family: Family, field: Field, values: Floats | None, judged: Judged) -
     about = f"Groups left out for having under {MIN_COHORT_ROWS} rows: {left_out}." if left_out else ""
     exhibit = Exhibit(title(field), about, ["Group", "Rows", *family.summarise(judged)])
     for name, rows in large.items():
-        exhibit.add(name, f"{len(rows):,}", *family.summarise(judged.take(rows)).values())
+        cells = family.summarise(judged.take(rows))
+        exhibit.add(name, f"{len(rows):,}", *cells.values())
     return exhibit

@@ -21,7 +21,8 @@ def spec_path(store: Store, name: str, adopt_example: bool) -> Path:
     if path.exists():
         return path
     if not example.exists():
-        known = sorted({p.parent.name for root in (store.root, examples_folder()) for p in root.glob(f"*/{SPEC_FILE}")})
+        specs = [*store.root.glob(f"*/{SPEC_FILE}"), *examples_folder().glob(f"*/{SPEC_FILE}")]
+        known = sorted({spec.parent.name for spec in specs})
         raise NotFound(
             f"There is no spec {path}.{did_you_mean(name, known)} The models are: {listing(known)}. "
             "To train on your own table, run 'tabserve train FILE --target COLUMN'."

@@ -49,5 +49,6 @@ def explain_problem(problem: Any) -> str:
         "recipes": Recipe,
     }
     keys = list(sections.get(problem["loc"][0], Spec).model_fields)
-    hint = did_you_mean(str(problem["loc"][-1]), keys) or f" The keys are {listing(keys, 40)}."
+    unknown = str(problem["loc"][-1])
+    hint = did_you_mean(unknown, keys) or f" The keys are {listing(keys, 40)}."
     return f"{place}: unknown key.{hint}"

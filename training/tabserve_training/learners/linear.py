@@ -155,8 +155,8 @@ class _Solver:
         if self._directions.any():
             directions = np.broadcast_to(self._directions, start.shape).ravel()
             lowest = np.where(directions > 0, 0, -np.inf)
-    highest = np.where(directions < 0, 0, np.inf)
-    bounds = Bounds(lowest, highest)
+            highest = np.where(directions < 0, 0, np.inf)
+            bounds = Bounds(lowest, highest)
         scaled_start = (start / units).ravel()
         found = minimize(misfit, scaled_start, jac=True, method="L-BFGS-B", bounds=bounds, options=_STOPPING)
         solution: Floats = found.x.reshape(start.shape) * units

@@ -61,10 +61,12 @@ def train(
 
     progress("Fitting the baselines", 1.0)
     by_fold = judge_folds(dataset, folds, [fitted.model for fitted in evaluated])
-    if project.spec.target.threshold == AUTO:
-        target, note = dataset.family.with_best_cutoff(Judged.joined(by_fold))
-        dataset = replace(dataset, target=target)
-        notes += filter(None, [note])
+    best, note = dataset.family.with_best_cutoff(Judged.joined(by_fold))
+    if note and project.spec.target.threshold == AUTO:
+        dataset = replace(dataset, target=best)
+        notes.append(f"{note} This version takes that. The report shows others, and --threshold sets one.")
+    elif note:
+        notes.append(f"{note} The spec's stays in use; --threshold sets another.")
     evaluation, held_out = evaluate(dataset, folds, by_fold, baseline_predictions(dataset, folds, seed))
 
     progress("Writing the report", 1.0)
@@ -82,7 +84,8 @@ def train(
     )
     report = prepare_report(manifest, dataset, final, folds, held_out, sample, _findings(dataset, held_out, notes))
     number = store.add_version(project.name, lambda number: bundle.pack(manifest, final.tensors, report(number)))
-    if project.spec.target.threshold == AUTO and evaluation.beats_constant:
+    # A threshold that suited noise, or a leak, must not outlive it.
+    if project.spec.target.threshold == AUTO and evaluation.beats_constant and not project.cautions:
         settle_threshold(store.folder(project.name) / SPEC_FILE, dataset.target.threshold)
     return NewVersion(number, manifest, notes)
 

@@ -125,5 +125,5 @@ class Family(ABC):
         return None
 
     def with_best_cutoff(self, judged: Judged) -> tuple[Target, str | None]:
-        """The target with any cut-off chosen to suit these rows, and a sentence that says so if it has changed."""
+        """The target with any cut-off chosen to suit these rows, and the grounds for it if that is a change."""
         return self.target, None

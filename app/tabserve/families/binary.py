@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
+from tabserve.common.names import fold
 from tabserve.families import metrics
 from tabserve.families.base import Focus
 from tabserve.families.classes import Classes, softmax
@@ -17,6 +18,12 @@ from tabserve.fields.field import Field
 
 POSITIVE = 1
 _FEW = 1 / 3
+_FAVOURABLE = frozenset({"approved", "approve", "accepted", "accept", "granted", "good", "paid", "repaid"})
+
+
+def likely_adverse(rarer: str, commoner: str) -> str:
+    """Of two labels the rarer, unless that plainly names the good outcome."""
+    return commoner if fold(rarer) in _FAVOURABLE else rarer
 
 
 class Binary(Classes):
@@ -28,7 +35,8 @@ class Binary(Classes):
         return super().shape | {"threshold": self.target.threshold}
 
     def describe(self) -> str:
-        return f"{super().describe()}, where '{self.target.labels[POSITIVE]}' is the positive class"
+        positive = self.target.labels[POSITIVE]
+        return f"{super().describe()}, where '{positive}' is the positive class and '{self.target.adverse}' the adverse"
 
     def promise(self) -> str:
         positive = self.target.labels[POSITIVE]
@@ -86,10 +94,12 @@ class Binary(Classes):
             return self.target, None
         best = cutoffs.best_f1_threshold()
         _, better_recall = cutoffs.precision_and_recall(best)
+        if better_recall <= recall:
+            return self.target, None
+        rarer = self.target.labels[positive_is_rarer]
         note = (
-            f"A threshold of {self.target.threshold:g} would catch {recall:.0%} of the held-out rows that are "
-            f"'{self.target.labels[positive_is_rarer]}'. The threshold is {best:g} instead, which has the best F1 and "
-            f"catches {better_recall:.0%}. The report shows others; --threshold sets one."
+            f"A threshold of {self.target.threshold:g} catches {recall:.0%} of the held-out rows that are '{rarer}'. "
+            f"{best:g} has the best F1, and catches {better_recall:.0%}."
         )
         return self.target.model_copy(update={"threshold": best}), note
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tabserve.common.arrays import Tensors
+from tabserve.families.binary import likely_adverse
 
 Document = dict[str, Any]
 Upgrade = Callable[[Document, Tensors], Tensors]
@@ -20,21 +21,21 @@ def _from_format_1(manifest: Document, tensors: Tensors) -> Tensors:
     task = target.pop("task")
     target["family"] = "gaussian" if task == "regression" else task
     if task == "binary":
-        target["adverse"] = _rarer_class(manifest)
+        target["adverse"] = likely_adverse(*_labels_rarer_first(manifest))
 
     pipeline = manifest["pipeline"]
     pipeline["blend"] = [{"learner": "network", "weight": 1.0, "settings": pipeline.pop("architecture")}]
     return {f"network.{name}": tensor for name, tensor in tensors.items()}
 
 
-def _rarer_class(manifest: Document) -> str:
+def _labels_rarer_first(manifest: Document) -> list[str]:
     """Format 1 kept no counts of the classes, but the mean probability is the positive one's share."""
     bins = manifest["prediction_distribution"]
     ends = np.array([0.0, *bins["edges"], 1.0])
     centres = (ends[:-1] + ends[1:]) / 2
     share = np.average(centres, weights=bins["counts"][:-1])
-    negative, positive = manifest["target"]["classes"]
-    return str(positive["label"] if share <= 0.5 else negative["label"])
+    negative, positive = (level["label"] for level in manifest["target"]["classes"])
+    return [positive, negative] if share <= 0.5 else [negative, positive]
 
 
 UPGRADES: dict[int, Upgrade] = {1: _from_format_1}

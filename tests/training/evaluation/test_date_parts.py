@@ -37,3 +37,11 @@ def test_bicycle_hire_keeps_its_season(tmp_path):
     overrides = Overrides("cnt", ignore=["casual", "registered"])
     project = open_file(Store(tmp_path), "bikes", shared("tables/bike-day.csv"), ReadOptions(), overrides)
     assert "season" in kept_parts(project.dataset)
+
+
+def test_a_season_does_not_stand_in_for_a_few_months_growth():
+    days = np.linspace(18_000, 18_200, 600).round()
+    event = Field(name="at", column="at", type="date", is_event=True)
+    y = days / 2 + np.random.default_rng(1).normal(size=600)
+    dataset = Dataset([event], Target(column="y", family="gaussian"), days[:, None], y, timeline=Timeline(event, days))
+    assert kept_parts(dataset) == ("trend",)

@@ -156,3 +156,39 @@ def test_a_later_table_brings_its_categories_unless_the_list_is_closed(draft, tm
     spec.write_text(spec.read_text().replace("open = true\n", "open = false\n"))
     with pytest.raises(TabserveError, match="does not list: 'once' on line 2"):
         draft({"plan": ["once", *"abc" * 133]})
+
+
+@pytest.mark.parametrize(
+    ("y", "family", "is_taken"),
+    [
+        ((75 - 15 * YEARS + COUNTS[::-1]).round(), "gaussian", False),
+        (AMOUNTS * (COUNTS[::-1] > 0) / YEARS, "tweedie", False),
+        (np.append([2, 2], COUNTS[2:].clip(0, 1)), "poisson", True),
+        (np.append(-35.2, (AMOUNTS * (COUNTS > 0))[1:]), "gaussian", True),
+    ],
+    ids=["a score that falls", "a rate already", "a rare second claim", "a refund"],
+)
+def test_a_column_named_as_exposure_is_taken_only_if_the_target_grows_with_it(draft, y, family, is_taken):
+    project = draft({"exposure": YEARS, "y": y})
+    assert (project.dataset.target.family, project.dataset.exposure is not None) == (family, is_taken)
+    assert any("'exposure' is an ordinary input" in note for note in project.notes) != is_taken
+
+
+def test_a_later_family_or_weight_does_what_it_would_have_done_at_first(draft):
+    columns = {"exposure": YEARS, "y": COUNTS.clip(0, 1)}
+    assert draft(columns).dataset.target.family == "binary"
+    assert draft(columns, family="poisson").dataset.target.exposure == "exposure"
+    dataset = draft(columns, weight="exposure").dataset
+    assert (dataset.exposure, dataset.weight.tolist(), len(dataset.inputs)) == (None, YEARS.tolist(), 1)
+
+
+def test_a_rare_approval_is_not_the_adverse_class(draft):
+    project = draft({"y": np.where(COUNTS > 1, "Approved", "Rejected")})
+    assert project.dataset.target.adverse == "Rejected"
+    assert any("'Rejected' the adverse" in note for note in project.notes)
+
+
+def test_the_event_has_no_upper_limit_and_is_required_where_dates_are_measured_from_it(draft):
+    columns = {"sold": ["", *DAYS[1:]], "built": DAYS - 3 * np.arange(ROWS), "year": 2020 + np.arange(ROWS) % 4}
+    assert draft(columns, time="sold").dataset.inputs[1].required
+    assert draft(columns, time="year").dataset.inputs[3].max is None

@@ -44,6 +44,8 @@ class _Builder:
         event = None if timeline is None else timeline.field
         for field in inputs:
             fields[field.name] = dated(field, values[field.name], event)
+        for needed in {field.measured_from for field in fields.values() if field.measured_from}:
+            fields[needed] = fields[needed].model_copy(update={"optional": False})
 
         matrix = np.column_stack([values[field.name] for field in inputs])
         y = self._y[self._kept]

@@ -16,6 +16,9 @@ from tabserve_training.data.fields import check_size
 from tabserve_training.data.kinds import stray_error
 
 _EXPOSURE_NAME = re.compile(r"(^|_)(exposures?|expo|exposition)(_|$)")
+_RATE_NAME = re.compile(r"(^|_)(rate|frequency|freq|per|annual|pure_premium|loss_cost)(_|$)")
+_LEAST_ELASTICITY = 0.2  # real claims grow more slowly than exposure, since a claim often ends a policy
+_STANDARD_ERRORS = 2
 _LARGEST_USUAL_COUNT = 20
 _LARGEST_USUAL_EXPOSED_COUNT = 100
 _EXPOSURE_REACH = 1000  # a fleet is many policies, but not so many that its answer overflows
@@ -28,13 +31,39 @@ def named_exposure(numeric: Sequence[Column]) -> Column | None:
     return plausible[0] if len(plausible) == 1 else None
 
 
+def grows_with(target: Column, exposure: Column) -> bool:
+    """False where the target is named as a rate already, or is clearly no larger where exposure is longer."""
+    if _RATE_NAME.search(snake_case(target.name)):
+        return False
+    usable = ~np.isnan(target.numbers) & (exposure.numbers > 0)
+    y, units = target.numbers[usable], exposure.numbers[usable]
+    is_long = units > units.mean() if len(units) else usable[:0]
+    longer, shorter = y[is_long], y[~is_long]
+    if not len(longer) or not len(shorter):
+        return True
+    least_growth = (units[is_long].mean() / units[~is_long].mean()) ** _LEAST_ELASTICITY
+    shortfall = least_growth * shorter.mean() - longer.mean()
+    variance = longer.var() / len(longer) + least_growth**2 * shorter.var() / len(shorter)
+    return bool(shortfall <= _STANDARD_ERRORS * np.sqrt(variance))
+
+
+def counts_past_one(numbers: Floats) -> bool:
+    """Whether these are 0, 1, 2 and so on, however few the later ones: then they are no flag with a stray in it."""
+    distinct = np.unique(numbers[~np.isnan(numbers)])
+    return np.array_equal(distinct[:3], [0, 1, 2])
+
+
+def is_mostly_zero(y: Floats) -> bool:
+    return bool(np.mean(y == 0) > 0.5)
+
+
 def infer_family(y: Floats, *, may_have_exposure: bool, has_exposure: bool) -> str | None:
     """None for the ordinary kind of number. `y` has no gaps."""
     if y.min() < 0:
         return None
     if _are_counts(y, may_have_exposure):
         return "poisson"
-    if np.mean(y == 0) > 0.5 or (has_exposure and y.min() == 0):
+    if is_mostly_zero(y) or (has_exposure and y.min() == 0):
         return "tweedie"
     return "gamma" if has_exposure else None
 
@@ -46,7 +75,7 @@ def _are_counts(y: Floats, may_have_exposure: bool) -> bool:
     usual = np.median(y[y > 0])
     trails_off = np.mean((y - y.mean()) ** 3) > 0.1 * y.std() ** 3
     if may_have_exposure:
-        return bool(usual <= _LARGEST_USUAL_EXPOSED_COUNT)
+        return bool((trails_off or y.min() == 0) and usual <= _LARGEST_USUAL_EXPOSED_COUNT)
     return bool(trails_off and y.min() == 0 and usual <= _LARGEST_USUAL_COUNT)
 
 

@@ -7,11 +7,12 @@ import numpy as np
 from tabserve.common.arrays import Floats
 from tabserve.families import family_of
 from tabserve.families.amounts import Amounts
+from tabserve.families.binary import likely_adverse
 from tabserve.families.target import Target, Task
 from tabserve.tables.options import TableError
 from tabserve_training.data.classes import MIN_CLASS_ROWS, is_numeric, named_class, rarest, read_classes
 from tabserve_training.data.columns import Column
-from tabserve_training.data.exposure import infer_family
+from tabserve_training.data.exposure import counts_past_one, grows_with, infer_family, is_mostly_zero
 from tabserve_training.data.fields import beyond_limits, check_size
 from tabserve_training.data.kinds import stray_error
 from tabserve_training.spec.spec import AUTO, SpecError, TargetSpec
@@ -22,8 +23,10 @@ Reading = tuple[Target, Floats, list[str]]
 """The target, each row's value or class position (NaN where a row is left out), and notes for the user."""
 
 
-def infer_target(stated: TargetSpec, column: Column, named_exposure: str | None = None) -> TargetSpec:
-    """Fills in what `stated` leaves open. The field `named_exposure` is taken for one where the family suits it."""
+def infer_target(stated: TargetSpec, column: Column, named_exposure: Column | None = None) -> TargetSpec:
+    """Fills in what `stated` leaves open. `named_exposure` is taken for one where the target bears that out."""
+    if named_exposure and not stated.task and is_numeric(column) and counts_past_one(column.numbers):
+        stated = stated.model_copy(update={"task": "regression"})
     target, values, _ = read_target(stated, column)
     inferred: dict[str, object] = {"column": column.name, "task": family_of(target).task}
     if inferred["task"] == "binary":
@@ -31,14 +34,25 @@ def infer_target(stated: TargetSpec, column: Column, named_exposure: str | None 
         inferred["adverse"] = target.adverse
         inferred["threshold"] = stated.threshold if "threshold" in stated.model_fields_set else AUTO
     elif inferred["task"] == "regression":
-        y = values[~np.isnan(values)]
-        has_exposure = stated.exposure is not None
-        may_have_exposure = has_exposure or named_exposure is not None
-        family = stated.family or infer_family(y, may_have_exposure=may_have_exposure, has_exposure=has_exposure)
-        if family in ("poisson", "tweedie") and not has_exposure:
-            inferred["exposure"] = named_exposure
-        inferred |= {"family": family, "min": 0 if y.min() >= 0 else None, "unit": column.unit}
+        inferred |= _infer_amounts(stated, column, values, named_exposure)
     return stated.model_copy(update=inferred)
+
+
+def _infer_amounts(
+    stated: TargetSpec, column: Column, values: Floats, named_exposure: Column | None
+) -> dict[str, object]:
+    y = values[~np.isnan(values)]
+    has_exposure = stated.exposure is not None
+    if has_exposure or (named_exposure and not grows_with(column, named_exposure)):
+        named_exposure = None
+    may_have_exposure = has_exposure or named_exposure is not None
+    family = stated.family or infer_family(y, may_have_exposure=may_have_exposure, has_exposure=has_exposure)
+    inferred: dict[str, object] = {"family": family, "min": 0 if y.min() >= 0 else None, "unit": column.unit}
+    # A few refunds rule out a log link, but do not make costs any less a matter of exposure.
+    is_claims = family in ("poisson", "tweedie") or (family is None and is_mostly_zero(y))
+    if named_exposure and is_claims:
+        inferred["exposure"] = named_exposure.name
+    return inferred
 
 
 def read_target(spec: TargetSpec, column: Column) -> Reading:
@@ -101,9 +115,12 @@ def _read_classes(spec: TargetSpec, column: Column) -> Reading:
     described = spec.model_dump(include={"unit", "description"})
     described |= {"column": column.name, "classes": tuple(sizes)}
     if len(sizes) == 2:
-        adverse = named_class(sizes, "adverse", spec.adverse) or rarest(sizes)
+        rarer = rarest(sizes)
+        (commoner,) = sizes.keys() - {rarer}
+        named = named_class(sizes, "adverse", spec.adverse)
+        adverse = named.label if named else likely_adverse(rarer.label, commoner.label)
         threshold = 0.5 if spec.threshold == AUTO else spec.threshold
-        return Target(family="binary", adverse=adverse.label, threshold=threshold, **described), values, notes
+        return Target(family="binary", adverse=adverse, threshold=threshold, **described), values, notes
     if spec.task == "binary":
         raise TableError(f"A binary target has two classes, but '{column.name}' has {len(sizes)}: use multiclass.")
     _refuse_class_keys(spec, f"{len(sizes)} classes")

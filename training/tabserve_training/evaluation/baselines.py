@@ -6,12 +6,13 @@ import warnings
 
 import numpy as np
 from joblib import Parallel, delayed
+from sklearn.base import is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import OneHotEncoder
 from threadpoolctl import threadpool_limits
 
-from tabserve.common.arrays import Floats, Indices
+from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.model.encoding import column_levels
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.families import objective_of
@@ -23,6 +24,7 @@ CONSTANT = "constant"
 LINEAR = "linear model"
 BOOSTING = "histogram boosting"
 _BOOSTING_LEVELS = 255
+_FEWEST_EXCEPTIONS = 4
 
 
 def baseline_predictions(dataset: Dataset, folds: Folds, seed: int) -> dict[str, list[Floats]]:
@@ -61,10 +63,12 @@ def _fold_predictions(dataset: Dataset, train: Indices, test: Indices, seed: int
     levels = np.array(column_levels(dataset.inputs))
     onehot = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), levels > 0), remainder="passthrough")
     rivals = objective.rivals()
-    predictions = {
-        CONSTANT: predict(rivals.constant, columns),
-        LINEAR: predict(rivals.linear, onehot.fit(columns[train]).transform(columns)),
-    }
+    constant = predict(rivals.constant, columns)
+    _, repeats = np.unique(known.y, return_counts=True)
+    if len(train) - repeats.max() < _FEWEST_EXCEPTIONS:  # the others cannot be fitted to so little
+        return dict.fromkeys((CONSTANT, LINEAR, BOOSTING), constant)
+    features = onehot.fit(columns[train]).transform(_within_reach(columns, train, levels == 0))
+    predictions = {CONSTANT: constant, LINEAR: predict(rivals.linear, features)}
 
     # Boosting finds its own place for a missing number.
     gaps = np.isnan(dataset.values)
@@ -72,4 +76,14 @@ def _fold_predictions(dataset: Dataset, train: Indices, test: Indices, seed: int
     is_known_number = (levels[:inputs] == 0) & ~gaps[train].all(axis=0)
     columns[:, :inputs][gaps & is_known_number] = np.nan
     rivals.boosting.set_params(categorical_features=(levels > 0) & (levels <= _BOOSTING_LEVELS), random_state=seed)
+    if is_classifier(rivals.boosting) and repeats.min() < 2:
+        rivals.boosting.set_params(early_stopping=False)  # it would hold out a share of every class
     return predictions | {BOOSTING: predict(rivals.boosting, columns)}
+
+
+def _within_reach(columns: Floats, train: Indices, is_number: Mask) -> Floats:
+    """Numbers held within the limits that the service would set, past which a log link overflows."""
+    low = columns[train].min(axis=0)
+    high = columns[train].max(axis=0)
+    width = high - low
+    return np.where(is_number, columns.clip(low - width, high + width), columns)

@@ -13,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import listing
 from tabserve.fields.field import DatePart, Field
-from tabserve.model.dates import calendar_parts
+from tabserve.model.dates import YEAR, calendar_parts
 from tabserve.model.encoding import column_levels
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.periods import later_splits, periods
@@ -24,6 +24,7 @@ from tabserve_training.samples.scalers import fit_scalers
 _MOST_CELLS = 500_000
 _MOST_ROWS = 20_000
 _BLOCKS = 40
+_FEWEST_YEARS = 1.5
 _STANDARD_ERRORS = 2.5  # strict, since each of several parts has two chances
 _QUANTILES = 100
 
@@ -38,8 +39,11 @@ def with_helpful_date_parts(dataset: Dataset) -> tuple[Dataset, list[str]]:
     alone = _Trial(replace(dataset, fields=[event], values=dataset.values[:, [position]]), event)
 
     candidates: list[DatePart] = [*reversed(calendar_parts(event)), "trend"]
-    kept = tuple(candidates)
-    for part in candidates:
+    days = dataset.values[:, position]
+    has_seen_seasons_again = np.nanmax(days) - np.nanmin(days) >= _FEWEST_YEARS * YEAR
+    # Within one year a season would only stand in for the trend, and then turn it back.
+    kept = tuple(part for part in candidates if part != "season" or has_seen_seasons_again)
+    for part in tuple(kept):
         # A cycle that repeats on later rows is real even where other inputs, such as the weather, tell much of it.
         repeats = part != "trend" and alone.repeats(part)
         others = tuple(other for other in kept if other != part)

@@ -19,7 +19,7 @@ from tabserve_training.data.target import infer_target, read_target
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.reading import explain_problem
-from tabserve_training.spec.spec import Spec, SpecError, TableSpec, TargetSpec
+from tabserve_training.spec.spec import REGRESSION_FAMILIES, Spec, SpecError, TableSpec, TargetSpec
 
 Keys = dict[str, Any]
 """Changes to a section of a spec. None removes a key."""
@@ -46,7 +46,13 @@ def draft_spec(table: RawTable, overrides: Overrides, location: TableSpec | None
     try:
         keys = _stated_target(table, overrides)
         target = TargetSpec(column=column.name, missing=marks, **keys)
-        target = infer_target(target, column, _likely_exposure(table, fields, overrides))
+        named = _likely_exposure(table, fields, overrides)
+        target = infer_target(target, column, named)
+        if named and not target.exposure:
+            notes.append(
+                f"'{named.name}' is an ordinary input here. If '{column.name}' is proportional to it, pass --exposure; "
+                "if it is a rate already, pass --weight."
+            )
         if "group" not in stated:
             stated["group"] = infer_group(table, fields)
         if "time" not in stated:
@@ -78,12 +84,17 @@ def target_changes(spec: Spec, table: RawTable, overrides: Overrides) -> Keys:
     task = overrides.task
     if spec.target.task and (overrides.family or overrides.exposure):
         task = task or "regression"
+    is_new_family = overrides.family is not None and overrides.family != spec.target.family
+    named = None if spec.exposure else _likely_exposure(table, spec.fields, overrides)
     if task and task != spec.target.task:
-        inferred = infer_target(TargetSpec(column=column.name, task=task), column.without(marks))
+        inferred = infer_target(TargetSpec(column=column.name, task=task), column.without(marks), named)
         keys |= dict.fromkeys(_KEYS_OF_A_TASK)
         keys |= inferred.model_dump(include=set(_KEYS_OF_A_TASK), exclude_defaults=True)
-    if overrides.family and overrides.family != spec.target.family:
+    if is_new_family and task in (None, "regression"):
         keys["power"] = None
+        stated = TargetSpec(column=column.name, task="regression").model_copy(update={"family": overrides.family})
+        if named and overrides.family in REGRESSION_FAMILIES:
+            keys["exposure"] = infer_target(stated, column.without(marks), named).exposure
     if spec.exposure and _column_name(table, spec.column_of(spec.exposure)) in _typed_or_left_out(table, overrides):
         keys["exposure"] = None
     return keys | _stated_target(table, overrides)
@@ -123,6 +134,7 @@ def _column_name(table: RawTable, spelling: str | None) -> str | None:
 def _typed_or_left_out(table: RawTable, overrides: Overrides) -> set[str]:
     """The columns that the user has called something other than the exposure."""
     names = [*overrides.number, *overrides.category, *overrides.date, *overrides.ignore, *overrides.protect]
+    names += filter(None, [overrides.weight])
     return {table.require("column", name).name for name in names}
 
 
@@ -131,9 +143,9 @@ def _inputs_of_type(table: RawTable, fields: dict[str, FieldSpec], *types: str) 
     return [as_specified(table.require("column", field.column or name), field) for name, field in inputs.items()]
 
 
-def _likely_exposure(table: RawTable, fields: dict[str, FieldSpec], overrides: Overrides) -> str | None:
+def _likely_exposure(table: RawTable, fields: dict[str, FieldSpec], overrides: Overrides) -> Column | None:
     taken = _typed_or_left_out(table, overrides)
     numeric = [column for column in _inputs_of_type(table, fields, "number", "integer") if column.name not in taken]
     found = named_exposure(numeric)
     has_other_inputs = sum(field.role == "input" for field in fields.values()) > 1
-    return found.name if found and has_other_inputs else None
+    return found if has_other_inputs else None

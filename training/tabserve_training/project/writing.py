@@ -46,7 +46,7 @@ def amended_spec(text: str, spec: Spec, table: RawTable, overrides: Overrides, p
     if stated := table_changes(table, overrides):
         _change(document.setdefault("table", {}), stated)
     weight = overrides.weight and spec.field_named(overrides.weight)
-    if weight and weight != spec.exposure:
+    if weight and weight != (overrides.exposure and spec.field_named(overrides.exposure)):
         _change(document["fields"][weight], {"role": "ignored"})
     return with_field_changes(tomlkit.dumps(document), field_changes(spec, table, overrides))
 

@@ -106,6 +106,16 @@ def test_a_number_is_never_used_again(store, deleted):
     assert store.add_version(NAME, bundle_files(NAME)) == 3
 
 
+@pytest.mark.parametrize("change", [lambda store: store.promote(NAME, 4), lambda store: store.rollback(NAME)])
+def test_going_live_notes_the_last_number_of_a_model_that_had_no_note(store, change):
+    for version in (4, 6):
+        shutil.copytree(store.version_folder(NAME, 1), store.version_folder(NAME, version))
+    (store.folder(NAME) / "history").write_text("4\n")
+    change(store)
+    shutil.rmtree(store.folder(NAME))
+    assert store.add_version(NAME, bundle_files(NAME)) == 7
+
+
 def test_the_last_number_moves_with_the_model(store, tmp_path):
     shutil.rmtree(store.version_folder(NAME, store.add_version(NAME, bundle_files(NAME))))
     shutil.copytree(store.folder(NAME), tmp_path / "elsewhere" / NAME)

@@ -158,6 +158,7 @@ class Store:
             )
         folder = self.folder(name)
         with self._writing(name):
+            self._note_last_number(name, self._last_number(name))
             if only_if_first and (folder / _CURRENT).exists():
                 return False
             live = self._current_if_readable(name)
@@ -184,6 +185,7 @@ class Store:
             if not earlier:
                 raise TabserveError(f"'{name}' has no earlier live version to return to.")
             version = self.load(name, earlier.pop()).version
+            self._note_last_number(name, self._last_number(name))
             journal = self._journal_with(name, Event.now("rollback", version, live))
             _write_numbers(folder / _CURRENT, [version])
             atomic.replace(folder / _JOURNAL, journal)

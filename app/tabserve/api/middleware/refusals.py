@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from asyncio import CancelledError
+
 from starlette.responses import Response
 
 from tabserve.api.errors import error_response, message_response
@@ -14,7 +16,9 @@ def answer_errors(inner: Handler) -> Handler:
     async def handle(exchange: Exchange) -> None:
         try:
             await inner(exchange)
-        except Exception as error:
+        except (CancelledError, GeneratorExit, KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # a panic in a library written in Rust is no Exception
             response = _response_to(error, exchange)
             _forget_frames(error)
             if exchange.status:  # too late to say so
@@ -25,7 +29,7 @@ def answer_errors(inner: Handler) -> Handler:
     return handle
 
 
-def _response_to(error: Exception, exchange: Exchange) -> Response:
+def _response_to(error: BaseException, exchange: Exchange) -> Response:
     address = exchange.address
     if isinstance(error, TabserveError):
         return error_response(address.path, error)

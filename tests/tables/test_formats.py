@@ -68,7 +68,7 @@ def test_an_unused_column_of_dates_has_no_say():
 
 
 def test_a_format_is_fixed_by_the_whole_file():
-    table = read("a;day\n" + "1.234;01/02/2024\n" * 70_000 + "2,5;13/02/2024\n")
+    table = read("a;day\n" + "1.234;01/02/2024\n" * 70_000 + "2,5;13/02/2024\n" * 7000)
     assert table.columns[0].numbers[[0, -1]].tolist() == [1234, 2.5]
     assert table.columns[1].days[[0, -1]].tolist() == days("2024-02-01", "2024-02-13")
 
@@ -77,3 +77,40 @@ def test_a_stray_cell_cannot_rescale_a_column():
     assert read('ltv,note\n1.504,"1,2"\n1.250,x\n').columns[0].numbers.tolist() == [1.504, 1.25]
     with pytest.raises(TableError, match="--decimal"):
         read("a;b\n" + "47.030;1,5\n" * 30 + "12.5;2,5\n").columns[0].numbers.sum()
+
+
+@pytest.mark.parametrize(("typos", "others"), [(1, 8), (1, 150), (3, 20), (4, 150)])
+def test_a_few_typos_do_not_decide_the_mark(typos, others):
+    rows = [["loan", "n"], *[["48,00", 1]] * typos, *[["52,500", 1]] * others]
+    found = first_values(delimited(rows), WIDE)
+    assert all("not '48,00'" in error for error in found[:typos])
+    assert found[typos:] == [52_500] * others
+    for delimiter in ";\t":
+        with pytest.raises(TableError, match="--decimal"):
+            first_values(delimited(rows, delimiter), WIDE)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize(("deciding", "count"), [("0,375", 4), ("2,5", 40)])
+def test_an_honest_column_of_three_decimals_keeps_its_mark(delimiter, deciding, count):
+    rows = [["loan", "n"], *[["4,125", 1]] * 360, *[[deciding, 1]] * count]
+    assert first_values(delimited(rows, delimiter), WIDE)[0] == 4.125
+
+
+def test_another_column_decides_where_a_columns_own_cells_are_too_few():
+    content = "loan;fee\n" + "4,125;1,5\n" * 90 + "4,5;2,5\n"
+    assert first_values(content, WIDE, field("fee"))[-2:] == [4.125, 4.5]
+    content = "day,due\n" + "03/04/2023,25/04/2023\n" * 90 + "14/04/2023,25/04/2023\n"
+    assert first_values(content, DAY, field("due", "date"))[-2:] == days("2023-04-03", "2023-04-14")
+
+
+@pytest.mark.parametrize("last", ["14/04/2023,2023-05-06", "03/04/2023,14/04/2023"])
+def test_one_date_does_not_decide_the_order_of_many(last):
+    with pytest.raises(TableError, match="--date-order"):
+        first_values("day,due\n" + "03/04/2023,2023-05-06\n" * 30 + last, DAY, field("due", "date"))
+
+
+@pytest.mark.parametrize("time", [":08:30:00", "t08:30", " 08:30"])
+def test_a_date_with_a_time_needs_its_order_too(time):
+    with pytest.raises(TableError, match="--date-order"):
+        first_values(f"day,n\n03/04/2023{time},1\n", DAY)

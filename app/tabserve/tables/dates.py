@@ -25,7 +25,7 @@ _NAMED = re.compile(
 )
 _MONTH_ONLY = re.compile(rf"{_MONTH}[- ]\d{{4}}|(?:19|20)\d\d-(?:0[1-9]|1[0-2])", re.IGNORECASE)
 _NUMBER = re.compile(r"[0-9]{5,13}(\.[0-9]+)?")
-_DAY_AND_MONTH = r"^\s*([0-9]{1,2})([-/.])([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})(?:[T ,]|$)"
+_DAY_AND_MONTH = r"^\s*([0-9]{1,2})([-/.])([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})(?:[Tt,:\s]|$)"
 _LONGEST_DATE = 60
 _FIRST_OF_MONTH = datetime(2000, 1, 1)
 

@@ -1,6 +1,7 @@
 """Which decimal mark and date order each column has, by the votes of the cells that can be read only one way.
 
 Between two readings lies a margin in which neither is sure, wide enough that no single cell carries a column across.
+A few such cells among many that can be read both ways may be typos, and decide nothing.
 """
 
 from __future__ import annotations
@@ -24,6 +25,10 @@ ORDER_DOUBT = "could have its day first or second"
 
 _CLEAR_LEAD = 3
 _OVERWHELMING_LEAD = 1000
+_TYPO_SHARE = 0.05  # an honest column of three decimals, less its trailing zeros, has twice as many deciding cells
+_TYPO_SHARE_OF_FEW = 0.25
+_FRACTION_WEIGHT = 20
+_FRACTIONS: dict[Decimal, str] = {"point": r"^\s*-?0\.[0-9]{3}\s*$", "comma": r"^\s*-?0,[0-9]{3}\s*$"}
 _ORDERS: dict[DateOrder, DateOrder] = {"dmy": "mdy", "mdy": "dmy"}
 
 Fits = Callable[[Amounts], Mask]
@@ -39,6 +44,8 @@ class Votes:
     example: tuple[int, str] = (0, "")
     """The line and text of the first of them."""
     has_ambiguous_comma: bool = False
+    fractions: Counter[str] = field(default_factory=Counter)
+    """The votes of cells such as 0,123, which have the very shape of the ambiguous ones and are seldom typos."""
 
     @property
     def are_many(self) -> bool:
@@ -47,6 +54,19 @@ class Votes:
 
     def lead(self, reading: str) -> int:
         return 2 * self.counts[reading] - self.counts.total()
+
+    def could_be_typos(self, count: int) -> bool:
+        """Whether so many deciding cells are too few to speak for the ambiguous ones."""
+        among_many = _CLEAR_LEAD + _TYPO_SHARE * self.ambiguous
+        among_few = _TYPO_SHARE_OF_FEW * self.ambiguous
+        return count < min(among_many, among_few)
+
+    def sound_count(self, reading: str) -> int:
+        """The votes for a reading, or none if they could all be typos."""
+        weight = self.counts[reading]
+        if self.fractions[reading] >= _CLEAR_LEAD:
+            weight += _FRACTION_WEIGHT * self.fractions[reading]
+        return 0 if self.could_be_typos(weight) else self.counts[reading]
 
     def add(self, readable: dict[str, Mask], written: pl.Series, lines: Indices) -> Indices:
         """Returns the rows that can be read both ways."""
@@ -88,7 +108,7 @@ class Formats:
     def count_marks(self, position: int, cells: TypedCells, lines: Indices, fits: Fits | None = None) -> None:
         """With `fits`, an ambiguous cell also votes for the only reading that its field would expect."""
         votes, written = self._marks[position], cells.written
-        if written is None or self._options.decimal or abs(votes.lead("point")) >= _OVERWHELMING_LEAD:
+        if written is None or self._options.decimal or abs(self._habit_lead(votes)) >= _OVERWHELMING_LEAD:
             return
         votes.rows += len(written)
         if not written.str.contains("[.,]").any():
@@ -97,6 +117,9 @@ class Formats:
         ambiguous = written.gather(votes.add({"point": point, "comma": comma}, written, lines))
         with_comma = ambiguous.filter(ambiguous.str.contains(",", literal=True))
         votes.has_ambiguous_comma |= not with_comma.is_empty()
+        if votes.ambiguous:
+            for mark, pattern in _FRACTIONS.items():
+                votes.fractions[mark] += int(written.str.contains(pattern).sum())
         # Where a point is the habit, an unexpected 1.234 is just that.
         voters = TypedCells.of(with_comma if self._habit.is_firm else ambiguous)
         if fits and len(voters):
@@ -117,24 +140,34 @@ class Formats:
         if self._options.decimal:
             return MarkVerdict(self._options.decimal, is_unchallenged=True)
         habit, own = self._habit, self._marks[position]
-        own_lead = own.lead(habit.mark)
+        own_lead = self._habit_lead(own)
         pool = [votes for votes in self._marks.values() if votes is own or votes.are_many]
-        lead = own_lead if abs(own_lead) >= _CLEAR_LEAD else sum(votes.lead(habit.mark) for votes in pool)
+        lead = own_lead if abs(own_lead) >= _CLEAR_LEAD else sum(map(self._habit_lead, pool))
         if habit.is_firm and own_lead >= 0 and (lead >= 0 or not own.has_ambiguous_comma):
-            return MarkVerdict(habit.mark, is_unchallenged=lead >= 0)
+            has_dissent = lead < 0 or own.lead(habit.mark) < 0
+            return MarkVerdict(habit.mark, is_unchallenged=not has_dissent)
 
         needed = 0 if habit.is_firm else 1
         is_decisive = lead >= needed or lead <= needed - _CLEAR_LEAD
         mark = habit.mark if lead >= 0 else OTHER_MARK[habit.mark]
-        return MarkVerdict(mark, is_sure=is_decisive and own_lead * lead >= 0)
+        own_cells_agree = (own_lead or own.lead(habit.mark)) * lead >= 0
+        return MarkVerdict(mark, is_sure=is_decisive and own_cells_agree)
+
+    def _habit_lead(self, votes: Votes) -> int:
+        mark = self._habit.mark
+        in_favour = votes.counts[mark] if self._habit.is_firm else votes.sound_count(mark)
+        return in_favour - votes.sound_count(OTHER_MARK[mark])
 
     def order(self, position: int) -> OrderVerdict:
         if self._options.date_order:
             return OrderVerdict(self._options.date_order)
         own = self._orders[position]
         own_lead = own.lead("dmy")
-        pool = [own] if abs(own_lead) >= _CLEAR_LEAD else list(self._orders.values())
-        lead = sum(votes.lead("dmy") for votes in pool)
+        pool = [own]
+        if abs(_day_first_lead(own)) < _CLEAR_LEAD:
+            others = [votes for votes in self._orders.values() if votes is not own]
+            pool += [votes for votes in others if not own.could_be_typos(votes.counts.total())]
+        lead = sum(map(_day_first_lead, pool))
         order: DateOrder = "dmy" if (own_lead or lead) >= 0 else "mdy"
         dissent = sum(votes.counts[_ORDERS[order]] for votes in pool)
         is_decisive = abs(lead) >= (2 if dissent else 1)
@@ -158,3 +191,7 @@ class Formats:
             line, text = votes.example
             place = f"Line {line}, column '{self._names[position]}'"
             raise TableError(f"{place}: '{text}' {doubt}, and the rest of the file does not tell which.", option)
+
+
+def _day_first_lead(votes: Votes) -> int:
+    return votes.sound_count("dmy") - votes.sound_count("mdy")

@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from tests.helpers import MODELS, TABSERVE, eventually, from_csv, run
+from tests.tables.files import parquet, xlsx
 
 
 def predict(*arguments, **options):
@@ -33,6 +34,17 @@ def test_a_file_is_replaced_only_if_nothing_of_it_is_lost(tmp_path):
     file.write_text("zone,claims\na,5\nb,6\n")
     predict(file, "-o", file)
     assert [row["zone"] for row in from_csv(file.read_text()) if row["prediction"]] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("t.xlsm", xlsx([["claims"], [5]])), ("t.parq", parquet({"claims": [5]}))],
+    ids=["workbook", "parquet"],
+)
+def test_a_file_is_not_replaced_by_another_format(tmp_path, name, content):
+    (file := tmp_path / name).write_bytes(content)
+    assert "Name another output" in predict(file, "-o", file, status=1).stderr
+    assert file.read_bytes() == content
 
 
 def test_a_value_can_be_declared_a_gap(tmp_path):

@@ -56,3 +56,29 @@ def test_words_in_unused_columns_do_not_make_a_record_a_header():
     content = "ref,size,cost\nr,big,dear\n" + BODY
     assert first_values(content, field("ref", "category", open=True))[0] == 0
     assert "second row of the header" in first_values(content, field("size"))[0]
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["Ada,east,k,21\nname,area,desk,size\nTom,east,k,3\nUte,west,k,4\n", "p,21\nref,size\n", "21\nsize\n3\n4\n"],
+)
+def test_a_header_sorted_in_among_its_records_is_refused(content):
+    with pytest.raises(TableError, match="line 1 above it holds a record"):
+        first_values(content, field("size"))
+
+
+@pytest.mark.parametrize("above", ["Printed,2023-06-30\n", "Printed,2023-06-30,\nRows,8,\n", "Sales,,\n"])
+def test_details_above_a_wider_table_are_no_records(above):
+    assert first_values(above + "ref,size,cost\n" + BODY, field("size")) == list(range(10, 18))
+
+
+def test_a_last_row_with_cells_only_beyond_the_header_comes_back():
+    *found, last = first_values("ref,size\np,1\nq,2\nr,3\n,,9\n,\n", field("size"))
+    assert found == [1, 2, 3]
+    assert "the extra ones are: 9" in last
+
+
+def test_a_last_row_named_total_is_a_record_if_it_cannot_be_a_sum():
+    above = "firm,size\nAral,20\nEsso,31\nOMV,9\n"
+    assert first_values(above + "Total,12\n", field("size"))[-1] == 12
+    assert "a total" in first_values(above + "Total,60\n", field("size"))[-1]

@@ -29,6 +29,8 @@ OTHERS = {
     "kind": (pl.Series(["=a"], dtype=pl.Categorical), "'=a"),
     "nothing": (pl.Series([None]), ""),
     "seen": (pl.Series([datetime(2024, 1, 2, 3)]), "2024-01-02 03:00:00"),
+    "ends": (pl.Series([[2**31 - 1]]).cast(pl.List(pl.Date)), f"[{2**31 - 1}]"),
+    "forever": (pl.Series([2**63 - 1]).cast(pl.Duration("ms")), str(2**63 - 1)),
     "endless": (pl.Series([2**63 - 1]).cast(pl.Datetime("us")), str(2**63 - 1)),
 }
 
@@ -128,3 +130,35 @@ def test_an_ordinary_upload_is_read_and_a_damaged_one_is_named():
     assert scored(source(content, max_bytes=2**20)) == scored(source(content))
     with pytest.raises(TableError, match="cannot be read as Parquet"):
         Table(source(content[:-30], max_bytes=2**20))
+
+
+def test_a_date_beyond_the_calendar_changes_only_its_own_cell():
+    terms = pl.Series([[{"to": 1}], None, [{"to": 2**31 - 1}], []]).cast(pl.List(pl.Struct({"to": pl.Date})))
+    rows = from_csv(scored(source(parquet({"claims": [1, 2, 3, 4], "terms": terms}))).decode())
+    assert [row["terms"] for row in rows] == ['[{"to":"1970-01-02"}]', "", '[{"to":2147483647}]', "[]"]
+
+
+def test_a_columns_name_is_no_pattern():
+    table = source(parquet({"claims": [8], "*": ["x"], "^c.*$": [2]}))
+    [row] = from_csv(scored(table).decode())
+    assert (row["*"], row["^c.*$"], row["error"]) == ("x", "2", "")
+    assert pl.read_parquet(scored(table, parquet=True)).row(0)[:3] == (8, "x", 2)
+
+
+def test_each_file_of_a_folder_is_read_or_named(tmp_path):
+    (tmp_path / "1.parquet").write_bytes(parquet({"n": [1]}))
+    (tmp_path / "2.parquet.gzip").write_bytes(parquet({"n": [2]}, compression="gzip"))
+    (tmp_path / "3.parquet.gz").write_bytes(gzip.compress(parquet({"n": [3]})))
+    (tmp_path / "4.csv.gz").write_bytes(gzip.compress(b"n\n4\n"))
+    table = load_table(Source.from_path(tmp_path), ReadOptions())
+    assert table.columns[0].numbers.tolist() == [1, 2, 3]
+    assert table.notes == ["Files that are not named as Parquet are left out: 4.csv.gz."]
+
+
+@pytest.mark.parametrize("folder", [".", "sales", "sales/year=2023"])
+def test_a_delta_table_is_refused(tmp_path, folder):
+    (tmp_path / "sales/_delta_log").mkdir(parents=True)
+    (tmp_path / "sales/year=2023").mkdir()
+    (tmp_path / "sales/year=2023/0.parquet").write_bytes(parquet({"n": [1]}))
+    with pytest.raises(TableError, match="Delta table"):
+        Source.from_path(tmp_path / folder)

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tabserve.tables import text
-from tabserve.tables.options import ReadOptions
+from tabserve.tables.options import ReadOptions, TableError
 from tabserve.tables.table import Table
 from tests.tables.files import delimited, field, first_values, read, source
 
@@ -40,6 +40,12 @@ def test_the_commas_of_a_single_column_are_not_separators():
 
 def test_separators_inside_an_unused_column_do_not_decide_the_dialect():
     assert first_values("n,tags;more\n1,a;b\n2,c;d\n", field("n")) == [1, 2]
+
+
+def test_the_lines_of_an_address_are_not_rows_between_stray_quotes():
+    assert first_values('n,address\n7,"Jo Marsh\nUnit 4, Mill Rd\nYork, YO1\nEngland"\n8,x\n', field("n")) == [7, 8]
+    with pytest.raises(TableError, match="line 2 has a stray"):
+        first_values('n,address\n7,"a\n8,b\n9,c\n10,d"\n11,e\n', field("n"))
 
 
 CELLS = st.text('a1 ,;"\n\r\té', max_size=4)

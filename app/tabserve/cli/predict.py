@@ -7,7 +7,7 @@ import signal
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, Annotated
+from typing import IO, TYPE_CHECKING, Annotated
 
 import typer
 
@@ -31,6 +31,9 @@ from tabserve.common.names import HeaderIndex
 from tabserve.fields.field import Field
 from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from tabserve.tables.table import Format, Table
 
 _PARQUET = (".parquet", ".pq")
 
@@ -74,7 +77,7 @@ def predict(
         source = Source.from_path(file)
         scoring = FileScoring(model, source, options, explain=explain, prefix=prefix, fields=fields, threads=_cores())
         if output:
-            _protect_input(file, output, scoring.table.has_title)
+            _protect_input(file, output, scoring.table, "Parquet" if suffix in _PARQUET else "text")
         tally = scoring.write(out, lambda rows: advance("Scoring", rows / scoring.rows), parquet=suffix in _PARQUET)
         out.flush()
     for note in scoring.table.notes:
@@ -107,10 +110,16 @@ def _with_marks(fields: Sequence[Field], stated: Sequence[str]) -> list[Field]:
     return [field.model_copy(update={"missing": tuple(own)}) for field, own in pairs]
 
 
-def _protect_input(file: Path, output: Path, has_title: bool) -> None:
+def _protect_input(file: Path, output: Path, table: Table, written: Format) -> None:
     if file.is_dir() and output.resolve().is_relative_to(file.resolve()):
         raise TabserveError(f"'{output}' would become a part of the table that is scored. Write it outside '{file}'.")
-    if has_title and output.exists() and output.samefile(file):
+    if not (output.exists() and output.samefile(file)):
+        return
+    if table.format != written:
+        raise TabserveError(
+            f"Writing over '{file}' would turn a {table.format} file into {written}. Name another output."
+        )
+    if table.has_title:
         raise TabserveError(f"Writing over '{file}' would lose what stands above its header. Name another output.")
 
 

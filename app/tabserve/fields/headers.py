@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from tabserve.common.errors import InvalidInput, Problem, listing
 from tabserve.common.names import HeaderIndex, nearest
 from tabserve.fields.field import Field
+from tabserve.fields.units import foreign_header_sign
 
 
 def match_header(fields: Sequence[Field], header: Sequence[str], remark: str = "") -> dict[str, int]:
@@ -28,6 +29,10 @@ def match_header(fields: Sequence[Field], header: Sequence[str], remark: str = "
         if len(found) > 1 or (found and claims[found[0]] > 1):
             message = f"The header has duplicate or look-alike names: give it one column '{field.column}'."
             problems.append(Problem("ambiguous_column", (field.name,), message))
+        elif found and (sign := foreign_header_sign(field, header[found[0]])):
+            trained = f"in {field.unit}" if field.unit else f"as '{field.column}'"
+            message = f"The column '{header[found[0]]}' is in {sign}, but the model knows it {trained}."
+            problems.append(Problem("foreign_unit", (field.name,), message))
         elif not found and field.role == "input":
             close = nearest(field.column, spare)
             hint = f"The nearest header is '{close}'." if close else f"Its columns are {listing(header)}."

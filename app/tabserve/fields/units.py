@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 
 from tabserve.fields.field import Field
 
@@ -74,6 +75,16 @@ def decimal_shift(field: Field, sign: str) -> int | None:
     if percent or (_currencies(field.unit or "") and not same_unit(field.unit or "", sign)):
         return None
     return 0
+
+
+def foreign_header_sign(field: Field, header: str) -> str | None:
+    """A currency sign in a column's name that is neither the field's unit nor in the name it was trained under."""
+    own = _currencies(field.unit or "") | _currencies(field.column)
+    for sign in unicodedata.normalize("NFKC", header):
+        is_new_sign = unicodedata.category(sign) == "Sc" and sign not in field.column
+        if is_new_sign and own and not own & _currencies(sign):
+            return sign
+    return None
 
 
 def percent_shift(sign: str, *, as_fraction: bool) -> int:

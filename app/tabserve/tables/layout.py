@@ -13,7 +13,7 @@ from tabserve.fields.times import parse_duration
 from tabserve.tables.dates import looks_like_date
 from tabserve.tables.numbers import looks_numeric
 from tabserve.tables.options import ReadOptions, TableError
-from tabserve.tables.records import Record
+from tabserve.tables.records import Record, last_filled
 
 _HEADER_DEPTH = 30
 
@@ -77,7 +77,19 @@ class _Head:
                 return position
             if numbers and position and self._heads(self._rows[position - 1], numbers, start):
                 return position
+            if self._fits_under(start, position):
+                return position
         return None
+
+    def _fits_under(self, header: list[str], position: int) -> bool:
+        """Whether the row is as wide as the header, with values where the table has them or the caller expects them."""
+        row, width = self._rows[position], last_filled(header)
+        # A sheet pads a label and its value to the table's width.
+        is_detail = _filled(row) <= 2 and last_filled(row) < width
+        if len(row) < width or is_detail or _filled(row) <= width / 2:
+            return False
+        expected = [cell for name, cell in zip(header, row, strict=False) if letters(name) in self._wanted]
+        return _are_values(self._value_cells(position)) or any(map(_is_value, expected))
 
     def _heads(self, row: list[str], columns: list[int], header: list[str]) -> bool:
         """Whether the row is an earlier header of the same table, with a name above one of these columns."""

@@ -42,6 +42,8 @@ class ParquetParts:
             _try_decoding(source, source.max_bytes)
         self._is_folder = source.folder is not None
         self._parts = source.parts()
+        others = source.other_files()
+        self.notes = [f"Files that are not named as Parquet are left out: {listing(others)}."] if others else []
         empty = [self._without_rows(part) for part in self._parts]
         for part, frame in zip(self._parts, empty, strict=True):
             if differing := sorted(set(frame.columns) ^ set(empty[0].columns)):
@@ -55,14 +57,14 @@ class ParquetParts:
     def batches(self, line: int) -> Iterator[Batch]:
         for part in self._parts:
             with self._scan(part) as scan:
-                aligned = scan.select(pl.nth(self._positions(scan))).cast(self.schema)
-                for frame in aligned.collect_batches(chunk_size=batch_rows(len(self.schema))):
-                    yield Batch(line + np.arange(len(frame)), list(map(TypedCells.of, frame.get_columns())))
+                for frame in scan.collect_batches(chunk_size=batch_rows(len(self.schema))):
+                    yield Batch(line + np.arange(len(frame)), self._aligned(frame))
                     line += len(frame)
 
-    def _positions(self, scan: pl.LazyFrame) -> list[int]:
-        own = {name: position for position, name in enumerate(scan.collect_schema())}
-        return [own[name] for name in self.schema]
+    def _aligned(self, frame: pl.DataFrame) -> list[TypedCells]:
+        """Without their names, since Polars takes one such as * for a pattern."""
+        own = {column.name: column.alias("") for column in frame.get_columns()}
+        return [TypedCells.of(own[name].cast(dtype)) for name, dtype in self.schema.items()]
 
     def _without_rows(self, part: Source) -> pl.DataFrame:
         with self._scan(part) as scan:

@@ -15,7 +15,9 @@ from tabserve.common.errors import TabserveError, TooLarge
 from tabserve.common.names import natural_order
 from tabserve.tables.options import TableError
 
-_PART_SUFFIXES = (".parquet", ".parq", ".pq", "")
+_PART_SUFFIXES = (".parquet", ".parq", ".pq", ".pqt", "")
+_CODEC_SUFFIXES = (".gz", ".gzip", ".snappy", ".zst", ".zstd", ".lz4", ".br", ".brotli")
+_DELTA_LOG = "_delta_log"
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ class Source:
             raise TableError(f"The file '{path}' does not exist.")
         if not (path.is_file() or path.is_dir()):
             return cls(path.name, path.read_bytes())  # a pipe can be read only once
+        if path.is_dir() and _is_delta(path):
+            raise TableError(
+                f"'{path}' holds a Delta table's files, which include rows since changed or deleted. "
+                "Export the table as plain Parquet."
+            )
         source = cls(path.name, path)
         if not source.parts():
             raise TableError(f"'{path}' is a folder with no Parquet files, not a table.")
@@ -45,9 +52,12 @@ class Source:
         """A folder's Parquet files in order, each named by its path within it; otherwise this source alone."""
         if self.folder is None:
             return [self]
-        paths = [path.relative_to(self.folder) for path in self.folder.rglob("*") if path.is_file()]
-        paths = sorted(filter(_is_part, paths), key=lambda path: natural_order(path.as_posix()))
-        return [Source(path.as_posix(), self.folder / path) for path in paths]
+        return [Source(path.as_posix(), self.folder / path) for path in _files(self.folder) if _is_part(path)]
+
+    def other_files(self) -> list[str]:
+        """Those of a folder that are not named as Parquet."""
+        paths = _files(self.folder) if self.folder else []
+        return [path.as_posix() for path in paths if not _is_part(path)]
 
     def raw(self) -> IO[bytes]:
         return self.content.open("rb") if isinstance(self.content, Path) else io.BytesIO(self.content)
@@ -90,7 +100,22 @@ class Source:
             raise TableError(f"'{self.name}' cannot be read as {kind} ({cause}).") from None
 
 
-def _is_part(path: Path) -> bool:
+def _files(folder: Path) -> list[Path]:
     """Writers keep markers and checksums beside the parts, under names such as _SUCCESS and .part-0.crc."""
-    is_hidden = any(name.startswith(("_", ".")) for name in path.parts)
-    return not is_hidden and path.suffix.lower() in _PART_SUFFIXES
+    paths = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
+    visible = [path for path in paths if not any(name.startswith(("_", ".")) for name in path.parts)]
+    return sorted(visible, key=lambda path: natural_order(path.as_posix()))
+
+
+def _is_part(path: Path) -> bool:
+    if path.suffix.lower() in _CODEC_SUFFIXES:
+        path = path.with_suffix("")
+    return path.suffix.lower() in _PART_SUFFIXES
+
+
+def _is_delta(folder: Path) -> bool:
+    """Whether the folder holds such a table, or is a partition of one."""
+    root = folder.resolve()
+    while "=" in root.name:
+        root = root.parent
+    return (root / _DELTA_LOG).is_dir() or any(folder.rglob(_DELTA_LOG))

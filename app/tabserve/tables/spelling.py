@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import uuid
 from contextlib import suppress
-from datetime import timedelta, timezone
+from datetime import date, timedelta, timezone
 
 import orjson
 import polars as pl
+from polars.datatypes import DataTypeClass
 
 from tabserve.fields.times import DAY_SECONDS, duration_text, find_zone
 
 _UUID_BYTES = 16
 _MOST_YEARS = 200_000
 _PER_DAY = {"ms": DAY_SECONDS * 10**3, "us": DAY_SECONDS * 10**6, "ns": DAY_SECONDS * 10**9}
+_FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 
 
 def spelled(values: pl.Series) -> pl.Series:
@@ -28,8 +30,46 @@ def spelled(values: pl.Series) -> pl.Series:
     if dtype == pl.Time:
         return values.dt.to_string("%H:%M:%S%.f")
     if dtype.is_nested() or dtype in (pl.Binary, pl.Duration, pl.Object):
-        return pl.Series(values.name, map(_one, values.to_list()), pl.String)
+        return _through_python(values)
     return values.cast(pl.String)
+
+
+def _through_python(values: pl.Series) -> pl.Series:
+    """A cell with a date or a duration that Python cannot hold shows the counts that are stored."""
+    beyond = _rows_beyond_python(values)
+    if beyond.is_empty():
+        return pl.Series(values.name, map(_one, values.to_list()), pl.String)
+    others = pl.int_range(len(values), eager=True).scatter(beyond, None)
+    counts = values.gather(beyond).cast(_with_counts(values.dtype))
+    return _through_python(values.gather(others)).scatter(beyond, spelled(counts))
+
+
+def _rows_beyond_python(values: pl.Series) -> pl.Series:
+    dtype = values.dtype
+    none = pl.Series(dtype=pl.get_index_type())
+    if isinstance(dtype, pl.Struct):
+        return pl.concat([none, *map(_rows_beyond_python, values.struct.unnest())]).unique()
+    if isinstance(dtype, pl.List | pl.Array):
+        items = values.to_frame("item").with_row_index("row").explode("item")
+        return items["row"].gather(_rows_beyond_python(items["item"])).unique()
+    if not isinstance(dtype, pl.Date | pl.Datetime | pl.Duration):
+        return none
+    days = values.to_physical().cast(pl.Int64)
+    if not isinstance(dtype, pl.Date):
+        days //= _PER_DAY[dtype.time_unit]
+    if isinstance(dtype, pl.Duration):
+        return (days.abs() > timedelta.max.days).arg_true()
+    margin = 1 if getattr(dtype, "time_zone", None) else 0
+    return (~days.is_between(_FIRST_DAY + margin, _LAST_DAY - margin)).arg_true()
+
+
+def _with_counts(dtype: pl.DataType | DataTypeClass) -> pl.DataType | DataTypeClass:
+    """The same type, with whole numbers for its dates and durations."""
+    if isinstance(dtype, pl.Struct):
+        return pl.Struct({field.name: _with_counts(field.dtype) for field in dtype.fields})
+    if isinstance(dtype, pl.List | pl.Array):
+        return pl.List(_with_counts(dtype.inner))
+    return pl.Int64() if isinstance(dtype, pl.Date | pl.Datetime | pl.Duration) else dtype
 
 
 def _moments(values: pl.Series) -> pl.Series:

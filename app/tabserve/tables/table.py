@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from tabserve.common.names import tidy
 from tabserve.tables.batch import Batch, batch_rows
 from tabserve.tables.endings import FOOTER_FAULT, with_ending_marked
 from tabserve.tables.frame_cells import frame_cells, frame_header
+from tabserve.tables.joins import refuse_reordered_header
 from tabserve.tables.layout import find_layout
 from tabserve.tables.numbers import FIRM_POINT
 from tabserve.tables.options import MAX_COLUMNS, ReadOptions, TableError
@@ -19,6 +21,8 @@ from tabserve.tables.parquet import ParquetParts, is_parquet
 from tabserve.tables.records import Grid, last_filled
 from tabserve.tables.source import Source
 from tabserve.tables.text import TextGrid
+
+Format = Literal["text", "workbook", "Parquet", "frame"]
 
 SECOND_HEADER_FAULT = "This line is a second row of the header, not a record."
 NOT_RECORDS = (FOOTER_FAULT, SECOND_HEADER_FAULT)
@@ -43,6 +47,7 @@ class Table:
     ) -> None:
         self.options = options or ReadOptions()
         self.name = source.name if isinstance(source, Source) else "the frame"
+        self.format: Format = "frame"
         self.habit = FIRM_POINT
         self.has_header = True
         self.has_title = False
@@ -78,9 +83,11 @@ class Table:
 
     def _open_parquet(self, parts: ParquetParts) -> None:
         self.header, self.dtypes = parts.schema.names(), parts.schema.dtypes()
+        self.format, self.notes = "Parquet", parts.notes
         self._read = lambda: parts.batches(_FIRST_RECORD)
 
     def _open_grid(self, grid: Grid, expected: Collection[str], columns: Sequence[str]) -> None:
+        self.format = "text" if isinstance(grid, TextGrid) else "workbook"
         header_row = self.options.header_row
         head = grid.head(header_row or 1, _HEAD_ROWS)
         if header_row and not (head and head[0].line == header_row):
@@ -102,12 +109,17 @@ class Table:
             self.notes.append(f"The table starts on line {first.line}; what stands above it is left out.")
         first_record = first.next_line if layout.has_header else first.line
         second_header = head[layout.start + 1].line if layout.has_second_header else None
+        may_be_joined = layout.has_header
 
         def read() -> Iterator[Batch]:
+            nonlocal may_be_joined
             for batch in with_ending_marked(grid.batches(first_record, self.header)):
+                if may_be_joined:
+                    refuse_reordered_header(batch, self.header)
                 if second_header is not None and second_header in batch.lines:
                     batch.faults[second_header] = SECOND_HEADER_FAULT
                 yield batch
+            may_be_joined = False  # one whole reading has shown it
 
         self._read = read
 
@@ -124,7 +136,7 @@ def _grid(source: Source, options: ReadOptions, expected: Collection[str]) -> Gr
     if magic == b"PK\x03\x04":
         from tabserve.tables.workbook.grid import SheetGrid  # slow to import, and most tables are not workbooks
 
-        return SheetGrid(source, options)
+        return SheetGrid(source, options, expected)
     source.check_expansion()
     return TextGrid(source, options, expected)
 

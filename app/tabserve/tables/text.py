@@ -16,9 +16,12 @@ import numpy as np
 import polars as pl
 
 from tabserve.common.errors import shorten
+from tabserve.common.names import fold
+from tabserve.fields.cells import GAPS
 from tabserve.tables.batch import Batch, batch_rows
 from tabserve.tables.cells import TypedCells
 from tabserve.tables.dialect import SEPARATOR_LINE, WHITESPACE, Dialect, find_dialect, words
+from tabserve.tables.numbers import looks_numeric
 from tabserve.tables.options import MAX_LINE_CHARACTERS, ReadOptions, TableError
 from tabserve.tables.records import Record, resized, width_fault
 from tabserve.tables.source import Source
@@ -139,8 +142,13 @@ def _records(lines: Iterable[str], first_line: int, dialect: Dialect) -> Iterato
 def _swallowed_rows(cells: list[str], delimiter: str) -> bool:
     """Two stray quotes make valid CSV, with one cell whose inner lines are shaped just like rows."""
     inner = [line for cell in cells for line in cell.splitlines()[1:-1] if line.strip()]
-    widths = {line.count(delimiter) + 1 for line in inner}
-    return len(inner) > 1 and len(cells) > 1 and widths == {len(cells)}
+    rows = [line.split(delimiter) for line in inner]
+    if len(rows) < 2 or len(cells) < 2 or set(map(len, rows)) != {len(cells)}:
+        return False
+    # The lines of an address have words where the record has its numbers.
+    numeric = [column for column, cell in enumerate(cells) if looks_numeric(cell)]
+    under_numbers = [row[column] for row in rows for column in numeric]
+    return not under_numbers or any(looks_numeric(cell) or fold(cell) in GAPS for cell in under_numbers)
 
 
 def _batch(records: list[Record], header: Sequence[str]) -> Batch:

@@ -105,3 +105,23 @@ def test_a_long_text_that_is_stored_once_counts_each_time():
     content = xlsx(rows, edit=lambda sheet: sheet.merge_cells("B2:B302"))
     with pytest.raises(TooLarge):
         load_table(source(content, max_bytes=2**20), ReadOptions())
+
+
+def before_a_table(first_sheet):
+    def add_table(sheet):
+        table = sheet.parent.create_sheet("Older")
+        for row in [["size", "cost"], [70, 1], [80, 2]]:
+            table.append(row)
+
+    return xlsx([[cell] for cell in first_sheet], edit=add_table)
+
+
+@pytest.mark.parametrize("column", [["size", 3], ["size", "3", "4"], ["Sales", "weight", 3, 4, 5]])
+def test_a_sheet_of_one_column_is_a_table(column):
+    with pytest.raises(TableError, match=r"several sheets.*--sheet"):
+        first_values(before_a_table(column), field("size"))
+
+
+def test_a_cover_sheet_is_passed_over_and_the_chosen_one_named():
+    table = read(before_a_table(["Sales", "For internal use", date(2023, 6, 30)]))
+    assert (table.rows, table.notes) == (2, ["Read the sheet 'Older'; --sheet chooses another."])

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import io
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import dropwhile, islice
 
 import numpy as np
 
 from tabserve.common.errors import listing
-from tabserve.common.names import fold
+from tabserve.common.names import fold, letters
 from tabserve.tables.batch import Batch, batch_rows
 from tabserve.tables.cells import TypedCells
 from tabserve.tables.numbers import Habit
@@ -30,8 +30,9 @@ _JUDGED_ROWS = 100
 class SheetGrid:
     """Parsing is slow, and a sheet has a million rows at most, so its cells are kept after the first reading."""
 
-    def __init__(self, source: Source, options: ReadOptions) -> None:
+    def __init__(self, source: Source, options: ReadOptions, expected: Collection[str]) -> None:
         self._source = source
+        self._wanted = set(map(letters, expected))
         self.habit = Habit("point")
         self.notes: list[str] = []
         self._whole: list[Batch] | None = None
@@ -41,6 +42,8 @@ class SheetGrid:
             source.check_size(sum(part.file_size for part in archive.infolist()), _XML_EXPANSION)
             self._book = Book(archive)
             self._sheet = self._choose_sheet(options.sheet)
+        if options.sheet is None and len(self._book.sheets) > 1:
+            self.notes.append(f"Read the sheet '{self._sheet.title}'; --sheet chooses another.")
 
     def head(self, first_line: int, rows: int) -> list[Record]:
         with self._reading():
@@ -89,10 +92,17 @@ class SheetGrid:
 
     def _holds_a_table(self, sheet: SheetEntry) -> bool:
         """Notes and cover sheets rarely have two rows of two cells, one of them not text."""
-        rows = islice(sheet_rows(self._book, sheet), _JUDGED_ROWS)
+        rows = list(islice(sheet_rows(self._book, sheet), _JUDGED_ROWS))
         wide = [row.cells.values() for row in rows if len(row.cells) > 1]
         has_values = any(not isinstance(cell, str) for cells in wide for cell in cells)
-        return len(wide) > 10 or (len(wide) > 1 and has_values)
+        return len(wide) > 10 or (len(wide) > 1 and has_values) or self._holds_one_column(rows)
+
+    def _holds_one_column(self, rows: list[SheetRow]) -> bool:
+        """Lone cells that are mostly not text, or that stand under an expected name."""
+        cells = [cell for row in rows if len(row.cells) == 1 for cell in row.cells.values()]
+        values = sum(not isinstance(cell, str) for cell in cells)
+        is_named = len(cells) > 1 and letters(str(cells[0])) in self._wanted
+        return is_named or values > max(1, len(cells) / 2)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

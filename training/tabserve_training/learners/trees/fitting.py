@@ -16,6 +16,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Mask
 from tabserve_training.families.base import Objective
 from tabserve_training.learners.base import Advance, Diverged, Portrait, Trained
+from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.trees.export import Tree, export, make_monotone, read_trees
 from tabserve_training.learners.trees.features import Features
 from tabserve_training.samples.sample import Sample
@@ -53,6 +54,12 @@ class _Manner:
 
 
 def train_trees(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Trained]:
+    # As a job, so that an interruption is raised here rather than inside CatBoost, which would make it its own error.
+    (trained,) = side_by_side([partial(_train_in_turn, samples, recipe, objective)], advance)
+    return trained
+
+
+def _train_in_turn(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Trained]:
     trained = []
     for done, sample in enumerate(samples):
         with _CATBOOST:

@@ -7,21 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Indices
+from tabserve.common.arrays import Floats, Indices, Tensors
 from tabserve.fields.field import Field
 from tabserve.model.dates import Distances
+from tabserve.model.definition import Definition
 from tabserve.model.drift import Distribution
 from tabserve.model.model import Model
+from tabserve.model.unusual import NormalScores, UnusualRows
 from tabserve_training.data.dataset import Dataset
+from tabserve_training.data.fields import typical
 from tabserve_training.data.summaries import distribution
 from tabserve_training.fitting.fit import Fitted
 from tabserve_training.unusual import fit_usual
+
+_CLUSTER_ROWS = 25
 
 
 def finished(dataset: Dataset, fitted: Fitted, seed: int) -> Fitted:
     usual, usual_tensors = fit_usual(dataset, seed)
     learned = {"target": dataset.target, "usual": usual, "distance_ranges": _distance_ranges(dataset)}
     definition = fitted.definition.model_copy(update=learned)
+    definition = _with_usual_example(dataset, definition, usual_tensors)
     tensors = {**fitted.tensors, **usual_tensors}
     return replace(fitted, definition=definition, tensors=tensors, model=Model(definition, tensors))
 
@@ -34,6 +40,29 @@ def drift_bins(dataset: Dataset, model: Model, sample: Indices) -> dict[str, Any
         "input_distributions": tuple(map(_input_bins, dataset.inputs, inputs.T)),
         "prediction_distribution": distribution(model.family.monitored_field, predicted),
     }
+
+
+def _with_usual_example(dataset: Dataset, definition: Definition, tensors: Tensors) -> Definition:
+    """Each field's middle value need not go with the others'. Where it does not, a nearby cluster's middles do."""
+    baseline = np.array([definition.baseline])
+    if definition.usual is None or not UnusualRows(dataset.inputs, definition.usual, tensors)(baseline):
+        return definition
+    judged = list(definition.usual.inputs)
+    normal_scores = NormalScores(tensors)
+    scores = normal_scores(dataset.values[:, judged].T)
+    distances = np.square(scores - normal_scores(baseline[:, judged].T)).sum(axis=0)
+    nearest = scores[:, [np.nanargmin(distances)]]
+    cluster = np.argsort(np.square(scores - nearest).sum(axis=0))[:_CLUSTER_ROWS]
+
+    examples = {}
+    for position in judged:
+        field = dataset.inputs[position]
+        if field.example == field.show(definition.baseline[position]):  # an example from the spec stays
+            examples[field.name] = field.show(typical(field, dataset.values[cluster, position]))
+    fields = [
+        field.model_copy(update={"example": examples.get(field.name, field.example)}) for field in definition.fields
+    ]
+    return definition.model_copy(update={"fields": tuple(fields)})
 
 
 def _input_bins(field: Field, values: Floats) -> Distribution:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 import tempfile
 from pathlib import Path
 
@@ -72,7 +73,8 @@ def compare(train: pd.DataFrame, test: pd.DataFrame, target: str, folder: Path, 
         return [*row, ""]
     before = commands.tabserve("train", *options, "--models", folder / "released", checkout=released, may_fail=True)
     ratio = cost.seconds / before.seconds
-    return [*row, f"{ratio:.2f}, {met(ratio <= 3)}"]
+    cpu_ratio = cost.cpu_seconds / before.cpu_seconds
+    return [*row, f"{ratio:.2f} (CPU {cpu_ratio:.2f}), {met(ratio <= 3)}"]
 
 
 def main() -> None:
@@ -86,7 +88,10 @@ def main() -> None:
     train, test = train_test_split(policies, test_size=0.25, random_state=0)
     with tempfile.TemporaryDirectory() as name:
         train.to_parquet(Path(name) / "train.parquet", index=False)
-        rows = [compare(train, test, target, Path(name), arguments.released) for target in POWERS]
+        rows = []
+        for target in POWERS:
+            rows.append(compare(train, test, target, Path(name), arguments.released))
+            print(*rows[-1], sep=" | ", file=sys.stderr)
     header = ["Target", "Constant", "GLM", "LightGBM", "Ours", "Of the way from the GLM to LightGBM"]
     header += ["Total over the constant's", "Refused", "Seconds", "Peak MB", "Time over the release's"]
     print_table("Mean deviance of the yearly rate on the test quarter", header, rows)

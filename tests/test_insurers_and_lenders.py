@@ -75,4 +75,4 @@ def test_from_loans_to_a_decline(tmp_path):
     decisions = pl.read_csv(tmp_path / "decisions.csv")
     assert decisions["reason_1"].is_not_null().equals(decisions["prediction"] == "yes")
     report = tabserve.load("credit", models=tmp_path / "models").report.decode()
-    assert "Score by period" in report and "sex: f" in report
+    assert "Score by period" in report and "Sex: f" in report

@@ -18,7 +18,7 @@ def is_refused(server):
 
 
 def wait_for_workers(server, count):
-    eventually(lambda: sum(line["event"] == "model loaded" for line in server.log()) == 4 * count, 60)
+    eventually(lambda: sum(line["event"] == "worker started" for line in server.log()) == count, 60)
 
 
 def worker_ids(server):
@@ -53,7 +53,6 @@ def test_at_the_deadline_the_server_stops_whatever_is_in_flight():
 def test_a_killed_worker_is_replaced_and_none_outlives_a_killed_parent(tmp_path):
     with serving("--examples", "--workers", 2, env={"TMPDIR": str(tmp_path)}) as server:
         wait_for_workers(server, 2)
-        eventually(lambda: server.get("/health/ready").status_code == 200)
         os.kill(worker_ids(server)[0], signal.SIGKILL)
         wait_for_workers(server, 3)
         server.process.kill()

@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import Any, cast
 import uvicorn
 
 from tabserve.api.app import create_app
+from tabserve.api.logs import log
 from tabserve.api.server.connection import Connection
 from tabserve.api.server.listener import BACKLOG
 from tabserve.api.server.patience import Patience
@@ -27,8 +29,11 @@ _OTHER_FILES = 256
 
 
 class Server(uvicorn.Server):
-    def __init__(self, settings: Settings, shared_folder: Path | None = None) -> None:
+    def __init__(
+        self, settings: Settings, shared_folder: Path | None = None, on_start: Callable[[], None] = lambda: None
+    ) -> None:
         self._settings = settings
+        self._on_start = on_start
         self._patience = Patience(settings)
         app = create_app(settings, shared_folder)
         config = uvicorn.Config(
@@ -58,6 +63,9 @@ class Server(uvicorn.Server):
         self._watching = asyncio.create_task(self._patience.watch())
         await self.on_tick(0)  # sets the Date header, which the first response needs
         await super().startup(sockets)
+        if self.started:
+            self._on_start()
+            log("info", "worker started")
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Refuse new connections before draining, so that a proxy moves on instead of losing a request."""

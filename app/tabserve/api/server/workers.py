@@ -96,13 +96,14 @@ def _work(settings: Settings, listener: socket.socket, folder: Path, pipe: Pipe)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # until the server listens for it, it is the parent's to handle
     from tabserve.api.server.process import Server
 
-    server = Server(settings, folder)
+    def tell_parent() -> None:
+        with suppress(OSError):
+            pipe.send_bytes(b"started")
+
+    server = Server(settings, folder, on_start=tell_parent)
 
     def follow_parent() -> None:
         with suppress(EOFError, OSError):
-            while not server.started:
-                time.sleep(_POLL_SECONDS)
-            pipe.send_bytes(b"started")
             pipe.recv_bytes()
         server.should_exit = True
 

@@ -14,7 +14,7 @@ def test_looking_pieces_up_is_multiplying_by_them(rows, size):
     high = knots[:, 1:].ravel()
     parts = {"source": np.repeat([0, 2], 60), "low": low, "high": high, "center": low, "scale": 1 / (high - low)}
     pieces = Pieces({f"bins.{name}": part for name, part in parts.items()}, "bins")
-    kernel = generator.normal(size=(120, 5))
+    kernel = generator.normal(size=(120, 600))
     columns = generator.normal(size=(rows, 3)) * 2
     columns[::2, 2] = generator.choice(knots[1], len(columns[::2]))
     np.testing.assert_allclose(PieceTable(pieces, kernel)(columns), pieces(columns) @ kernel, atol=1e-12)

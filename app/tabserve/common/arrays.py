@@ -1,4 +1,4 @@
-"""Names for the kinds of array that the code passes around."""
+"""The kinds of array that the code passes around, and the memory that they live in."""
 
 from __future__ import annotations
 
@@ -12,3 +12,13 @@ Floats = NDArray[np.floating[Any]]
 Indices = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Tensors = Mapping[str, NDArray[Any]]
+
+_SCRATCH_BYTES = 8 * 2**20
+
+
+def keep_freed_memory() -> None:
+    """Stops glibc from handing every scratch array back to the system, and faulting its pages in again.
+
+    It keeps blocks up to the size of the largest that it has seen freed (mallopt(3)). This one is never touched.
+    """
+    np.empty(_SCRATCH_BYTES, dtype=np.uint8)

@@ -15,7 +15,6 @@ from tabserve.common.frozen import Frozen
 from tabserve.learners.base import in_blocks
 from tabserve.learners.pieces import Pieces, PieceTable
 
-_RUN = 8  # rows that one elementwise loop takes together, where it can: NumPy pays for each loop that it starts
 _LINE = 8  # numbers in a cache line
 
 
@@ -45,26 +44,26 @@ class Network:
         self._monotone = Pieces(tensors, "monotone")
 
         kernels, biases = _layers(tensors, len(architecture.hidden) + 1, members)
-        self._first = _FirstLayer(tensors, kernels[0], members, architecture.smooth_clip)
-        self._later = []
-        for bias, kernel in zip(biases[:-1], kernels[1:], strict=True):
-            self._later.append((-bias, np.tile(-bias, _RUN), _aligned(kernel)))
         self._head_bias = biases[-1]
         self._members = len(self._head_bias)
-        self._block = 128 if self._members > 1 else 192  # few enough for the cache, and for BLAS's small-matrix code
+        self._block = 256 if self._members <= 4 else 128  # few enough for the cache
+        if self._members == 1:
+            self._block = 200  # and for BLAS's small-matrix code
+        # A floor is repeated for each row of a block, since NumPy takes twice as long where it must broadcast.
+        floors: list[Floats | None] = [np.tile(-bias, (self._block, 1)) for bias in biases[:-1]]
+        floors.append(None)
+        self._first = _FirstLayer(tensors, kernels[0], floors[0], members, architecture.smooth_clip)
+        self._later = list(zip(map(_aligned, kernels[1:]), floors[1:], strict=True))
 
     def __call__(self, columns: Floats) -> Floats:
         return in_blocks(self._forward, columns, self._block)
 
     def _forward(self, columns: Floats) -> Floats:
         units, difficulty = self._first(columns)  # [members, rows, units]
-        for floor, long_floor, kernel in self._later:
-            if len(columns) % _RUN or not units.flags.c_contiguous:
-                np.maximum(units, floor, out=units)
-            else:
-                runs = units.reshape(self._members, -1, long_floor.shape[2])
-                np.maximum(runs, long_floor, out=runs)
+        for kernel, floor in self._later:
             units = units @ kernel
+            if floor is not None:
+                np.maximum(units, floor[:, : len(columns)], out=units)
         units += self._head_bias
 
         outputs = self._mean(units[:, :, : self._outputs])
@@ -86,7 +85,10 @@ class Network:
 class _FirstLayer:
     """All that reads the features: every member's first kernel and the direct path to the difficulty, side by side."""
 
-    def __init__(self, tensors: Tensors, kernel: Floats, members: Indices | slice, clip: float | None) -> None:
+    def __init__(
+        self, tensors: Tensors, kernel: Floats, floor: Floats | None, members: Indices | slice, clip: float | None
+    ) -> None:
+        """`kernel` is `[members, features, units]`, and `floor` is `[members, rows, units]` unless this is the head."""
         self._clip = clip
         self._numbers = tensors["numbers.source"].astype(np.intp)
         self._onehot_source = tensors["onehot.source"].astype(np.intp)
@@ -100,6 +102,10 @@ class _FirstLayer:
             joined = np.concatenate([joined, difficulty.repeat(_LINE, axis=1)], axis=1)
         plain = len(self._numbers) + len(self._onehot_level)
         self._kernel = _aligned(joined[:plain])
+        self._floor = None
+        if floor is not None:
+            self._floor = np.full((floor.shape[1], joined.shape[1]), -np.inf)
+            self._floor[:, : self._members * self._units] = np.concatenate(list(floor), axis=1)
         bins = Pieces(tensors, "bins")
         self._bins = PieceTable(bins, joined[plain:]) if bins.size else None
 
@@ -108,6 +114,8 @@ class _FirstLayer:
         joined = self._plain_features(columns) @ self._kernel
         if self._bins:
             joined += self._bins(columns)
+        if self._floor is not None:
+            np.maximum(joined, self._floor[: len(columns)], out=joined)
         width = self._members * self._units
         units = joined[:, :width].reshape(len(columns), self._members, self._units)
         difficulty = joined[:, width] if self._has_difficulty else None

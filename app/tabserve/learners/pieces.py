@@ -7,7 +7,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices, Mask, Tensors
 
 _LOOKUP_COST = 12  # fetching a knot for one row takes as long as about this many knots of a matrix product
-_LOOKUP_ROWS = 4
+_LOOKUP_BYTES = 2**21  # fetched at a time: with less, threads spend their time passing the interpreter lock
 
 
 class Pieces:
@@ -90,8 +90,10 @@ class PieceTable:
 
     def _by_row(self, knots: Indices, shares: Floats) -> Floats:
         units = np.empty((len(knots), 1, self._products.shape[1]))
-        for start in range(0, len(knots), _LOOKUP_ROWS):
-            rows = slice(start, start + _LOOKUP_ROWS)
+        row_bytes = knots.shape[1] * self._products[0].nbytes
+        step = max(1, _LOOKUP_BYTES // row_bytes)
+        for start in range(0, len(knots), step):
+            rows = slice(start, start + step)
             np.matmul(shares[rows, None], self._products.take(knots[rows], axis=0), out=units[rows])
         return units[:, 0]
 

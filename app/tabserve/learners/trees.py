@@ -12,7 +12,7 @@ from tabserve.common.arrays import Floats, Indices, Mask, Tensors
 from tabserve.common.frozen import Frozen
 from tabserve.learners.base import in_blocks
 
-_BLOCK = 128
+_BLOCK = 256
 _MANY_ANSWERS = 4000  # for each column: enough to pay for a call of its own
 _STEP_COST = 10  # what one question in one tree is worth in multiply-adds
 

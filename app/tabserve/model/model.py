@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.arrays import Floats, Tensors, keep_freed_memory
 from tabserve.families import family_of
 from tabserve.families.shape import slots
 from tabserve.fields.rows import Rows
@@ -22,6 +22,7 @@ class Model:
     """A transport decodes a request, `check` turns it into `Rows`, and `score` turns those into `Predictions`."""
 
     def __init__(self, definition: Definition, tensors: Tensors) -> None:
+        keep_freed_memory()
         pipeline = definition.pipeline
         self.fields = definition.fields
         self.inputs = definition.inputs

@@ -59,19 +59,21 @@ class Mixture:
     """A Gaussian mixture of the normal scores."""
 
     def __init__(self, tensors: Tensors) -> None:
-        self._means = tensors["unusual.means"]
+        means = tensors["unusual.means"]
         whiteners = tensors["unusual.whiteners"]
         self._precisions = whiteners @ whiteners.transpose(0, 2, 1)
-        self._diagonals = np.einsum("kii->ki", self._precisions)
-        components, fields = self._means.shape
+        self._means = means[:, :, None]
+        self._diagonals = np.einsum("kii->ki", self._precisions)[:, :, None]
+        self._log_diagonals = np.log(self._diagonals)
+        components, fields = means.shape
         log_heights = np.log(tensors["unusual.weights"]) + np.linalg.slogdet(whiteners)[1]
 
         # Each component's oddness is a quadratic in the scores: z · (A z + b) + c.
-        pulls = np.einsum("kij,kj->ki", self._precisions, self._means)
+        pulls = np.einsum("kij,kj->ki", self._precisions, means)
         quadratic = (self._precisions - np.eye(fields)) / 2
         self._quadratic = quadratic.reshape(-1, fields).astype(np.float32)
         self._linear = -pulls.astype(np.float32)
-        constant = (pulls * self._means).sum(axis=1) / 2 - log_heights
+        constant = (pulls * means).sum(axis=1) / 2 - log_heights
         self._constant = constant[:, None].astype(np.float32)
         self._shape = (components, fields, -1)
 
@@ -87,12 +89,11 @@ class Mixture:
         return oddness
 
     def involvement(self, scores: Floats, oddness: Floats) -> Floats:
-        """`[rows, fields]`: how much less odd each row would be without each field."""
-        rows = scores.T[:, None, :]
-        pulls = np.einsum("kij,rkj->rki", self._precisions, rows - self._means)
-        relief = np.square(pulls) / self._diagonals - np.log(self._diagonals) - np.square(rows)
-        without = oddness.T[:, :, None] - relief / 2
-        involvement: Floats = oddness.min(axis=0)[:, None] - without.min(axis=1)
+        """`[fields, rows]`: how much less odd each row would be without each field."""
+        pulls = self._precisions @ (scores - self._means)  # [components, fields, rows]
+        relief = np.square(pulls) / self._diagonals - self._log_diagonals - np.square(scores)
+        without = oddness[:, None] - relief / 2
+        involvement: Floats = np.minimum.reduce(oddness) - np.minimum.reduce(without)
         return involvement
 
 
@@ -116,7 +117,8 @@ class UnusualRows:
         scores = scores[:, suspects].astype(np.float64)
         by_component = self._mixture.oddness(scores)
         involvement = self._mixture.involvement(scores, by_component)
-        verdicts = zip(suspects.tolist(), by_component.min(axis=0).tolist(), involvement.tolist(), strict=True)
+        oddness = np.minimum.reduce(by_component)
+        verdicts = zip(suspects.tolist(), oddness.tolist(), involvement.T.tolist(), strict=True)
         return {row: self._notice(own) for row, odd, own in verdicts if odd > self._cut}
 
     def _notice(self, involvement: list[float]) -> Notice:

@@ -61,7 +61,7 @@ def compare(title: str, rows: int, costs: dict[str, Cost], target: float) -> Non
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--explained-rows", type=int, default=5000)
+    parser.add_argument("--explained-rows", type=int, default=20_000)
     parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="an earlier release, to compare reasons with")
     arguments = parser.parse_args()
     if hasattr(os, "sched_setaffinity"):

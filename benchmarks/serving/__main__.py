@@ -64,20 +64,30 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def workloads(folder: Path, names: list[str], earlier: Path | None) -> dict[str, Workloads]:
+    """For each server. The earlier release cannot read our bundle, so it trains its own."""
+    ours = Workloads(folder / "ours")
+    theirs = Workloads(folder / "earlier", earlier) if earlier else ours
+    return {name: theirs if name.startswith("earlier") else ours for name in names}
+
+
 def main() -> None:
     arguments = parse_arguments()
     print_machine()
     with tempfile.TemporaryDirectory() as scratch:
-        work = Workloads((arguments.folder or Path(scratch)).resolve(), arguments.earlier)
-        servers = {name: server_named(name, work, arguments.earlier) for name in arguments.servers}
+        folder = (arguments.folder or Path(scratch)).resolve()
+        works = workloads(folder, arguments.servers, arguments.earlier)
+        servers = {name: server_named(name, work) for name, work in works.items()}
         os.sched_setaffinity(0, {int(LOAD_CORE)})
         rounds = []
         for number in range(arguments.rounds):
             print(f"Round {number + 1}", file=sys.stderr)
             order = reversed(servers) if number % 2 else servers
-            rounds.append({name: measure(servers[name], work, arguments.seconds, arguments.cpu_time) for name in order})
+            rounds.append({})
+            for name in order:
+                rounds[-1][name] = measure(servers[name], works[name], arguments.seconds, arguments.cpu_time)
         print_figures(rounds)
-        print_targets(rounds, None if arguments.only else soak(servers["examples"], work))
+        print_targets(rounds, None if arguments.only else soak(servers["examples"], works["examples"]))
 
 
 if __name__ == "__main__":

@@ -46,9 +46,12 @@ _TARGETS = [
     Target("Time to start with the four examples / MLServer", "ready", "examples", "mlserver", 1, at_most=True),
     Target("One explained housing row / a batch of 256", "explained", "examples", "examples", 2, True, "256 rows"),
     Target("Single rows with the decision log / without", "single", "logged", "small", 0.7),
-    Target("Single rows / the earlier tabserve", "single", "small", "earlier", 1),
-    Target("1,000 named rows / the earlier tabserve", "named", "small", "earlier", 1),
-    Target("1,000 rows as a binary tensor / the earlier tabserve", "tensor", "small", "earlier", 1),
+    Target("Single rows with the check for unusual rows / without", "single", "small", "earlier-bundle", 0.9),
+    Target("Single rows / the earlier tabserve, same bundle", "single", "earlier-bundle", "earlier", 1),
+    Target("1,000 named rows / the earlier tabserve, same bundle", "named", "earlier-bundle", "earlier", 1),
+    Target(
+        "1,000 rows as a binary tensor / the earlier tabserve, same bundle", "tensor", "earlier-bundle", "earlier", 1
+    ),
     Target("Shipped housing model, single rows / the earlier one", "single", "examples", "earlier-examples", 1),
 ]
 

@@ -20,6 +20,7 @@ TITLES = {
     "logged": "tabserve, with the decision log",
     "examples": "tabserve, the four examples",
     "earlier": "the earlier tabserve",
+    "earlier-bundle": "tabserve, with the earlier one's bundle",
     "earlier-examples": "the earlier tabserve, the four examples",
     "mlserver": "MLServer",
     "onnx": "FastAPI + ONNX Runtime",
@@ -117,13 +118,14 @@ def _bare(work: Workloads) -> Server:
     return Server(uvicorn("bare_peer", "uvicorn[standard]"), {"single": as_json("/", work.rows[0], checked=False)})
 
 
-def server_named(name: str, work: Workloads, earlier: Path | None) -> Server:
+def server_named(name: str, work: Workloads) -> Server:
     makers: dict[str, Callable[[], Server]] = {
         "small": lambda: _small(work),
         "logged": lambda: _logged(work),
         "examples": lambda: _examples(work),
-        "earlier": lambda: _small(work, earlier),
-        "earlier-examples": lambda: _examples(work, earlier),
+        "earlier": lambda: _small(work, work.earlier),
+        "earlier-bundle": lambda: _small(work),
+        "earlier-examples": lambda: _examples(work, work.earlier),
         "mlserver": lambda: _mlserver(work),
         "onnx": lambda: _fastapi(work, "onnx_peer", "onnx", "onnxruntime"),
         "bentoml": lambda: _bentoml(work),

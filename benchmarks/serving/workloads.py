@@ -45,9 +45,10 @@ def checkout_env(checkout: Path | None) -> dict[str, str]:
 class Workloads:
     """Trains the 8-64-64-1 network on the housing table, as a tabserve bundle and as plain weights for the peers."""
 
-    def __init__(self, folder: Path, earlier: Path | None) -> None:
-        """The `earlier` checkout does the training, since both can read its bundle."""
+    def __init__(self, folder: Path, earlier: Path | None = None) -> None:
+        """With `earlier`, that checkout does the training."""
         self.folder = folder
+        self.earlier = earlier
         self.models = folder / "models"
         self.weights = folder / "weights.npz"
         if not (self.models / "small" / "current").exists():

@@ -78,5 +78,6 @@ def _distance_ranges(dataset: Dataset) -> dict[str, tuple[float, float]]:
     for position in distances.dates:
         days = measured[:, position]
         if not np.isnan(days).all():
-            ranges[dataset.inputs[position].name] = float(np.nanmin(days)), float(np.nanmax(days))
+            name = dataset.inputs[position].name
+            ranges[name] = float(np.nanmin(days)), float(np.nanmax(days))
     return ranges

@@ -56,7 +56,9 @@ def _related_numbers(dataset: Dataset) -> list[int]:
     for position, field in enumerate(dataset.inputs):
         column = sample[:, position]
         is_number = field.type in ("number", "integer") and not field.is_event
-        if is_number and np.isnan(column).mean() <= _MOST_GAPS and len(np.unique(column)) >= _FEWEST_VALUES:
+        if not is_number or np.isnan(column).mean() > _MOST_GAPS:
+            continue
+        if len(np.unique(column)) >= _FEWEST_VALUES:
             candidates.append(position)
     if len(candidates) <= _MOST_FIELDS:
         return candidates

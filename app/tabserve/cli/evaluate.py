@@ -49,7 +49,8 @@ def evaluate(
         require_training_extra()
         _check_report_path(report)
     store = Store.for_reading(models)
-    chosen = [store.load(name, number) for number in dict.fromkeys(version)] if version else [store.load(name)]
+    numbers = dict.fromkeys(version) if version else [None]
+    chosen = [store.load(name, number) for number in numbers]
     options = ReadOptions(
         decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
     )

@@ -159,7 +159,9 @@ def compare(
     for label, evaluation in results.items():
         if evaluation is None or not evaluation.beats_constant:
             say(f"'{label}' " + ("does not clearly beat the constant." if evaluation else "diverged."))
-    label, best = min(finished.items(), key=lambda item: item[1].scores[item[1].metric].mean)
+    errors = {label: each.scores[each.metric].mean for label, each in finished.items()}
+    label = min(errors, key=errors.__getitem__)
+    best = finished[label]
     say(f"The best recipe is '{label}'. {best.verdict}", style="bold")
 
 

@@ -22,7 +22,11 @@ class Outcomes:
     @classmethod
     def of(cls, y: Floats, exposure: Floats | None = None, weight: Floats | None = None) -> Outcomes:
         ones = np.ones(len(y))
-        return cls(y, ones if exposure is None else exposure, ones if weight is None else weight)
+        if exposure is None:
+            exposure = ones
+        if weight is None:
+            weight = ones
+        return cls(y, exposure, weight)
 
     @classmethod
     def joined(cls, parts: Sequence[Outcomes]) -> Outcomes:

@@ -160,7 +160,9 @@ class Validator:
 
     def _as_columns(self, rows: Sequence[Any]) -> dict[str, Cells] | None:
         """The usual batch, whose rows all have the same known keys, turned into columns at C speed."""
-        if set(map(type, rows)) != {dict} or len(set(map(len, rows))) != 1:
+        if set(map(type, rows)) != {dict}:
+            return None
+        if len(set(map(len, rows))) != 1:
             return None
         keys, problems = self.resolve(rows[0])
         if problems:
@@ -251,6 +253,7 @@ def _plain_numbers(cells: Cells | Distinct) -> Floats:
     try:
         if _PLAIN.issuperset(map(type, cells)):
             return np.frombuffer(struct.pack(f"{len(cells)}d", *cells))  # faster than NumPy's own conversions
-        return np.array([cell if type(cell) in _PLAIN else np.nan for cell in cells], dtype=np.float64)
+        numbers = [cell if type(cell) in _PLAIN else np.nan for cell in cells]
+        return np.array(numbers, dtype=np.float64)
     except (OverflowError, struct.error):
         return np.full(len(cells), np.nan)

@@ -94,7 +94,8 @@ class PieceTable:
         step = max(1, _LOOKUP_BYTES // row_bytes)
         for start in range(0, len(knots), step):
             rows = slice(start, start + step)
-            np.matmul(shares[rows, None], self._products.take(knots[rows], axis=0), out=units[rows])
+            products = self._products.take(knots[rows], axis=0)
+            np.matmul(shares[rows, None], products, out=units[rows])
         return units[:, 0]
 
     def _by_one_product(self, knots: Indices, shares: Floats, used: Mask) -> Floats:

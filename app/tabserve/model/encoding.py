@@ -44,7 +44,10 @@ def _with_missing_column(inputs: Sequence[Field]) -> list[int]:
 
 
 def _calendar_columns(inputs: Sequence[Field]) -> list[tuple[int, DatePart]]:
-    return [(position, part) for position, field in enumerate(inputs) for part in calendar_parts(field)]
+    columns: list[tuple[int, DatePart]] = []
+    for position, field in enumerate(inputs):
+        columns += [(position, part) for part in calendar_parts(field)]
+    return columns
 
 
 class Encoder:

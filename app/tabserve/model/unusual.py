@@ -123,7 +123,8 @@ class UnusualRows:
 
     def _notice(self, involvement: list[float]) -> Notice:
         ranked = sorted(zip(involvement, self._names, strict=True), reverse=True)[:_NAMED_FIELDS]
-        if len(ranked) == _NAMED_FIELDS and ranked[-1][0] < _LEAST_INVOLVEMENT * ranked[0][0]:
+        most, least = ranked[0][0], ranked[-1][0]
+        if len(ranked) == _NAMED_FIELDS and least < _LEAST_INVOLVEMENT * most:
             ranked.pop()
         *others, last = (f"'{name}'" for _, name in ranked)
         message = f"{', '.join(others)} and {last} are each in range, but together unlike the training rows."

@@ -25,7 +25,9 @@ class Batch:
     def joined(cls, batches: Sequence[Batch]) -> Batch:
         lines = np.concatenate([batch.lines for batch in batches])
         by_column = zip(*(batch.columns for batch in batches), strict=True)
-        faults = {line: fault for batch in batches for line, fault in batch.faults.items()}
+        faults: dict[int, str] = {}
+        for batch in batches:
+            faults |= batch.faults
         return cls(lines, list(map(TypedCells.joined, by_column)), faults)
 
     def __len__(self) -> int:
@@ -33,7 +35,9 @@ class Batch:
 
     def take(self, rows: Indices | slice) -> Batch:
         lines = self.lines[rows]
-        faults = {line: self.faults[line] for line in lines.tolist() if line in self.faults} if self.faults else {}
+        faults = {}
+        if self.faults:
+            faults = {line: self.faults[line] for line in lines.tolist() if line in self.faults}
         return Batch(lines, [cells.take(rows) for cells in self.columns], faults)
 
     def pieces(self, size: int) -> Iterator[Batch]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -85,13 +86,17 @@ class TypedCells:
             dtype = next((series.dtype for series in found if series is not None), None)
             if dtype is None:
                 return None
-            pairs = zip(found, pieces, strict=True)
-            return pl.concat([_nulls(dtype, len(piece)) if series is None else series for series, piece in pairs])
+            filled = []
+            for series, piece in zip(found, pieces, strict=True):
+                filled.append(_nulls(dtype, len(piece)) if series is None else series)
+            return pl.concat(filled)
 
-        typed = [{str(part.dtype): part for part in piece.parts} for piece in pieces]
-        dtypes = list(dict.fromkeys(dtype for parts in typed for dtype in parts))
+        by_dtype = [piece._parts_by_dtype() for piece in pieces]
+        dtypes = list(dict.fromkeys(chain.from_iterable(by_dtype)))
         dtypes = [dtype for dtype in dtypes if dtype != str(pl.Null())] or dtypes
-        parts = [join([parts.get(dtype) for parts in typed]) for dtype in dtypes]
+        parts = []
+        for dtype in dtypes:
+            parts.append(join([own.get(dtype) for own in by_dtype]))
         signs = join([piece.signs for piece in pieces])
         causes = join([piece.causes for piece in pieces])
         return cls(tuple(part for part in parts if part is not None), signs, causes)
@@ -136,8 +141,12 @@ class TypedCells:
             return _coalesced(self.parts)
         return self.text
 
+    def _parts_by_dtype(self) -> dict[str, pl.Series]:
+        return {str(part.dtype): part for part in self.parts}
+
     def _each(self, change: Callable[[pl.Series], pl.Series]) -> TypedCells:
-        signs, causes = (None if series is None else change(series) for series in (self.signs, self.causes))
+        signs = None if self.signs is None else change(self.signs)
+        causes = None if self.causes is None else change(self.causes)
         return TypedCells(tuple(map(change, self.parts)), signs, causes)
 
 

@@ -62,7 +62,9 @@ def _is_footer(batch: Batch, row: int) -> bool:
 
 def _is_no_sum(batch: Batch) -> bool:
     """Whether the last row has numbers, each too small to be its column's sum under either decimal mark."""
-    readings = [read_amounts(cells, mark).values for cells in batch.columns for mark in OTHER_MARK]
+    readings = []
+    for cells in batch.columns:
+        readings += [read_amounts(cells, mark).values for mark in OTHER_MARK]
     numeric = [values for values in readings if not np.isnan(values[-1])]
     return bool(numeric) and all(_is_below_sum(values[-1], values[:-1]) for values in numeric)
 

@@ -50,7 +50,8 @@ class _Head:
         self._wanted = {letters(name) for name in expected if not looks_numeric(name)}
         # Later rows win a tie: the data is below any title.
         self._width = Counter(map(len, reversed(self._rows))).most_common(1)[0][0]
-        self._body = [row for row in self._rows[len(head) // 2 :] if len(row) == self._width]
+        later_half = self._rows[len(head) // 2 :]
+        self._body = [row for row in later_half if len(row) == self._width]
 
     def layout(self, header: bool | None) -> Layout:
         first_data = self._first_data_row()
@@ -101,7 +102,11 @@ class _Head:
     def _value_columns(self) -> list[int]:
         """The columns that mostly hold numbers or dates."""
         sample = self._body[-20:]
-        return [column for column in range(self._width) if _are_values([row[column] for row in sample])]
+        columns = []
+        for column in range(self._width):
+            if _are_values([row[column] for row in sample]):
+                columns.append(column)
+        return columns
 
     def _value_cells(self, position: int) -> list[str]:
         row = self._rows[position]

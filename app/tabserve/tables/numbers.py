@@ -128,7 +128,10 @@ def _typed(part: pl.Series) -> Amounts | None:
 
 
 def _parsed(written: pl.Series, mark: Decimal) -> Amounts:
-    plain = written if mark == "point" else written.set(written.str.contains(".", literal=True).fill_null(False), None)
+    plain = written
+    if mark != "point":
+        has_point = written.str.contains(".", literal=True).fill_null(False)
+        plain = written.set(has_point, None)
     numbers = plain.cast(pl.Float64, strict=False)
     if numbers.null_count() == written.null_count():
         return Amounts(numbers.to_numpy(), None)

@@ -83,8 +83,12 @@ class ParquetParts:
 
 def _partition(path: str) -> dict[str, str | None]:
     """The columns that a partitioned table keeps in its folders' names, as in year=2024/part-0.parquet."""
-    pairs = [unquote(folder).partition("=") for folder in Path(path).parts[:-1] if "=" in folder]
-    return {name: None if value == _NULL_PARTITION else value for name, _, value in pairs}
+    columns: dict[str, str | None] = {}
+    for folder in Path(path).parts[:-1]:
+        if "=" in folder:
+            name, _, value = unquote(folder).partition("=")
+            columns[name] = None if value == _NULL_PARTITION else value
+    return columns
 
 
 @contextmanager

@@ -103,7 +103,10 @@ class Source:
 def _files(folder: Path) -> list[Path]:
     """Writers keep markers and checksums beside the parts, under names such as _SUCCESS and .part-0.crc."""
     paths = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
-    visible = [path for path in paths if not any(name.startswith(("_", ".")) for name in path.parts)]
+    visible = []
+    for path in paths:
+        if not any(name.startswith(("_", ".")) for name in path.parts):
+            visible.append(path)
     return sorted(visible, key=lambda path: natural_order(path.as_posix()))
 
 

@@ -141,9 +141,12 @@ def _records(lines: Iterable[str], first_line: int, dialect: Dialect) -> Iterato
 
 def _swallowed_rows(cells: list[str], delimiter: str) -> bool:
     """Two stray quotes make valid CSV, with one cell whose inner lines are shaped just like rows."""
-    inner = [line for cell in cells for line in cell.splitlines()[1:-1] if line.strip()]
+    inner: list[str] = []
+    for cell in cells:
+        inner += filter(str.strip, cell.splitlines()[1:-1])
     rows = [line.split(delimiter) for line in inner]
-    if len(rows) < 2 or len(cells) < 2 or set(map(len, rows)) != {len(cells)}:
+    widths = set(map(len, rows))
+    if len(rows) < 2 or len(cells) < 2 or widths != {len(cells)}:
         return False
     # The lines of an address have words where the record has its numbers.
     numeric = [column for column, cell in enumerate(cells) if looks_numeric(cell)]
@@ -204,4 +207,5 @@ def _is_simple(body: str, width: int, delimiter: str) -> bool:
         return True
     ends = rf"\n\x{ord(delimiter):02x}"
     cell = rf'(?:"(?:[^"\n]|"")*"|[^"{ends}]*)'
-    return bool(pl.Series([body]).str.contains(rf"\A{cell}(?:[{ends}]{cell})*\z").item())
+    only_cells = rf"\A{cell}(?:[{ends}]{cell})*\z"
+    return bool(pl.Series([body]).str.contains(only_cells).item())

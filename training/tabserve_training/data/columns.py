@@ -126,7 +126,11 @@ class Column:
     @property
     def levels(self) -> dict[str, int]:
         """Each category in its commonest spelling, with its number of rows."""
-        return {tidy(counts.most_common(1)[0][0]): counts.total() for counts in self.spellings.values()}
+        levels = {}
+        for counts in self.spellings.values():
+            [(commonest, _)] = counts.most_common(1)
+            levels[tidy(commonest)] = counts.total()
+        return levels
 
     def coded(self, codes: dict[str, float], otherwise: float) -> Floats:
         """Each cell's code by its category key; NaN for a blank."""

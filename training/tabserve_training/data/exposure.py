@@ -43,7 +43,9 @@ def grows_with(target: Column, exposure: Column) -> bool:
         return True
     least_growth = (units[is_long].mean() / units[~is_long].mean()) ** _LEAST_ELASTICITY
     shortfall = least_growth * shorter.mean() - longer.mean()
-    variance = longer.var() / len(longer) + least_growth**2 * shorter.var() / len(shorter)
+    longer_variance = longer.var() / len(longer)
+    shorter_variance = shorter.var() / len(shorter)
+    variance = longer_variance + least_growth**2 * shorter_variance
     return bool(shortfall <= _STANDARD_ERRORS * np.sqrt(variance))
 
 
@@ -73,7 +75,8 @@ def _are_counts(y: Floats, may_have_exposure: bool) -> bool:
     if (y % 1).any():
         return False
     usual = np.median(y[y > 0])
-    trails_off = np.mean((y - y.mean()) ** 3) > 0.1 * y.std() ** 3
+    third_moment = np.mean((y - y.mean()) ** 3)
+    trails_off = third_moment > 0.1 * y.std() ** 3
     if may_have_exposure:
         return bool((trails_off or y.min() == 0) and usual <= _LARGEST_USUAL_EXPOSED_COUNT)
     return bool(trails_off and y.min() == 0 and usual <= _LARGEST_USUAL_COUNT)

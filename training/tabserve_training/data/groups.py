@@ -117,5 +117,6 @@ def _whole_multiples(twins: Indices, y: Floats) -> Indices:
 
     order = np.argsort(twins, kind="stable")
     turns = np.empty_like(order)
-    turns[order] = np.arange(len(y)) - np.searchsorted(twins[order], twins[order])
+    ordered_twins = twins[order]
+    turns[order] = np.arange(len(y)) - np.searchsorted(ordered_twins, ordered_twins)
     return _refined(twins, (turns // repeats).astype(float))

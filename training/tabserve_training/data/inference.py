@@ -109,7 +109,8 @@ def infer_group(table: RawTable, fields: dict[str, FieldSpec]) -> str | None:
         if field.role != "ignored" or not named_like_an_id(column):
             continue
         sizes = column.cells.text.filter(~column.cells.blanks).unique_counts().to_numpy()
-        if MIN_ROWS <= len(sizes) < 0.9 * sizes.sum() and sizes.max() < table.rows / 5:
+        repeats = MIN_ROWS <= len(sizes) < 0.9 * sizes.sum()
+        if repeats and sizes.max() < table.rows / 5:
             return column.name
     return None
 

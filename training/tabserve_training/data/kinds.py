@@ -88,7 +88,8 @@ def _holds_amounts_and_a_word(column: Column) -> bool:
 def _refuse_units_in_cells(column: Column, filled: int) -> None:
     """A few values such as "36 months" work as categories; many would be lost as if they were ids."""
     units = column.text.str.extract(_NUMBER_WITH_UNIT).drop_nulls()
-    if len(units) > 0.9 * filled and units.n_unique() <= 3 and len(column.spellings) > MANY_LEVELS:
+    has_unit = len(units) > 0.9 * filled and units.n_unique() <= 3
+    if has_unit and len(column.spellings) > MANY_LEVELS:
         first = column.cite(np.flatnonzero(~column.gaps)[:1])
         raise TableError(
             f"The column '{column.name}' holds numbers with a unit, such as {first}. "

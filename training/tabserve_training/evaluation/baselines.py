@@ -38,7 +38,10 @@ def baseline_predictions(dataset: Dataset, folds: Folds, seed: int) -> dict[str,
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
         results = Parallel(n_jobs=-1, prefer="threads")(map(delayed(run), folds.train, folds.test))
-    return {name: [result[name] for result in results] for name in (CONSTANT, LINEAR, BOOSTING)}
+    by_name = {}
+    for name in (CONSTANT, LINEAR, BOOSTING):
+        by_name[name] = [result[name] for result in results]
+    return by_name
 
 
 def constant_predictions(dataset: Dataset, rows: Indices) -> Floats:

@@ -59,7 +59,8 @@ def with_helpful_date_parts(dataset: Dataset) -> tuple[Dataset, list[str]]:
 
 
 def _with_parts(fields: list[Field], event: Field, parts: tuple[DatePart, ...]) -> list[Field]:
-    return [field.model_copy(update={"date_parts": parts}) if field is event else field for field in fields]
+    with_parts = event.model_copy(update={"date_parts": parts})
+    return [with_parts if field is event else field for field in fields]
 
 
 class _Trial:

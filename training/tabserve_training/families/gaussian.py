@@ -62,7 +62,8 @@ class GaussianObjective(Objective):
         spread = float(evidence.known.rate.std()) or 1.0
         scores = evidence.held_out_scores
         shift = self._balancing_shift(evidence) if evidence.balance else 0.0
-        prediction = np.clip(evidence.scale.invert(scores[:, 0]) + shift, target.min, target.max)
+        unbounded = evidence.scale.invert(scores[:, 0]) + shift
+        prediction = np.clip(unbounded, target.min, target.max)
         held_out = evidence.held_out
         errors = np.abs(held_out.rate - prediction) * np.sqrt(held_out.exposure)
         errors = np.maximum(errors, 1e-6 * spread)

@@ -19,7 +19,8 @@ _UNTOUCHED_SHARE = 0.99  # of the outcomes above zero
 
 def temper(samples: Sequence[Sample], recipe: Recipe, objective: Objective) -> list[Sample]:
     """Surprise is measured against a linear model, so a kind of row that always has large outcomes keeps them."""
-    pilots = train_linear([_with_held_out_rows(sample) for sample in samples], recipe, objective, lambda share: None)
+    judged = [_with_held_out_rows(sample) for sample in samples]
+    pilots = train_linear(judged, recipe, objective, lambda share: None)
     pairs = zip(samples, pilots, strict=True)
     return [_capped(sample, pilot.reference(sample.columns), objective) for sample, pilot in pairs]
 

@@ -68,7 +68,9 @@ class AmountHead:
     def scale(self, dataset: Dataset) -> Scale:
         scale = self.scaler.scales[0]
         reach = _POWER_REACH * np.ptp(dataset.y)
-        hold = None if scale.power is None else (dataset.y.min() - reach, dataset.y.max() + reach)
+        hold = None
+        if scale.power is not None:
+            hold = dataset.y.min() - reach, dataset.y.max() + reach
         return scale.model_copy(update={"hold": hold})
 
     def calibrate(self, dataset: Dataset, scores: Floats) -> dict[str, Any]:

@@ -79,7 +79,8 @@ def load_network(path: Path) -> SavedNetwork:
     if [len(end.shape) for end in ends] != [2, 2]:
         shapes = listing([end.shape for end in ends])
         raise CannotImport(f"The network must have one flat input and one flat output, but their shapes are {shapes}.")
-    return SavedNetwork(original, ends[0].shape[1], ends[1].shape[1], list(_steps(original)))
+    inputs, outputs = (end.shape[1] for end in ends)
+    return SavedNetwork(original, inputs, outputs, list(_steps(original)))
 
 
 def _configuration(path: Path) -> Any:

@@ -97,7 +97,8 @@ def _scales(scaler: Any) -> list[Scale]:
             pair = yeo_johnson(pair, power)
         if getattr(scaler, "clip", False):
             hold = (scaler.data_min_[column], scaler.data_max_[column])
-        scales.append(Scale(center=pair[0], scale=(pair[1] - pair[0]) / _PROBE, power=power, hold=hold))
+        center, probed = pair
+        scales.append(Scale(center=center, scale=(probed - center) / _PROBE, power=power, hold=hold))
     return scales
 
 

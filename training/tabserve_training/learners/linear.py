@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -163,6 +163,13 @@ class _Solver:
         return solution
 
 
+class _Trial(NamedTuple):
+    loss: float
+    penalty: float
+    judges: Floats
+    held_out_scores: Floats
+
+
 def _train(sample: Sample, objective: Objective, advance: Advance) -> Trained:
     design = _Design(sample)
     solver = _Solver(sample, design, objective, advance)
@@ -177,10 +184,10 @@ def _train(sample: Sample, objective: Objective, advance: Advance) -> Trained:
         judges = solver.solve(judges, weights, penalty, step / len(_PENALTIES))
         scores = solver.scores(judges)[held]
         losses, _ = objective.loss_with_gradient(scores, sample.targets[validation])
-        trials.append((sample.weights[validation] @ losses, penalty, judges, scores))
-        if len(trials) > 2 and trials[-1][0] > trials[-2][0]:
+        trials.append(_Trial(float(sample.weights[validation] @ losses), penalty, judges, scores))
+        if len(trials) > 2 and trials[-1].loss > trials[-2].loss:
             break
-    _, penalty, judges, scores = min(trials, key=lambda trial: trial[0])
+    _, penalty, judges, scores = min(trials, key=lambda trial: trial.loss)
 
     start = judges.mean(axis=1, keepdims=True)
     coefficients = solver.solve(start, sample.weights[:, None], penalty, 1.0)[:, 0]

@@ -68,7 +68,10 @@ def table_changes(table: RawTable, overrides: Overrides) -> Keys:
     if overrides.time and overrides.shuffle:
         raise TabserveError("Give either --time or --shuffle, not both.")
     columns = {"weight": overrides.weight, "group": overrides.group, "time": overrides.time}
-    keys: Keys = {key: table.require(f"{key} column", name).name for key, name in columns.items() if name}
+    keys: Keys = {}
+    for key, name in columns.items():
+        if name:
+            keys[key] = table.require(f"{key} column", name).name
     for key, name in keys.items():
         if overrides.target and name == _column_name(table, overrides.target):
             raise TabserveError(f"'{name}' is the target, so it cannot be the {key} too.")

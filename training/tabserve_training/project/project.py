@@ -34,4 +34,5 @@ def make_project(name: str, spec: Spec, table: RawTable, is_own: bool, notes: li
     stated = {"columns", "weight", "time", "credit", "description"} if is_own else {"columns", "weight", "time"}
     info = TableInfo(rows=dataset.rows, sha256=table.sha256, **spec.table.model_dump(include=stated))
     leaks = leak_notes(dataset)
-    return Project(name, spec, dataset, info, [*table.notes, *describe_dataset(dataset), *leaks, *notes], leaks)
+    all_notes = [*table.notes, *describe_dataset(dataset), *leaks, *notes]
+    return Project(name, spec, dataset, info, all_notes, leaks)

@@ -30,9 +30,9 @@ _PREAMBLE = """\
 
 
 def new_spec(spec: Spec) -> str:
-    fields = {
-        name: {"column": field.column, "type": field.type} | _section(field) for name, field in spec.fields.items()
-    }
+    fields = {}
+    for name, field in spec.fields.items():
+        fields[name] = {"column": field.column, "type": field.type} | _section(field)
     document = {"title": spec.title, "description": spec.description, "table": _section(spec.table)}
     return _PREAMBLE + tomlkit.dumps(document | {"target": _section(spec.target), "fields": fields})
 

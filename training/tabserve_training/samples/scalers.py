@@ -91,7 +91,8 @@ def _fill(field: Field, column: Floats) -> float:
 
 def _fit(kind: ScalerKind, column: Floats) -> Any:
     scaler = _SCALERS[kind]().fit(column[:, None])
-    if kind == "robust" and np.ptp(np.quantile(column, (0.25, 0.75))) <= 1e-3 * column.std():
+    quartiles = np.quantile(column, (0.25, 0.75))
+    if kind == "robust" and np.ptp(quartiles) <= 1e-3 * column.std():
         # A column that is mostly one value has no interquartile range, and would otherwise stay in its own units.
         scaler.scale_[0] = column.std() or 1.0
     return scaler

@@ -37,7 +37,10 @@ def document(fixed: Schema, service: Service) -> Schema:
 
 
 def _operations(paths: Schema) -> list[tuple[str, Schema]]:
-    return [(path, operation) for path, by_method in paths.items() for operation in by_method.values()]
+    operations: list[tuple[str, Schema]] = []
+    for path, by_method in paths.items():
+        operations += [(path, operation) for operation in by_method.values()]
+    return operations
 
 
 def _offer_names(paths: Schema, names: list[str]) -> None:

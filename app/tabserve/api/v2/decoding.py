@@ -101,12 +101,14 @@ def _request(parsed: object) -> InferenceRequest:
 def _field_names(model: Model, tensors: Sequence[Input]) -> tuple[list[list[str]], int]:
     """The fields that each tensor holds, and the number of rows."""
     first = tensors[0]
-    if len(tensors) == 1 and len(first.shape) == 2 and not model.check.knows(first.name):
+    is_matrix = len(tensors) == 1 and len(first.shape) == 2
+    if is_matrix and not model.check.knows(first.name):
         return [_matrix_columns(model, first)], first.shape[0]
     keys, problems = model.check.resolve(tensor.name for tensor in tensors)
     for field in model.inputs:
         if field.required and field.name not in keys:
-            problems.append(Problem("missing", (field.name,), f"'{field.name}' is required: give {field.accepts}."))
+            message = f"'{field.name}' is required: give {field.accepts}."
+            problems.append(Problem("missing", (field.name,), message))
     if problems:
         raise InvalidInput(problems)
     rows = math.prod(first.shape[:1])

@@ -31,7 +31,8 @@ class Book:
         root, relations = self._root(path), self._relations(path)
         self.sheets = []
         for sheet in root.iterfind("{*}sheets/{*}sheet"):
-            kind, target = relations[next(value for name, value in sheet.items() if name.endswith("}id"))]
+            relation = next(value for name, value in sheet.items() if name.endswith("}id"))
+            kind, target = relations[relation]
             if kind == "worksheet":
                 self.sheets.append(
                     SheetEntry(sheet.get("name", ""), target, sheet.get("state", "visible") == "visible")

@@ -72,7 +72,8 @@ class SheetGrid:
         """A shared or merged text is stored once, so its repeats are counted here."""
         size = 0
         for row in dropwhile(lambda row: row.line < first_line, with_merged_cells(self._book, self._sheet)):
-            size += _CELL_BYTES * width + sum(len(cell) for cell in row.cells.values() if isinstance(cell, str))
+            texts = [cell for cell in row.cells.values() if isinstance(cell, str)]
+            size += _CELL_BYTES * width + sum(map(len, texts))
             self._source.check_size(size, _TEXT_EXPANSION)
             yield row
 
@@ -123,5 +124,8 @@ def _batch(rows: list[SheetRow], header: Sequence[str]) -> Batch:
     for row in rows:
         if max(row.cells) >= len(header) and (fault := width_fault(row.line, _as_text(row), header)):
             faults[row.line] = fault
-    columns = [TypedCells.of_objects([row.cells.get(position) for row in rows]) for position in range(len(header))]
+    columns = []
+    for position in range(len(header)):
+        cells = [row.cells.get(position) for row in rows]
+        columns.append(TypedCells.of_objects(cells))
     return Batch(np.array([row.line for row in rows]), columns, faults)

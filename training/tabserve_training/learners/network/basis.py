@@ -98,4 +98,5 @@ def _monotone(values: Floats, count: int, direction: int) -> list[Piece]:
         return []
     inner = knots(values, count)[1:-1]
     inner = inner[(low < inner) & (inner < high)]
-    return [_piece(values, start, end, direction / spread) for start, end in pairwise([low, *inner, high])]
+    bounds = pairwise([low, *inner, high])
+    return [_piece(values, start, end, direction / spread) for start, end in bounds]

@@ -78,7 +78,8 @@ class Ensemble(keras.Model):
         self.hidden: list[StackedDense] = []
         self.dropouts: list[Any] = []
         for layer, units in enumerate(self.widths):
-            self._add_hidden(starts.kernel(live, units, recipe.initializer), starts.zeros(1, units), seeds[0] + layer)
+            kernel = starts.kernel(live, units, recipe.initializer)
+            self._add_hidden(kernel, starts.zeros(1, units), seeds[0] + layer)
             live = np.ones((len(bases), units), dtype=bool)
 
         self.head = self._make_head(starts, live, constants)

@@ -67,7 +67,8 @@ class Stack:
         self._round = self._epoch if recipe.patience else min(math.ceil(self.steps / _ROUNDS), _LONGEST_ROUND)
         samples = [run.sample for run in runs]
         # All runs' rows in one table, after a first row that pads batches and has no weight.
-        self._offsets = np.cumsum([1, *(len(sample.rows) for sample in samples[:-1])])
+        sizes = [len(sample.rows) for sample in samples]
+        self._offsets = np.cumsum([1, *sizes[:-1]])
         self._table = _Table(
             columns=_joined([sample.columns for sample in samples]),
             targets=_joined([sample.targets for sample in samples]),
@@ -143,7 +144,8 @@ class Stack:
         return keep
 
     def _positions(self, rows: Indices) -> Tensor:
-        return tf.constant(np.where(rows == PADDING, 0, rows + self._offsets[:, None]), tf.int32)
+        positions = rows + self._offsets[:, None]
+        return tf.constant(np.where(rows == PADDING, 0, positions), tf.int32)
 
     def _round_of_steps(
         self, batches: Tensor, count: Tensor, validation: Tensor, table: _Table

@@ -9,7 +9,7 @@ def plain(number: float) -> int | float:
 
 
 def figure(number: float, digits: int = 4) -> str:
-    """A few significant digits, without an exponent for large numbers."""
-    if abs(number) >= 10 ** (digits - 1):
+    """A few significant digits, without an exponent for large numbers unless they are absurd."""
+    if 10 ** (digits - 1) <= abs(number) < 1e15:
         return f"{number:,.0f}"
     return f"{number:.{digits}g}"

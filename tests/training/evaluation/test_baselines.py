@@ -23,6 +23,15 @@ def test_a_wild_input_does_not_overflow_the_glm():
     assert predictions("poisson", x, counts)[LINEAR][-1] < 200
 
 
+def test_a_giant_claim_does_not_overflow_boosting():
+    generator = np.random.default_rng(0)
+    costs = generator.gamma(2, 500, 20_000) * (generator.random(20_000) < 0.04)
+    x = generator.integers(200, size=20_000).astype(float)
+    x[-10:] = x[:5] = 7
+    costs[:5] = 3e6
+    assert predictions("tweedie", x, costs)[BOOSTING].max() < costs.max()
+
+
 @pytest.mark.parametrize(("family", "classes"), [("poisson", 0), ("binary", 2)])
 def test_a_fold_in_which_nothing_happened_gets_the_constant(family, classes):
     found = predictions(family, np.arange(40.0), np.arange(40) >= 38, classes)

@@ -9,6 +9,7 @@ from tabserve.families import FAMILIES, family_of
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.target import Target
 from tabserve.fields.field import Level
+from tabserve_training.backend import tf
 from tabserve_training.families import OBJECTIVES, objective_of
 from tabserve_training.families.base import Evidence
 from tabserve_training.spec.recipes import Recipe
@@ -43,6 +44,14 @@ def test_the_losses_in_keras_and_in_numpy_agree(name):
         return objective.loss_with_gradient(flat.reshape(scores.shape), targets)[0].sum()
 
     assert gradient.ravel() == pytest.approx(approx_fprime(scores.ravel(), total), abs=1e-5)
+
+
+@pytest.mark.parametrize("name", ["poisson", "gamma", "tweedie"])
+def test_a_score_past_its_limit_is_still_drawn_back(name):
+    scores = tf.Variable([[-40.0], [40.0]])
+    with tf.GradientTape() as tape:
+        losses = objective_of(family_named(name)).loss(scores, tf.ones(2), Recipe())
+    assert np.sign(tape.gradient(losses, scores)).ravel().tolist() == [-1, 1]
 
 
 @pytest.mark.parametrize(

@@ -26,6 +26,18 @@ def test_the_blend_is_served_as_its_libraries_run_it(ensemble):
         np.testing.assert_allclose(each.model.scores(data.values), each.reference_scores(data.values), atol=1e-5)
 
 
+@pytest.mark.parametrize("family", ["poisson", "tweedie"])
+def test_a_kind_of_risk_without_claims_so_far_is_not_free(family):
+    generator = np.random.default_rng(0)
+    is_vintage = generator.random(3000) < 0.05
+    claims = generator.poisson(0.3, 3000) * ~is_vintage
+    data = numbers(is_vintage[:, None] * 1.0, claims.astype(float), family)
+    network = SHORT.model_copy(update={"steps": 400, "trees": 0, "linear": False})
+    (fitted,) = fit(data, network, [np.arange(3000)], 0)
+    usual, vintage = fitted.model.score(Rows(np.array([[0.0], [1.0]]))).columns["prediction"]
+    assert 0.005 < vintage / usual < 0.1
+
+
 def test_a_row_has_one_answer_in_any_batch(twelve_fields):
     model, values, _ = twelve_fields
     together = model.score(Rows(values[:300])).columns

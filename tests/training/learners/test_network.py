@@ -11,8 +11,9 @@ from tabserve.fields.rows import Rows
 from tabserve.model.model import Model
 from tabserve_training.fitting.fit import fit
 from tabserve_training.fitting.replay import reference_answers
+from tabserve_training.learners.network.basis import fit_basis
 from tabserve_training.spec.recipes import Recipe
-from tests.training.made_up import ALL, FIELDS, SHORT, dataset
+from tests.training.made_up import ALL, FIELDS, SHORT, dataset, numbers, sampled
 
 ALONE = SHORT.model_copy(update={"trees": 0, "linear": False})
 
@@ -34,6 +35,13 @@ def assert_same_answers(data, fitted):
     spread = data.y.std() if data.target.family == "gaussian" else max(1, expected.std())
     assert np.abs(served - expected).max() < 1e-5 * spread
     assert served.std() > 0
+
+
+def test_the_last_bin_does_not_reach_along_a_thin_tail():
+    ages = np.append(np.linspace(0, 20, 4996), [60, 70, 80, 100])
+    sample, _ = sampled(numbers(ages[:, None], ages))
+    last = fit_basis(sample, SHORT).pieces["bins"][0][-1]
+    assert sample.scalers.encoding.inputs[0].invert(last.high) == pytest.approx(20, abs=0.1)
 
 
 def test_an_ensemble_is_served_as_keras_runs_it(ensemble):

@@ -79,6 +79,7 @@ def _fold_predictions(dataset: Dataset, train: Indices, test: Indices, seed: int
     is_known_number = (levels[:inputs] == 0) & ~gaps[train].all(axis=0)
     columns[:, :inputs][gaps & is_known_number] = np.nan
     rivals.boosting.set_params(categorical_features=(levels > 0) & (levels <= _BOOSTING_LEVELS), random_state=seed)
+    rivals.boosting.set_params(l2_regularization=objective.boosting_penalty(known.rate, weights))
     if is_classifier(rivals.boosting) and repeats.min() < 2:
         rivals.boosting.set_params(early_stopping=False)  # it would hold out a share of every class
     return predictions | {BOOSTING: predict(rivals.boosting, columns)}

@@ -63,6 +63,10 @@ class Objective(ABC):
         """The scaled targets as learners get them. Calibration must undo any change."""
         return targets
 
+    def softened(self, targets: Floats, weights: Floats) -> Floats:
+        """The targets, moved off any value that would draw a score toward infinity."""
+        return targets
+
     @abstractmethod
     def constant(self, targets: Floats, weights: Floats) -> Floats:
         """The best scores that ignore the inputs, without a difficulty."""
@@ -90,6 +94,10 @@ class Objective(ABC):
 
     @abstractmethod
     def rivals(self) -> Rivals: ...
+
+    def boosting_penalty(self, rates: Floats, weights: Floats) -> float:
+        """The L2 penalty that the boosting baseline needs to stay stable on these outcomes."""
+        return 0.0
 
     @abstractmethod
     def rival_expected(self, rival: Estimator, columns: Floats, exposure: Floats) -> Floats:

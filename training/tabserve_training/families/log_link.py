@@ -23,6 +23,7 @@ from tabserve_training.families.base import Estimator, Evidence, Objective, Riva
 
 _SIZES = 8
 _SIZE_ROWS = 200
+_ZERO_SHARE = 0.01  # what a zero is learned as: this share of the mean, or of a small outcome if that is less
 _LEAST_RATE = 1e-12  # keeps a fold in which nothing happened finite
 
 
@@ -40,11 +41,22 @@ class LogLinkObjective(Objective):
     def normalise(self, targets: Floats, weights: Floats) -> Floats:
         return targets / max(float(np.average(targets, weights=weights)), _LEAST_RATE)
 
+    def softened(self, targets: Floats, weights: Floats) -> Floats:
+        """A rare kind of row with no outcome so far would otherwise be fitted, and quoted, at a rate of zero."""
+        happened = targets > 0
+        if happened.all() or not happened.any():
+            return targets
+        small = min(1.0, float(np.quantile(targets[happened], 0.1)))
+        return self.normalise(np.where(happened, targets, _ZERO_SHARE * small), weights)
+
     def constant(self, targets: Floats, weights: Floats) -> Floats:
         return np.zeros(1)
 
     def rate_tensor(self, scores: Tensor) -> Tensor:
-        return ops.exp(ops.clip(scores[..., 0], -FARTHEST_SCORE, FARTHEST_SCORE))
+        """A score that is held at the limit keeps its gradient, or nothing could bring it back."""
+        score = scores[..., 0]
+        excess = score - ops.clip(score, -FARTHEST_SCORE, FARTHEST_SCORE)
+        return ops.exp(score - ops.stop_gradient(excess))
 
     def loss_with_gradient(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
         rates = relative_rates(scores)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from tabserve.common.arrays import Floats
 from tabserve_training.backend import Tensor
 from tabserve_training.families.log_link import LogLinkObjective
 from tabserve_training.spec.recipes import Recipe
@@ -12,6 +13,10 @@ class TweedieObjective(LogLinkObjective):
 
     def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
         return self.family.deviance(targets, self.rate_tensor(scores))
+
+    def boosting_penalty(self, rates: Floats, weights: Floats) -> float:
+        """No one outcome can then move a leaf by more than one step. Unchecked, a giant overflows the link."""
+        return float((rates * weights).max())
 
     @property
     def tree_loss(self) -> str:

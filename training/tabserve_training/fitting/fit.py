@@ -71,6 +71,7 @@ def fit(
             samples.append(prepare_sample(dataset, objective, rows, recipe, own_seed, holdout))
     if objective.has_heavy_tail:
         samples = temper(samples, recipe, objective)
+    samples = [replace(sample, targets=objective.softened(sample.targets, sample.weights)) for sample in samples]
 
     learned = _learn(samples, recipe, objective, advance)
     pairs = zip(learned[: len(row_sets)], learned[-len(row_sets) :], strict=True)

@@ -125,7 +125,7 @@ def network_recipe(rows: int) -> Recipe:
         input_scaler="robust",
         learning_rate=0.01,
         beta_2=0.95,
-        weight_decay=0.05 if is_large else 0.25,
+        weight_decay=0.12 if is_large else 0.25,
         schedule="cosine",
         warmup=0.3,
         steps=max(750, min(most_steps, 40 * rows // batch_size)),

@@ -16,6 +16,7 @@ from tabserve_training.spec.recipes import Recipe
 
 _MOST_BINS = 1024  # in all columns together, which bounds the first layer of a wide table
 _MOST_MONOTONE_PIECES = 16
+_TAIL_SHARE = 0.001
 _BIN_DAMPING = 0.5  # finer bins get smaller inputs, so that they do not drown out the plain value
 
 
@@ -76,8 +77,13 @@ def _piece(values: Floats, low: float, high: float, scale: float) -> Piece:
 
 
 def _bins(values: Floats, count: int) -> list[Piece]:
-    """Pieces between quantiles, which all rise by the same height."""
-    ends = knots(values, count)
+    """Pieces between quantiles, which all rise by the same height.
+
+    They stop short of a thin tail, along which the last one would carry a slope that its other rows had set.
+    """
+    ordered = np.sort(values)
+    tail = int(_TAIL_SHARE * len(values))
+    ends = knots(values.clip(ordered[tail], ordered[-1 - tail]), count)
     if len(ends) < 3:
         return []
     height = (len(ends) - 1) ** -_BIN_DAMPING

@@ -37,12 +37,12 @@ def fit_usual(dataset: Dataset, seed: int) -> tuple[Usual | None, Tensors]:
     components = np.clip(len(learned) // (_ROWS_A_DIMENSION * len(positions)), 1, _MOST_COMPONENTS)
     mixture = GaussianMixture(int(components), reg_covar=_BLUR, random_state=seed)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        mixture.fit(NormalScores(tensors)(values[learned].T).T.astype(np.float64))
+        mixture.fit(NormalScores(tensors)(values[learned].T).T)
     tensors["unusual.weights"] = mixture.weights_
     tensors["unusual.means"] = mixture.means_
     tensors["unusual.whiteners"] = mixture.precisions_cholesky_
 
-    oddness = Mixture(tensors).oddness(NormalScores(tensors)(values[held].T).astype(np.float64))
+    oddness = Mixture(tensors).oddness(NormalScores(tensors)(values[held].T))
     oddness = np.sort(oddness.min(axis=0))
     share = _FLAGGED_SHARE if dataset.timeline is None else _FLAGGED_SHARE_IN_TIME
     rank = min(math.ceil((len(held) + 1) * (1 - share)), len(held))

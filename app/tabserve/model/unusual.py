@@ -14,7 +14,6 @@ from tabserve.fields.rows import Notice
 CELLS = 256
 _NAMED_FIELDS = 3
 _LEAST_INVOLVEMENT = 0.3  # of the most involved field's, for a third field to be named
-_ROUNDING = 0.05
 
 
 class Usual(Frozen):
@@ -41,13 +40,13 @@ class NormalScores:
     def __init__(self, tensors: Tensors) -> None:
         self._center = tensors["unusual.center"][:, None]
         self._spread = tensors["unusual.spread"][:, None]
-        table = tensors["unusual.scores"]
+        table = tensors["unusual.scores"].astype(np.float64)
         self._table = np.insert(table, 0, np.nan, axis=1).ravel()
         self._gap_cells = np.arange(len(table))[:, None] * (CELLS + 1.0)
         self._first_cells = self._gap_cells + 1
 
     def __call__(self, columns: Floats) -> Floats:
-        """`[fields, rows]` in and out, in single precision. A gap stays NaN."""
+        """`[fields, rows]` in and out. A gap stays NaN."""
         cells = squashed(columns, self._center, self._spread)
         cells += self._first_cells
         np.fmax(cells, self._gap_cells, out=cells)
@@ -71,10 +70,10 @@ class Mixture:
         # Each component's oddness is a quadratic in the scores: z · (A z + b) + c.
         pulls = np.einsum("kij,kj->ki", self._precisions, means)
         quadratic = (self._precisions - np.eye(fields)) / 2
-        self._quadratic = quadratic.reshape(-1, fields).astype(np.float32)
-        self._linear = -pulls.astype(np.float32)
+        self._quadratic = quadratic.reshape(-1, fields)
+        self._linear = -pulls[:, :, None]
         constant = (pulls * means).sum(axis=1) / 2 - log_heights
-        self._constant = constant[:, None].astype(np.float32)
+        self._constant = constant[:, None]
         self._shape = (components, fields, -1)
 
     def oddness(self, scores: Floats) -> Floats:
@@ -83,8 +82,9 @@ class Mixture:
         A row's oddness is the least of these. So a rare value alone is not odd, but a rare combination is.
         """
         products = (self._quadratic @ scores).reshape(self._shape)
-        oddness: Floats = np.einsum("kfr,fr->kr", products, scores)
-        oddness += self._linear @ scores
+        products += self._linear
+        products *= scores
+        oddness: Floats = np.add.reduce(products, axis=1)
         oddness += self._constant
         return oddness
 
@@ -107,19 +107,13 @@ class UnusualRows:
 
     def __call__(self, values: Floats) -> dict[int, Notice]:
         """The warning of each unusual row of `[rows, inputs]`. A row with a gap in these fields is not judged."""
-        scores = self._normal_scores(values.T[self._positions])
-        oddness = np.minimum.reduce(self._mixture.oddness(scores))
-        (suspects,) = (oddness > self._cut - _ROUNDING).nonzero()
-        if not len(suspects):
+        scores = self._normal_scores(values.T.take(self._positions, axis=0))
+        oddness = self._mixture.oddness(scores)
+        (unusual,) = (np.minimum.reduce(oddness) > self._cut).nonzero()
+        if not len(unusual):
             return {}
-
-        # Again in double precision, whose rounding is too fine for a row's verdict to depend on its batch.
-        scores = scores[:, suspects].astype(np.float64)
-        by_component = self._mixture.oddness(scores)
-        involvement = self._mixture.involvement(scores, by_component)
-        oddness = np.minimum.reduce(by_component)
-        verdicts = zip(suspects.tolist(), oddness.tolist(), involvement.T.tolist(), strict=True)
-        return {row: self._notice(own) for row, odd, own in verdicts if odd > self._cut}
+        involvement = self._mixture.involvement(scores[:, unusual], oddness[:, unusual])
+        return dict(zip(unusual.tolist(), map(self._notice, involvement.T.tolist()), strict=True))
 
     def _notice(self, involvement: list[float]) -> Notice:
         ranked = sorted(zip(involvement, self._names, strict=True), reverse=True)[:_NAMED_FIELDS]

@@ -46,9 +46,7 @@ class Network:
         kernels, biases = _layers(tensors, len(architecture.hidden) + 1, members)
         self._head_bias = biases[-1]
         self._members = len(self._head_bias)
-        self._block = 256 if self._members <= 4 else 128  # few enough for the cache
-        if self._members == 1:
-            self._block = 200  # and for BLAS's small-matrix code
+        self._block = _block_rows(self._members)
         # A floor is repeated for each row of a block, since NumPy takes twice as long where it must broadcast.
         floors: list[Floats | None] = [np.tile(-bias, (self._block, 1)) for bias in biases[:-1]]
         floors.append(None)
@@ -110,7 +108,7 @@ class _FirstLayer:
         self._bins = PieceTable(bins, joined[plain:]) if bins.size else None
 
     def __call__(self, columns: Floats) -> tuple[Floats, Floats | None]:
-        """The units without their bias, `[members, rows, units]`, and the direct difficulty, `[rows]`."""
+        """The floored units without their bias, `[members, rows, units]`, and the direct difficulty, `[rows]`."""
         joined = self._plain_features(columns) @ self._kernel
         if self._bins:
             joined += self._bins(columns)
@@ -131,6 +129,13 @@ class _FirstLayer:
             return numbers
         onehot = columns.take(self._onehot_source, axis=1) == self._onehot_level
         return np.concatenate([numbers, onehot], axis=1)
+
+
+def _block_rows(members: int) -> int:
+    """Few enough for the cache, and in a single network for BLAS's small-matrix code."""
+    if members == 1:
+        return 200
+    return 256 if members <= 4 else 128
 
 
 def _layers(tensors: Tensors, count: int, members: Indices | slice) -> tuple[list[Floats], list[Floats]]:

@@ -10,12 +10,12 @@ import orjson
 import polars as pl
 from polars.datatypes import DataTypeClass
 
-from tabserve.fields.times import DAY_SECONDS, duration_text, find_zone
+from tabserve.fields.times import DAY_SECONDS, EPOCH, duration_text, find_zone
 
 _UUID_BYTES = 16
 _MOST_YEARS = 200_000
 _PER_DAY = {"ms": DAY_SECONDS * 10**3, "us": DAY_SECONDS * 10**6, "ns": DAY_SECONDS * 10**9}
-_FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
+_FIRST_DAY, _LAST_DAY = ((day - EPOCH.date()).days for day in (date.min, date.max))
 
 
 def spelled(values: pl.Series) -> pl.Series:

@@ -163,7 +163,7 @@ class _Solver:
         return solution
 
 
-class _Trial(NamedTuple):
+class _PenaltyFit(NamedTuple):
     loss: float
     penalty: float
     judges: Floats
@@ -184,7 +184,7 @@ def _train(sample: Sample, objective: Objective, advance: Advance) -> Trained:
         judges = solver.solve(judges, weights, penalty, step / len(_PENALTIES))
         scores = solver.scores(judges)[held]
         losses, _ = objective.loss_with_gradient(scores, sample.targets[validation])
-        trials.append(_Trial(float(sample.weights[validation] @ losses), penalty, judges, scores))
+        trials.append(_PenaltyFit(float(sample.weights[validation] @ losses), penalty, judges, scores))
         if len(trials) > 2 and trials[-1].loss > trials[-2].loss:
             break
     _, penalty, judges, scores = min(trials, key=lambda trial: trial.loss)

@@ -1,0 +1,83 @@
+"""What releases stored. Commit 802dbd4 wrote `format_1` and faab0e0 wrote `format_2`. Neither is ever regenerated."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import tabserve
+from tests.helpers import run
+
+FROZEN = {number: Path(__file__).with_name(f"format_{number}") for number in (1, 2)}
+RECORDED = {number: json.loads((folder / "answers.json").read_text()) for number, folder in FROZEN.items()}
+BUNDLES = [(number, stored) for number in FROZEN for stored in RECORDED[number]["answers"]]
+
+
+def copied(number, tmp_path):
+    return shutil.copytree(FROZEN[number], tmp_path / "copy") / "models"
+
+
+def assert_holds(answer, recorded):
+    """Later releases may add keys to an answer, but not change these."""
+    if isinstance(recorded, dict):
+        for key, part in recorded.items():
+            assert_holds(answer[key], part)
+    elif isinstance(recorded, list):
+        for found, part in zip(answer, recorded, strict=True):
+            assert_holds(found, part)
+    else:
+        assert answer == (pytest.approx(recorded, rel=1e-7, abs=1e-8) if isinstance(recorded, float) else recorded)
+
+
+@pytest.mark.parametrize(("number", "stored"), BUNDLES)
+def test_a_bundle_answers_and_explains_as_it_did(number, stored):
+    name, version = stored.split("/")
+    models, recorded = FROZEN[number] / "models", RECORDED[number]
+    model = tabserve.load(name, int(version), models=models)
+    assert_holds(model.predict(recorded["rows"], explain=True)["predictions"], recorded["answers"][stored])
+    assert model.report == (models / name / "versions" / version / "report.html").read_bytes()
+
+
+@pytest.mark.parametrize(("number", "name"), [(1, "cost"), (2, "defaulted")])
+def test_a_history_rolls_back(tmp_path, number, name):
+    folder = copied(number, tmp_path)
+    assert tabserve.load(name, models=folder).version == 2
+    run("rollback", name, "--models", folder)
+    assert tabserve.load(name, models=folder).version == 1
+    assert "no earlier" in run("rollback", name, "--models", folder, status=1).stderr
+
+
+def test_a_journal_is_shown_whole():
+    shown = run("history", "defaulted", "--models", FROZEN[2] / "models").stdout
+    assert (shown.count("promote"), shown.count("rollback")) == (3, 1)
+
+
+def test_a_decision_log_with_reasons_replays():
+    shown = run("replay", FROZEN[2] / "decisions", "--models", FROZEN[2] / "models").stdout
+    assert "Replayed 32 decisions, with no difference." in shown
+
+
+@pytest.mark.parametrize(
+    ("number", "name", "recipe"),
+    [
+        (1, "late", "tiny"),
+        pytest.param(1, "cost", "power", marks=pytest.mark.slow),
+        pytest.param(1, "band", "tiny", marks=pytest.mark.slow),
+        pytest.param(2, "defaulted", "plain", marks=pytest.mark.slow),
+        pytest.param(2, "loss", "small", marks=pytest.mark.slow),
+    ],
+)
+def test_a_spec_trains_again_into_the_same_contract(tmp_path, number, name, recipe):
+    folder, rows = copied(number, tmp_path), RECORDED[number]["rows"]
+    spec = (folder / name / "model.toml").read_bytes()
+    old = tabserve.load(name, models=folder)
+    assert "The fields are unchanged" in run("train", name, "--recipe", recipe, "--promote", "--models", folder).stdout
+    new = tabserve.load(name, models=folder)
+    assert new.version == old.version + 1
+    assert (new.manifest.target.labels, new.manifest.target.threshold) == (
+        old.manifest.target.labels,
+        old.manifest.target.threshold,
+    )
+    assert len(new.predict(rows)["predictions"]) == len(rows)
+    assert (folder / name / "model.toml").read_bytes() == spec

@@ -11,8 +11,8 @@ from statistics import fmean, stdev
 import numpy as np
 from sklearn.model_selection import KFold, RepeatedKFold, StratifiedKFold, train_test_split
 
+from benchmarks.baselines import catboost_predictions, expected, recipe_predictions, split
 from benchmarks.common import MODELS, met, print_machine, print_table
-from benchmarks.rivals import catboost_predictions, expected, recipe_predictions, split
 from tabserve.common.figures import figure
 from tabserve.families.metrics import ranked_bins
 from tabserve.fields.rows import Rows
@@ -134,16 +134,16 @@ def housing_targets(protocol: Protocol) -> tuple[Runs, list[list[str]]]:
         covered = (answers["lower"] <= y) & (y <= answers["upper"])
         fifths = {f"fifth {n}": covered[rows].mean() for n, rows in enumerate(ranked_bins(answers["prediction"], 5, 1))}
         ours.append(protocol.score([answers["prediction"]]) | {"coverage": covered.mean()} | fifths)
-    rival = mean(protocol.run(CATBOOST), "mse")
+    baseline = mean(protocol.run(CATBOOST), "mse")
     coverage = mean(ours, "coverage")
     by_fifth = [mean(ours, f"fifth {n}") for n in range(5)]
     return ours, [
         [
             "Housing MSE, published test set",
             cell(ours, "mse"),
-            f"{CATBOOST} {figure(rival)}",
+            f"{CATBOOST} {figure(baseline)}",
             "at most 0.95 of it",
-            met(mean(ours, "mse") <= 0.95 * rival),
+            met(mean(ours, "mse") <= 0.95 * baseline),
         ],
         ["Housing coverage", f"{coverage:.1%}", "", "88 to 92%", met(0.88 <= coverage <= 0.92)],
         [

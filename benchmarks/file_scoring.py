@@ -52,8 +52,8 @@ def compare(title: str, rows: int, costs: dict[str, Cost], target: float) -> Non
             [label, f"{cost.seconds:.1f}", f"{cost.cpu_seconds:.1f}", f"{rate:,.0f}", f"{cost.megabytes:,.0f}"]
         )
     print_table(title, ["", "Seconds", "CPU seconds", "Rows a second", "Peak MB"], lines)
-    ours, rival = costs.values()
-    ratio = rival.seconds / ours.seconds
+    ours, baseline = costs.values()
+    ratio = baseline.seconds / ours.seconds
     verdict = met(ratio >= target and ours.megabytes <= MOST_MEGABYTES)
     print(f"\n{ratio:.2f} times the rate. The target is {target} times, within {MOST_MEGABYTES} MB: {verdict}")
 

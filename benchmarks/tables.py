@@ -11,8 +11,8 @@ from statistics import geometric_mean, stdev
 
 from sklearn.model_selection import KFold, StratifiedKFold
 
+from benchmarks.baselines import catboost_predictions, recipe_predictions, split
 from benchmarks.common import met, print_machine, print_table
-from benchmarks.rivals import catboost_predictions, recipe_predictions, split
 from tabserve.common.arrays import Floats
 from tabserve.common.figures import figure
 from tabserve.families.metrics import METRIC_NAMES

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from sklearn.model_selection import KFold
 
+from benchmarks.baselines import recipe_predictions, split
 from benchmarks.commands import tabserve
 from benchmarks.common import MODELS, ROOT, met, print_machine, print_table
-from benchmarks.rivals import recipe_predictions, split
 from tabserve.store.folder import Store
 from tabserve_training.project.opening import open_named
 from tabserve_training.project.project import Project

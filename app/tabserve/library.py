@@ -9,7 +9,7 @@ from typing import Any
 
 from tabserve.store.folder import Store
 from tabserve.store.stored import StoredModel
-from tabserve.tables.frames import is_frame, score_frame
+from tabserve.tables.scoring.frames import is_frame, score_frame
 
 
 class LoadedModel(StoredModel):

@@ -15,8 +15,8 @@ from sklearn.utils.validation import check_array, check_consistent_length, check
 from tabserve.common.arrays import Floats
 from tabserve.families.target import Target
 from tabserve.fields.field import Level
-from tabserve.tables.frames import as_polars, is_frame
-from tabserve_training.direct import DirectModel, fit_directly
+from tabserve.tables.scoring.frames import as_polars, is_frame
+from tabserve_training.estimator import EstimatorModel, fit_estimator
 
 RecipeChoice = str | Mapping[str, Any]
 
@@ -24,7 +24,7 @@ RecipeChoice = str | Mapping[str, Any]
 class _Estimator(BaseEstimator):
     recipe: RecipeChoice
     random_state: Any
-    model_: DirectModel
+    model_: EstimatorModel
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -35,7 +35,7 @@ class _Estimator(BaseEstimator):
         frame = self._as_frame(X, reset=True)
         check_consistent_length(frame, y)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        self.model_ = fit_directly(frame, y, target, self.recipe, seed)
+        self.model_ = fit_estimator(frame, y, target, self.recipe, seed)
         return self
 
     def _expected(self, X: Any) -> Floats:

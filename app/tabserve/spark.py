@@ -13,8 +13,8 @@ from pyspark.sql.types import DoubleType, StringType, StructField, StructType
 from tabserve.fields.headers import match_header
 from tabserve.library import load
 from tabserve.model.model import Model
-from tabserve.tables.frames import score_frame
-from tabserve.tables.scored import added_names
+from tabserve.tables.scoring.frames import score_frame
+from tabserve.tables.scoring.names import added_names
 
 _SPARK_TYPES = {float: DoubleType(), str: StringType()}
 _ARROW_TYPES = {float: pa.float64(), str: pa.string()}

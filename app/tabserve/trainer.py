@@ -18,9 +18,9 @@ from tabserve.common.errors import TabserveError
 from tabserve.common.names import did_you_mean
 from tabserve.library import LoadedModel, load, models_folder
 from tabserve.store.folder import DEFAULT_FOLDER, Store
-from tabserve.tables.frames import as_polars, is_frame
 from tabserve.tables.options import ReadOptions
-from tabserve.tables.source import Source
+from tabserve.tables.readers.source import Source
+from tabserve.tables.scoring.frames import as_polars, is_frame
 from tabserve_training.project.opening import open_file, open_named, open_project
 from tabserve_training.project.project import Project
 from tabserve_training.spec.overrides import Overrides

@@ -78,7 +78,7 @@ def print_targets(rounds: list[Round], soaked: tuple[float, float] | None) -> No
         best = min(peers, key=lambda peer: _middle(rounds, peer, "p99"))
         targets.append(Target(f"p99 / the best peer's ({TITLES[best]})", "p99", "small", best, 1, at_most=True))
     were_run = rounds[0].keys()
-    rows = [_judged(target, rounds) for target in targets if {target.ours, target.theirs} <= were_run]
+    rows = [_backtest(target, rounds) for target in targets if {target.ours, target.theirs} <= were_run]
     if soaked:
         before, after = soaked
         label = f"Resident MB before and after {SOAK_REQUESTS:,} requests"
@@ -87,7 +87,7 @@ def print_targets(rounds: list[Round], soaked: tuple[float, float] | None) -> No
     print_table("Median ratios within a round", ["Measure", "Target", "Measured", ""], rows)
 
 
-def _judged(target: Target, rounds: list[Round]) -> list[str]:
+def _backtest(target: Target, rounds: list[Round]) -> list[str]:
     ratios = []
     for each in rounds:
         ours = each[target.ours][target.figure]

@@ -1,7 +1,7 @@
 import pytest
+from tests.training.data.test_inference import PUBLIC_TABLES
 
 from tests.helpers import from_csv, run, serving, shared
-from tests.training.data.test_inference import PUBLIC_TABLES
 
 
 @pytest.mark.slow

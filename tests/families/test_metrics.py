@@ -4,7 +4,7 @@ from scipy import stats
 from sklearn import metrics as reference
 
 from tabserve.families import family_of
-from tabserve.families.judging import mean_cell, share_cell
+from tabserve.families.backtest import mean_cell, share_cell
 from tabserve.families.metrics import gini
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.target import Target

@@ -9,9 +9,9 @@ import openpyxl
 import polars as pl
 
 from tabserve.fields.field import Field
-from tabserve.tables.checking import CheckedTable
 from tabserve.tables.options import ReadOptions
-from tabserve.tables.source import Source
+from tabserve.tables.readers.source import Source
+from tabserve.tables.scoring.checking import CheckedTable
 from tabserve_training.data.columns import load_table
 
 

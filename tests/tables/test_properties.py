@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import tabserve
 from tabserve.tables.options import ReadOptions
-from tabserve.tables.scoring import FileScoring
+from tabserve.tables.scoring.files import FileScoring
 from tests.helpers import from_csv
 from tests.tables.files import delimited, parquet, source, xlsx
 

@@ -11,7 +11,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from tabserve.families.judging import Exhibit, Judged
+from tabserve.families.backtest import Backtest, SummaryTable
 from tabserve.store import bundle
 from tabserve.store.folder import Store
 from tabserve.store.manifest import Evaluation, Manifest, Provenance
@@ -19,12 +19,12 @@ from tabserve_training.backend import library_versions
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import baseline_predictions
 from tabserve_training.evaluation.date_parts import with_helpful_date_parts
-from tabserve_training.evaluation.evaluate import HeldOut, evaluate, judge_folds
-from tabserve_training.evaluation.exhibits import actual_against_expected, score_by_period
-from tabserve_training.finishing import drift_bins, finished
+from tabserve_training.evaluation.evaluate import HeldOut, backtest_folds, evaluate
+from tabserve_training.evaluation.summary_tables import actual_against_expected, score_by_period
 from tabserve_training.fitting.fit import fit
-from tabserve_training.fitting.replay import make_replay
+from tabserve_training.fitting.self_check import make_self_check
 from tabserve_training.learners.base import Diverged
+from tabserve_training.monitoring import drift_bins, with_monitoring
 from tabserve_training.project.project import Project
 from tabserve_training.project.writing import settle_threshold
 from tabserve_training.report.page import prepare_report
@@ -60,8 +60,8 @@ def train(
     *evaluated, final = fit(dataset, recipe, row_sets, seed, partial(progress, "Evaluating, and fitting on all rows"))
 
     progress("Fitting the baselines", 1.0)
-    by_fold = judge_folds(dataset, folds, [fitted.model for fitted in evaluated])
-    best, note = dataset.family.with_best_cutoff(Judged.joined(by_fold))
+    by_fold = backtest_folds(dataset, folds, [fitted.model for fitted in evaluated])
+    best, note = dataset.family.with_best_cutoff(Backtest.joined(by_fold))
     if note and project.spec.target.threshold == AUTO:
         dataset = replace(dataset, target=best)
         notes.append(f"{note} This version takes that. The report shows others, and --threshold sets one.")
@@ -70,7 +70,7 @@ def train(
     evaluation, held_out = evaluate(dataset, folds, by_fold, baseline_predictions(dataset, folds, seed))
 
     progress("Writing the report", 1.0)
-    final = finished(dataset, final, seed)
+    final = with_monitoring(dataset, final, seed)
     sample = np.random.default_rng(seed).permutation(dataset.rows)[:_SAMPLE_ROWS]
     manifest = Manifest(
         **dict(final.definition),
@@ -80,7 +80,7 @@ def train(
         table=project.table,
         evaluation=evaluation.model_copy(update={"cautions": tuple(project.cautions)}),
         training=_provenance(recipe_name, recipe, seed),
-        replay=make_replay(dataset, final),
+        replay=make_self_check(dataset, final),
     )
     report = prepare_report(manifest, dataset, final, folds, held_out, sample, _findings(dataset, held_out, notes))
     number = store.add_version(project.name, lambda number: bundle.pack(manifest, final.tensors, report(number)))
@@ -105,18 +105,18 @@ def compare(
         except Diverged:
             results[name] = None
         else:
-            by_fold = judge_folds(dataset, folds, [each.model for each in fitted])
+            by_fold = backtest_folds(dataset, folds, [each.model for each in fitted])
             results[name], _ = evaluate(dataset, folds, by_fold, baselines)
     return results
 
 
-def _findings(dataset: Dataset, held_out: HeldOut, notes: list[str]) -> list[Exhibit]:
-    findings = [Exhibit("Chosen in training", " ".join(notes), [])] if notes else []
+def _findings(dataset: Dataset, held_out: HeldOut, notes: list[str]) -> list[SummaryTable]:
+    findings = [SummaryTable("Chosen in training", " ".join(notes), [])] if notes else []
     if dataset.timeline is not None:
-        findings.append(score_by_period(dataset.family, dataset.timeline.take(held_out.rows), held_out.judged))
+        findings.append(score_by_period(dataset.family, dataset.timeline.take(held_out.rows), held_out.backtest))
     fields = dataset.inputs[:_MOST_FIELDS_COMPARED]
     values = dataset.values[held_out.rows, : len(fields)]
-    return findings + actual_against_expected(dataset.family, fields, values, held_out.judged)
+    return findings + actual_against_expected(dataset.family, fields, values, held_out.backtest)
 
 
 def _provenance(recipe_name: str, recipe: Recipe, seed: int) -> Provenance:

@@ -38,7 +38,7 @@ def details(model: StoredModel, service: Service) -> Description:
         "fields": _fields(model),
         "target": manifest.target.model_dump() | {"task": model.family.task},
         **manifest.model_dump(include={"evaluation", "table", "training"}),
-        "blend": [ingredient.model_dump(include={"learner", "weight"}) for ingredient in manifest.pipeline.blend],
+        "blend": [component.model_dump(include={"learner", "weight"}) for component in manifest.pipeline.blend],
         "example": model.example,
         "baseline": {field.name: field.show(value) for field, value in typical},
         "versions": store.versions(model.name),

@@ -14,7 +14,7 @@ from tabserve.cli.output import say, show_table
 from tabserve.cli.train import require_training_extra
 from tabserve.common import atomic
 from tabserve.common.errors import TabserveError
-from tabserve.families.judging import Cell, Exhibit
+from tabserve.families.backtest import Cell, SummaryTable
 from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
 
@@ -42,7 +42,7 @@ def evaluate(
     header_row: HeaderRow = None,
 ) -> None:
     """Score stored versions on a table with outcomes, beside what their training promised."""
-    from tabserve.tables.source import Source
+    from tabserve.tables.readers.source import Source
     from tabserve_training.assessment.reading import assess
 
     if report:
@@ -76,21 +76,21 @@ def _check_report_path(report: Path) -> None:
 def _show(assessment: Assessment) -> None:
     """The summary comes last, where a terminal leaves it in view."""
     for each in assessment.versions:
-        _show_exhibits(each.by_field, f"Version {each.version}: ")
-        _show_exhibits(each.audits, f"Version {each.version}, audit: ")
-        _show_exhibits(each.exhibits, f"Version {each.version}: ")
-    _show_exhibits([assessment.scores(), *assessment.comparisons()])
+        _show_summary_tables(each.by_field, f"Version {each.version}: ")
+        _show_summary_tables(each.audits, f"Version {each.version}, audit: ")
+        _show_summary_tables(each.summary_tables, f"Version {each.version}: ")
+    _show_summary_tables([assessment.scores(), *assessment.comparisons()])
     for note in assessment.notes:
         say(note)
 
 
-def _show_exhibits(exhibits: Iterable[Exhibit], prefix: str = "") -> None:
-    for exhibit in exhibits:
-        say(prefix + exhibit.title, style="bold")
-        if exhibit.about:
-            say(exhibit.about)
-        if exhibit.rows:
-            show_table(exhibit.header, [list(map(_with_limits, row)) for row in exhibit.rows])
+def _show_summary_tables(summary_tables: Iterable[SummaryTable], prefix: str = "") -> None:
+    for summary_table in summary_tables:
+        say(prefix + summary_table.title, style="bold")
+        if summary_table.about:
+            say(summary_table.about)
+        if summary_table.rows:
+            show_table(summary_table.header, [list(map(_with_limits, row)) for row in summary_table.rows])
 
 
 def _with_limits(cell: Cell) -> str:

@@ -64,7 +64,7 @@ def import_network(
     The network is loaded in safe mode. Loading a joblib file runs code: give only scalers that you trust.
     """
     require_training_extra()
-    from tabserve.tables.source import Source
+    from tabserve.tables.readers.source import Source
     from tabserve_training.data.columns import load_table
     from tabserve_training.spec.overrides import Overrides
 

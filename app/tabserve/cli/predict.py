@@ -33,7 +33,7 @@ from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from tabserve.tables.table import Format, Table
+    from tabserve.tables.readers.table import Format, Table
 
 _PARQUET = (".parquet", ".pq")
 
@@ -57,8 +57,8 @@ def predict(
     header_row: HeaderRow = None,
 ) -> None:
     """Score a table. Exits with status 1 if any row has an error."""
-    from tabserve.tables.scoring import FileScoring
-    from tabserve.tables.source import Source
+    from tabserve.tables.readers.source import Source
+    from tabserve.tables.scoring.files import FileScoring
 
     suffix = output.suffix.lower() if output else ""
     if output and suffix in (".xlsx", ".xls", ".gz"):

@@ -10,8 +10,8 @@ import numpy as np
 from tabserve.common.arrays import Floats, Mask
 from tabserve.common.figures import figure
 from tabserve.families import metrics
+from tabserve.families.backtest import BIN_ROWS, Backtest, Cell, Cohorts, SummaryTable, mean_cell, share_cell
 from tabserve.families.base import Family, Focus
-from tabserve.families.judging import BIN_ROWS, Cell, Cohorts, Exhibit, Judged, mean_cell, share_cell
 from tabserve.families.metrics import ranked_bins
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.shape import Columns, Shape, Slot
@@ -79,39 +79,39 @@ class Amounts(Family):
             "r2": metrics.r_squared(outcomes.y, expected, outcomes.weight),
         }
 
-    def judge(self, outcomes: Outcomes, columns: Columns) -> Judged:
+    def backtest(self, outcomes: Outcomes, columns: Columns) -> Backtest:
         inside = (columns["lower"] <= outcomes.y) & (outcomes.y <= columns["upper"])
-        return Judged(outcomes, columns["prediction"], inside.astype(float))
+        return Backtest(outcomes, columns["prediction"], inside.astype(float))
 
-    def summarise(self, judged: Judged) -> dict[str, Cell]:
-        assert judged.covered is not None
-        weight = judged.outcomes.weight
-        errors = judged.expected - judged.outcomes.y
+    def summarise(self, backtest: Backtest) -> dict[str, Cell]:
+        assert backtest.covered is not None
+        weight = backtest.outcomes.weight
+        errors = backtest.expected - backtest.outcomes.y
         return {
-            "Mean actual": mean_cell(judged.outcomes.y, weight),
-            "Mean predicted": mean_cell(judged.expected, weight),
+            "Mean actual": mean_cell(backtest.outcomes.y, weight),
+            "Mean predicted": mean_cell(backtest.expected, weight),
             "Error (MAE)": mean_cell(abs(errors), weight),
             "Calibration (predicted − actual)": mean_cell(errors, weight),
-            "Interval coverage": share_cell(judged.covered, weight),
+            "Interval coverage": share_cell(backtest.covered, weight),
         }
 
-    def exhibits(self, judged: Judged, cohorts: Cohorts | None = None) -> list[Exhibit]:
-        return [self.totals(judged).lift(), _coverage(judged)]
+    def summary_tables(self, backtest: Backtest, cohorts: Cohorts | None = None) -> list[SummaryTable]:
+        return [self.totals(backtest).lift(), _coverage(backtest)]
 
-    def totals(self, judged: Judged) -> Totals:
-        outcomes = judged.outcomes
+    def totals(self, backtest: Backtest) -> Totals:
+        outcomes = backtest.outcomes
         actual = outcomes.weight * outcomes.y
-        expected = outcomes.weight * judged.expected
+        expected = outcomes.weight * backtest.expected
         return Totals(actual, expected, outcomes.rate_weight, self.target.exposure is not None)
 
 
-def _coverage(judged: Judged) -> Exhibit:
-    assert judged.covered is not None
+def _coverage(backtest: Backtest) -> SummaryTable:
+    assert backtest.covered is not None
     about = f"How often the {LEVEL:.0%} interval held the actual value, from the lowest predictions to the highest."
-    exhibit = Exhibit("Interval coverage", about, ["Mean prediction", "Rows", "Covered"])
-    weight = judged.outcomes.weight
-    for rows in ranked_bins(judged.expected, 5, BIN_ROWS):
-        covered = share_cell(judged.covered[rows], weight[rows])
-        exhibit.add(figure(judged.expected[rows].mean()), f"{len(rows):,}", covered)
-    exhibit.add("All", f"{len(weight):,}", share_cell(judged.covered, weight))
-    return exhibit
+    summary_table = SummaryTable("Interval coverage", about, ["Mean prediction", "Rows", "Covered"])
+    weight = backtest.outcomes.weight
+    for rows in ranked_bins(backtest.expected, 5, BIN_ROWS):
+        covered = share_cell(backtest.covered[rows], weight[rows])
+        summary_table.add(figure(backtest.expected[rows].mean()), f"{len(rows):,}", covered)
+    summary_table.add("All", f"{len(weight):,}", share_cell(backtest.covered, weight))
+    return summary_table

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Protocol
 
 from tabserve.common.arrays import Floats
 from tabserve.common.scale import Scale
-from tabserve.families.judging import Cell, Cohorts, Exhibit, Judged
+from tabserve.families.backtest import Backtest, Cell, Cohorts, SummaryTable
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.shape import Columns, Shape
 from tabserve.families.target import Target, Task
@@ -109,21 +109,21 @@ class Family(ABC):
     def measure(self, outcomes: Outcomes, expected: Floats) -> dict[str, float]:
         """The family's metrics, by the keys of `METRIC_NAMES`."""
 
-    def judge(self, outcomes: Outcomes, columns: Columns) -> Judged:
-        return Judged(outcomes, self.expected(columns))
+    def backtest(self, outcomes: Outcomes, columns: Columns) -> Backtest:
+        return Backtest(outcomes, self.expected(columns))
 
     @abstractmethod
-    def summarise(self, judged: Judged) -> dict[str, Cell]:
+    def summarise(self, backtest: Backtest) -> dict[str, Cell]:
         """What an audit compares between one cohort of rows and another."""
 
     @abstractmethod
-    def exhibits(self, judged: Judged, cohorts: Cohorts | None = None) -> list[Exhibit]:
+    def summary_tables(self, backtest: Backtest, cohorts: Cohorts | None = None) -> list[SummaryTable]:
         """The tables that show whether the answers can be trusted."""
 
-    def totals(self, judged: Judged) -> Totals | None:
+    def totals(self, backtest: Backtest) -> Totals | None:
         """None where answers are not of a kind that adds up."""
         return None
 
-    def with_best_cutoff(self, judged: Judged) -> tuple[Target, str | None]:
+    def with_best_cutoff(self, backtest: Backtest) -> tuple[Target, str | None]:
         """The target with any cut-off chosen to suit these rows, and the grounds for it if that is a change."""
         return self.target, None

@@ -7,9 +7,9 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.names import fold
 from tabserve.families import metrics
+from tabserve.families.backtest import Backtest, Cohorts, SummaryTable
 from tabserve.families.base import Focus
 from tabserve.families.classes import Classes, softmax
-from tabserve.families.judging import Cohorts, Exhibit, Judged
 from tabserve.families.shape import Columns, Shape
 from tabserve.families.target import Target
 from tabserve.families.thresholds import Cutoffs
@@ -70,11 +70,11 @@ class Binary(Classes):
     def monitored_field(self) -> Field:
         return Field(name="probability", column="probability", type="number")
 
-    def totals(self, judged: Judged) -> Totals:
-        weight = judged.outcomes.weight
-        return Totals(weight * judged.outcomes.y, weight * judged.expected[:, POSITIVE], weight, has_exposure=False)
+    def totals(self, backtest: Backtest) -> Totals:
+        weight = backtest.outcomes.weight
+        return Totals(weight * backtest.outcomes.y, weight * backtest.expected[:, POSITIVE], weight, has_exposure=False)
 
-    def exhibits(self, judged: Judged, cohorts: Cohorts | None = None) -> list[Exhibit]:
+    def summary_tables(self, backtest: Backtest, cohorts: Cohorts | None = None) -> list[SummaryTable]:
         positive = self.target.labels[POSITIVE]
         adverse = self.target.adverse or positive
         about = (
@@ -83,12 +83,12 @@ class Binary(Classes):
         )
         if cohorts:
             about += " A protected group's figure is its share not flagged, over that of the most favoured group."
-        thresholds = _cutoffs(judged, adverse == positive).exhibit(self.target.threshold, about, cohorts or {})
-        return [thresholds, *super().exhibits(judged), self.totals(judged).lift()]
+        thresholds = _cutoffs(backtest, adverse == positive).summary_table(self.target.threshold, about, cohorts or {})
+        return [thresholds, *super().summary_tables(backtest), self.totals(backtest).lift()]
 
-    def with_best_cutoff(self, judged: Judged) -> tuple[Target, str | None]:
-        positive_is_rarer = metrics.mean(judged.outcomes.y, judged.outcomes.weight) <= 0.5
-        cutoffs = _cutoffs(judged, positive_is_rarer)
+    def with_best_cutoff(self, backtest: Backtest) -> tuple[Target, str | None]:
+        positive_is_rarer = metrics.mean(backtest.outcomes.y, backtest.outcomes.weight) <= 0.5
+        cutoffs = _cutoffs(backtest, positive_is_rarer)
         _, recall = cutoffs.precision_and_recall(self.target.threshold)
         if recall >= _FEW:
             return self.target, None
@@ -104,6 +104,6 @@ class Binary(Classes):
         return self.target.model_copy(update={"threshold": best}), note
 
 
-def _cutoffs(judged: Judged, flags_positive: bool) -> Cutoffs:
-    outcomes = judged.outcomes
-    return Cutoffs(judged.expected[:, POSITIVE], outcomes.y == POSITIVE, outcomes.weight, flags_positive)
+def _cutoffs(backtest: Backtest, flags_positive: bool) -> Cutoffs:
+    outcomes = backtest.outcomes
+    return Cutoffs(backtest.expected[:, POSITIVE], outcomes.y == POSITIVE, outcomes.weight, flags_positive)

@@ -13,8 +13,8 @@ from tabserve.common.errors import listing
 from tabserve.common.frozen import Frozen
 from tabserve.common.scale import Scale
 from tabserve.families import metrics
+from tabserve.families.backtest import Backtest, Cell, Cohorts, SummaryTable, mean_cell, share_cell
 from tabserve.families.base import Family
-from tabserve.families.judging import Cell, Cohorts, Exhibit, Judged, mean_cell, share_cell
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.shape import Columns, Shape, Slot
 from tabserve.families.target import Target
@@ -100,27 +100,27 @@ class Classes(Family):
             "calibration_error": metrics.calibration_error(claimed, came_true, weight),
         }
 
-    def summarise(self, judged: Judged) -> dict[str, Cell]:
-        y, weight = judged.outcomes.y, judged.outcomes.weight
-        chosen = self.choose(judged.expected)
+    def summarise(self, backtest: Backtest) -> dict[str, Cell]:
+        y, weight = backtest.outcomes.y, backtest.outcomes.weight
+        chosen = self.choose(backtest.expected)
         cells = {}
         for position, label in self.shown.items():
             cells[f"Actually {label}"] = share_cell(y == position, weight)
             cells[f"Predicted {label}"] = share_cell(chosen == position, weight)
-        claimed, came_true = self.claims(judged.outcomes, judged.expected)
+        claimed, came_true = self.claims(backtest.outcomes, backtest.expected)
         cells["Error rate"] = share_cell(chosen != y, weight)
         cells["Calibration (probability − outcome)"] = mean_cell(claimed - came_true, weight)
         return cells
 
-    def exhibits(self, judged: Judged, cohorts: Cohorts | None = None) -> list[Exhibit]:
+    def summary_tables(self, backtest: Backtest, cohorts: Cohorts | None = None) -> list[SummaryTable]:
         labels = self.target.labels
-        exhibit = Exhibit("Confusion matrix", "", ["", *(f"Predicted {label}" for label in labels)])
-        chosen = self.choose(judged.expected)
+        summary_table = SummaryTable("Confusion matrix", "", ["", *(f"Predicted {label}" for label in labels)])
+        chosen = self.choose(backtest.expected)
         for actual, label in enumerate(labels):
-            counts = np.bincount(chosen[judged.outcomes.y == actual], minlength=len(labels))
+            counts = np.bincount(chosen[backtest.outcomes.y == actual], minlength=len(labels))
             cells = [Cell(f"{count:,}", marked=position == actual) for position, count in enumerate(counts)]
-            exhibit.add(f"Actually {label}", *cells)
-        return [exhibit]
+            summary_table.add(f"Actually {label}", *cells)
+        return [summary_table]
 
 
 def _mean_area(outcomes: Outcomes, probabilities: Floats) -> float:

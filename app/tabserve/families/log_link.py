@@ -48,14 +48,14 @@ class Positive(Amounts):
         }
         return own | super().measure(outcomes, expected)
 
-    def steady(self, amounts: Floats) -> Floats:
+    def to_stable_scale(self, amounts: Floats) -> Floats:
         """Elementwise, to the scale on which outcomes vary about equally whatever their mean."""
         exponent = 1 - self.power / 2
         return amounts**exponent if exponent else np.log(np.maximum(amounts, _TINY))
 
-    def unsteady(self, steadied: Floats) -> Floats:
+    def from_stable_scale(self, stabilised: Floats) -> Floats:
         exponent = 1 - self.power / 2
-        return np.maximum(steadied, 0) ** (1 / exponent) if exponent else np.exp(steadied)
+        return np.maximum(stabilised, 0) ** (1 / exponent) if exponent else np.exp(stabilised)
 
 
 class RateCalibration(Frozen):
@@ -110,9 +110,9 @@ class LogLink:
 
     def _ends(self, prediction: Floats) -> Floats:
         """`[2, rows]`. Without any exposure nothing can happen, so both are zero."""
-        size = self._family.steady(prediction)
+        size = self._family.to_stable_scale(prediction)
         reaches = [np.interp(size, self._sizes, reach) for reach in self._reaches]
-        ends = self._family.unsteady(size + np.array(reaches)) * (prediction > 0)
+        ends = self._family.from_stable_scale(size + np.array(reaches)) * (prediction > 0)
         return np.rint(ends) if self._whole else self._rounded(ends)
 
     def _rounded(self, values: Floats) -> Floats:

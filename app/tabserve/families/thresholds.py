@@ -9,7 +9,7 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.families import metrics
-from tabserve.families.judging import Cell, Cohorts, Exhibit
+from tabserve.families.backtest import Cell, Cohorts, SummaryTable
 
 _SHARES_FLAGGED = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
 _CANDIDATES = 200
@@ -44,11 +44,11 @@ class Cutoffs:
         candidates = self._thresholds(np.linspace(0, 1, _CANDIDATES))
         return max(candidates, key=self.f1, default=0.5)
 
-    def exhibit(self, current: float, about: str, cohorts: Cohorts) -> Exhibit:
+    def summary_table(self, current: float, about: str, cohorts: Cohorts) -> SummaryTable:
         header = ["Threshold", "Flagged", "Precision", "Recall", "Cost ratio"]
         for field, by_name in cohorts.items():
             header += [f"{field}: {name}" for name in by_name]
-        exhibit = Exhibit("Thresholds", about, header)
+        summary_table = SummaryTable("Thresholds", about, header)
 
         shares = np.array(_SHARES_FLAGGED)
         usual = self._thresholds(1 - shares if self.flags_positive else shares)
@@ -61,8 +61,8 @@ class Cutoffs:
                 texts += self._against_the_most_favoured(flagged, by_name)
             in_use = threshold == current
             name = f"{threshold:g} (in use)" if in_use else f"{threshold:g}"
-            exhibit.add(name, *(Cell(text, marked=in_use) for text in texts))
-        return exhibit
+            summary_table.add(name, *(Cell(text, marked=in_use) for text in texts))
+        return summary_table
 
     def _thresholds(self, quantiles: Floats) -> list[float]:
         """Rounded to what a person would write."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.figures import figure
-from tabserve.families.judging import BIN_ROWS, Cell, Exhibit, Z
+from tabserve.families.backtest import BIN_ROWS, Cell, SummaryTable, Z
 
 _DECILES = 10
 
@@ -24,16 +24,16 @@ class Totals:
     has_exposure: bool
     """Whether `units` are exposure. Otherwise each row is one."""
 
-    def compared(self, title: str, about: str, heading: str, parts: Mapping[str, Indices]) -> Exhibit:
+    def compared(self, title: str, about: str, heading: str, parts: Mapping[str, Indices]) -> SummaryTable:
         """One line for each of `parts`."""
         exposure = ["Exposure"] if self.has_exposure else []
         header = [heading, "Rows", *exposure, "Actual", "Expected", "Actual / expected"]
-        exhibit = Exhibit(title, about, header)
+        summary_table = SummaryTable(title, about, header)
         for name, rows in parts.items():
-            exhibit.add(name, *self._cells(rows))
-        return exhibit
+            summary_table.add(name, *self._cells(rows))
+        return summary_table
 
-    def lift(self) -> Exhibit:
+    def lift(self) -> SummaryTable:
         """Tenths of the exposure, or of the rows, from the lowest expected rate to the highest."""
         rate = self.expected / self.units
         tiebreak = np.random.default_rng(0).random(len(rate))
@@ -46,14 +46,14 @@ class Totals:
 
         mean = "for one unit of exposure" if self.has_exposure else "the mean of a row"
         about = f"From the lowest predictions to the highest. Actual and expected are {mean}."
-        exhibit = self.compared("Lift by decile", about, "Decile", parts)
+        summary_table = self.compared("Lift by decile", about, "Decile", parts)
         overall = self.actual.sum() / self.units.sum()
         if overall > 0:
-            exhibit.header.append("Lift")
-            for line, rows in zip(exhibit.rows, parts.values(), strict=True):
+            summary_table.header.append("Lift")
+            for line, rows in zip(summary_table.rows, parts.values(), strict=True):
                 actual, _ = self.means(rows)
                 line.append(Cell(f"{actual / overall:.2f}"))
-        return exhibit
+        return summary_table
 
     def means(self, rows: Indices) -> list[float]:
         """Actual and expected, for one unit."""

@@ -12,7 +12,7 @@ from tabserve.common.frozen import Frozen
 from tabserve.learners import LEARNERS
 
 
-class Ingredient(Frozen):
+class Component(Frozen):
     """One learner of a blend. The names of its tensors begin with its own and a dot."""
 
     learner: str
@@ -27,10 +27,10 @@ class Ingredient(Frozen):
 
 
 class Blend:
-    def __init__(self, ingredients: Sequence[Ingredient], tensors: Tensors) -> None:
-        self._ingredients = ingredients
-        self._learners = [LEARNERS[each.learner](each.settings, each.own(tensors)) for each in ingredients]
-        self._is_plain = len(ingredients) == 1 and ingredients[0].difficulty != 0
+    def __init__(self, components: Sequence[Component], tensors: Tensors) -> None:
+        self._components = components
+        self._learners = [LEARNERS[each.learner](each.settings, each.own(tensors)) for each in components]
+        self._is_plain = len(components) == 1 and components[0].difficulty != 0
         self._mixing: Floats | None = None
         self.cost = sum(learner.cost for learner in self._learners)
 
@@ -40,23 +40,23 @@ class Blend:
             return self._learners[0](columns)
         scores = [learner(columns) for learner in self._learners]
         if self._mixing is None:
-            self._mixing = _mixing(self._ingredients, scores)
+            self._mixing = _mixing(self._components, scores)
         return np.concatenate(scores, axis=1) @ self._mixing
 
 
-def mix(ingredients: Sequence[Ingredient], scores: Sequence[Floats]) -> Floats:
+def mix(components: Sequence[Component], scores: Sequence[Floats]) -> Floats:
     """The blend's scores from each learner's, all `[rows, scores]`."""
-    return np.concatenate(scores, axis=1) @ _mixing(ingredients, scores)
+    return np.concatenate(scores, axis=1) @ _mixing(components, scores)
 
 
-def _mixing(ingredients: Sequence[Ingredient], scores: Sequence[Floats]) -> Floats:
+def _mixing(components: Sequence[Component], scores: Sequence[Floats]) -> Floats:
     """`[all the learners' scores, the blend's scores]`."""
     blocks = []
-    for ingredient, own in zip(ingredients, scores, strict=True):
+    for component, own in zip(components, scores, strict=True):
         count = own.shape[1]
-        width = count + (ingredient.difficulty == 0)
-        block = ingredient.weight * np.eye(count, width)
-        if ingredient.difficulty:
-            block[-1, -1] = ingredient.difficulty
+        width = count + (component.difficulty == 0)
+        block = component.weight * np.eye(count, width)
+        if component.difficulty:
+            block[-1, -1] = component.difficulty
         blocks.append(block)
     return np.concatenate(blocks)

@@ -9,14 +9,14 @@ import pydantic
 from tabserve.common.frozen import Frozen
 from tabserve.families.target import Target
 from tabserve.fields.field import Field
-from tabserve.model.blend import Ingredient
+from tabserve.model.blend import Component
 from tabserve.model.encoding import Encoding
 from tabserve.model.unusual import Usual
 
 
 class Pipeline(Frozen):
     encoding: Encoding
-    blend: tuple[Ingredient, ...]
+    blend: tuple[Component, ...]
     calibration: dict[str, Any]
     """Its keys are the family's."""
 

@@ -12,10 +12,10 @@ from tabserve.fields.validation import Validator
 from tabserve.model.blend import Blend
 from tabserve.model.dates import Distances
 from tabserve.model.definition import Definition
-from tabserve.model.doubts import Doubts
 from tabserve.model.encoding import Encoder
 from tabserve.model.predictions import Answer, Predictions
 from tabserve.model.reasons import Explainer
+from tabserve.model.row_warnings import RowWarnings
 
 
 class Model:
@@ -34,7 +34,7 @@ class Model:
         self._blend = Blend(pipeline.blend, tensors)
         self._link = self.family.link(pipeline.calibration, pipeline.encoding.target)
         self._explainer = Explainer(self.family, self.inputs, np.array(definition.baseline))
-        self._doubts = Doubts(definition, tensors)
+        self._row_warnings = RowWarnings(definition, tensors)
         self._distances = Distances(self.inputs)
         self.last_digit = self._link.last_digit
         self.cost = self._blend.cost
@@ -49,7 +49,7 @@ class Model:
         accepted = rows.take(rows.accepted()) if rows.problems else rows
         columns = self._link.columns(self.scores(accepted.values), accepted.exposure)
         reasons = self._explainer.explain(self._expected, accepted, columns) if explain else None
-        return Predictions(self.shape, columns, self._doubts.added_to(accepted), rows.problems, reasons)
+        return Predictions(self.shape, columns, self._row_warnings.added_to(accepted), rows.problems, reasons)
 
     def scores(self, values: Floats) -> Floats:
         """What the learners make of inner values `[rows, inputs]`, before calibration: `[rows, scores]`."""

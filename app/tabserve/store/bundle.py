@@ -45,7 +45,7 @@ def read(folder: Path) -> Bundle:
     try:
         tensors = upgrade(document, safetensors.numpy.load(files[WEIGHTS]))
         manifest = Manifest.model_validate(document)
-        _verify_replay(manifest, tensors)
+        _run_self_check(manifest, tensors)
     except ValidationError as error:
         places = [".".join(map(str, problem["loc"])) for problem in error.errors()]
         raise BundleError(f"{MANIFEST} is invalid at {listing(places)}") from None
@@ -90,7 +90,7 @@ def _verify_checksums(document: Document, files: dict[str, bytes]) -> None:
         raise BundleError(f"the checksum does not match for {listing(damaged)}: damaged or incomplete")
 
 
-def _verify_replay(manifest: Manifest, tensors: Tensors) -> None:
+def _run_self_check(manifest: Manifest, tensors: Tensors) -> None:
     replay = manifest.replay
     expected = np.array(replay.answers)
     scores = Model(manifest, tensors).scores(np.array(replay.rows, dtype=np.float64))

@@ -6,7 +6,7 @@ from tests.helpers import eventually, serving
 
 PANICKING = """
 import polars as pl
-from tabserve.tables.scoring import FileScoring
+from tabserve.tables.scoring.files import FileScoring
 
 def panic(*arguments, **options):
     raise pl.exceptions.PanicException("out of range")

@@ -9,7 +9,7 @@ from sklearn import metrics
 
 import tabserve
 from tabserve.families import family_of
-from tabserve.families.judging import Judged
+from tabserve.families.backtest import Backtest
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.target import Target
 from tabserve_training.assessment.comparison import differences
@@ -95,7 +95,7 @@ def test_the_limits_of_a_difference_hold_the_truth_95_times_in_100():
     held = 0
     for _ in range(300):
         y, shared_error, one, other = generator.normal(size=(4, 200))
-        versions = [(family, Judged(Outcomes.of(y), y + 3 * shared_error + own)) for own in (one, other)]
+        versions = [(family, Backtest(Outcomes.of(y), y + 3 * shared_error + own)) for own in (one, other)]
         held += not differences(*versions)["rmse"].is_clear
     assert held / 300 == pytest.approx(0.95, abs=0.03)
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from tabserve.families.judging import Judged
+from tabserve.families.backtest import Backtest
 from tabserve.families.target import Target
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import CONSTANT
@@ -13,7 +13,7 @@ SIGNAL, NOISE = np.random.default_rng(0).normal(size=(2, 2000))
 def goes_live(y, predicted):
     dataset = Dataset([], Target(column="y", family="gaussian"), np.empty((len(y), 0)), y)
     folds = make_folds(dataset, 0)
-    by_fold = [Judged(dataset.outcomes.take(rows), predicted[rows]) for rows in folds.test]
+    by_fold = [Backtest(dataset.outcomes.take(rows), predicted[rows]) for rows in folds.test]
     constant = [np.full(len(test), y[train].mean()) for train, test in zip(folds.train, folds.test, strict=True)]
     return evaluate(dataset, folds, by_fold, {CONSTANT: constant})[0].beats_constant
 

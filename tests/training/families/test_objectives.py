@@ -74,7 +74,7 @@ def test_amounts_add_up_and_their_intervals_cover(name, most_coverage):
     known, new = slice(4000), slice(4000, None)
     link = calibrated(family, scores[known], outcomes.take(known))
     assert link.columns(scores[known], exposure[known])["prediction"].sum() == pytest.approx(y[known].sum())
-    assert 0.88 < family.judge(outcomes.take(new), link.columns(scores[new], exposure[new])).coverage < most_coverage
+    assert 0.88 < family.backtest(outcomes.take(new), link.columns(scores[new], exposure[new])).coverage < most_coverage
 
 
 def test_a_total_adds_up_though_many_predictions_are_held_at_zero():

@@ -9,7 +9,7 @@ from tabserve.learners.dense import ACTIVATIONS
 from tabserve.store import bundle
 from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
-from tabserve.tables.source import Source
+from tabserve.tables.readers.source import Source
 from tabserve_training.backend import keras
 from tabserve_training.data.columns import load_table
 from tabserve_training.importing.bundling import bundle_import

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tabserve.fields.rows import Rows
 from tabserve.model.model import Model
 from tabserve_training.fitting.fit import fit
-from tabserve_training.fitting.replay import reference_answers
+from tabserve_training.fitting.self_check import reference_answers
 from tabserve_training.learners.network.basis import fit_basis
 from tabserve_training.spec.recipes import Recipe
 from tests.training.made_up import ALL, FIELDS, SHORT, dataset, numbers, sampled

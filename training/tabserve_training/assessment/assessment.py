@@ -10,8 +10,8 @@ from typing import Any
 
 from tabserve.common.arrays import Floats
 from tabserve.common.figures import figure
+from tabserve.families.backtest import Backtest, Cell, SummaryTable
 from tabserve.families.base import Family
-from tabserve.families.judging import Cell, Exhibit, Judged
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.fields.field import Field
 from tabserve.store.manifest import Evaluation
@@ -23,29 +23,29 @@ from tabserve_training.evaluation.audit import audit, large_cohorts
 class Assessed:
     version: int
     family: Family
-    judged: Judged
+    backtest: Backtest
     promised: Evaluation | None
     """What its training found."""
     protected: Sequence[tuple[Field, Floats | None]]
     """Each with its values in the judged rows, or None where the table lacks it."""
-    by_field: Sequence[Exhibit] = ()
+    by_field: Sequence[SummaryTable] = ()
     """Actual against expected, for each input."""
 
     @cached_property
     def metrics(self) -> dict[str, float]:
-        return measure(self.family, self.judged)
+        return measure(self.family, self.backtest)
 
     @cached_property
-    def exhibits(self) -> list[Exhibit]:
+    def summary_tables(self) -> list[SummaryTable]:
         cohorts = {}
         for field, values in self.protected:
             if values is not None:
                 cohorts[field.column] = large_cohorts(field, values)
-        return self.family.exhibits(self.judged, cohorts)
+        return self.family.summary_tables(self.backtest, cohorts)
 
     @cached_property
-    def audits(self) -> list[Exhibit]:
-        return [audit(self.family, field, values, self.judged) for field, values in self.protected]
+    def audits(self) -> list[SummaryTable]:
+        return [audit(self.family, field, values, self.backtest) for field, values in self.protected]
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Assessment:
 
     @property
     def rows(self) -> int:
-        return len(self.versions[0].judged.outcomes)
+        return len(self.versions[0].backtest.outcomes)
 
     @cached_property
     def differences(self) -> dict[int, dict[str, Difference]]:
@@ -68,10 +68,10 @@ class Assessment:
         for other in others:
             # One family's deviance says nothing beside another's.
             family = other.family if share_metrics(first.family, other.family) else first.family
-            found[other.version] = differences((family, other.judged), (first.family, first.judged))
+            found[other.version] = differences((family, other.backtest), (first.family, first.backtest))
         return found
 
-    def scores(self) -> Exhibit:
+    def scores(self) -> SummaryTable:
         header = [""]
         columns = []
         for each in self.versions:
@@ -84,23 +84,25 @@ class Assessment:
         for column in columns:
             names |= column
 
-        exhibit = Exhibit("Scores", f"On {self.rows:,} rows of {self.table}.", header)
+        summary_table = SummaryTable("Scores", f"On {self.rows:,} rows of {self.table}.", header)
         for name in names:
-            exhibit.add(name, *(column.get(name, "") for column in columns))
-        return exhibit
+            summary_table.add(name, *(column.get(name, "") for column in columns))
+        return summary_table
 
-    def comparisons(self) -> list[Exhibit]:
+    def comparisons(self) -> list[SummaryTable]:
         first = self.versions[0]
-        exhibits = []
+        summary_tables = []
         for version, found in self.differences.items():
             about = _verdict(version, first.version, first.family.deciding_metric, found)
             header = ["", "Difference", "95% limits"]
-            exhibit = Exhibit(f"Version {version} less version {first.version}", about, header)
+            summary_table = SummaryTable(f"Version {version} less version {first.version}", about, header)
             for metric, difference in found.items():
                 limits = f"{_shown(difference.lower)} to {_shown(difference.upper)}"
-                exhibit.add(METRIC_NAMES[metric], Cell(_shown(difference.value), marked=difference.is_clear), limits)
-            exhibits.append(exhibit)
-        return exhibits
+                summary_table.add(
+                    METRIC_NAMES[metric], Cell(_shown(difference.value), marked=difference.is_clear), limits
+                )
+            summary_tables.append(summary_table)
+        return summary_tables
 
     def as_json(self) -> dict[str, Any]:
         versions = []
@@ -111,7 +113,7 @@ class Assessment:
                 "version": each.version,
                 "metrics": each.metrics,
                 "promised": {metric: score.mean for metric, score in promised.items()},
-                "coverage": each.judged.coverage,
+                "coverage": each.backtest.coverage,
                 "differences": {metric: asdict(difference) for metric, difference in found.items()},
             }
             versions.append(entry)
@@ -126,7 +128,7 @@ def share_metrics(one: Family, other: Family) -> bool:
 
 def _found(assessed: Assessed) -> dict[str, Cell]:
     cells = {METRIC_NAMES[metric]: Cell(_shown(value)) for metric, value in assessed.metrics.items()}
-    return cells | _coverage(assessed.judged.coverage)
+    return cells | _coverage(assessed.backtest.coverage)
 
 
 def _promised(evaluation: Evaluation) -> dict[str, Cell]:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabserve.common.arrays import Indices
+from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
-from tabserve.families.judging import Judged
 
 _BLOCKS = 20
 _STUDENT = 2.093  # the 97.5% point with 19 degrees of freedom
@@ -28,18 +28,18 @@ class Difference:
         return self.lower > 0 or self.upper < 0
 
 
-def measure(family: Family, judged: Judged) -> dict[str, float]:
+def measure(family: Family, backtest: Backtest) -> dict[str, float]:
     """A metric is NaN or infinite where these outcomes leave it undefined."""
     with np.errstate(all="ignore"):
-        return family.measure(judged.outcomes, judged.expected)
+        return family.measure(backtest.outcomes, backtest.expected)
 
 
-def differences(ours: tuple[Family, Judged], theirs: tuple[Family, Judged]) -> dict[str, Difference]:
+def differences(ours: tuple[Family, Backtest], theirs: tuple[Family, Backtest]) -> dict[str, Difference]:
     """Ours less theirs, with limits from a paired jackknife that leaves out one random block of rows at a time."""
     rows = len(ours[1].outcomes)
 
     def gaps(kept: Indices) -> dict[str, float]:
-        own, other = (measure(family, judged.take(kept)) for family, judged in (ours, theirs))
+        own, other = (measure(family, backtest.take(kept)) for family, backtest in (ours, theirs))
         return {name: own[name] - other[name] for name in own}
 
     whole = gaps(np.arange(rows))

@@ -12,7 +12,7 @@ _TEMPLATE = Path(__file__).with_name("page.html")
 
 
 def render_page(assessment: Assessment) -> str:
-    charts = {each.version: objective_of(each.family).charts(each.judged) for each in assessment.versions}
+    charts = {each.version: objective_of(each.family).charts(each.backtest) for each in assessment.versions}
     family = assessment.versions[0].family
     template = TEMPLATES.from_string(_TEMPLATE.read_text("utf-8"))
     return template.render(assessment=assessment, charts=charts, objective=objective_of(family))

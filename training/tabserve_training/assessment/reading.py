@@ -9,19 +9,19 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import TabserveError
-from tabserve.families.judging import Judged
+from tabserve.families.backtest import Backtest
 from tabserve.families.outcomes import Outcomes
 from tabserve.fields.rows import Rows
 from tabserve.store.stored import StoredModel
-from tabserve.tables.batch import Batch
-from tabserve.tables.checking import CheckedTable
 from tabserve.tables.options import ReadOptions, TableError
-from tabserve.tables.source import Source
-from tabserve.tables.table import Table
+from tabserve.tables.readers.batch import Batch
+from tabserve.tables.readers.source import Source
+from tabserve.tables.readers.table import Table
+from tabserve.tables.scoring.checking import CheckedTable
+from tabserve_training.assessment.actuals import OutcomeColumns, ProtectedColumns
 from tabserve_training.assessment.assessment import Assessed, Assessment, share_metrics
-from tabserve_training.assessment.truth import OutcomeColumns, ProtectedColumns
 from tabserve_training.data.columns import checksum
-from tabserve_training.evaluation.exhibits import actual_against_expected
+from tabserve_training.evaluation.summary_tables import actual_against_expected
 
 _FEWEST_ROWS = 2
 
@@ -50,13 +50,13 @@ class _Scorer:
         # A protected value is never why a row goes unscored.
         self.columns = CheckedTable([field for field in model.fields if field.role != "protected"], table)
         self.refused = _LeftOut(f"because version {model.version} refuses them")
-        self.parts: list[Judged] = []
+        self.parts: list[Backtest] = []
         for field in model.fields:
             if field.role == "exposure" and field.name not in self.columns.positions:
                 raise TableError(f"The table has no column '{field.column}': outcomes mean nothing without exposure.")
 
     def add(self, rows: Rows, outcomes: Outcomes) -> None:
-        self.parts.append(self.model.family.judge(outcomes, self.model.score(rows).columns))
+        self.parts.append(self.model.family.backtest(outcomes, self.model.score(rows).columns))
 
 
 class _Pass:
@@ -125,15 +125,15 @@ def _assessed(found: _Pass) -> list[Assessed]:
     versions = []
     for scorer in found.scorers:
         model = scorer.model
-        judged = Judged.joined(scorer.parts)
+        backtest = Backtest.joined(scorer.parts)
         scorer.parts.clear()
-        versions.append(Assessed(model.version, model.family, judged, model.manifest.evaluation, protected))
+        versions.append(Assessed(model.version, model.family, backtest, model.manifest.evaluation, protected))
 
     last, inputs = versions[-1], found.scorers[-1].model.inputs
     by_field = []
     for position, field in enumerate(inputs):
         values = np.concatenate([part[:, [position]] for part in found.input_parts], dtype=np.float64)
-        by_field += actual_against_expected(last.family, [field], values, last.judged)
+        by_field += actual_against_expected(last.family, [field], values, last.backtest)
     return [*versions[:-1], replace(last, by_field=by_field)]
 
 

@@ -13,11 +13,11 @@ from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.dataset import Dataset, Timeline
 from tabserve_training.data.events import dated
-from tabserve_training.data.exposure import as_exposure, read_amounts, read_weights
 from tabserve_training.data.fields import beyond_limits, read_field, unread_field
 from tabserve_training.data.groups import groups_by_content, groups_by_id, merged
 from tabserve_training.data.kinds import classify
-from tabserve_training.data.target import MIN_ROWS, read_target
+from tabserve_training.data.target.exposure import as_exposure, read_amounts, read_weights
+from tabserve_training.data.target.reading import MIN_ROWS, read_target
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.spec import Spec, SpecError
 

@@ -21,16 +21,16 @@ from tabserve.common.names import HeaderIndex, category_key, did_you_mean, fold,
 from tabserve.fields.cells import GapMarks
 from tabserve.fields.times import days_since_epoch, find_zone
 from tabserve.fields.units import DURATION, FRACTION, PERCENT, percent_shift, same_unit
-from tabserve.tables.batch import Batch
-from tabserve.tables.cells import TypedCells
-from tabserve.tables.dates import FIRST_YEAR, parse_date
-from tabserve.tables.field_cells import distinct_text
-from tabserve.tables.formats import Formats
-from tabserve.tables.numbers import Amounts, find_gaps, looks_numeric, read_amounts
 from tabserve.tables.options import ReadOptions, TableError
-from tabserve.tables.source import Source
-from tabserve.tables.table import NOT_RECORDS, SECOND_HEADER_FAULT, Table
-from tabserve.tables.writing import csv_header, csv_rows
+from tabserve.tables.parsing.cells import TypedCells
+from tabserve.tables.parsing.dates import FIRST_YEAR, parse_date
+from tabserve.tables.parsing.field_cells import distinct_text
+from tabserve.tables.parsing.formats import Formats
+from tabserve.tables.parsing.numbers import Amounts, find_gaps, looks_numeric, read_amounts
+from tabserve.tables.readers.batch import Batch
+from tabserve.tables.readers.source import Source
+from tabserve.tables.readers.table import NOT_RECORDS, SECOND_HEADER_FAULT, Table
+from tabserve.tables.scoring.writing import csv_header, csv_rows
 
 _CITED = 3
 _UNIT_NAMES = {FRACTION: PERCENT, DURATION: "seconds"}

@@ -10,7 +10,7 @@ import polars as pl
 
 from tabserve.common.names import snake_case
 from tabserve.fields.times import find_zone
-from tabserve.tables.dates import FIRST_YEAR, looks_like_date, short_year
+from tabserve.tables.parsing.dates import FIRST_YEAR, looks_like_date, short_year
 from tabserve_training.data.columns import Column
 
 _DATE_NAME = re.compile(r"(^|_)(date|datum|dob)(_|$)|日期|日付|날짜")
@@ -19,7 +19,7 @@ _BIRTH_NAME = re.compile(r"birth|(^|_)(dob|born)(_|$)|geburt|naissance|nacimient
 _COMPACT = r"(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])|99991231"
 _SHEET_DAYS = r"[1-6][0-9]{4}(\.[0-9]+)?"
 _UNIX = r"([6-9][0-9]{8}|[12][0-9]{9})([0-9]{3}|\.[0-9]+)?"  # 1989 to 2065, in seconds or milliseconds
-_JUDGED_CELLS = 200
+_SAMPLED_CELLS = 200
 _CLEAR_GAP_YEARS = 10
 
 
@@ -34,7 +34,7 @@ def holds_dates(column: Column) -> bool:
     filled = column.text.filter(~column.gaps)
     if _all_match(filled, "|".join(forms)):
         return True
-    sample = filled.gather_every(len(filled) // _JUDGED_CELLS + 1).to_list()
+    sample = filled.gather_every(len(filled) // _SAMPLED_CELLS + 1).to_list()
     if sum(map(looks_like_date, sample)) <= 0.8 * len(sample):
         return False
     return bool(np.isfinite(column.days).sum() > len(filled) / 2)

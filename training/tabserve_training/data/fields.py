@@ -13,8 +13,8 @@ from tabserve.fields.categories import CategoryIndex
 from tabserve.fields.cells import FLAG_CODES, CellReader, Refused
 from tabserve.fields.field import Field, Level
 from tabserve.fields.units import DURATION, FRACTION, PERCENT, decimal_shift
-from tabserve.tables.dates import FIRST_YEAR
 from tabserve.tables.options import TableError
+from tabserve.tables.parsing.dates import FIRST_YEAR
 from tabserve_training.data.columns import Column
 from tabserve_training.data.date_columns import holds_dates_as_numbers
 from tabserve_training.data.kinds import stray_error

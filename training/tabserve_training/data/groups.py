@@ -6,9 +6,9 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.tables.options import TableError
-from tabserve_training.data.classes import MAX_CLASSES
 from tabserve_training.data.columns import Column
-from tabserve_training.data.target import MIN_ROWS
+from tabserve_training.data.target.classes import MAX_CLASSES
+from tabserve_training.data.target.reading import MIN_ROWS
 
 _BY_CHANCE = 1e-3
 _FEWEST_SETS = 10

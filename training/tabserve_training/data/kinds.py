@@ -11,8 +11,8 @@ import numpy as np
 from tabserve.common.arrays import Floats
 from tabserve.common.names import snake_case
 from tabserve.fields.field import FieldType
-from tabserve.tables.numbers import FILE_GAPS
 from tabserve.tables.options import TableError
+from tabserve.tables.parsing.numbers import FILE_GAPS
 from tabserve_training.data.columns import Column
 from tabserve_training.data.date_columns import holds_dates
 from tabserve_training.data.levels import MANY_LEVELS, MOST_LEVELS, RARE_ROWS, kept_levels

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
+from tabserve.families.backtest import Backtest, SummaryTable
 from tabserve.families.base import Family
-from tabserve.families.judging import Exhibit, Judged
 from tabserve.fields.field import Field
 from tabserve_training.data.summaries import distribution, title
 
@@ -32,15 +32,15 @@ def large_cohorts(field: Field, values: Floats, most: int = _NUMERIC_COHORTS) ->
     return {name: rows for name, rows in cohorts(field, values, most).items() if len(rows) >= MIN_COHORT_ROWS}
 
 
-def audit(family: Family, field: Field, values: Floats | None, judged: Judged) -> Exhibit:
+def audit(family: Family, field: Field, values: Floats | None, backtest: Backtest) -> SummaryTable:
     """`values` are the field's in the judged rows, or None where the table lacks it."""
     if values is None:
-        return Exhibit(title(field), "The table has no such column, so it cannot be audited.", [])
+        return SummaryTable(title(field), "The table has no such column, so it cannot be audited.", [])
     large = large_cohorts(field, values)
     left_out = len(cohorts(field, values)) - len(large)
     about = f"Groups left out for having under {MIN_COHORT_ROWS} rows: {left_out}." if left_out else ""
-    exhibit = Exhibit(title(field), about, ["Group", "Rows", *family.summarise(judged)])
+    summary_table = SummaryTable(title(field), about, ["Group", "Rows", *family.summarise(backtest)])
     for name, rows in large.items():
-        cells = family.summarise(judged.take(rows))
-        exhibit.add(name, f"{len(rows):,}", *cells.values())
-    return exhibit
+        cells = family.summarise(backtest.take(rows))
+        summary_table.add(name, f"{len(rows):,}", *cells.values())
+    return summary_table

@@ -48,8 +48,8 @@ def constant_predictions(dataset: Dataset, rows: Indices) -> Floats:
     """The best answer that ignores the inputs, fitted to the whole table, for these rows."""
     objective = objective_of(dataset.family)
     outcomes = dataset.outcomes
-    constant = objective.rivals().constant.fit(dataset.values, outcomes.rate, sample_weight=outcomes.rate_weight)
-    return objective.rival_expected(constant, dataset.values[rows], outcomes.exposure[rows])
+    constant = objective.baselines().constant.fit(dataset.values, outcomes.rate, sample_weight=outcomes.rate_weight)
+    return objective.baseline_expected(constant, dataset.values[rows], outcomes.exposure[rows])
 
 
 def _fold_predictions(dataset: Dataset, train: Indices, test: Indices, seed: int) -> dict[str, Floats]:
@@ -57,32 +57,32 @@ def _fold_predictions(dataset: Dataset, train: Indices, test: Indices, seed: int
     known = dataset.outcomes.take(train)
     weights = known.rate_weight / known.rate_weight.mean()
 
-    def predict(rival: Estimator, columns: Floats) -> Floats:
-        rival.fit(columns[train], known.rate, sample_weight=weights)
-        return objective.rival_expected(rival, columns[test], dataset.outcomes.exposure[test])
+    def predict(baseline: Estimator, columns: Floats) -> Floats:
+        baseline.fit(columns[train], known.rate, sample_weight=weights)
+        return objective.baseline_expected(baseline, columns[test], dataset.outcomes.exposure[test])
 
     scalers = fit_scalers(dataset.inputs, dataset.values[train], known.rate, "standard", "none")
     columns = scalers.encode(dataset.values)
     levels = np.array(column_levels(dataset.inputs))
     onehot = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), levels > 0), remainder="passthrough")
-    rivals = objective.rivals()
-    constant = predict(rivals.constant, columns)
+    baselines = objective.baselines()
+    constant = predict(baselines.constant, columns)
     _, repeats = np.unique(known.y, return_counts=True)
     if len(train) - repeats.max() < _FEWEST_EXCEPTIONS:  # the others cannot be fitted to so little
         return dict.fromkeys((CONSTANT, LINEAR, BOOSTING), constant)
     features = onehot.fit(columns[train]).transform(_within_reach(columns, train, levels == 0))
-    predictions = {CONSTANT: constant, LINEAR: predict(rivals.linear, features)}
+    predictions = {CONSTANT: constant, LINEAR: predict(baselines.linear, features)}
 
     # Boosting finds its own place for a missing number.
     gaps = np.isnan(dataset.values)
     inputs = len(dataset.inputs)
     is_known_number = (levels[:inputs] == 0) & ~gaps[train].all(axis=0)
     columns[:, :inputs][gaps & is_known_number] = np.nan
-    rivals.boosting.set_params(categorical_features=(levels > 0) & (levels <= _BOOSTING_LEVELS), random_state=seed)
-    rivals.boosting.set_params(l2_regularization=objective.boosting_penalty(known.rate, weights))
-    if is_classifier(rivals.boosting) and repeats.min() < 2:
-        rivals.boosting.set_params(early_stopping=False)  # it would hold out a share of every class
-    return predictions | {BOOSTING: predict(rivals.boosting, columns)}
+    baselines.boosting.set_params(categorical_features=(levels > 0) & (levels <= _BOOSTING_LEVELS), random_state=seed)
+    baselines.boosting.set_params(l2_regularization=objective.boosting_penalty(known.rate, weights))
+    if is_classifier(baselines.boosting) and repeats.min() < 2:
+        baselines.boosting.set_params(early_stopping=False)  # it would hold out a share of every class
+    return predictions | {BOOSTING: predict(baselines.boosting, columns)}
 
 
 def _within_reach(columns: Floats, train: Indices, is_number: Mask) -> Floats:

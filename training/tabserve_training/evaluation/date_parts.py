@@ -113,10 +113,10 @@ class _Trial:
         for earlier, later in self._splits:
             known = self._outcomes.take(earlier)
             features = self._features(inputs, earlier)
-            linear = objective.rivals().linear
+            linear = objective.baselines().linear
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 linear.fit(features[earlier], known.rate, sample_weight=known.rate_weight / known.rate_weight.mean())
-            expected.append(objective.rival_expected(linear, features[later], self._outcomes.exposure[later]))
+            expected.append(objective.baseline_expected(linear, features[later], self._outcomes.exposure[later]))
         return np.concatenate(expected)
 
     def _features(self, inputs: list[Field], known: Indices) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.figures import figure
-from tabserve.families.judging import Judged
+from tabserve.families.backtest import Backtest
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.model.model import Model
 from tabserve.store.manifest import Evaluation, Score
@@ -27,39 +27,39 @@ class HeldOut:
     """One held-out answer for each row that has one: from the first repeat, where folds are repeated."""
 
     rows: Indices
-    judged: Judged
+    backtest: Backtest
 
 
-def judge_folds(dataset: Dataset, folds: Folds, models: Sequence[Model]) -> list[Judged]:
+def backtest_folds(dataset: Dataset, folds: Folds, models: Sequence[Model]) -> list[Backtest]:
     by_fold = []
     for model, rows in zip(models, folds.test, strict=True):
         predictions = model.score(dataset.request(rows))
-        by_fold.append(dataset.family.judge(dataset.outcomes.take(rows), predictions.columns))
+        by_fold.append(dataset.family.backtest(dataset.outcomes.take(rows), predictions.columns))
     return by_fold
 
 
 def evaluate(
-    dataset: Dataset, folds: Folds, by_fold: Sequence[Judged], baselines: dict[str, list[Floats]]
+    dataset: Dataset, folds: Folds, by_fold: Sequence[Backtest], baselines: dict[str, list[Floats]]
 ) -> tuple[Evaluation, HeldOut]:
     family = dataset.family
     actual = [fold.outcomes for fold in by_fold]
     scores = score_folds(family, actual, [fold.expected for fold in by_fold])
     others = {name: score_folds(family, actual, predictions) for name, predictions in baselines.items()}
 
-    everything = Judged.joined(by_fold)
+    everything = Backtest.joined(by_fold)
     rows, first = np.unique(np.concatenate(folds.test), return_index=True)
     held_out = HeldOut(rows, everything.take(first))
     metric = family.deciding_metric
     beats_constant = beats_the_constant(dataset, held_out)
-    rivals = {name: found[metric] for name, found in others.items()}
+    deciding = {name: found[metric] for name, found in others.items()}
     evaluation = Evaluation(
         method=folds.method,
         metric=metric,
         scores=scores,
         baselines=others,
-        coverage=held_out.judged.coverage,
+        coverage=held_out.backtest.coverage,
         beats_constant=beats_constant,
-        verdict=_verdict(metric, scores[metric], rivals, beats_constant),
+        verdict=_verdict(metric, scores[metric], deciding, beats_constant),
     )
     return evaluation, held_out
 
@@ -69,9 +69,9 @@ def beats_the_constant(dataset: Dataset, held_out: HeldOut) -> bool:
 
     The constant is the whole table's, since a fold's own errs away from that fold's held-out rows.
     """
-    outcomes = held_out.judged.outcomes
+    outcomes = held_out.backtest.outcomes
     constant = constant_predictions(dataset, held_out.rows)
-    ours = dataset.family.row_losses(outcomes, held_out.judged.expected)
+    ours = dataset.family.row_losses(outcomes, held_out.backtest.expected)
     theirs = dataset.family.row_losses(outcomes, constant)
     _, groups = dataset.groups_of(held_out.rows)
     gains = np.bincount(groups, (theirs - ours) * outcomes.rate_weight)
@@ -84,10 +84,10 @@ def _verdict(metric: str, ours: Score, baselines: dict[str, Score], beats_consta
     if not beats_constant:
         constant = figure(baselines[CONSTANT].mean)
         return f"This model does not clearly beat a constant answer: {name} {own} against the constant's {constant}."
-    rival, best = min(baselines.items(), key=lambda item: item[1].mean)
-    if not rival.endswith("ing"):
-        rival = f"the {rival}"
+    baseline, best = min(baselines.items(), key=lambda item: item[1].mean)
+    if not baseline.endswith("ing"):
+        baseline = f"the {baseline}"
     close = ", a gap smaller than the spread" if abs(best.mean - ours.mean) < ours.sd else ""
     if ours.mean <= best.mean:
-        return f"This model won, with {name} {own} against {figure(best.mean)} for {rival}{close}."
-    return f"{rival.capitalize()} won, with {name} {figure(best.mean)} against this model's {own}{close}."
+        return f"This model won, with {name} {own} against {figure(best.mean)} for {baseline}{close}."
+    return f"{baseline.capitalize()} won, with {name} {figure(best.mean)} against this model's {own}{close}."

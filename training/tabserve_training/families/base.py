@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 
 from tabserve.common.arrays import Floats
 from tabserve.common.scale import Scale
+from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
-from tabserve.families.judging import Judged
 from tabserve.families.outcomes import Outcomes
 from tabserve.model.encoding import ScalerKind
 from tabserve_training.backend import Tensor, ops
@@ -38,7 +38,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Rivals:
+class Baselines:
     """The family's own baselines, not yet fitted."""
 
     constant: Estimator
@@ -93,20 +93,20 @@ class Objective(ABC):
         """What the serving half's `link` takes."""
 
     @abstractmethod
-    def rivals(self) -> Rivals: ...
+    def baselines(self) -> Baselines: ...
 
     def boosting_penalty(self, rates: Floats, weights: Floats) -> float:
         """The L2 penalty that the boosting baseline needs to stay stable on these outcomes."""
         return 0.0
 
     @abstractmethod
-    def rival_expected(self, rival: Estimator, columns: Floats, exposure: Floats) -> Floats:
+    def baseline_expected(self, baseline: Estimator, columns: Floats, exposure: Floats) -> Floats:
         """A fitted baseline's answers, in the form of `Family.expected`."""
 
-    def replay_tolerance(self, answers: Floats, outcomes: Outcomes) -> float:
+    def self_check_tolerance(self, answers: Floats, outcomes: Outcomes) -> float:
         """How far the serving half may be from the training libraries' uncalibrated `answers`."""
         return 1e-3 * max(1.0, float(abs(answers).max()))
 
     @abstractmethod
-    def charts(self, held_out: Judged) -> list[Chart]:
+    def charts(self, held_out: Backtest) -> list[Chart]:
         """The report's accuracy charts."""

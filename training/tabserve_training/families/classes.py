@@ -12,11 +12,11 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 from tabserve.common.arrays import Floats
+from tabserve.families.backtest import Backtest
 from tabserve.families.classes import Classes, ProbabilityCalibration
-from tabserve.families.judging import Judged
 from tabserve_training.charts import plots
 from tabserve_training.charts.canvas import Chart
-from tabserve_training.families.base import Estimator, Evidence, Objective, Rivals
+from tabserve_training.families.base import Baselines, Estimator, Evidence, Objective
 
 _PRIOR = 10.0
 
@@ -50,15 +50,15 @@ class ClassesObjective(Objective):
         log_slope, intercept = minimize(misfit, np.zeros(2), bounds=[(-15, 3), self.intercept_bounds]).x
         return ProbabilityCalibration(slope=math.exp(log_slope), intercept=intercept).model_dump()
 
-    def rivals(self) -> Rivals:
-        return Rivals(DummyClassifier(), LogisticRegression(max_iter=300), HistGradientBoostingClassifier())
+    def baselines(self) -> Baselines:
+        return Baselines(DummyClassifier(), LogisticRegression(max_iter=300), HistGradientBoostingClassifier())
 
-    def rival_expected(self, rival: Estimator, columns: Floats, exposure: Floats) -> Floats:
+    def baseline_expected(self, baseline: Estimator, columns: Floats, exposure: Floats) -> Floats:
         probabilities = np.zeros((len(exposure), len(self.family.target.classes)))
-        probabilities[:, rival.classes_.astype(int)] = rival.predict_proba(columns)
+        probabilities[:, baseline.classes_.astype(int)] = baseline.predict_proba(columns)
         return probabilities
 
-    def charts(self, held_out: Judged) -> list[Chart]:
+    def charts(self, held_out: Backtest) -> list[Chart]:
         shown = self.family.shown
         roc = plots.roc(held_out.outcomes.y, held_out.expected, list(shown))
         calibration = plots.calibration(*self.family.claims(held_out.outcomes, held_out.expected))

@@ -13,14 +13,14 @@ from sklearn.linear_model import Ridge
 
 from tabserve.common.arrays import Floats
 from tabserve.families.amounts import LEVEL
+from tabserve.families.backtest import Backtest
 from tabserve.families.gaussian import IntervalCalibration, difficulty_signs
-from tabserve.families.judging import Judged
 from tabserve.families.outcomes import Outcomes
 from tabserve.model.encoding import ScalerKind
 from tabserve_training.backend import Tensor, ops
 from tabserve_training.charts import plots
 from tabserve_training.charts.canvas import Chart
-from tabserve_training.families.base import Estimator, Evidence, Objective, Rivals
+from tabserve_training.families.base import Baselines, Estimator, Evidence, Objective
 from tabserve_training.spec.recipes import Recipe
 
 _WIDTH_PRIOR = 4.0
@@ -97,18 +97,18 @@ class GaussianObjective(Objective):
             shift += float(actual - np.average(bounded, weights=known.rate_weight))
         return shift
 
-    def rivals(self) -> Rivals:
+    def baselines(self) -> Baselines:
         # The tiny ridge is least squares that stays defined when columns repeat each other.
-        return Rivals(DummyRegressor(), Ridge(1e-3), HistGradientBoostingRegressor())
+        return Baselines(DummyRegressor(), Ridge(1e-3), HistGradientBoostingRegressor())
 
-    def rival_expected(self, rival: Estimator, columns: Floats, exposure: Floats) -> Floats:
+    def baseline_expected(self, baseline: Estimator, columns: Floats, exposure: Floats) -> Floats:
         target = self.family.target
-        return np.asarray(np.clip(rival.predict(columns), target.min, target.max) * exposure)
+        return np.asarray(np.clip(baseline.predict(columns), target.min, target.max) * exposure)
 
-    def replay_tolerance(self, answers: Floats, outcomes: Outcomes) -> float:
+    def self_check_tolerance(self, answers: Floats, outcomes: Outcomes) -> float:
         return 1e-3 * float(outcomes.rate.std())
 
-    def charts(self, held_out: Judged) -> list[Chart]:
+    def charts(self, held_out: Backtest) -> list[Chart]:
         y, predicted = held_out.outcomes.y, held_out.expected
         return [
             Chart(

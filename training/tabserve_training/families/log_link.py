@@ -12,14 +12,14 @@ from sklearn.linear_model import TweedieRegressor
 
 from tabserve.common.arrays import Floats
 from tabserve.families.amounts import LEVEL
-from tabserve.families.judging import Judged
+from tabserve.families.backtest import Backtest
 from tabserve.families.log_link import FARTHEST_SCORE, Positive, RateCalibration, relative_rates
 from tabserve.families.metrics import ranked_bins
 from tabserve_training.backend import Tensor, ops
 from tabserve_training.charts import plots
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.charts.ranking import lorenz_curve
-from tabserve_training.families.base import Estimator, Evidence, Objective, Rivals
+from tabserve_training.families.base import Baselines, Estimator, Evidence, Objective
 
 _SIZES = 8
 _SIZE_ROWS = 200
@@ -69,24 +69,24 @@ class LogLinkObjective(Objective):
         level = max(float(known.weight @ known.y / unbalanced), _LEAST_RATE)
 
         held_out = evidence.held_out
-        sizes = self.family.steady(level * relative_rates(evidence.held_out_scores) * held_out.exposure)
-        misses = self.family.steady(held_out.y) - sizes
+        sizes = self.family.to_stable_scale(level * relative_rates(evidence.held_out_scores) * held_out.exposure)
+        misses = self.family.to_stable_scale(held_out.y) - sizes
         bins = ranked_bins(sizes, _SIZES, _SIZE_ROWS)
         below, above = zip(*(_conformal_ends(misses[rows]) for rows in bins), strict=True)
         centres = tuple(float(sizes[rows].mean()) for rows in bins)
         whole = self.counts and not (known.y % 1).any()
         return RateCalibration(level=level, sizes=centres, below=below, above=above, whole=whole).model_dump()
 
-    def rivals(self) -> Rivals:
+    def baselines(self) -> Baselines:
         linear = TweedieRegressor(power=self.family.power, link="log", alpha=1e-4, max_iter=300)
         # Outcomes this noisy would make boosting without early stopping far too easy to beat.
         boosting = HistGradientBoostingRegressor(loss=self.boosting_loss, early_stopping=True)
-        return Rivals(DummyRegressor(), linear, boosting)
+        return Baselines(DummyRegressor(), linear, boosting)
 
-    def rival_expected(self, rival: Estimator, columns: Floats, exposure: Floats) -> Floats:
-        return np.asarray(rival.predict(columns) * exposure)
+    def baseline_expected(self, baseline: Estimator, columns: Floats, exposure: Floats) -> Floats:
+        return np.asarray(baseline.predict(columns) * exposure)
 
-    def charts(self, held_out: Judged) -> list[Chart]:
+    def charts(self, held_out: Backtest) -> list[Chart]:
         outcomes = held_out.outcomes
         predicted = held_out.expected
         ranking = lorenz_curve(outcomes.rate, predicted / outcomes.exposure, outcomes.rate_weight)

@@ -9,17 +9,17 @@ from functools import partial
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Tensors
-from tabserve.model.blend import Blend, Ingredient, mix
+from tabserve.model.blend import Blend, Component, mix
 from tabserve.model.definition import Definition, Pipeline
 from tabserve.model.model import Model
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.fields import typical
 from tabserve_training.families import objective_of
 from tabserve_training.families.base import Evidence, Objective
-from tabserve_training.fitting.tempering import temper
+from tabserve_training.fitting.large_losses import cap_large_losses
 from tabserve_training.fitting.weighing import weigh
 from tabserve_training.learners import TRAINERS
-from tabserve_training.learners.base import Advance, Diverged, Portrait, Trained
+from tabserve_training.learners.base import Advance, Diverged, LearnerSummary, Trained
 from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.samples.sample import Sample, prepare_sample
 from tabserve_training.spec.recipes import Recipe
@@ -50,12 +50,12 @@ class Fitted:
         blend = self.definition.pipeline.blend
         return mix(blend, [self.served.learners[each.learner].reference(columns) for each in blend])
 
-    def portraits(self) -> list[tuple[Ingredient, Portrait]]:
-        portraits = []
-        for ingredient in self.definition.pipeline.blend:
-            served = self.served.learners[ingredient.learner]
-            portraits.append((ingredient, served.portrait(self.validated.learners[ingredient.learner])))
-        return portraits
+    def summaries(self) -> list[tuple[Component, LearnerSummary]]:
+        summaries = []
+        for component in self.definition.pipeline.blend:
+            served = self.served.learners[component.learner]
+            summaries.append((component, served.summarise(self.validated.learners[component.learner])))
+        return summaries
 
 
 def fit(
@@ -70,7 +70,7 @@ def fit(
             own_seed = int(np.random.SeedSequence([seed, position]).generate_state(1)[0])
             samples.append(prepare_sample(dataset, objective, rows, recipe, own_seed, holdout))
     if objective.has_heavy_tail:
-        samples = temper(samples, recipe, objective)
+        samples = cap_large_losses(samples, recipe, objective)
     samples = [replace(sample, targets=objective.softened(sample.targets, sample.weights)) for sample in samples]
 
     learned = _learn(samples, recipe, objective, advance)
@@ -89,7 +89,7 @@ def _learn(samples: Sequence[Sample], recipe: Recipe, objective: Objective, adva
     return learned
 
 
-def _blend(objective: Objective, served: Learned, validated: Learned) -> list[Ingredient]:
+def _blend(objective: Objective, served: Learned, validated: Learned) -> list[Component]:
     """Where no learner that estimates the difficulty earns a weight, the blend's difficulty is 0 for every row."""
     scores = {name: trained.held_out_scores for name, trained in validated.learners.items()}
     if not all(np.isfinite(own).all() for own in scores.values()):
@@ -104,16 +104,16 @@ def _blend(objective: Objective, served: Learned, validated: Learned) -> list[In
         if objective.has_difficulty:
             difficulty = 1 / len(estimators) if name in estimators else 0.0
         settings = served.learners[name].settings
-        blend.append(Ingredient(learner=name, weight=weight, difficulty=difficulty, settings=settings))
+        blend.append(Component(learner=name, weight=weight, difficulty=difficulty, settings=settings))
     return blend
 
 
 def _finish(dataset: Dataset, objective: Objective, recipe: Recipe, served: Learned, validated: Learned) -> Fitted:
     blend = _blend(objective, served, validated)
     tensors: dict[str, Floats] = {}
-    for ingredient in blend:
-        for name, tensor in served.learners[ingredient.learner].tensors.items():
-            tensors[f"{ingredient.learner}.{name}"] = tensor
+    for component in blend:
+        for name, tensor in served.learners[component.learner].tensors.items():
+            tensors[f"{component.learner}.{name}"] = tensor
 
     evidence = _evidence(dataset, blend, tensors, served.sample, validated)
     calibration = objective.calibrate(replace(evidence, balance=recipe.balance))
@@ -127,7 +127,7 @@ def _finish(dataset: Dataset, objective: Objective, recipe: Recipe, served: Lear
 
 
 def _evidence(
-    dataset: Dataset, blend: Sequence[Ingredient], tensors: Tensors, served: Sample, validated: Learned
+    dataset: Dataset, blend: Sequence[Component], tensors: Tensors, served: Sample, validated: Learned
 ) -> Evidence:
     sample = validated.sample
     scores = mix(blend, [validated.learners[each.learner].held_out_scores for each in blend])

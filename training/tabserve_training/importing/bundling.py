@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tabserve.families.judging import Judged
+from tabserve.families.backtest import Backtest
 from tabserve.store import bundle
 from tabserve.store.manifest import Evaluation, Manifest, Provenance, Replay, TableInfo
 from tabserve_training.assessment.assessment import Assessed, Assessment
@@ -21,9 +21,9 @@ from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import CONSTANT, constant_predictions
 from tabserve_training.evaluation.evaluate import evaluate
 from tabserve_training.families import objective_of
-from tabserve_training.finishing import drift_bins
-from tabserve_training.fitting.replay import made_up_rows
+from tabserve_training.fitting.self_check import made_up_rows
 from tabserve_training.importing.conversion import Converted
+from tabserve_training.monitoring import drift_bins
 from tabserve_training.splits.folds import Folds
 
 _CAVEAT = (
@@ -39,14 +39,14 @@ def bundle_import(
     dataset = converted.dataset
     family = dataset.family
     every_row = np.arange(dataset.rows)
-    judged = family.judge(dataset.outcomes, converted.model.score(dataset.request(every_row)).columns)
+    backtest = family.backtest(dataset.outcomes, converted.model.score(dataset.request(every_row)).columns)
     manifest = Manifest(
         **dict(converted.definition),
         **drift_bins(dataset, converted.model, every_row),
         title=f"{dataset.target.column} from {network.name}",
         description="A network that was trained in Keras, and imported.",
         table=TableInfo(rows=dataset.rows, sha256=table.sha256),
-        evaluation=_evaluation(dataset, judged),
+        evaluation=_evaluation(dataset, backtest),
         training=_provenance(network),
         replay=_replay(converted),
     )
@@ -54,17 +54,17 @@ def bundle_import(
     notes = [manifest.evaluation.verdict, " ".join(converted.explanation)]
 
     def files(number: int) -> dict[str, bytes]:
-        assessed = Assessed(number, family, judged, promised=None, protected=protected)
+        assessed = Assessed(number, family, backtest, promised=None, protected=protected)
         report = render_page(Assessment(name, table.name, [assessed], notes))
         return bundle.pack(manifest, converted.tensors, report)
 
     return manifest, files
 
 
-def _evaluation(dataset: Dataset, judged: Judged) -> Evaluation:
+def _evaluation(dataset: Dataset, backtest: Backtest) -> Evaluation:
     every_row = np.arange(dataset.rows)
     folds = Folds("the table given at import, not known to be held out", [every_row], [every_row])
-    evaluation, _ = evaluate(dataset, folds, [judged], {CONSTANT: [constant_predictions(dataset, every_row)]})
+    evaluation, _ = evaluate(dataset, folds, [backtest], {CONSTANT: [constant_predictions(dataset, every_row)]})
     verdict = f"{evaluation.verdict} {_CAVEAT}"
     return evaluation.model_copy(update={"held_out": False, "verdict": verdict})
 
@@ -78,7 +78,7 @@ def _replay(converted: Converted) -> Replay:
     if objective.has_difficulty:
         scores = scores[:, :-1]
     answers = converted.definition.pipeline.encoding.target.invert(scores)
-    tolerance = objective.replay_tolerance(answers, dataset.outcomes)
+    tolerance = objective.self_check_tolerance(answers, dataset.outcomes)
     return Replay(rows=rows.tolist(), answers=answers.tolist(), tolerance=tolerance)
 
 

@@ -16,7 +16,7 @@ from tabserve.common.scale import Scale
 from tabserve.fields.field import Field
 from tabserve.fields.rows import Rows
 from tabserve.learners.dense import Dense, Feature, Stack
-from tabserve.model.blend import Ingredient
+from tabserve.model.blend import Component
 from tabserve.model.definition import Definition, Pipeline
 from tabserve.model.encoding import Encoding
 from tabserve.model.model import Model
@@ -24,11 +24,11 @@ from tabserve_training.data.building import build_dataset
 from tabserve_training.data.columns import RawTable
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.fields import typical
-from tabserve_training.data.inference import infer_fields
 from tabserve_training.importing.heads import Head, choose_head
 from tabserve_training.importing.layout import Input, lay_out, words_for_numbers
 from tabserve_training.importing.network import CannotImport, SavedNetwork, load_network
 from tabserve_training.importing.scalers import SavedScaler, load_scaler
+from tabserve_training.inference.fields import infer_fields
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.spec import Spec
@@ -160,8 +160,8 @@ def _define(
         target_scaler=target_scaler.kind,
         target=head.scale(dataset),
     )
-    ingredient = Ingredient(learner=_LEARNER, weight=1.0, settings=settings)
-    pipeline = Pipeline(encoding=encoding, blend=(ingredient,), calibration=head.calibrate(dataset, scores))
+    component = Component(learner=_LEARNER, weight=1.0, settings=settings)
+    pipeline = Pipeline(encoding=encoding, blend=(component,), calibration=head.calibrate(dataset, scores))
     usual, usual_tensors = fit_usual(dataset, seed=0)
     definition = Definition(
         fields=tuple(dataset.fields), target=dataset.target, pipeline=pipeline, baseline=baseline, usual=usual

@@ -16,7 +16,7 @@ from tabserve.families.classes import softmax
 from tabserve.families.target import Task
 from tabserve_training.data.columns import RawTable
 from tabserve_training.data.dataset import Dataset
-from tabserve_training.data.target import read_target
+from tabserve_training.data.target.reading import read_target
 from tabserve_training.families import objective_of
 from tabserve_training.families.base import Evidence
 from tabserve_training.importing.network import CannotImport, SavedNetwork, Step

@@ -8,7 +8,7 @@ from typing import Any
 
 from tabserve.common.arrays import Floats, Tensors
 from tabserve.common.errors import TabserveError
-from tabserve.families.judging import Exhibit
+from tabserve.families.backtest import SummaryTable
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.families.base import Objective
 from tabserve_training.samples.sample import Sample
@@ -24,11 +24,11 @@ class Diverged(TabserveError):
 
 
 @dataclass(frozen=True)
-class Portrait:
+class LearnerSummary:
     """A learner's part of the report."""
 
     summary: str
-    exhibits: Sequence[Exhibit] = ()
+    summary_tables: Sequence[SummaryTable] = ()
     charts: Sequence[Chart] = ()
 
 
@@ -41,7 +41,7 @@ class Trained:
     """`[validation rows, scores]`, each from members that never learned from the row."""
     reference: Callable[[Floats], Floats]
     """The training library's own scores for encoded columns, which the serving half must repeat."""
-    portrait: Callable[[Trained], Portrait]
+    summarise: Callable[[Trained], LearnerSummary]
     """Takes the twin that was validated in its place, or else itself."""
 
 

@@ -16,7 +16,7 @@ from tabserve.common.arrays import Floats, Tensors
 from tabserve.learners.pieces import Pieces
 from tabserve.model.encoding import column_levels
 from tabserve_training.families.base import Objective
-from tabserve_training.learners.base import Advance, Portrait, Trained
+from tabserve_training.learners.base import Advance, LearnerSummary, Trained
 from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.pieces import knots, reach, some_rows
 from tabserve_training.samples.sample import Sample
@@ -166,30 +166,30 @@ class _Solver:
 class _PenaltyFit(NamedTuple):
     loss: float
     penalty: float
-    judges: Floats
+    validators: Floats
     held_out_scores: Floats
 
 
 def _train(sample: Sample, objective: Objective, advance: Advance) -> Trained:
     design = _Design(sample)
     solver = _Solver(sample, design, objective, advance)
-    held = np.column_stack(sample.judged())  # [rows, judges]
+    held = np.column_stack(sample.validation_sets())  # [rows, judges]
     weights = sample.weights[:, None] * ~held
     validation = sample.validation
 
-    judges: Floats = np.zeros((design.size, held.shape[1], len(sample.constant)))
-    judges[0] = sample.constant
+    validators: Floats = np.zeros((design.size, held.shape[1], len(sample.constant)))
+    validators[0] = sample.constant
     trials = []
     for step, penalty in enumerate(_PENALTIES):
-        judges = solver.solve(judges, weights, penalty, step / len(_PENALTIES))
-        scores = solver.scores(judges)[held]
+        validators = solver.solve(validators, weights, penalty, step / len(_PENALTIES))
+        scores = solver.scores(validators)[held]
         losses, _ = objective.loss_with_gradient(scores, sample.targets[validation])
-        trials.append(_PenaltyFit(float(sample.weights[validation] @ losses), penalty, judges, scores))
+        trials.append(_PenaltyFit(float(sample.weights[validation] @ losses), penalty, validators, scores))
         if len(trials) > 2 and trials[-1].loss > trials[-2].loss:
             break
-    _, penalty, judges, scores = min(trials, key=lambda trial: trial.loss)
+    _, penalty, validators, scores = min(trials, key=lambda trial: trial.loss)
 
-    start = judges.mean(axis=1, keepdims=True)
+    start = validators.mean(axis=1, keepdims=True)
     coefficients = solver.solve(start, sample.weights[:, None], penalty, 1.0)[:, 0]
     summary = f"{coefficients.size:,} coefficients, with a ridge penalty of {penalty:,g} chosen on held-out rows."
     return Trained(
@@ -197,5 +197,5 @@ def _train(sample: Sample, objective: Objective, advance: Advance) -> Trained:
         tensors=design.export(coefficients),
         held_out_scores=scores,
         reference=lambda columns: design(columns) @ coefficients,
-        portrait=lambda validated: Portrait(summary),
+        summarise=lambda validated: LearnerSummary(summary),
     )

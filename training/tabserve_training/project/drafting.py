@@ -10,12 +10,12 @@ from pydantic import ValidationError
 from tabserve.common.errors import TabserveError
 from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.events import infer_event
-from tabserve_training.data.exposure import named_exposure
 from tabserve_training.data.fields import as_specified, category_positions
-from tabserve_training.data.inference import added_marks, infer_fields, infer_group
 from tabserve_training.data.levels import kept_levels
-from tabserve_training.data.sentinels import number_sentinels
-from tabserve_training.data.target import infer_target, read_target
+from tabserve_training.data.target.exposure import named_exposure
+from tabserve_training.data.target.reading import infer_target, read_target
+from tabserve_training.inference.fields import added_marks, infer_fields, infer_group
+from tabserve_training.inference.sentinels import number_sentinels
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.reading import explain_problem

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tabserve.tables.options import ReadOptions
-from tabserve.tables.source import Source
+from tabserve.tables.readers.source import Source
 from tabserve_training.data.building import build_dataset, describe_dataset
 from tabserve_training.data.columns import load_table
 from tabserve_training.data.fields import read_field
-from tabserve_training.data.inference import infer_fields, suggest_protection
-from tabserve_training.data.leaks import leak_notes
 from tabserve_training.data.summaries import Summary, summarise
+from tabserve_training.inference.fields import infer_fields, suggest_protection
+from tabserve_training.inference.leaks import leak_notes
 from tabserve_training.project.drafting import draft_spec
 from tabserve_training.spec.overrides import Overrides
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from tabserve.common.errors import TabserveError, listing
 from tabserve.store.folder import Store, examples_folder
 from tabserve.tables.options import ReadOptions
-from tabserve.tables.source import Source
-from tabserve.tables.table import Table
+from tabserve.tables.readers.source import Source
+from tabserve.tables.readers.table import Table
 from tabserve_training.data.columns import load_table
-from tabserve_training.data.inference import suggest_protection
+from tabserve_training.inference.fields import suggest_protection
 from tabserve_training.project.drafting import draft_spec, new_categories
 from tabserve_training.project.project import Project, make_project
 from tabserve_training.project.sources import is_own_table, own_table, spec_path, table_location

@@ -8,7 +8,7 @@ from tabserve.store.manifest import TableInfo
 from tabserve_training.data.building import build_dataset, describe_dataset
 from tabserve_training.data.columns import RawTable
 from tabserve_training.data.dataset import Dataset
-from tabserve_training.data.leaks import leak_notes
+from tabserve_training.inference.leaks import leak_notes
 from tabserve_training.spec.spec import Spec
 
 

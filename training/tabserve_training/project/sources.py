@@ -10,7 +10,7 @@ from tabserve.common.errors import NotFound, listing
 from tabserve.common.names import did_you_mean
 from tabserve.store.folder import Store, examples_folder
 from tabserve.tables.options import TableError
-from tabserve.tables.source import Source
+from tabserve.tables.readers.source import Source
 from tabserve_training.data.columns import checksum
 from tabserve_training.spec.reading import load_spec
 from tabserve_training.spec.spec import SPEC_FILE, SpecError, TableSpec

@@ -14,7 +14,7 @@ from tabserve.common.figures import plain
 from tabserve.common.frozen import Frozen
 from tabserve.tables.options import ReadOptions
 from tabserve_training.data.columns import RawTable
-from tabserve_training.data.inference import field_changes
+from tabserve_training.inference.fields import field_changes
 from tabserve_training.project.drafting import Keys, table_changes, target_changes
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.reading import read_spec_text

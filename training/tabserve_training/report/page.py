@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from tabserve.common.arrays import Indices
-from tabserve.families.judging import Cohorts, Exhibit
+from tabserve.families.backtest import Cohorts, SummaryTable
 from tabserve.model.model import Model
 from tabserve.store.manifest import Manifest, Score
 from tabserve_training.charts.canvas import Chart
@@ -28,7 +28,7 @@ def prepare_report(
     folds: Folds,
     held_out: HeldOut,
     sample: Indices,
-    findings: Sequence[Exhibit | Chart] = (),
+    findings: Sequence[SummaryTable | Chart] = (),
 ) -> Callable[[int], str]:
     """Does the work now. The result writes the page once the version's number is known.
 
@@ -43,11 +43,11 @@ def prepare_report(
         "family": family,
         "objective": objective,
         "evaluation": manifest.evaluation,
-        "charts": objective.charts(held_out.judged),
-        "exhibits": family.exhibits(held_out.judged, cohorts),
+        "charts": objective.charts(held_out.backtest),
+        "summary_tables": family.summary_tables(held_out.backtest, cohorts),
         "findings": findings,
         "training_scores": _training_scores(dataset, final.model, folds),
-        "portraits": final.portraits(),
+        "learners": final.summaries(),
         "summaries": _summaries(dataset),
         "drivers": drivers(dataset, final.model, sample),
         "audits": _audits(dataset, held_out),
@@ -85,7 +85,7 @@ def _protected_cohorts(dataset: Dataset, held_out: HeldOut) -> Cohorts:
     return cohorts
 
 
-def _audits(dataset: Dataset, held_out: HeldOut) -> list[Exhibit]:
+def _audits(dataset: Dataset, held_out: HeldOut) -> list[SummaryTable]:
     values = {name: column[held_out.rows] for name, column in dataset.protected.items()}
     protected = [field for field in dataset.fields if field.role == "protected"]
-    return [audit(dataset.family, field, values.get(field.name), held_out.judged) for field in protected]
+    return [audit(dataset.family, field, values.get(field.name), held_out.backtest) for field in protected]

@@ -9,7 +9,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from tabserve.common.figures import figure
-from tabserve.families.judging import BIN_ROWS
+from tabserve.families.backtest import BIN_ROWS
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve_training.charts.canvas import COLOURS, Chart
 from tabserve_training.data.summaries import SMALL_COUNT, title

@@ -18,7 +18,7 @@ from tabserve_training.spec.recipes import Recipe
 NO_PART = -1
 _ENOUGH_VALIDATION_ROWS = 2000
 _ENOUGH_VALIDATION_SHARE = 0.2  # of a large table, where the outcome may be rare
-_LARGEST_JUDGED_SHARE = 0.26
+_LARGEST_SET_SHARE = 0.26
 _FEWEST_VALIDATION_ROWS = 9  # fewer cannot calibrate a 90% interval
 
 
@@ -55,12 +55,12 @@ class Sample:
     def part_count(self) -> int:
         return int(self.parts.max()) + 1
 
-    def judged(self) -> list[Mask]:
+    def validation_sets(self) -> list[Mask]:
         """The parts merged into a few sets, for a learner that is fitted once without each and then to all rows."""
         share = len(self.validation) / len(self.rows)
-        count = min(math.ceil(share / _LARGEST_JUDGED_SHARE), self.part_count)
+        count = min(math.ceil(share / _LARGEST_SET_SHARE), self.part_count)
         held = self.parts != NO_PART
-        return [held & (self.parts % count == judge) for judge in range(count)]
+        return [held & (self.parts % count == validator) for validator in range(count)]
 
 
 def prepare_sample(

@@ -95,8 +95,8 @@ def _answer_rows(call: Call, rows: list[object]) -> Reply:
 
 def _answer_file(call: Call, name: str, content: bytes) -> Reply:
     # Imported on first use: Polars is a third of the server's memory, and JSON needs none of it.
-    from tabserve.tables.scoring import FileScoring
-    from tabserve.tables.source import Source
+    from tabserve.tables.readers.source import Source
+    from tabserve.tables.scoring.files import FileScoring
 
     model = call.served.model
     options = parse_query(call.exchange.query, FileQuery)

@@ -15,8 +15,8 @@ from tabserve_training.backend import on_cpu
 from tabserve_training.families.base import Objective
 from tabserve_training.learners.base import Advance, Trained
 from tabserve_training.learners.jobs import side_by_side
-from tabserve_training.learners.network.portrait import NetworkPortrait
 from tabserve_training.learners.network.runs import Run
+from tabserve_training.learners.network.summary import NetworkSummary
 from tabserve_training.learners.network.trainer import Stack, total_steps
 from tabserve_training.samples.sample import Sample
 from tabserve_training.spec.recipes import Recipe
@@ -47,8 +47,8 @@ def _train_stack(runs: Sequence[Run], recipe: Recipe, objective: Objective, adva
         architecture, tensors = stack.model.export(position)
         scores = _held_out_scores(runs[position], architecture, tensors)
         reference = partial(stack.keras_outputs, position)
-        portrait = NetworkPortrait(architecture, tensors, history)
-        results.append(Trained(architecture.model_dump(), tensors, scores, reference, portrait))
+        summarise = NetworkSummary(architecture, tensors, history)
+        results.append(Trained(architecture.model_dump(), tensors, scores, reference, summarise))
     return results
 
 
@@ -58,8 +58,8 @@ def _held_out_scores(run: Run, architecture: Architecture, tensors: Tensors) -> 
     parts = sample.parts[sample.validation]
     scores = np.empty((len(parts), architecture.outputs))
     for part in np.unique(parts):
-        judges = Network(architecture.model_dump(), tensors, np.flatnonzero(run.member_parts == part))
-        scores[parts == part] = judges(columns[parts == part])
+        validators = Network(architecture.model_dump(), tensors, np.flatnonzero(run.member_parts == part))
+        scores[parts == part] = validators(columns[parts == part])
     return scores
 
 

@@ -176,10 +176,10 @@ class Stack:
 
     def _validate(self, rows: Tensor, table: _Table) -> Tensor:
         """Each run's loss on `rows`, `[runs, rows]`. A row is judged by the mean of the members that held it out."""
-        judges = tf.transpose(tf.gather(table.held, rows), (0, 2, 1))[..., None]
-        votes = tf.reduce_sum(judges, axis=1, keepdims=True)
+        validators = tf.transpose(tf.gather(table.held, rows), (0, 2, 1))[..., None]
+        votes = tf.reduce_sum(validators, axis=1, keepdims=True)
         outputs, _ = self.model(tf.gather(table.columns, rows))
-        pooled = tf.reduce_sum(outputs * judges, axis=1, keepdims=True) / tf.maximum(votes, 1.0)
+        pooled = tf.reduce_sum(outputs * validators, axis=1, keepdims=True) / tf.maximum(votes, 1.0)
         weights = tf.gather(table.weights, rows)[:, None]
         losses = self._objective.loss(pooled, tf.gather(table.targets, rows)[:, None], self._recipe)
         total = tf.reduce_sum(weights * losses, axis=(1, 2))

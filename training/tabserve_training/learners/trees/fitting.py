@@ -15,7 +15,7 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Mask
 from tabserve_training.families.base import Objective
-from tabserve_training.learners.base import Advance, Diverged, Portrait, Trained
+from tabserve_training.learners.base import Advance, Diverged, LearnerSummary, Trained
 from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.trees.export import Tree, export, make_monotone, read_trees
 from tabserve_training.learners.trees.features import Features
@@ -35,9 +35,9 @@ _CATBOOST = threading.RLock()
 
 @dataclass(frozen=True)
 class _Manner:
-    judge_share: float
+    validator_share: float
     """A judge's trees, as a share of the recipe's."""
-    judge_rate: float
+    validator_rate: float
     patience: int
     borders: int
     settings: dict[str, Any]
@@ -47,10 +47,10 @@ class _Manner:
         if rows > LARGE_ROWS:
             # Such tables tend to have rare outcomes, whose faint signal takes damped leaves and patience.
             damped = {"l2_leaf_reg": 100, "bootstrap_type": "No"}
-            return cls(judge_share=0.6, judge_rate=0.15, patience=100, borders=254, settings=damped)
+            return cls(validator_share=0.6, validator_rate=0.15, patience=100, borders=254, settings=damped)
         rate = min(0.25, 0.05 * rows**0.15)
         borders = 254 if rows > 10_000 else 64
-        return cls(judge_share=0.35, judge_rate=rate, patience=30, borders=borders, settings={})
+        return cls(validator_share=0.35, validator_rate=rate, patience=30, borders=borders, settings={})
 
 
 def train_trees(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Trained]:
@@ -72,20 +72,22 @@ def _advance_one(advance: Advance, done: int, samples: int, share: float) -> Non
 
 
 def _train(sample: Sample, recipe: Recipe, objective: Objective, advance: Advance) -> Trained:
-    judged = sample.judged()
+    validation_sets = sample.validation_sets()
     manner = _Manner.of(len(sample.rows))
-    judge_trees = math.ceil(manner.judge_share * recipe.trees)
-    grower = _Grower(sample, recipe, objective, _Counter(advance, len(judged) * judge_trees + recipe.trees))
-    judge_rate = grower.steady_rate(manner.judge_rate)
-    judges = [grower.grow(judge_trees, judge_rate, held) for held in judged]
+    validator_trees = math.ceil(manner.validator_share * recipe.trees)
+    grower = _Grower(
+        sample, recipe, objective, _Counter(advance, len(validation_sets) * validator_trees + recipe.trees)
+    )
+    validator_rate = grower.stable_rate(manner.validator_rate)
+    validators = [grower.grow(validator_trees, validator_rate, held) for held in validation_sets]
 
-    kept = _best_length([judge.losses for judge in judges])
+    kept = _best_length([validator.losses for validator in validators])
     scores = np.empty((len(sample.rows), len(sample.constant)))
-    for judge, held in zip(judges, judged, strict=True):
-        scores[held] = judge.scores(sample.columns[held], kept)
+    for validator, held in zip(validators, validation_sets, strict=True):
+        scores[held] = validator.scores(sample.columns[held], kept)
 
     count = min(recipe.trees, _SERVED_TREES * kept)
-    served = grower.grow(count, _FURTHER * judge_rate * kept / count)
+    served = grower.grow(count, _FURTHER * validator_rate * kept / count)
     trees = served.trees()
     for tree in trees:
         if not np.isfinite(tree.leaves).all():
@@ -99,7 +101,7 @@ def _train(sample: Sample, recipe: Recipe, objective: Objective, advance: Advanc
         tensors=tensors,
         held_out_scores=scores[sample.validation],
         reference=served.scores,
-        portrait=lambda validated: Portrait(summary),
+        summarise=lambda validated: LearnerSummary(summary),
     )
 
 
@@ -161,7 +163,7 @@ class _Grower:
         self._counter = counter
         self._manner = _Manner.of(len(sample.rows))
 
-    def steady_rate(self, rate: float) -> float:
+    def stable_rate(self, rate: float) -> float:
         """Cuts `rate` until the first trees all lower the loss. Under a log link, a long step can overshoot."""
         sample = self._sample
         constant = np.tile(sample.constant, (len(sample.rows), 1))

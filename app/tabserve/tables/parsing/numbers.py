@@ -1,0 +1,184 @@
+"""Numbers as people write them: separators, currency and percent signs, durations, and either decimal mark."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from tabserve.common.arrays import Floats, Mask
+from tabserve.fields.cells import GAPS
+from tabserve.fields.times import parse_duration
+from tabserve.fields.units import DURATION, shifted
+from tabserve.tables.options import Decimal
+from tabserve.tables.parsing.cells import TypedCells
+
+FILE_GAPS = sorted(GAPS | {"nan", "–", "—"})
+_CURRENCY_WORDS = r"USD|EUR|GBP|CHF|SEK|NOK|DKK|PLN|AUD|CAD|NZD|INR|JPY|CNY|KRW|Rs\.?|kr\.?|zł|Kč|元|円|원"
+SIGN = rf"(?:[A-Z]{{0,2}}[$€£¥₩₹₽₺₪฿₫]|{_CURRENCY_WORDS}|%)"
+_LOOKS_NUMERIC = re.compile(rf"[-+−(]?\s*{SIGN}?\s*[-+−]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?\s*{SIGN}?[-)]?")
+_LONGEST_NUMBER = 60
+_SPACED_GROUP = "(?:[ '’]([0-9]{3}))"
+_TO_DIGITS = (
+    ("−", "-"),
+    (r"^(\p{Sc}\s*-|-\s*\p{Sc})$", "0"),  # a spreadsheet's accounting format shows zero so
+    (rf"^([-+(]?)\s*{SIGN}\s*", "$1"),
+    (rf"\s*{SIGN}(\)?)$", "$1"),
+    (r"^\(([0-9.,' ]+)\)$|^([0-9][0-9.,' ]*)-$", "-$1$2"),  # a ledger's negatives
+    (rf"^([-+]?[0-9]{{1,3}}){_SPACED_GROUP}{_SPACED_GROUP}?{_SPACED_GROUP}?", "$1$2$3$4"),
+)
+
+
+def _pattern(mark: str, separator: str) -> str:
+    western = rf"[1-9][0-9]{{0,2}}(?:{separator}[0-9]{{3}})+"
+    indian = rf"[1-9][0-9]?(?:{separator}[0-9]{{2}})+{separator}[0-9]{{3}}"
+    return rf"^[-+]?(?:(?:{western}|{indian}|[0-9]+)(?:{mark}[0-9]*)?|{mark}[0-9]+)(?:[eE][-+]?[0-9]+)?$"
+
+
+_PATTERNS: dict[Decimal, str] = {"point": _pattern(r"\.", ","), "comma": _pattern(",", r"\.")}
+OTHER_MARK: dict[Decimal, Decimal] = {"point": "comma", "comma": "point"}
+
+
+@dataclass(frozen=True)
+class Habit:
+    """The decimal mark that a kind of file usually has."""
+
+    mark: Decimal
+    is_firm: bool = False
+    """Whether it holds with no evidence from the cells."""
+
+
+FIRM_POINT = Habit("point", is_firm=True)
+
+
+@dataclass(frozen=True)
+class Amounts:
+    values: Floats
+    """`[rows]`, with NaN for a gap and for whatever is not a finite number."""
+    signs: pl.Series | None
+    """Each number's currency, percent sign or mark of a duration; None in a column without any."""
+
+    def by_sign(self) -> dict[str, Mask]:
+        if self.signs is None:
+            return {}
+        is_number = ~np.isnan(self.values)
+        found = self.signs.filter(is_number).drop_nulls().unique().sort()
+        return {sign: self.signs.eq_missing(sign).to_numpy() & is_number for sign in found}
+
+    def converted(self, shifts: Mapping[str, int | None]) -> Floats:
+        """The values moved by each sign's power of ten, and NaN where that is None."""
+        values = self.values.copy()
+        for sign, rows in self.by_sign().items():
+            places = shifts[sign]
+            if places is None:
+                values[rows] = np.nan
+            elif places:
+                distinct, codes = np.unique(values[rows], return_inverse=True)
+                values[rows] = np.array([shifted(value, places) for value in distinct.tolist()])[codes]
+        return values
+
+
+def looks_numeric(cell: str) -> bool:
+    if len(cell) >= _LONGEST_NUMBER:
+        return False
+    return _LOOKS_NUMERIC.fullmatch(unicodedata.normalize("NFKC", cell).strip()) is not None
+
+
+def find_gaps(text: pl.Series) -> Mask:
+    """The cells that stand for a missing number or date."""
+    return text.str.strip_chars().str.to_lowercase().is_in(FILE_GAPS).to_numpy()
+
+
+def read_amounts(cells: TypedCells, mark: Decimal) -> Amounts:
+    """`mark` bears only on the cells that are text."""
+    found = [_typed(part) for part in cells.parts]
+    if cells.written is not None:
+        found.append(_parsed(cells.written, mark))
+    values = np.full(len(cells), np.nan)
+    signs = cells.signs
+    for amounts in filter(None, found):
+        np.copyto(values, amounts.values, where=np.isfinite(amounts.values))
+        if amounts.signs is not None:
+            signs = amounts.signs if signs is None else signs.fill_null(amounts.signs)
+    return Amounts(values, signs)
+
+
+def readable_marks(written: pl.Series) -> tuple[Mask, Mask]:
+    """Of the cells with a point or a comma, those that are numbers under a decimal point, and under a comma."""
+    digits = _digits(written)
+    has_mark = digits.str.contains("[.,]")
+    point, comma = ((has_mark & digits.str.contains(pattern)).fill_null(False) for pattern in _PATTERNS.values())
+    return point.to_numpy(), comma.to_numpy()
+
+
+def _typed(part: pl.Series) -> Amounts | None:
+    if part.dtype.is_integer() or part.dtype == pl.Float64:
+        return Amounts(part.cast(pl.Float64).to_numpy(), None)
+    if part.dtype.is_numeric():
+        # By its shortest digits: 0.1 in single precision means 0.1.
+        return Amounts(part.cast(pl.String).cast(pl.Float64).to_numpy(), None)
+    if part.dtype in (pl.Duration, pl.Time):
+        microseconds = part.cast(pl.Duration("us")).to_physical().cast(pl.Float64)
+        return Amounts(microseconds.to_numpy() / 1e6, _where(part.is_not_null(), DURATION))
+    return None
+
+
+def _parsed(written: pl.Series, mark: Decimal) -> Amounts:
+    plain = written
+    if mark != "point":
+        has_point = written.str.contains(".", literal=True).fill_null(False)
+        plain = written.set(has_point, None)
+    numbers = plain.cast(pl.Float64, strict=False)
+    if numbers.null_count() == written.null_count():
+        return Amounts(numbers.to_numpy(), None)
+
+    rest = written.set(numbers.is_not_null(), None)
+    digits = _digits(rest)
+    separator = "," if mark == "point" else "."
+    ungrouped = digits.str.replace_all(separator, "", literal=True).str.replace(",", ".", literal=True)
+    is_number = digits.str.contains(_PATTERNS[mark]).fill_null(False)
+    numbers = numbers.fill_null(ungrouped.cast(pl.Float64, strict=False).set(~is_number, None))
+
+    signs = _signs(rest)
+    seconds = _seconds(rest)
+    if seconds is not None:
+        numbers = numbers.fill_null(seconds)
+        signs = signs.fill_null(_where(seconds.is_not_null(), DURATION))
+    return Amounts(numbers.to_numpy(), signs if signs.count() else None)
+
+
+def _signs(written: pl.Series) -> pl.Series:
+    if _is_bare(written):
+        return written.clear(len(written))
+    last_sign = written.str.normalize("NFKC").str.extract(rf"({SIGN})[-\s)0-9.,'’−+eE]*$")
+    return last_sign.str.strip_chars_end(".")
+
+
+def _seconds(written: pl.Series) -> pl.Series | None:
+    candidates = written.filter(written.str.contains(r"^\s*-?[0-9]+(:| day)")).unique()
+    if candidates.is_empty():
+        return None
+    seconds = pl.Series(map(parse_duration, candidates), dtype=pl.Float64)
+    return written.replace_strict(candidates, seconds, default=None)
+
+
+def _where(mask: pl.Series, sign: str) -> pl.Series:
+    return pl.select(pl.when(mask).then(pl.lit(sign))).to_series()
+
+
+def _is_bare(written: pl.Series) -> bool:
+    return not written.str.contains("[^0-9.,-]|[0-9]-").any()
+
+
+def _digits(written: pl.Series) -> pl.Series:
+    """Only the minus, digits, points and commas."""
+    if _is_bare(written):
+        return written
+    text = written.str.normalize("NFKC").str.strip_chars()
+    for pattern, replacement in _TO_DIGITS:
+        text = text.str.replace(pattern, replacement)
+    return text

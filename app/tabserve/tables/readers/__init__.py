@@ -1,0 +1,1 @@
+"""From a file's bytes, or a data frame, to batches of typed cells."""

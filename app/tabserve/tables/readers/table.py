@@ -1,0 +1,147 @@
+"""The one reader: any supported file or data frame as a header and batches of typed cells."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from tabserve.common.errors import TooLarge, listing
+from tabserve.common.names import tidy
+from tabserve.tables.options import MAX_COLUMNS, ReadOptions, TableError
+from tabserve.tables.parsing.numbers import FIRM_POINT
+from tabserve.tables.readers.batch import Batch, batch_rows
+from tabserve.tables.readers.endings import FOOTER_FAULT, with_ending_marked
+from tabserve.tables.readers.frame_cells import frame_cells, frame_header
+from tabserve.tables.readers.joins import refuse_reordered_header
+from tabserve.tables.readers.layout import find_layout
+from tabserve.tables.readers.parquet import ParquetParts, is_parquet
+from tabserve.tables.readers.records import Grid, last_filled
+from tabserve.tables.readers.source import Source
+from tabserve.tables.readers.text import TextGrid
+
+Format = Literal["text", "workbook", "Parquet", "frame"]
+
+SECOND_HEADER_FAULT = "This line is a second row of the header, not a record."
+NOT_RECORDS = (FOOTER_FAULT, SECOND_HEADER_FAULT)
+
+_HEAD_ROWS = 100
+_FIRST_RECORD = 2  # as if the header were line 1
+
+
+class Table:
+    """`source` is a `Source` or a data frame.
+
+    `expected` names help to find the header. `columns` names the columns of a file that has none.
+    """
+
+    def __init__(
+        self,
+        source: object,
+        options: ReadOptions | None = None,
+        *,
+        expected: Collection[str] = (),
+        columns: Sequence[str] = (),
+    ) -> None:
+        self.options = options or ReadOptions()
+        self.name = source.name if isinstance(source, Source) else "the frame"
+        self.format: Format = "frame"
+        self.habit = FIRM_POINT
+        self.has_header = True
+        self.has_title = False
+        """Whether something above the header is left out."""
+        self.dtypes: list[pl.DataType] = []
+        """Where the format declares them."""
+        self.notes: list[str] = []
+        self.header: list[str]
+        self._read: Callable[[], Iterator[Batch]]
+        if not isinstance(source, Source):
+            self._open_frame(source)
+        elif is_parquet(source):
+            self._open_parquet(ParquetParts(source))
+        else:
+            self._open_grid(_grid(source, self.options, expected), expected, columns)
+        self._check_width(len(self.header))
+        self.names = [tidy(name) or f"column_{number}" for number, name in enumerate(self.header, 1)]
+        if not self.has_header:
+            self.notes.append(f"The file has no header, so its columns are {listing(self.names, most=4)}.")
+
+    def batches(self) -> Iterator[Batch]:
+        """Every record, in order. Each call starts afresh."""
+        for batch in self._read():
+            yield from batch.pieces(batch_rows(len(self.header)))
+
+    def _open_frame(self, frame: object) -> None:
+        self.header = frame_header(frame)
+        if not self.header:
+            raise TableError("The frame has no columns.")
+        columns = frame_cells(frame, range(len(self.header)))
+        whole = Batch(_FIRST_RECORD + np.arange(len(columns[0])), columns)
+        self._read = lambda: iter([whole])
+
+    def _open_parquet(self, parts: ParquetParts) -> None:
+        self.header, self.dtypes = parts.schema.names(), parts.schema.dtypes()
+        self.format, self.notes = "Parquet", parts.notes
+        self._read = lambda: parts.batches(_FIRST_RECORD)
+
+    def _open_grid(self, grid: Grid, expected: Collection[str], columns: Sequence[str]) -> None:
+        self.format = "text" if isinstance(grid, TextGrid) else "workbook"
+        header_row = self.options.header_row
+        head = grid.head(header_row or 1, _HEAD_ROWS)
+        if header_row and not (head and head[0].line == header_row):
+            raise TableError(f"Line {header_row} of '{self.name}' is empty.", "header_row")
+        if not head:
+            raise TableError(f"'{self.name}' is empty.")
+        widest = max(last_filled(record.cells) for record in head)
+        self._check_width(widest)
+        for record in head:
+            if len(record.cells) > MAX_COLUMNS:
+                del record.cells[widest:]
+
+        layout = find_layout(head, expected, self.options)
+        first = head[layout.start]
+        self.habit, self.notes, self.has_header = grid.habit, grid.notes, layout.has_header
+        self.header = first.cells if layout.has_header else _default_names(layout.width, columns)
+        self.has_title = bool(layout.start) or (header_row or 1) > 1
+        if layout.start:
+            self.notes.append(f"The table starts on line {first.line}; what stands above it is left out.")
+        first_record = first.next_line if layout.has_header else first.line
+        second_header = head[layout.start + 1].line if layout.has_second_header else None
+        may_be_joined = layout.has_header
+
+        def read() -> Iterator[Batch]:
+            nonlocal may_be_joined
+            for batch in with_ending_marked(grid.batches(first_record, self.header)):
+                if may_be_joined:
+                    refuse_reordered_header(batch, self.header)
+                if second_header is not None and second_header in batch.lines:
+                    batch.faults[second_header] = SECOND_HEADER_FAULT
+                yield batch
+            may_be_joined = False  # one whole reading has shown it
+
+        self._read = read
+
+    def _check_width(self, columns: int) -> None:
+        if columns > MAX_COLUMNS:
+            raise TooLarge(f"'{self.name}' has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
+
+
+def _grid(source: Source, options: ReadOptions, expected: Collection[str]) -> Grid:
+    with source.open() as file:
+        magic = file.read(4)
+    if magic == b"\xd0\xcf\x11\xe0":
+        raise TableError(f"'{source.name}' is an old or password-protected Excel file. Save it as xlsx or CSV.")
+    if magic == b"PK\x03\x04":
+        from tabserve.tables.readers.workbook.grid import SheetGrid  # slow to import, and most tables are not workbooks
+
+        return SheetGrid(source, options, expected)
+    source.check_expansion()
+    return TextGrid(source, options, expected)
+
+
+def _default_names(width: int, columns: Sequence[str]) -> list[str]:
+    if len(columns) == width:
+        return list(columns)
+    return [f"column_{number}" for number in range(1, width + 1)]

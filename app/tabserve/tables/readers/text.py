@@ -1,0 +1,211 @@
+"""Delimited and whitespace-separated text."""
+
+from __future__ import annotations
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import chain, islice
+from typing import IO
+
+import chardet
+import numpy as np
+import polars as pl
+
+from tabserve.common.errors import shorten
+from tabserve.common.names import fold
+from tabserve.fields.cells import GAPS
+from tabserve.tables.options import MAX_LINE_CHARACTERS, ReadOptions, TableError
+from tabserve.tables.parsing.cells import TypedCells
+from tabserve.tables.parsing.numbers import looks_numeric
+from tabserve.tables.readers.batch import Batch, batch_rows
+from tabserve.tables.readers.dialect import SEPARATOR_LINE, WHITESPACE, Dialect, find_dialect, words
+from tabserve.tables.readers.records import Record, resized, width_fault
+from tabserve.tables.readers.source import Source
+
+# Python also has codecs such as punycode, whose time grows with the square of the text.
+_FILE_ENCODING = re.compile(r"(ascii|utf-(8|16|32)|cp|iso8859|gb|big5|euc|shift_jis|koi8|mac|tis).*")
+_BLANK_LINE = re.compile(r"^[^\S\n]*$", re.MULTILINE)
+_EXAMINED_BYTES = 2**25
+_HEAD_LINES = 60
+_BLOCK_CHARACTERS = 2**20
+_BLOCK_CHARACTERS_A_COLUMN = 4000
+
+csv.field_size_limit(MAX_LINE_CHARACTERS)
+
+
+class TextGrid:
+    def __init__(self, source: Source, options: ReadOptions, expected: Collection[str]) -> None:
+        self._source = source
+        self._encoding = _known(options.encoding) if options.encoding else _detected(source)
+        with self._text_from(options.header_row or 1) as text:
+            filled = filter(str.strip, _lines(text, options.header_row or 1))
+            self._dialect = find_dialect(list(islice(filled, _HEAD_LINES)), expected)
+        self.habit = self._dialect.habit
+        is_guess = not options.encoding and not self._encoding.lower().startswith("utf")
+        self.notes = [f"Read as {self._encoding}; --encoding sets another."] if is_guess else []
+
+    def head(self, first_line: int, rows: int) -> list[Record]:
+        with self._text_from(first_line) as text:
+            records = _records(_lines(text, first_line), first_line, self._dialect)
+            return list(islice((record for record in records if record.has_content), rows))
+
+    def batches(self, first_line: int, header: Sequence[str]) -> Iterator[Batch]:
+        size = max(_BLOCK_CHARACTERS, _BLOCK_CHARACTERS_A_COLUMN * len(header))
+        line = first_line
+        with self._text_from(first_line) as text:
+            while block := text.read(size):
+                block += next(_lines(text, line + block.count("\n")), "")
+                batch = _regular_batch(block, line, len(header), self._dialect)
+                if batch is not None:
+                    line += len(batch)
+                    yield batch
+                    continue
+                remaining = self._block_records(block, line, text)
+                while records := list(islice(remaining, batch_rows(len(header)))):
+                    line = records[-1].next_line
+                    yield _batch(records, header)
+
+    def _block_records(self, block: str, line: int, rest: IO[str]) -> Iterator[Record]:
+        """The last may go on beyond the block, where a quoted cell holds a line break."""
+        lines = io.StringIO(block, newline="").readlines()
+        end = line + len(lines)
+        for record in _records(chain(lines, _lines(rest, end)), line, self._dialect):
+            yield record
+            if record.next_line >= end:
+                return
+
+    @contextmanager
+    def _text_from(self, line: int) -> Iterator[IO[str]]:
+        has_mark = codecs.lookup(self._encoding).name == "utf-8"
+        with self._source.open() as file:
+            text = io.TextIOWrapper(file, encoding="utf-8-sig" if has_mark else self._encoding, newline="")
+            try:
+                for _ in islice(_lines(text, 1), min(line - 1, 2**31)):
+                    pass
+                yield text
+            except UnicodeError:
+                raise TableError(f"'{self._source.name}' is not valid {self._encoding}.", "encoding") from None
+
+
+def _known(encoding: str) -> str:
+    with suppress(LookupError, ValueError):
+        if _FILE_ENCODING.fullmatch(codecs.lookup(encoding).name):
+            return encoding
+    raise TableError(f"'{shorten(encoding)}' is not an encoding that tables are saved in, such as cp1252.", "encoding")
+
+
+def _detected(source: Source) -> str:
+    with source.open() as file:
+        content = file.read(_EXAMINED_BYTES)
+    # Among all eras, the € of an ordinary Windows file passes for a letter of DOS Hebrew.
+    encoding = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=_EXAMINED_BYTES)[
+        "encoding"
+    ]
+    if encoding is None:
+        raise TableError(f"'{source.name}' is not text, xlsx or Parquet. Save it as one of these.", "encoding")
+    return "utf-8" if encoding == "ascii" else encoding
+
+
+def _lines(text: IO[str], number: int) -> Iterator[str]:
+    """`number` is that of the next line."""
+    while line := text.readline(MAX_LINE_CHARACTERS):
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise TableError(f"Line {number} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters.")
+        yield line.lstrip("\ufeff") if number == 1 else line
+        number += 1
+
+
+def _records(lines: Iterable[str], first_line: int, dialect: Dialect) -> Iterator[Record]:
+    """A wholly blank line has no cells."""
+    if dialect.delimiter == WHITESPACE:
+        yield from (Record(line, words(text), line + 1) for line, text in enumerate(lines, first_line))
+        return
+    reader = csv.reader(lines, delimiter=dialect.delimiter, skipinitialspace=dialect.is_padded, strict=True)
+    line = first_line
+    try:
+        for cells in reader:
+            next_line = first_line + reader.line_num
+            if next_line > line + 3 and _swallowed_rows(cells, dialect.delimiter):
+                raise csv.Error(f"it makes one cell of the rows up to line {next_line - 1}")
+            is_blank = len(cells) == 1 and cells[0].isspace()
+            states_separator = line == 1 and SEPARATOR_LINE.fullmatch(dialect.delimiter.join(cells))
+            yield Record(line, [] if is_blank or states_separator else cells, next_line)
+            line = next_line
+    except csv.Error as error:
+        raise TableError(f"The row that starts on line {line} has a stray or unclosed quote ({error}).") from None
+
+
+def _swallowed_rows(cells: list[str], delimiter: str) -> bool:
+    """Two stray quotes make valid CSV, with one cell whose inner lines are shaped just like rows."""
+    inner: list[str] = []
+    for cell in cells:
+        inner += filter(str.strip, cell.splitlines()[1:-1])
+    rows = [line.split(delimiter) for line in inner]
+    widths = set(map(len, rows))
+    if len(rows) < 2 or len(cells) < 2 or widths != {len(cells)}:
+        return False
+    # The lines of an address have words where the record has its numbers.
+    numeric = [column for column, cell in enumerate(cells) if looks_numeric(cell)]
+    under_numbers = [row[column] for row in rows for column in numeric]
+    return not under_numbers or any(looks_numeric(cell) or fold(cell) in GAPS for cell in under_numbers)
+
+
+def _batch(records: list[Record], header: Sequence[str]) -> Batch:
+    lines, rows, faults = [], [], {}
+    for line, cells, _ in records:
+        if not cells:
+            continue
+        if len(cells) != len(header):
+            if any(map(str.strip, cells)) and (fault := width_fault(line, cells, header)):
+                faults[line] = fault
+            cells = resized(cells, len(header))
+        lines.append(line)
+        rows.append(cells)
+    by_column = zip(*rows, strict=True) if rows else [()] * len(header)
+    columns = [TypedCells.of(pl.Series(cells, dtype=pl.String)) for cells in by_column]
+    return Batch(np.array(lines, dtype=np.int64), columns, faults)
+
+
+def _regular_batch(block: str, first_line: int, width: int, dialect: Dialect) -> Batch | None:
+    """A block with one full record on each line, which Polars reads many times faster; None for any other."""
+    delimiter = dialect.delimiter
+    body = block.replace("\r\n", "\n") if "\r" in block else block  # looking is far quicker than replacing
+    body = body.removesuffix("\n")
+    if (
+        delimiter == WHITESPACE
+        or dialect.is_padded
+        or not delimiter.isascii()
+        or not _is_simple(body, width, delimiter)
+    ):
+        return None
+    if body.count(delimiter) < (width - 1) * (body.count("\n") + 1):
+        return None
+    # Polars pads a short line. A last cell added to each shows whether it did.
+    marked = f"{body}\n".replace("\n", f"{delimiter}.\n")
+    schema = dict.fromkeys(map(str, range(width + 1)), pl.String)
+    try:
+        frame = pl.read_csv(marked.encode(), has_header=False, separator=delimiter, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    *columns, marks = frame.get_columns()
+    if marks.has_nulls():
+        return None
+    return Batch(first_line + np.arange(len(frame)), list(map(TypedCells.of, columns)))
+
+
+def _is_simple(body: str, width: int, delimiter: str) -> bool:
+    """Whether quotes only enclose whole cells within a line, and nothing else could be read in two ways."""
+    if "\r" in body or body.startswith("\ufeff"):
+        return False
+    if width == 1 and _BLANK_LINE.search(body):
+        return False
+    if '"' not in body:
+        return True
+    ends = rf"\n\x{ord(delimiter):02x}"
+    cell = rf'(?:"(?:[^"\n]|"")*"|[^"{ends}]*)'
+    only_cells = rf"\A{cell}(?:[{ends}]{cell})*\z"
+    return bool(pl.Series([body]).str.contains(only_cells).item())

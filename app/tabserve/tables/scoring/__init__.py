@@ -1,0 +1,1 @@
+"""Checking and scoring whole tables, and writing the result."""

@@ -1,0 +1,129 @@
+"""Reading a table's columns as the fields that a model expects. An odd cell costs only its own row."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+
+import numpy as np
+
+from tabserve.common.arrays import Indices
+from tabserve.common.errors import Problem
+from tabserve.fields.field import Field
+from tabserve.fields.headers import match_header
+from tabserve.fields.rows import Rows
+from tabserve.fields.validation import Cells, Distinct, Validator
+from tabserve.tables.options import ReadOptions
+from tabserve.tables.parsing.field_cells import as_categories, as_dates, as_flags, as_numbers, in_training_range
+from tabserve.tables.parsing.formats import Formats
+from tabserve.tables.parsing.numbers import FIRM_POINT
+from tabserve.tables.readers.batch import Batch
+from tabserve.tables.readers.frame_cells import frame_cells, frame_header
+from tabserve.tables.readers.table import SECOND_HEADER_FAULT, Table
+
+_MOST_UNSETTLED = 0.5  # with more of a column's cells in doubt, one message serves better than one a row
+
+
+class CheckedTable:
+    """`source` is a `Source`, a data frame, or a `Table` that is open already.
+
+    Construction reads it through once, so a table that must be refused is refused before any row is answered.
+    """
+
+    def __init__(
+        self,
+        fields: Sequence[Field],
+        source: object,
+        options: ReadOptions | None = None,
+        *,
+        columns: Sequence[str] = (),
+        expected: Collection[str] = (),
+        check_size: Callable[[int, int], None] = lambda rows, columns: None,
+    ) -> None:
+        names = [name for field in fields for name in (field.column, field.name)]
+        if not isinstance(source, Table):
+            source = Table(source, options, expected=[*names, *expected], columns=columns)
+        self.table = source
+        self.positions = match_header(fields, self.table.names, " ".join(self.table.notes))
+        """The column of each field that the table has."""
+        self._fields = fields
+        formats = Formats(self.table.names, self.table.habit, self.table.options)
+        self._reader = _FieldReader(fields, self.positions, formats)
+        self.rows = 0
+        for batch in self.table.batches():
+            self.rows += len(batch)
+            check_size(self.rows, len(self.table.names))
+            self._reader.count(batch)
+        self._reader.refuse_if_unsettled()
+
+    def check(self, batch: Batch) -> Rows:
+        return self._reader.check(batch)
+
+    def texts(self, batch: Batch) -> dict[str, list[str | None]]:
+        """By field name, the cells that checking does not keep: categories, and fields that are not read."""
+        texts = {}
+        for field in self._fields:
+            if field.name in self.positions and (field.type == "category" or not field.is_read):
+                cells = batch.columns[self.positions[field.name]]
+                texts[field.name] = [text or None for text in cells.text.to_list()]
+        return texts
+
+    def all_rows(self) -> Rows:
+        batches = list(self.table.batches())
+        return self.check(Batch.joined(batches)) if batches else self._reader.validator.columns({}, 0)
+
+    def lines(self) -> Indices:
+        return np.concatenate([np.arange(0), *(batch.lines for batch in self.table.batches())])
+
+
+def check_frame(fields: Sequence[Field], frame: object) -> Rows:
+    """Only the columns that the fields read are touched, and a cell in doubt is an error of its row."""
+    header = frame_header(frame)
+    found = match_header(fields, header)
+    read = [field for field in fields if field.is_read and field.name in found]
+    columns = frame_cells(frame, [found[field.name] for field in read])
+    batch = Batch(np.arange(len(columns[0])), columns)
+    positions = {field.name: position for position, field in enumerate(read)}
+    reader = _FieldReader(fields, positions, Formats(list(positions), FIRM_POINT, ReadOptions()))
+    reader.count(batch)
+    return reader.check(batch)
+
+
+class _FieldReader:
+    def __init__(self, fields: Sequence[Field], positions: dict[str, int], formats: Formats) -> None:
+        self.validator = Validator(fields)
+        self._formats = formats
+        self._read = [(field, positions[field.name]) for field in fields if field.is_read and field.name in positions]
+
+    def count(self, batch: Batch) -> None:
+        """Only the columns that the model reads have a say in the formats."""
+        for field, position in self._read:
+            cells = batch.columns[position]
+            if field.type == "date":
+                self._formats.count_orders(position, cells, batch.lines)
+            elif field.type in ("number", "integer"):
+                self._formats.count_marks(position, cells, batch.lines, partial(in_training_range, field))
+
+    def refuse_if_unsettled(self) -> None:
+        for _, position in self._read:
+            self._formats.require_mark(position, _MOST_UNSETTLED)
+            self._formats.require_order(position, _MOST_UNSETTLED)
+
+    def check(self, batch: Batch) -> Rows:
+        columns = {field.name: self._as_sent(field, position, batch) for field, position in self._read}
+        checked = self.validator.columns(columns, len(batch))
+        for row, fault in batch.faults_by_row().items():
+            # That guess rests on columns which the model may not read, so it only rewords a refusal.
+            if fault != SECOND_HEADER_FAULT or row in checked.problems:
+                checked.problems[row] = [Problem("bad_row", (), fault)]
+        return checked
+
+    def _as_sent(self, field: Field, position: int, batch: Batch) -> Cells | Distinct:
+        cells = batch.columns[position]
+        if field.type == "category":
+            return as_categories(cells)
+        if field.type == "flag":
+            return as_flags(cells)
+        if field.type == "date":
+            return as_dates(field, cells, self._formats.order(position))
+        return as_numbers(field, cells, self._formats.mark(position))

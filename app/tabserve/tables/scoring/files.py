@@ -1,0 +1,147 @@
+"""Scoring a file: every row comes back in order with its own cells, a batch at a time."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import IO, TypeVar
+
+import polars as pl
+
+from tabserve.fields.field import Field
+from tabserve.fields.rows import Rows
+from tabserve.fields.validation import Cells
+from tabserve.model.predictions import Predictions
+from tabserve.store.stored import StoredModel
+from tabserve.tables.options import ReadOptions
+from tabserve.tables.parsing.cells import TypedCells
+from tabserve.tables.readers.batch import Batch
+from tabserve.tables.readers.source import Source
+from tabserve.tables.scoring.checking import CheckedTable
+from tabserve.tables.scoring.names import added_names
+from tabserve.tables.scoring.writing import csv_header, csv_rows, distinct_names, write_parquet
+
+Score = Callable[[Rows, Mapping[str, Cells]], Predictions]
+"""Takes a batch's checked rows, and the cells of `CheckedTable.texts`."""
+_Encoded = TypeVar("_Encoded")
+_Result = TypeVar("_Result")
+
+_EXPLAINED_ROWS = 200  # at a time: few enough to share a small file among threads, and to stop promptly
+_DTYPES = {float: pl.Float64(), str: pl.String()}
+
+
+@dataclass
+class Tally:
+    rows: int = 0
+    failed: int = 0
+    first_error: str | None = None
+
+    def add(self, other: Tally) -> None:
+        self.rows += other.rows
+        self.failed += other.failed
+        self.first_error = self.first_error or other.first_error
+
+
+class FileScoring:
+    """Construction reads the file through once, so a file that must be refused is refused before any output.
+
+    `fields` stands in for the model's own, to add marks for a gap. With one thread, `score` is called in order on
+    the caller's.
+    """
+
+    def __init__(
+        self,
+        model: StoredModel,
+        source: Source,
+        options: ReadOptions,
+        *,
+        explain: bool = False,
+        prefix: str = "",
+        score: Score | None = None,
+        check_size: Callable[[int, int], None] = lambda rows, columns: None,
+        fields: Sequence[Field] | None = None,
+        threads: int = 1,
+    ) -> None:
+        columns = model.manifest.table.columns
+        self._checked = CheckedTable(fields or model.fields, source, options, columns=columns, check_size=check_size)
+        self.table = self._checked.table
+        self.rows = self._checked.rows
+        self._names = [*self.table.header, *added_names(model, self.table.names, explain=explain, prefix=prefix)]
+        self._added_types = [_DTYPES[kind] for kind in model.table_columns(explain=explain).values()]
+        self._metadata = {f"tabserve.{key}": str(value) for key, value in model.identity.items()}
+        self._model = model
+        self._score = score
+        self._explain = explain
+        self._threads = threads
+
+    def write(
+        self, out: IO[bytes], progress: Callable[[int], None] = lambda rows: None, *, parquet: bool = False
+    ) -> Tally:
+        tally = Tally()
+
+        def scored(encode: Callable[[list[TypedCells]], _Encoded]) -> Iterator[_Encoded]:
+            def work(batch: Batch) -> tuple[_Encoded, Tally]:
+                added, counts = self._added_columns(batch)
+                return encode([*batch.columns, *added]), counts
+
+            for encoded, counts in _in_order(work, self._batches(), self._threads):
+                tally.add(counts)
+                yield encoded
+                progress(tally.rows)
+
+        if parquet:
+            write_parquet(out, scored(self._frame) if self.rows else [self._empty_frame()], self._metadata)
+        else:
+            out.write(csv_header(self._names))
+            for rows in scored(csv_rows):
+                out.write(rows)
+        return tally
+
+    def _batches(self) -> Iterator[Batch]:
+        for batch in self.table.batches():
+            yield from batch.pieces(_EXPLAINED_ROWS if self._explain else len(batch))
+
+    def _added_columns(self, batch: Batch) -> tuple[list[TypedCells], Tally]:
+        rows = self._checked.check(batch)
+        if self._score is None:
+            predictions = self._model.score(rows, explain=self._explain)
+        else:
+            predictions = self._score(rows, self._checked.texts(batch))
+        added = []
+        for cells, dtype in zip(predictions.table().values(), self._added_types, strict=True):
+            values = cells.tolist() if dtype == pl.String else cells
+            added.append(TypedCells.of(pl.Series(values, dtype=dtype, nan_to_null=True)))
+        counts = Tally(len(batch), len(predictions.refused))
+        if predictions.refused:
+            row = min(predictions.refused)
+            counts.first_error = f"line {batch.lines[row]}: {predictions.refused[row][0].msg}"
+        return added, counts
+
+    def _frame(self, columns: Sequence[TypedCells]) -> pl.DataFrame:
+        names = distinct_names(self._names)
+        return pl.DataFrame({name: cells.given for name, cells in zip(names, columns, strict=True)})
+
+    def _empty_frame(self) -> pl.DataFrame:
+        own_types = self.table.dtypes or [pl.String()] * len(self.table.header)
+        dtypes = [*own_types, *self._added_types]
+        return self._frame([TypedCells.of(pl.Series(dtype=dtype)) for dtype in dtypes])
+
+
+def _in_order(work: Callable[[Batch], _Result], batches: Iterable[Batch], threads: int) -> Iterator[_Result]:
+    """Only a few batches are read ahead, so memory does not grow with the file."""
+    if threads == 1:
+        yield from map(work, batches)
+        return
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[_Result]] = deque()
+    try:
+        for batch in batches:
+            pending.append(pool.submit(work, batch))
+            if len(pending) > threads + 1:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

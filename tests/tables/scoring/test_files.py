@@ -1,0 +1,87 @@
+import io
+
+import pytest
+
+import tabserve
+from tabserve.tables.options import ReadOptions
+from tabserve.tables.readers.source import Source
+from tabserve.tables.scoring.files import FileScoring
+from tests.helpers import MODELS, from_csv, to_csv
+
+INSURANCE, MPG = (tabserve.load(name, models=MODELS) for name in ("auto-insurance", "auto-mpg"))
+
+
+def score(model, text, **options):
+    out = io.BytesIO()
+    tally = FileScoring(model, Source("t.csv", text.encode()), ReadOptions(), **options).write(out)
+    return from_csv(out.getvalue().decode()), tally
+
+
+def test_cells_come_back_as_they_were_and_formulas_stay_text():
+    kept = ["007", "-122.23", "+5", "-1,5", "-", " padded ", "a\nb", 'say "hi"', "1.50", "None", "北京"]
+    guarded = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1", "-cmd|' /C calc'!A0"]
+    rows, _ = score(INSURANCE, to_csv([{"=id": cell, "Claims": 13} for cell in kept + guarded]))
+    assert list(rows[0]) == ["'=id", "Claims", "prediction", "lower", "upper", "warnings", "error"]
+    assert [row["'=id"] for row in rows] == kept + ["'" + cell for cell in guarded]
+    assert {float(row["prediction"]) for row in rows} == {INSURANCE.predict({"claims": 13})["prediction"]}
+
+
+def test_bad_rows_get_an_error_and_the_rest_are_scored():
+    rows, tally = score(INSURANCE, "id,claims\na,abc\nb,13\nc,\nd,1,2\ne,-4\nf,200\ng,inf\n")
+    assert [row["id"] for row in rows] == list("abcdefg")
+    assert (
+        [row["id"] for row in rows if row["prediction"]]
+        == [row["id"] for row in rows if not row["error"]]
+        == ["b", "f"]
+    )
+    assert "not 'abc'" in rows[0]["error"]
+    assert "Line 5 has 3 cells" in rows[3]["error"]
+    assert "outside the training range" in rows[5]["warnings"]
+    assert (tally.rows, tally.failed) == (7, 5)
+
+
+def test_columns_match_by_name_in_any_order_and_case():
+    row = {name.upper().replace("_", " "): value for name, value in reversed(MPG.example.items())}
+    rows, _ = score(MPG, "\ufeff" + to_csv([row], ";"), explain=True)
+    answer = MPG.predict(MPG.example, explain=True)
+    assert float(rows[0]["prediction"]) == answer["prediction"]
+    assert all(float(rows[0][f"effect_{r['field']}"]) == r["effect"] for r in answer["reasons"])
+
+
+def test_a_missing_optional_column_is_refused_with_the_nearest_header():
+    with pytest.raises(tabserve.InvalidInput, match=r"no column 'horsepower'.*nearest header is 'horsepwr'"):
+        score(MPG, to_csv([MPG.example]).replace("horsepower", "horsepwr"))
+
+
+def test_a_clash_offers_a_prefix():
+    with pytest.raises(tabserve.InvalidInput, match="--prefix"):
+        score(INSURANCE, "claims,Prediction\n1,2\n")
+    assert score(INSURANCE, "claims,Prediction\n1,2\n", prefix="new_")[0][0]["new_prediction"]
+
+
+def test_a_file_without_a_header_takes_the_specs_names():
+    assert score(INSURANCE, "13,15.7\n19,46.2\n")[0] == score(INSURANCE, "claims,payment\n13,15.7\n19,46.2\n")[0]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_order_holds_across_batches(threads):
+    rows, _ = score(INSURANCE, "n,claims\n" + "".join(f"{n},{n % 100}\n" for n in range(45_000)), threads=threads)
+    assert [int(row["n"]) for row in rows] == list(range(45_000))
+    assert [row["prediction"] for row in rows[:100]] == [row["prediction"] for row in rows[-100:]]
+
+
+def test_a_header_alone_gives_a_header():
+    rows, tally = score(INSURANCE, "claims\n")
+    assert (rows, tally.rows) == ([], 0)
+
+
+def test_a_scorer_gets_the_cells_that_checking_does_not_keep():
+    seen = {}
+
+    def keep(rows, given):
+        seen.update(given)
+        return MPG.score(rows)
+
+    rows = [MPG.example | {"name": "ford", "origin": "japan"}, MPG.example | {"name": "", "origin": "Mars"}]
+    score(MPG, to_csv(rows), score=keep)
+    assert seen == {"origin": ["japan", "Mars"], "name": ["ford", None]}

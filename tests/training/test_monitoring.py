@@ -1,0 +1,25 @@
+import numpy as np
+
+from tabserve.families.target import Target
+from tabserve.fields.field import Field
+from tabserve.fields.rows import Rows
+from tabserve_training.data.dataset import Dataset
+from tabserve_training.data.fields import typical
+from tabserve_training.fitting.fit import fit
+from tabserve_training.monitoring import with_monitoring
+from tabserve_training.spec.recipes import default_recipe
+from tests.quick import learn_only_linear
+
+
+def test_the_example_is_a_usual_row_even_where_the_medians_together_are_not(monkeypatch):
+    learn_only_linear(monkeypatch)
+    generator = np.random.default_rng(0)
+    angle = generator.uniform(0, 2 * np.pi, 2000)
+    ring = np.column_stack([np.sin(angle), np.cos(angle)]) * generator.uniform(0.95, 1.05, (2000, 1))
+    fields = [Field(name=name, column=name, type="number") for name in "ab"]
+    fields = [field.model_copy(update={"example": typical(field, ring[:, n])}) for n, field in enumerate(fields)]
+    dataset = Dataset(fields, Target(column="y", family="gaussian"), ring, ring[:, 0])
+    (fitted,) = fit(dataset, default_recipe(2000), [np.arange(2000)], 0)
+    model = with_monitoring(dataset, fitted, 0).model
+    assert model.score(Rows(np.array([fitted.definition.baseline]))).rows.warnings
+    assert not model.score(model.check.row(model.example)).rows.warnings

@@ -1,0 +1,78 @@
+"""The columns of a table that no answer depends on: outcomes, weights and protected fields."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tabserve.common.arrays import Floats
+from tabserve.common.errors import Problem
+from tabserve.families.outcomes import Outcomes
+from tabserve.fields.field import Field
+from tabserve.fields.headers import match_header
+from tabserve.fields.rows import Rows
+from tabserve.store.stored import StoredModel
+from tabserve.tables.readers.batch import Batch
+from tabserve.tables.readers.table import Table
+from tabserve.tables.scoring.checking import CheckedTable
+
+_UNLIMITED = {"min": None, "max": None}
+
+
+class OutcomeColumns:
+    def __init__(self, models: Sequence[StoredModel], table: Table) -> None:
+        # An outcome past the limits of the answers is the very miss that must be counted.
+        fields = [models[0].family.field.model_copy(update=_UNLIMITED)]
+        weights = [model.manifest.table.weight for model in models]
+        self._weight = next(filter(None, weights), None)
+        self.notes = []
+        if self._weight:
+            fields.append(Field(name=self._weight, column=self._weight, type="number", min=0))
+            self.notes.append(f"Every figure is weighted by '{self._weight}'.")
+        self._columns = CheckedTable(fields, table)
+
+    def check(self, batch: Batch) -> Rows:
+        checked = self._columns.check(batch)
+        if self._weight:
+            weightless = [Problem("no_weight", (), f"'{self._weight}' is 0.")]
+            for row in np.flatnonzero(checked.values[:, 1] == 0).tolist():
+                checked.problems.setdefault(row, weightless)
+        return checked
+
+    def of(self, checked: Rows, exposure: Floats | None) -> Outcomes:
+        weight = checked.values[:, 1] if self._weight else None
+        return Outcomes.of(checked.values[:, 0], exposure, weight)
+
+
+class ProtectedColumns:
+    """Those that any of the versions protects. A cell that cannot be read counts as a gap."""
+
+    def __init__(self, models: Sequence[StoredModel], table: Table) -> None:
+        by_name: dict[str, Field] = {}
+        for model in models:
+            by_name |= {field.name: field for field in model.fields if field.role == "protected"}
+        self._fields = list(by_name.values())
+        positions = match_header(self._fields, table.names)
+        self._present = [name for name in by_name if name in positions]
+        readable = [_as_input(by_name[name]) for name in self._present]
+        self._columns = CheckedTable(readable, table) if readable else None
+
+    def read(self, batch: Batch) -> Floats:
+        """`[rows, fields]`, for the fields that the table has."""
+        if self._columns is None:
+            return np.empty((len(batch), 0))
+        checked = self._columns.check(batch)
+        for row, problems in checked.problems.items():
+            unread = [self._present.index(str(problem.loc[0])) for problem in problems if problem.loc]
+            checked.values[row, unread] = np.nan
+        return checked.values
+
+    def by_field(self, values: Floats) -> list[tuple[Field, Floats | None]]:
+        """Each field with its column of what was read, or None where the table lacks it."""
+        columns = dict(zip(self._present, values.T, strict=True))
+        return [(field, columns.get(field.name)) for field in self._fields]
+
+
+def _as_input(field: Field) -> Field:
+    return field.model_copy(update={"role": "input", "optional": True, "open": field.type == "category", **_UNLIMITED})

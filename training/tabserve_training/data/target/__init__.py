@@ -1,0 +1,1 @@
+"""Reading the target column, with its classes or its exposure."""

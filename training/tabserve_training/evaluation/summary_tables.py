@@ -1,0 +1,65 @@
+"""Where a model is right and wrong: by field, and by period. It needs only NumPy."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices
+from tabserve.common.figures import figure
+from tabserve.families.backtest import Backtest, SummaryTable
+from tabserve.families.base import Family
+from tabserve.families.metrics import METRIC_NAMES
+from tabserve.fields.field import Field
+from tabserve_training.data.dataset import Timeline
+from tabserve_training.data.periods import periods
+from tabserve_training.data.summaries import label, title
+from tabserve_training.evaluation.audit import large_cohorts
+
+_RANGES = 8
+_MOST_LINES = 12
+
+
+def actual_against_expected(
+    family: Family, fields: Sequence[Field], values: Floats, backtest: Backtest
+) -> list[SummaryTable]:
+    """One for each of `fields`, whose inner values are `[rows, fields]`. None for a family without totals."""
+    totals = family.totals(backtest)
+    if totals is None:
+        return []
+    summary_tables = []
+    for field, column in zip(fields, values.T, strict=True):
+        parts = _largest(large_cohorts(field, column, _RANGES))
+        if parts:
+            name = title(field)
+            summary_tables.append(totals.compared(f"Actual against expected by {name}", "", name, parts))
+    return summary_tables
+
+
+def _largest(parts: dict[str, Indices]) -> dict[str, Indices]:
+    """In their own order, with the smallest pooled where there are many."""
+    if len(parts) <= _MOST_LINES:
+        return parts
+    by_size = sorted(parts, key=lambda name: -len(parts[name]))
+    pooled = by_size[_MOST_LINES - 1 :]
+    shown = {name: rows for name, rows in parts.items() if name not in pooled}
+    return shown | {f"{len(pooled)} more": np.concatenate([parts[name] for name in pooled])}
+
+
+def score_by_period(family: Family, timeline: Timeline, backtest: Backtest) -> SummaryTable:
+    """`timeline` has one time for each of the judged rows."""
+    overall = family.measure(backtest.outcomes, backtest.expected)
+    totals = family.totals(backtest)
+    means = [] if totals is None else ["Actual", "Expected"]
+    header = ["Period", "Rows", *(METRIC_NAMES[metric] for metric in overall), *means]
+    about = f"By {timeline.field.column}. Each period is scored by a model that knew only earlier rows."
+    summary_table = SummaryTable("Score by period", about, header)
+    for rows in periods(timeline.times, np.arange(len(timeline.times))):
+        times = timeline.times[rows]
+        name = f"{label(timeline.field, times.min())} to {label(timeline.field, times.max())}"
+        figures = list(family.measure(backtest.outcomes.take(rows), backtest.expected[rows]).values())
+        if totals is not None:
+            figures += totals.means(rows)
+        summary_table.add(name, f"{len(rows):,}", *map(figure, figures))
+    return summary_table

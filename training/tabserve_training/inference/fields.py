@@ -1,0 +1,269 @@
+"""Inferring a spec's fields from a table, and what the command line changes in those of an existing one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tabserve.common.errors import listing
+from tabserve.common.figures import plain
+from tabserve.common.names import category_key, snake_case
+from tabserve.fields.field import FieldType, Level
+from tabserve.fields.units import DURATION, FRACTION, PERCENT
+from tabserve.tables.options import TableError
+from tabserve_training.data.columns import Column, RawTable
+from tabserve_training.data.date_columns import first_year, shared_zone
+from tabserve_training.data.fields import category_positions, widened
+from tabserve_training.data.kinds import Kind, classify, named_like_an_id
+from tabserve_training.data.levels import MANY_LEVELS, LookAlikes, kept_levels
+from tabserve_training.data.target.reading import MIN_ROWS
+from tabserve_training.inference.sentinels import date_sentinels, number_sentinels
+from tabserve_training.spec.fields import FieldSpec, Mark
+from tabserve_training.spec.overrides import Overrides
+from tabserve_training.spec.spec import Spec, SpecError
+
+Keys = dict[str, Any]
+
+_SENSITIVE = re.compile(
+    r"(^|_)(sex|gender|race|ethnicity|ethnic|religion|age|marital|married|disability|nationality|citizenship"
+    r"|birth|birthdate|dob|pregnant)(_|$)|性别|性別|年龄|民族|성별|나이|연령"
+)
+_KEYS_OF_A_TYPE = ("min", "max", "percent", "zone", "first_year", "categories", "labels", "open", "example")
+
+
+def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, FieldSpec], list[str]]:
+    """A spec for every column but the target, and what the user should know about the guesses."""
+    target = table.require("target column", overrides.target) if overrides.target else None
+    ignored, protected = _named(table, overrides.ignore), _named(table, overrides.protect)
+    if target and target.name in ignored | protected:
+        raise TableError(f"'{target.name}' is the target, so it cannot be ignored or protected.")
+    types = _stated_types(table, overrides)
+    drafts = []
+    for column in table.columns:
+        if column.name in ignored:
+            drafts.append(_Draft(column, Kind("category", "as asked")))
+        elif column is not target:
+            marks = added_marks((), column, table, overrides)
+            drafts.append(_Draft.of(column, marks, types.get(column.name)))
+
+    look_alikes = None
+    if target is not None:
+        look_alikes = LookAlikes(target, _used(drafts, "number"), _used(drafts, "category", "flag"))
+    fields: dict[str, FieldSpec] = {}
+    for draft in drafts:
+        name = _unused_name(draft.column, fields)
+        fields[name] = draft.field(look_alikes, is_protected=draft.column.name in protected)
+    if not any(field.role == "input" for field in fields.values()):
+        causes = "; ".join(map(_why_no_input, fields.values()))
+        raise TableError(f"'{table.name}' has no column to predict from: {causes or 'it has only the target'}.")
+    return fields, [note for draft in drafts for note in draft.notes]
+
+
+def field_changes(spec: Spec, table: RawTable, overrides: Overrides) -> dict[str, Keys]:
+    """The keys that the overrides change in each field of an existing spec. None removes a key."""
+    ignored, protected = _named(table, overrides.ignore), _named(table, overrides.protect)
+    types = _stated_types(table, overrides)
+    unlisted = protected | types.keys()
+    changes: dict[str, Keys] = {}
+    for name, field in spec.fields.items():
+        column = table.find(spec.column_of(name), name)
+        if column is None:
+            continue
+        unlisted.discard(column.name)
+        keys = changes[name] = _retyped(field, types[column.name]) if column.name in types else {}
+        if column.name in ignored | protected:
+            keys["role"] = "protected" if column.name in protected else "ignored"
+        is_used = keys.get("role", field.role) != "ignored"
+        if is_used and (marks := added_marks(field.missing, column, table, overrides)):
+            keys.update(missing=[*field.missing, *marks], optional=None)
+    if unlisted:
+        raise SpecError(f"The spec has no field for the column '{min(unlisted)}'. Add one there.")
+    return changes
+
+
+def added_marks(known: Sequence[Mark], column: Column, table: RawTable, overrides: Overrides) -> list[Mark]:
+    """The values of `--missing` that are named for this column or occur in it, and are not yet known."""
+    keys = {category_key(str(mark)) for mark in known}
+    marks = []
+    for stated in overrides.missing:
+        name, _, value = stated.rpartition("=")
+        owner = table.find(name) if name else None
+        if owner is None:
+            value = stated
+        concerns_it = owner.position == column.position if owner else column.without([value]) is not column
+        if concerns_it and category_key(value) not in keys:
+            keys.add(category_key(value))
+            marks.append(_as_mark(value))
+    return marks
+
+
+def infer_group(table: RawTable, fields: dict[str, FieldSpec]) -> str | None:
+    """An id that repeats, such as a customer's over several years."""
+    for name, field in fields.items():
+        column = table.require("column", field.column or name)
+        if field.role != "ignored" or not named_like_an_id(column):
+            continue
+        sizes = column.cells.text.filter(~column.cells.blanks).unique_counts().to_numpy()
+        repeats = MIN_ROWS <= len(sizes) < 0.9 * sizes.sum()
+        if repeats and sizes.max() < table.rows / 5:
+            return column.name
+    return None
+
+
+def suggest_protection(fields: dict[str, FieldSpec]) -> list[str]:
+    flags = []
+    for name, field in fields.items():
+        if field.role == "input" and _SENSITIVE.search(name):
+            column = field.column or name
+            flags.append(f"--protect {column}" if re.fullmatch(r"\w+", column) else f"--protect '{column}'")
+    if not flags:
+        return []
+    options = " ".join(flags)
+    return [f"If these describe people, consider {options}: a protected column is audited but never used to predict."]
+
+
+class _Draft:
+    """A column on its way to a field: how it is read, the keys that say so, and notes for the user."""
+
+    def __init__(self, column: Column, kind: Kind) -> None:
+        self.column = column
+        self.kind = kind
+        self.keys: Keys = {}
+        self.notes = [kind.note] if kind.note else []
+
+    @classmethod
+    def of(cls, column: Column, marks: list[Mark], stated: FieldType | None) -> _Draft:
+        column = column.without(marks)
+        draft = cls(column, Kind(stated) if stated else classify(column))
+        if draft.kind.ignored_because:
+            return draft
+        sentinels: Sequence[Mark] = ()
+        if draft.kind.type == "number":
+            sentinels = draft._settle_numbers()
+        elif draft.kind.type == "date":
+            sentinels = draft._settle_dates()
+        if sentinels:
+            draft.column = draft.column.without(sentinels)
+            draft.notes.append(
+                f"In '{column.name}', {listing(sentinels)} lies far from the rest, and is read as a gap."
+            )
+        draft.keys["missing"] = (*marks, *sentinels)
+        return draft
+
+    def field(self, look_alikes: LookAlikes | None, *, is_protected: bool) -> FieldSpec:
+        column, kind = self.column, self.kind
+        if kind.ignored_because:
+            return self._ignored(kind.ignored_because)
+        if is_protected:
+            is_open = kind.type == "category" or None
+            return FieldSpec(column=column.name, type=kind.type, role="protected", open=is_open, **self.keys)
+        has_gaps = column.gaps.any()
+        if kind.type == "category":
+            self._settle_categories(look_alikes)
+            has_gaps = column.cells.blanks.any()
+            if len(self.keys["categories"]) == 1 and not (has_gaps or self.keys["open"]):
+                return self._ignored("constant")  # but for spellings that mean the same
+        elif kind.type == "number" and np.isfinite(column.numbers).any():
+            low, high = widened(column, column.numbers)
+            self.keys.update(min=plain(low), max=plain(high))
+        return FieldSpec(column=column.name, type=kind.type, optional=bool(has_gaps) or None, **self.keys)
+
+    def _ignored(self, cause: str) -> FieldSpec:
+        return FieldSpec(column=self.column.name, type=self.kind.type, role="ignored", description=cause)
+
+    def _settle_numbers(self) -> Sequence[Mark]:
+        """Returns the sentinels."""
+        name = self.column.name
+        if FRACTION in self.column.amounts.by_sign():
+            self.column = replace(self.column, as_fraction=True)
+        sentinels = number_sentinels(self.column.numbers)
+        cleared = self.column.without(sentinels)
+        self.keys["unit"] = cleared.unit
+        if cleared.as_fraction:
+            self.keys["percent"] = "fraction"
+            self.notes.append(f"'{name}' holds percentages as the workbook stores them: 30% is 0.3, in requests too.")
+        elif cleared.sign == PERCENT:
+            self.keys["percent"] = "points"
+        elif cleared.sign == DURATION:
+            self.notes.append(f"'{name}' holds times, counted in seconds; 16:30 means hours and minutes.")
+        return sentinels
+
+    def _settle_dates(self) -> Sequence[Mark]:
+        """Returns the sentinels."""
+        name = self.column.name
+        if year := first_year(self.column):
+            self.column = replace(self.column, first_year=year)
+            self.keys["first_year"] = year
+            self.notes.append(f"The two-digit years of '{name}' are read as {year} to {year + 99}.")
+        if zone := shared_zone(self.column):
+            self.keys["zone"] = zone
+            self.notes.append(f"'{name}' is in the zone {zone}, to which other times will be converted.")
+        return date_sentinels(self.column.days)
+
+    def _settle_categories(self, look_alikes: LookAlikes | None) -> None:
+        column = self.column
+        apart = look_alikes.apart(column) if look_alikes else []
+        names = kept_levels(column, apart)
+        if apart:
+            kept_apart = listing([name for name in names if category_key(name) in apart])
+            self.notes.append(f"In '{column.name}', {kept_apart} look alike but stay apart: their targets differ.")
+        positions = category_positions(column, [Level(code=name, label=name) for name in names])
+        is_open = len(names) in positions or len(column.spellings) > MANY_LEVELS
+        self.keys.update(categories=names, open=is_open or None)
+
+
+def _used(drafts: list[_Draft], *types: FieldType) -> list[Column]:
+    kept = [draft for draft in drafts if draft.kind.type in types and not draft.kind.ignored_because]
+    return [draft.column for draft in kept if not draft.column.gaps.all()]
+
+
+def _why_no_input(field: FieldSpec) -> str:
+    return f"'{field.column}' is {field.description or field.role}"
+
+
+def _retyped(field: FieldSpec, kind: FieldType) -> Keys:
+    keys: Keys = {}
+    if field.role == "ignored":
+        keys.update(role=None, description=None)
+    if kind != field.type:
+        keys.update(dict.fromkeys(_KEYS_OF_A_TYPE), type=kind)
+    return keys
+
+
+def _as_mark(value: str) -> Mark:
+    """A number, where it is the very same when written back."""
+    with suppress(ValueError):
+        if str(number := plain(float(value))) == value and np.isfinite(number):
+            return number
+    return value
+
+
+def _named(table: RawTable, names: Sequence[str]) -> set[str]:
+    return {table.require("column", name).name for name in names}
+
+
+def _stated_types(table: RawTable, overrides: Overrides) -> dict[str, FieldType]:
+    stated: dict[FieldType, Sequence[str]] = {
+        "category": overrides.category,
+        "number": overrides.number,
+        "date": overrides.date,
+    }
+    types: dict[str, FieldType] = {}
+    for kind, names in stated.items():
+        for name in _named(table, names):
+            if name in types:
+                raise TableError(f"'{name}' cannot be both a {types[name]} and a {kind}.")
+            types[name] = kind
+    return types
+
+
+def _unused_name(column: Column, taken: dict[str, FieldSpec]) -> str:
+    name = snake_case(column.name) or f"column_{column.position + 1}"
+    while name in taken:
+        name = f"{name}_{column.position + 1}"
+    return name

@@ -1,0 +1,56 @@
+"""The network's part of the report."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from matplotlib.axes import Axes
+
+from tabserve.common.arrays import Tensors
+from tabserve.families.backtest import SummaryTable
+from tabserve.learners.network import Architecture
+from tabserve_training.charts.canvas import GUIDE, Chart, drawing
+from tabserve_training.learners.base import LearnerSummary, Trained
+from tabserve_training.learners.network.trainer import History
+
+
+@dataclass(frozen=True)
+class NetworkSummary:
+    architecture: Architecture
+    tensors: Tensors
+    history: History
+
+    def __call__(self, validated: Trained) -> LearnerSummary:
+        assert isinstance(validated.summarise, NetworkSummary)
+        members = self.architecture.members
+        networks = f"The mean of {members} networks" if members > 1 else "One network"
+        if validated.summarise is self:
+            about = "Validation rows were held out of the networks that they judge."
+        else:
+            about = "From a twin network that held out a fifth of the rows."
+        curves = Chart("Learning curves", about, _learning_curves(validated.summarise.history))
+        summary = f"{networks}, with {self.architecture.parameters:,} parameters in all."
+        return LearnerSummary(summary, [self._layers()], [curves])
+
+    def _layers(self) -> SummaryTable:
+        depth = len(self.architecture.hidden)
+        names = {f"dense{layer}": f"Hidden {layer + 1} (ReLU)" for layer in range(depth)}
+        names |= {f"dense{depth}": "Output", "linear": "Linear path", "difficulty": "Difficulty path"}
+        summary_table = SummaryTable("Layers", "", ["Layer", "Inputs", "Units", "Parameters"])
+        for key, name in names.items():
+            size = sum(tensor.size for own, tensor in self.tensors.items() if own.startswith(f"{key}."))
+            if size:
+                _, inputs, units = self.tensors[f"{key}.kernel"].shape
+                summary_table.add(name, str(inputs), str(units), f"{size:,}")
+        return summary_table
+
+
+@drawing
+def _learning_curves(axes: Axes, history: History) -> None:
+    axes.plot(history.epochs, history.train, label="train")
+    axes.plot(history.epochs, history.validation, label="validation")
+    axes.axvline(history.epochs[history.kept], label="weights kept", **GUIDE)
+    if 0 < 20 * min(history.train) < max(history.train):
+        axes.set_yscale("log")
+    axes.set(xlabel="epoch", ylabel="loss")
+    axes.legend()

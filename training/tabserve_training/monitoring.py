@@ -1,0 +1,83 @@
+"""What the served model needs that a fold's does not: a picture of the training rows, for warnings and for drift."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices, Tensors
+from tabserve.fields.field import Field
+from tabserve.model.dates import Distances
+from tabserve.model.definition import Definition
+from tabserve.model.drift import Distribution
+from tabserve.model.model import Model
+from tabserve.model.unusual import NormalScores, UnusualRows
+from tabserve_training.data.dataset import Dataset
+from tabserve_training.data.fields import typical
+from tabserve_training.data.summaries import distribution
+from tabserve_training.fitting.fit import Fitted
+from tabserve_training.unusual import fit_usual
+
+_CLUSTER_ROWS = 25
+
+
+def with_monitoring(dataset: Dataset, fitted: Fitted, seed: int) -> Fitted:
+    usual, usual_tensors = fit_usual(dataset, seed)
+    learned = {"target": dataset.target, "usual": usual, "distance_ranges": _distance_ranges(dataset)}
+    definition = fitted.definition.model_copy(update=learned)
+    definition = _with_usual_example(dataset, definition, usual_tensors)
+    tensors = {**fitted.tensors, **usual_tensors}
+    return replace(fitted, definition=definition, tensors=tensors, model=Model(definition, tensors))
+
+
+def drift_bins(dataset: Dataset, model: Model, sample: Indices) -> dict[str, Any]:
+    """The manifest's distributions. That of the predictions comes from the `sample` of rows."""
+    inputs = model.monitored_inputs(dataset.values)
+    predicted = model.family.monitored(model.score(dataset.request(sample)).columns)
+    return {
+        "input_distributions": tuple(map(_input_bins, dataset.inputs, inputs.T)),
+        "prediction_distribution": distribution(model.family.monitored_field, predicted),
+    }
+
+
+def _with_usual_example(dataset: Dataset, definition: Definition, tensors: Tensors) -> Definition:
+    """Each field's middle value need not go with the others'. Where it does not, a nearby cluster's middles do."""
+    baseline = np.array([definition.baseline])
+    if definition.usual is None or not UnusualRows(dataset.inputs, definition.usual, tensors)(baseline):
+        return definition
+    checked = list(definition.usual.inputs)
+    normal_scores = NormalScores(tensors)
+    scores = normal_scores(dataset.values[:, checked].T)
+    distances = np.square(scores - normal_scores(baseline[:, checked].T)).sum(axis=0)
+    nearest = scores[:, [np.nanargmin(distances)]]
+    cluster = np.argsort(np.square(scores - nearest).sum(axis=0))[:_CLUSTER_ROWS]
+
+    examples = {}
+    for position in checked:
+        field = dataset.inputs[position]
+        if field.example == field.show(definition.baseline[position]):  # an example from the spec stays
+            examples[field.name] = field.show(typical(field, dataset.values[cluster, position]))
+    fields = [
+        field.model_copy(update={"example": examples.get(field.name, field.example)}) for field in definition.fields
+    ]
+    return definition.model_copy(update={"fields": tuple(fields)})
+
+
+def _input_bins(field: Field, values: Floats) -> Distribution:
+    if field.measured_from:
+        field = field.model_copy(update={"type": "number"})  # its days from the event
+    return distribution(field, values).model_copy(update={"watched": not field.is_event})
+
+
+def _distance_ranges(dataset: Dataset) -> dict[str, tuple[float, float]]:
+    distances = Distances(dataset.inputs)
+    measured = distances.measure(dataset.values)
+    ranges = {}
+    for position in distances.dates:
+        days = measured[:, position]
+        if not np.isnan(days).all():
+            name = dataset.inputs[position].name
+            ranges[name] = float(np.nanmin(days)), float(np.nanmax(days))
+    return ranges

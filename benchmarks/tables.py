@@ -19,7 +19,7 @@ from tabserve.families.metrics import METRIC_NAMES
 from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
 from tabserve_training.evaluation.baselines import BOOSTING, baseline_predictions
-from tabserve_training.evaluation.scores import score_folds
+from tabserve_training.evaluation.scores import measure_folds
 from tabserve_training.project.opening import open_file
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.recipes import DEFAULT, resolve_recipe
@@ -73,7 +73,7 @@ def measure(path: Path, recipe: str, seeds: range, spread_rows: int) -> Result:
     actual = [dataset.outcomes.take(rows) for rows in folds.test]
 
     def error(predictions: list[Floats]) -> float:
-        return score_folds(dataset.family, actual, predictions)[metric].mean
+        return measure_folds(dataset.family, actual, predictions)[metric].mean
 
     if dataset.rows > spread_rows:
         seeds = seeds[:1]

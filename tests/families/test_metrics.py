@@ -4,11 +4,11 @@ from scipy import stats
 from sklearn import metrics as reference
 
 from tabserve.families import family_of
-from tabserve.families.backtest import mean_cell, share_cell
 from tabserve.families.metrics import gini
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.target import Target
 from tabserve.fields.field import Level
+from tabserve_training.evaluation.limits import mean_cell, share_cell
 
 GENERATOR = np.random.default_rng(0)
 WEIGHT, EXPOSURE, RATE = GENERATOR.uniform(0.1, 2, (3, 300))

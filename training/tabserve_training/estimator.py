@@ -22,6 +22,7 @@ from tabserve.tables.scoring.checking import check_frame
 from tabserve_training.data.columns import load_table
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.fields import read_field
+from tabserve_training.data.target.wording import possible_outcomes
 from tabserve_training.fitting.fit import fit
 from tabserve_training.inference.fields import infer_fields
 from tabserve_training.spec.overrides import Overrides
@@ -75,7 +76,7 @@ def _check_family(target: Target, y: Floats) -> None:
     family = family_of(target)
     assert isinstance(family, Amounts)
     if family.impossible(y).any():
-        raise ValueError(f"The family {target.family} is for {family.holds}, but y holds other numbers.")
+        raise ValueError(f"The family {target.family} is for {possible_outcomes(family)}, but y holds other numbers.")
 
 
 def _read_inputs(frame: pl.DataFrame) -> tuple[list[Field], Floats]:

@@ -11,13 +11,15 @@ from importlib.metadata import version
 
 import numpy as np
 
-from tabserve.families.backtest import Backtest, SummaryTable
+from tabserve.common.summary_table import SummaryTable
+from tabserve.families.backtest import Backtest
 from tabserve.store import bundle
 from tabserve.store.folder import Store
 from tabserve.store.manifest import Evaluation, Manifest, Provenance
 from tabserve_training.backend import library_versions
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import baseline_predictions
+from tabserve_training.evaluation.cutoffs import with_best_cutoff
 from tabserve_training.evaluation.date_parts import with_helpful_date_parts
 from tabserve_training.evaluation.evaluate import HeldOut, backtest_folds, evaluate
 from tabserve_training.evaluation.summary_tables import actual_against_expected, score_by_period
@@ -61,7 +63,7 @@ def train(
 
     progress("Fitting the baselines", 1.0)
     by_fold = backtest_folds(dataset, folds, [fitted.model for fitted in evaluated])
-    best, note = dataset.family.with_best_cutoff(Backtest.joined(by_fold))
+    best, note = with_best_cutoff(dataset.family, Backtest.joined(by_fold))
     if note and project.spec.target.threshold == AUTO:
         dataset = replace(dataset, target=best)
         notes.append(f"{note} This version takes that. The report shows others, and --threshold sets one.")

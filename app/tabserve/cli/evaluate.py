@@ -14,7 +14,7 @@ from tabserve.cli.output import say, show_table
 from tabserve.cli.train import require_training_extra
 from tabserve.common import atomic
 from tabserve.common.errors import TabserveError
-from tabserve.families.backtest import Cell, SummaryTable
+from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
 

@@ -43,7 +43,7 @@ from tabserve.common.figures import figure
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.store.bundle import REPORT
 from tabserve.store.folder import DEFAULT_FOLDER, Store
-from tabserve.store.manifest import Evaluation, Score
+from tabserve.store.manifest import Evaluation, Measurement
 from tabserve.tables.options import ReadOptions
 
 _TRAINING_MODULES = ("tensorflow", "catboost", "keras", "sklearn", "matplotlib", "jinja2", "pooch", "tomlkit")
@@ -181,7 +181,7 @@ def _show_scores(evaluations: dict[str, Evaluation]) -> None:
     show_table(["", *(METRIC_NAMES[metric] for metric in first.scores)], rows)
 
 
-def _score_text(score: Score) -> str:
+def _score_text(score: Measurement) -> str:
     return f"{figure(score.mean)} ± {figure(score.sd, 2)}"
 
 

@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
+from tabserve.cli.changes import describe_changes
 from tabserve.cli.options import Models, Name
 from tabserve.cli.output import say, show_table
 from tabserve.common.errors import BundleError, TabserveError, listing
-from tabserve.store.changes import describe_changes
 from tabserve.store.folder import DEFAULT_FOLDER, Store
 
 

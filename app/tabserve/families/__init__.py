@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from tabserve.families.base import Family
 from tabserve.families.binary import Binary
-from tabserve.families.gamma import Gamma
 from tabserve.families.gaussian import Gaussian
 from tabserve.families.multiclass import Multiclass
-from tabserve.families.poisson import Poisson
 from tabserve.families.target import Target
-from tabserve.families.tweedie import Tweedie
+from tabserve.families.tweedie import Gamma, Poisson, Tweedie
 
 FAMILIES: dict[str, type[Family]] = {
     "gaussian": Gaussian,

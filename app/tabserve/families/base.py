@@ -9,11 +9,10 @@ from typing import Any, ClassVar, Protocol
 
 from tabserve.common.arrays import Floats
 from tabserve.common.scale import Scale
-from tabserve.families.backtest import Backtest, Cell, Cohorts, SummaryTable
+from tabserve.families.backtest import Backtest
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.shape import Columns, Shape
 from tabserve.families.target import Target, Task
-from tabserve.families.totals import Totals
 from tabserve.fields.field import Field
 
 
@@ -48,8 +47,6 @@ class Family(ABC):
     task: ClassVar[Task]
     deciding_metric: ClassVar[str]
     """Decides which model is best; lower is better."""
-    quantity: ClassVar[str]
-    """What `expected` is called in words."""
     has_direction: ClassVar[bool] = True
     """Whether an answer can be said to rise, as a monotone field needs."""
     has_adverse_answers: ClassVar[bool] = False
@@ -65,19 +62,6 @@ class Family(ABC):
     @abstractmethod
     def field(self) -> Field:
         """The target as a column of a table."""
-
-    @abstractmethod
-    def describe(self) -> str:
-        """What kind of target this is, in a few words."""
-
-    @abstractmethod
-    def promise(self) -> str:
-        """What an answer holds, as a sentence."""
-
-    @property
-    def shown(self) -> dict[int, str]:
-        """The columns of `expected` that charts draw, with their names."""
-        return {0: self.quantity}
 
     @abstractmethod
     def link(self, calibration: Mapping[str, Any], scale: Scale) -> Link: ...
@@ -111,19 +95,3 @@ class Family(ABC):
 
     def backtest(self, outcomes: Outcomes, columns: Columns) -> Backtest:
         return Backtest(outcomes, self.expected(columns))
-
-    @abstractmethod
-    def summarise(self, backtest: Backtest) -> dict[str, Cell]:
-        """What an audit compares between one cohort of rows and another."""
-
-    @abstractmethod
-    def summary_tables(self, backtest: Backtest, cohorts: Cohorts | None = None) -> list[SummaryTable]:
-        """The tables that show whether the answers can be trusted."""
-
-    def totals(self, backtest: Backtest) -> Totals | None:
-        """None where answers are not of a kind that adds up."""
-        return None
-
-    def with_best_cutoff(self, backtest: Backtest) -> tuple[Target, str | None]:
-        """The target with any cut-off chosen to suit these rows, and the grounds for it if that is a change."""
-        return self.target, None

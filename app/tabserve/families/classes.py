@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
-from tabserve.common.errors import listing
 from tabserve.common.frozen import Frozen
 from tabserve.common.scale import Scale
 from tabserve.families import metrics
-from tabserve.families.backtest import Backtest, Cell, Cohorts, SummaryTable, mean_cell, share_cell
 from tabserve.families.base import Family
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.shape import Columns, Shape, Slot
@@ -21,13 +19,11 @@ from tabserve.families.target import Target
 from tabserve.fields.field import Field
 
 _DECIMALS = 10
-_SHOWN_CLASSES = 6
 _LEAST_PROBABILITY = 1e-10
 
 
 class Classes(Family):
     deciding_metric = "log_loss"
-    quantity = "probability"
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
@@ -59,16 +55,6 @@ class Classes(Family):
         described = target.model_dump(include={"column", "unit", "description"})
         return Field(name=target.column, type="category", categories=target.classes, **described)
 
-    def describe(self) -> str:
-        return f"{self.task}: {listing(self.target.labels)}"
-
-    def promise(self) -> str:
-        return f"It predicts {self.target.column} ({listing(self.target.labels)}), with a probability for each class."
-
-    @property
-    def shown(self) -> dict[int, str]:
-        return dict(enumerate(self.target.labels[:_SHOWN_CLASSES]))
-
     def link(self, calibration: Mapping[str, Any], scale: Scale) -> LogitLink:
         return LogitLink(self, ProbabilityCalibration.model_validate(calibration))
 
@@ -99,28 +85,6 @@ class Classes(Family):
             "log_loss": metrics.mean(self.row_losses(outcomes, expected), weight),
             "calibration_error": metrics.calibration_error(claimed, came_true, weight),
         }
-
-    def summarise(self, backtest: Backtest) -> dict[str, Cell]:
-        y, weight = backtest.outcomes.y, backtest.outcomes.weight
-        chosen = self.choose(backtest.expected)
-        cells = {}
-        for position, label in self.shown.items():
-            cells[f"Actually {label}"] = share_cell(y == position, weight)
-            cells[f"Predicted {label}"] = share_cell(chosen == position, weight)
-        claimed, came_true = self.claims(backtest.outcomes, backtest.expected)
-        cells["Error rate"] = share_cell(chosen != y, weight)
-        cells["Calibration (probability − outcome)"] = mean_cell(claimed - came_true, weight)
-        return cells
-
-    def summary_tables(self, backtest: Backtest, cohorts: Cohorts | None = None) -> list[SummaryTable]:
-        labels = self.target.labels
-        summary_table = SummaryTable("Confusion matrix", "", ["", *(f"Predicted {label}" for label in labels)])
-        chosen = self.choose(backtest.expected)
-        for actual, label in enumerate(labels):
-            counts = np.bincount(chosen[backtest.outcomes.y == actual], minlength=len(labels))
-            cells = [Cell(f"{count:,}", marked=position == actual) for position, count in enumerate(counts)]
-            summary_table.add(f"Actually {label}", *cells)
-        return [summary_table]
 
 
 def _mean_area(outcomes: Outcomes, probabilities: Floats) -> float:

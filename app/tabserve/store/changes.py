@@ -2,43 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
 
-from tabserve.families import family_of
+from tabserve.families.target import Target
 from tabserve.fields.field import Field
 from tabserve.store.manifest import Manifest
 
 
-def describe_changes(old: Manifest, new: Manifest) -> list[str]:
-    other_table = "" if old.table.sha256 == new.table.sha256 else " (on a different table)"
-    lines = [f"Score: {new.evaluation.headline}, was {old.evaluation.headline}{other_table}."]
-    if old.evaluation.method != new.evaluation.method:
-        lines.append(f"It was judged on {new.evaluation.method}; the other on {old.evaluation.method}.")
-    lines += list(_field_changes(old, new)) or ["The fields are unchanged."]
+@dataclass(frozen=True)
+class Change:
+    """None stands for a field or a setting that one of the versions lacks."""
 
-    promised_before = family_of(old.target).promise()
-    promised_now = family_of(new.target).promise()
-    if promised_now != promised_before:
-        lines += [f"Now: {promised_now}", f"Before: {promised_before}"]
-    return lines
+    name: str
+    before: Any
+    after: Any
 
 
-def _field_changes(old: Manifest, new: Manifest) -> Iterator[str]:
-    before = {field.name: _contract(field) for field in old.fields}
-    after = {field.name: _contract(field) for field in new.fields}
-    for name in before:
-        if name not in after:
-            yield f"Removed field '{name}'."
-    for name, contract in after.items():
-        if name not in before:
-            yield f"New field '{name}': {contract}."
-        elif contract != before[name]:
-            yield f"'{name}': {contract}; was {before[name]}."
+def field_changes(old: Manifest, new: Manifest) -> list[Change]:
+    """Each holds the two `Field`s."""
+    before = {field.name: field for field in old.fields}
+    after = {field.name: field for field in new.fields}
+    changes = [Change(name, before.get(name), after.get(name)) for name in before | after]
+    return [change for change in changes if _contract(change.before) != _contract(change.after)]
 
 
-def _contract(field: Field) -> str:
+def target_changes(old: Manifest, new: Manifest) -> list[Change]:
+    before = _meaning(old.target)
+    after = _meaning(new.target)
+    return [Change(name, before[name], after[name]) for name in before if before[name] != after[name]]
+
+
+def _contract(field: Field | None) -> tuple[Any, ...]:
+    """What a caller can rely on."""
+    if field is None:
+        return ()
     if field.role != "input":
-        return field.role
-    presence = "optional" if field.optional else "required"
-    monotone = f", monotone {field.monotone}" if field.monotone else ""
-    return f"{presence}, {field.accepts}{monotone}"
+        return (field.role,)
+    return field.optional, field.accepts, field.monotone
+
+
+def _meaning(target: Target) -> dict[str, Any]:
+    """Everything that bears on what an answer says."""
+    return target.model_dump(exclude={"description", "classes"}) | {"classes": target.labels}

@@ -13,7 +13,9 @@ from tabserve.model.drift import Distribution
 FORMAT = 2
 
 
-class Score(Frozen):
+class Measurement(Frozen):
+    """A metric's value, and how much it varies between folds."""
+
     mean: float
     sd: float
 
@@ -24,8 +26,8 @@ class Evaluation(Frozen):
     method: str
     metric: str
     """The one that decides which is best."""
-    scores: dict[str, Score]
-    baselines: dict[str, dict[str, Score]]
+    scores: dict[str, Measurement]
+    baselines: dict[str, dict[str, Measurement]]
     coverage: float | None = None
     beats_constant: bool
     verdict: str

@@ -68,8 +68,8 @@ def test_rows_without_exposure_or_weight_are_counted_and_left_out(draft):
 @pytest.mark.parametrize(
     ("columns", "overrides", "cause"),
     [
-        ({}, {"family": "gamma"}, "gamma is for amounts above zero, but 'y' holds '0' on line"),
-        ({"y": COUNTS - 1}, {"family": "poisson"}, "poisson is for counts"),
+        ({}, {"family": "gamma"}, "gamma is for numbers above zero, but 'y' holds '0' on line"),
+        ({"y": COUNTS - 1}, {"family": "poisson"}, "poisson is for numbers that are not negative"),
         ({}, {"family": "poison"}, "family must be one of gaussian, poisson, gamma, tweedie"),
         ({"w": [-1, *YEARS[1:]]}, {"weight": "w"}, "weight of 0 or more, but 'w' holds '-1' on line 2"),
         ({"e": ["a", "b"] * 200}, {"exposure": "e"}, "'a' on line 2"),

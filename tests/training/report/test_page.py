@@ -6,7 +6,7 @@ import tabserve
 from tabserve.common.figures import figure
 from tests.helpers import SCRIPT
 
-COMMON = ["Learning curves", "Field importance", "Response curves", "Histograms", "no claim of legal compliance"]
+COMMON = ["Field importance", "Response curves", "Histograms", "no claim of legal compliance"]
 OWN = {
     "shop": ["Predicted against actual", "Residuals", "Interval coverage", "Lift by decile", "面积", "가입일"],
     "tier": ["Confusion matrix", "ROC curve", "Calibration", "probability of each class"],
@@ -29,6 +29,14 @@ def test_the_report_is_complete_and_self_contained(models, name):
     assert [part for part in OWN[name] + COMMON if part not in page] == []
     assert all(address.startswith(("data:", "#")) for address in re.findall(r'(?:src|href)="([^"]*)', page))
     assert SCRIPT not in page
+
+
+@pytest.mark.parametrize("name", OWN)
+def test_the_report_describes_the_learners_that_the_blend_kept(models, name):
+    kept = [component.learner for component in tabserve.load(name, models=models).manifest.pipeline.blend]
+    page = report(models, name)
+    assert re.findall(r"<h3>(\w+), with [\d.]+% of the blend", page) == [learner.capitalize() for learner in kept]
+    assert ("Learning curves" in page) == ("network" in kept)
 
 
 def test_the_report_states_its_version_and_agrees_with_itself(models):

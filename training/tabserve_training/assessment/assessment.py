@@ -10,12 +10,14 @@ from typing import Any
 
 from tabserve.common.arrays import Floats
 from tabserve.common.figures import figure
-from tabserve.families.backtest import Backtest, Cell, SummaryTable
+from tabserve.common.summary_table import Cell, SummaryTable
+from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.fields.field import Field
 from tabserve.store.manifest import Evaluation
 from tabserve_training.assessment.comparison import Difference, differences, measure
+from tabserve_training.evaluation.accuracy import accuracy_tables
 from tabserve_training.evaluation.audit import audit, large_cohorts
 
 
@@ -41,7 +43,7 @@ class Assessed:
         for field, values in self.protected:
             if values is not None:
                 cohorts[field.column] = large_cohorts(field, values)
-        return self.family.summary_tables(self.backtest, cohorts)
+        return accuracy_tables(self.family, self.backtest, cohorts)
 
     @cached_property
     def audits(self) -> list[SummaryTable]:

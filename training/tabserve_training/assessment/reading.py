@@ -21,6 +21,7 @@ from tabserve.tables.scoring.checking import CheckedTable
 from tabserve_training.assessment.actuals import OutcomeColumns, ProtectedColumns
 from tabserve_training.assessment.assessment import Assessed, Assessment, share_metrics
 from tabserve_training.data.columns import checksum
+from tabserve_training.data.target.wording import describe
 from tabserve_training.evaluation.summary_tables import actual_against_expected
 
 _FEWEST_ROWS = 2
@@ -142,7 +143,7 @@ def _require_same_target(first: StoredModel, other: StoredModel) -> None:
     if (one.column, one.labels) != (two.column, two.labels):
         raise TabserveError(
             f"Versions {first.version} and {other.version} cannot be compared: one predicts '{one.column}' "
-            f"({first.family.describe()}), the other '{two.column}' ({other.family.describe()})."
+            f"({describe(first.family)}), the other '{two.column}' ({describe(other.family)})."
         )
 
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from tabserve.common.arrays import Floats
-from tabserve.families.backtest import BIN_ROWS
+from tabserve.common.summary_table import BIN_ROWS
 from tabserve.families.metrics import ranked_bins
 from tabserve.fields.field import Field
 from tabserve_training.charts.canvas import GUIDE, drawing

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from tabserve.common.arrays import Floats
-from tabserve.families.backtest import BIN_ROWS
+from tabserve.common.summary_table import BIN_ROWS
 from tabserve.families.metrics import ranked_bins
 from tabserve_training.charts.canvas import GUIDE, drawing
 

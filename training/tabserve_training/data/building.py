@@ -18,6 +18,7 @@ from tabserve_training.data.groups import groups_by_content, groups_by_id, merge
 from tabserve_training.data.kinds import classify
 from tabserve_training.data.target.exposure import as_exposure, read_amounts, read_weights
 from tabserve_training.data.target.reading import MIN_ROWS, read_target
+from tabserve_training.data.target.wording import describe
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.spec import Spec, SpecError
 
@@ -150,7 +151,7 @@ def describe_dataset(dataset: Dataset) -> list[str]:
     types = Counter(field.type for field in dataset.inputs)
     counts = ", ".join(f"{count} {kind}" for kind, count in types.items())
     lines = [
-        f"{dataset.rows:,} rows. Predicting '{dataset.target.column}' ({dataset.family.describe()}).",
+        f"{dataset.rows:,} rows. Predicting '{dataset.target.column}' ({describe(dataset.family)}).",
         f"Inputs: {counts}.",
     ]
     if dataset.timeline is not None:

@@ -12,11 +12,11 @@ from tabserve.common.figures import figure
 from tabserve.families.backtest import Backtest
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.model.model import Model
-from tabserve.store.manifest import Evaluation, Score
+from tabserve.store.manifest import Evaluation, Measurement
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import CONSTANT, constant_predictions
 from tabserve_training.evaluation.chance import beyond_chance
-from tabserve_training.evaluation.scores import score_folds
+from tabserve_training.evaluation.scores import measure_folds
 from tabserve_training.splits.folds import Folds
 
 _STANDARD_ERRORS = 1.5
@@ -43,8 +43,8 @@ def evaluate(
 ) -> tuple[Evaluation, HeldOut]:
     family = dataset.family
     actual = [fold.outcomes for fold in by_fold]
-    scores = score_folds(family, actual, [fold.expected for fold in by_fold])
-    others = {name: score_folds(family, actual, predictions) for name, predictions in baselines.items()}
+    scores = measure_folds(family, actual, [fold.expected for fold in by_fold])
+    others = {name: measure_folds(family, actual, predictions) for name, predictions in baselines.items()}
 
     everything = Backtest.joined(by_fold)
     rows, first = np.unique(np.concatenate(folds.test), return_index=True)
@@ -78,7 +78,7 @@ def beats_the_constant(dataset: Dataset, held_out: HeldOut) -> bool:
     return beyond_chance(gains.astype(float), _STANDARD_ERRORS)
 
 
-def _verdict(metric: str, ours: Score, baselines: dict[str, Score], beats_constant: bool) -> str:
+def _verdict(metric: str, ours: Measurement, baselines: dict[str, Measurement], beats_constant: bool) -> str:
     name = METRIC_NAMES[metric]
     own = figure(ours.mean)
     if not beats_constant:

@@ -8,12 +8,12 @@ from statistics import fmean, stdev
 from tabserve.common.arrays import Floats
 from tabserve.families.base import Family
 from tabserve.families.outcomes import Outcomes
-from tabserve.store.manifest import Score
+from tabserve.store.manifest import Measurement
 
 _HOLDOUT_SLICES = 5
 
 
-def score_folds(family: Family, actual: Sequence[Outcomes], expected: Sequence[Floats]) -> dict[str, Score]:
+def measure_folds(family: Family, actual: Sequence[Outcomes], expected: Sequence[Floats]) -> dict[str, Measurement]:
     """The mean over folds, and their standard deviation; for one holdout, that of five slices of it."""
     folds = parts = list(map(family.measure, actual, expected))
     if len(folds) == 1:
@@ -23,5 +23,5 @@ def score_folds(family: Family, actual: Sequence[Outcomes], expected: Sequence[F
     for name in folds[0]:
         mean = fmean(fold[name] for fold in folds)
         spread = stdev(part[name] for part in parts)
-        scores[name] = Score(mean=mean, sd=spread)
+        scores[name] = Measurement(mean=mean, sd=spread)
     return scores

@@ -8,7 +8,8 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.figures import figure
-from tabserve.families.backtest import Backtest, SummaryTable
+from tabserve.common.summary_table import SummaryTable
+from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.fields.field import Field
@@ -16,6 +17,7 @@ from tabserve_training.data.dataset import Timeline
 from tabserve_training.data.periods import periods
 from tabserve_training.data.summaries import label, title
 from tabserve_training.evaluation.audit import large_cohorts
+from tabserve_training.evaluation.totals import Totals
 
 _RANGES = 8
 _MOST_LINES = 12
@@ -25,7 +27,7 @@ def actual_against_expected(
     family: Family, fields: Sequence[Field], values: Floats, backtest: Backtest
 ) -> list[SummaryTable]:
     """One for each of `fields`, whose inner values are `[rows, fields]`. None for a family without totals."""
-    totals = family.totals(backtest)
+    totals = Totals.of(family, backtest)
     if totals is None:
         return []
     summary_tables = []
@@ -50,7 +52,7 @@ def _largest(parts: dict[str, Indices]) -> dict[str, Indices]:
 def score_by_period(family: Family, timeline: Timeline, backtest: Backtest) -> SummaryTable:
     """`timeline` has one time for each of the judged rows."""
     overall = family.measure(backtest.outcomes, backtest.expected)
-    totals = family.totals(backtest)
+    totals = Totals.of(family, backtest)
     means = [] if totals is None else ["Actual", "Expected"]
     header = ["Period", "Rows", *(METRIC_NAMES[metric] for metric in overall), *means]
     about = f"By {timeline.field.column}. Each period is scored by a model that knew only earlier rows."

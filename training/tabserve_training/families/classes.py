@@ -16,6 +16,7 @@ from tabserve.families.backtest import Backtest
 from tabserve.families.classes import Classes, ProbabilityCalibration
 from tabserve_training.charts import plots
 from tabserve_training.charts.canvas import Chart
+from tabserve_training.data.target.wording import shown_outputs
 from tabserve_training.families.base import Baselines, Estimator, Evidence, Objective
 
 _PRIOR = 10.0
@@ -59,7 +60,7 @@ class ClassesObjective(Objective):
         return probabilities
 
     def charts(self, held_out: Backtest) -> list[Chart]:
-        shown = self.family.shown
+        shown = shown_outputs(self.family)
         roc = plots.roc(held_out.outcomes.y, held_out.expected, list(shown))
         calibration = plots.calibration(*self.family.claims(held_out.outcomes, held_out.expected))
         return [

@@ -8,7 +8,7 @@ from typing import Any
 
 from tabserve.common.arrays import Floats, Tensors
 from tabserve.common.errors import TabserveError
-from tabserve.families.backtest import SummaryTable
+from tabserve.common.summary_table import SummaryTable
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.families.base import Objective
 from tabserve_training.samples.sample import Sample

@@ -13,6 +13,7 @@ from tabserve.model.model import Model
 from tabserve_training.charts import plots
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.summaries import is_categorical
+from tabserve_training.data.target.wording import quantity, shown_outputs
 from tabserve_training.report.influence import Influence, Response
 
 _MAIN_FIELDS = 9
@@ -39,20 +40,20 @@ def drivers(dataset: Dataset, model: Model, sample: Indices) -> Drivers:
     limits = _limits(responses)
     return Drivers(
         subject=_subject(family),
-        curves=list(family.shown.values()),
+        curves=list(shown_outputs(family).values()),
         importance=[(dataset.inputs[position], change) for position, change in importance.items()],
-        responses=[(response, _image(response, limits, family.quantity)) for response in responses],
+        responses=[(response, _image(response, limits, quantity(family))) for response in responses],
         limits=limits,
     )
 
 
 def _subject(family: Family) -> str:
-    first, *others = family.shown.values()
-    if 1 < len(family.shown) < len(family.target.classes):
-        return f"{family.quantity} of each of the first {len(family.shown)} classes"
+    first, *others = shown_outputs(family).values()
+    if 1 < len(shown_outputs(family)) < len(family.target.classes):
+        return f"{quantity(family)} of each of the first {len(shown_outputs(family))} classes"
     if others:
-        return f"{family.quantity} of each class"
-    return first if first == family.quantity else f"{family.quantity} of “{first}”"
+        return f"{quantity(family)} of each class"
+    return first if first == quantity(family) else f"{quantity(family)} of “{first}”"
 
 
 def _limits(responses: list[Response]) -> tuple[float, float]:

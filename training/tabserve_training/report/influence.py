@@ -13,6 +13,7 @@ from tabserve.fields.rows import Rows
 from tabserve.model.dates import Distances
 from tabserve.model.model import Model
 from tabserve_training.data.summaries import is_categorical
+from tabserve_training.data.target.wording import shown_outputs
 from tabserve_training.evaluation.audit import large_cohorts
 
 _IMPORTANCE_CELLS = 24_000
@@ -43,7 +44,7 @@ class Influence:
         self._values = self._distances.measure(values)
         self._weight = weight
         self._answers = self._answer(self._values)
-        self._shown = list(model.family.shown)
+        self._shown = list(shown_outputs(model.family))
 
     def importance(self) -> dict[int, float]:
         """By the field's position, largest first: the mean change in the answer when it is shuffled."""

@@ -5,15 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from tabserve.common.arrays import Indices
-from tabserve.families.backtest import Cohorts, SummaryTable
+from tabserve.common.summary_table import SummaryTable
 from tabserve.model.model import Model
-from tabserve.store.manifest import Manifest, Score
+from tabserve.store.manifest import Manifest, Measurement
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.summaries import MISSING, Summary, summarise, title
-from tabserve_training.evaluation.audit import audit, large_cohorts
+from tabserve_training.evaluation.accuracy import accuracy_tables
+from tabserve_training.evaluation.audit import Cohorts, audit, large_cohorts
 from tabserve_training.evaluation.evaluate import HeldOut
-from tabserve_training.evaluation.scores import score_folds
+from tabserve_training.evaluation.scores import measure_folds
 from tabserve_training.families import objective_of
 from tabserve_training.fitting.fit import Fitted
 from tabserve_training.report.drivers import drivers
@@ -44,7 +45,7 @@ def prepare_report(
         "objective": objective,
         "evaluation": manifest.evaluation,
         "charts": objective.charts(held_out.backtest),
-        "summary_tables": family.summary_tables(held_out.backtest, cohorts),
+        "summary_tables": accuracy_tables(family, held_out.backtest, cohorts),
         "findings": findings,
         "training_scores": _training_scores(dataset, final.model, folds),
         "learners": final.summaries(),
@@ -56,14 +57,14 @@ def prepare_report(
     return lambda version: template.render(contents, version=version)
 
 
-def _training_scores(dataset: Dataset, final: Model, folds: Folds) -> dict[str, Score]:
+def _training_scores(dataset: Dataset, final: Model, folds: Folds) -> dict[str, Measurement]:
     """The rows and the arithmetic of the held-out scores, but from a model that has learned from those rows."""
     actual = [dataset.outcomes.take(rows) for rows in folds.test]
     expected = []
     for rows in folds.test:
         answers = final.score(dataset.request(rows))
         expected.append(dataset.family.expected(answers.columns))
-    return score_folds(dataset.family, actual, expected)
+    return measure_folds(dataset.family, actual, expected)
 
 
 def _summaries(dataset: Dataset) -> list[Summary]:

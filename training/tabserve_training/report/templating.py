@@ -9,10 +9,11 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from tabserve.common.figures import figure
-from tabserve.families.backtest import BIN_ROWS
+from tabserve.common.summary_table import BIN_ROWS
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve_training.charts.canvas import COLOURS, Chart
 from tabserve_training.data.summaries import SMALL_COUNT, title
+from tabserve_training.data.target.wording import promise, quantity
 
 _MOST_COLUMNS = 8
 
@@ -51,6 +52,8 @@ TEMPLATES.filters |= {
 TEMPLATES.tests["chart"] = lambda part: isinstance(part, Chart)
 TEMPLATES.globals |= {
     "title_of": title,
+    "promise": promise,
+    "quantity": quantity,
     "column_blocks": _column_blocks,
     "axis_top": _axis_top,
     "metric_names": METRIC_NAMES,

@@ -15,6 +15,7 @@ from tabserve_training.data.fields import beyond_limits, check_size
 from tabserve_training.data.kinds import stray_error
 from tabserve_training.data.target.classes import MIN_CLASS_ROWS, is_numeric, named_class, rarest, read_classes
 from tabserve_training.data.target.exposure import counts_past_one, grows_with, infer_family, is_mostly_zero
+from tabserve_training.data.target.wording import possible_outcomes
 from tabserve_training.spec.spec import AUTO, SpecError, TargetSpec
 
 MIN_ROWS = 20
@@ -103,7 +104,8 @@ def _read_amounts(spec: TargetSpec, column: Column) -> Reading:
     assert isinstance(family, Amounts)
     if len(impossible := np.flatnonzero(family.impossible(values))):
         raise TableError(
-            f"The family {target.family} is for {family.holds}, but '{column.name}' holds {column.cite(impossible)}. "
+            f"The family {target.family} is for {possible_outcomes(family)}, "
+            f"but '{column.name}' holds {column.cite(impossible)}. "
             "Correct those cells, or choose another --family."
         )
     notes = [] if spec.exposure else beyond_limits(column, values, spec.min, spec.max)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from matplotlib.axes import Axes
 
 from tabserve.common.arrays import Tensors
-from tabserve.families.backtest import SummaryTable
+from tabserve.common.summary_table import SummaryTable
 from tabserve.learners.network import Architecture
 from tabserve_training.charts.canvas import GUIDE, Chart, drawing
 from tabserve_training.learners.base import LearnerSummary, Trained

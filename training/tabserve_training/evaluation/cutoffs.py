@@ -8,11 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Mask
+from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.families import metrics
-from tabserve.families.backtest import Cell, Cohorts, SummaryTable
+from tabserve.families.backtest import Backtest
+from tabserve.families.base import Family
+from tabserve.families.binary import POSITIVE, Binary
+from tabserve.families.target import Target
+from tabserve_training.evaluation.audit import Cohorts
 
 _SHARES_FLAGGED = (0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5)
 _CANDIDATES = 200
+_FEW = 1 / 3
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,11 @@ class Cutoffs:
     is_positive: Mask
     weight: Floats
     flags_positive: bool
+
+    @classmethod
+    def of(cls, backtest: Backtest, flags_positive: bool) -> Cutoffs:
+        outcomes = backtest.outcomes
+        return cls(backtest.expected[:, POSITIVE], outcomes.y == POSITIVE, outcomes.weight, flags_positive)
 
     def flagged(self, threshold: float) -> Mask:
         flagged: Mask = (self.probability >= threshold) == self.flags_positive
@@ -78,3 +89,38 @@ class Cutoffs:
         passed = [metrics.mean(~flagged[rows], self.weight[rows]) for rows in cohorts.values()]
         best = max(passed, default=0.0)
         return [f"{share / best:.2f}" if best else "" for share in passed]
+
+
+def thresholds_table(family: Binary, backtest: Backtest, cohorts: Cohorts) -> SummaryTable:
+    target = family.target
+    positive = target.labels[POSITIVE]
+    adverse = target.adverse or positive
+    about = (
+        f"The threshold is on the probability of “{positive}”, and a row is flagged when its answer is "
+        f"“{adverse}”. Each threshold is the cheapest where a miss costs as many false flags as its cost ratio."
+    )
+    if cohorts:
+        about += " A protected group's figure is its share not flagged, over that of the most favoured group."
+    return Cutoffs.of(backtest, adverse == positive).summary_table(target.threshold, about, cohorts)
+
+
+def with_best_cutoff(family: Family, backtest: Backtest) -> tuple[Target, str | None]:
+    """The target with any cut-off chosen to suit these rows, and the grounds for it if that is a change."""
+    target = family.target
+    if not isinstance(family, Binary):
+        return target, None
+    positive_is_rarer = metrics.mean(backtest.outcomes.y, backtest.outcomes.weight) <= 0.5
+    cutoffs = Cutoffs.of(backtest, positive_is_rarer)
+    _, recall = cutoffs.precision_and_recall(target.threshold)
+    if recall >= _FEW:
+        return target, None
+    best = cutoffs.best_f1_threshold()
+    _, better_recall = cutoffs.precision_and_recall(best)
+    if better_recall <= recall:
+        return target, None
+    rarer = target.labels[positive_is_rarer]
+    note = (
+        f"A threshold of {target.threshold:g} catches {recall:.0%} of the held-out rows that are '{rarer}'. "
+        f"{best:g} has the best F1, and catches {better_recall:.0%}."
+    )
+    return target.model_copy(update={"threshold": best}), note

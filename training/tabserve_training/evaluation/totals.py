@@ -9,7 +9,12 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.figures import figure
-from tabserve.families.backtest import BIN_ROWS, Cell, SummaryTable, Z
+from tabserve.common.summary_table import BIN_ROWS, Cell, SummaryTable
+from tabserve.families.amounts import Amounts
+from tabserve.families.backtest import Backtest
+from tabserve.families.base import Family
+from tabserve.families.binary import POSITIVE, Binary
+from tabserve_training.evaluation.limits import Z
 
 _DECILES = 10
 
@@ -23,6 +28,19 @@ class Totals:
     units: Floats
     has_exposure: bool
     """Whether `units` are exposure. Otherwise each row is one."""
+
+    @classmethod
+    def of(cls, family: Family, backtest: Backtest) -> Totals | None:
+        """None where answers are not of a kind that adds up."""
+        outcomes = backtest.outcomes
+        if isinstance(family, Amounts):
+            expected = backtest.expected
+        elif isinstance(family, Binary):
+            expected = backtest.expected[:, POSITIVE]
+        else:
+            return None
+        weight = outcomes.weight
+        return cls(weight * outcomes.y, weight * expected, outcomes.rate_weight, family.target.exposure is not None)
 
     def compared(self, title: str, about: str, heading: str, parts: Mapping[str, Indices]) -> SummaryTable:
         """One line for each of `parts`."""

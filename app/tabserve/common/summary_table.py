@@ -1,0 +1,29 @@
+"""A table of figures, ready for a page or the terminal."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+BIN_ROWS = 10
+"""No figure or point of a chart stands for fewer rows."""
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    limits: str = ""
+    """The figure's 95% confidence limits."""
+    marked: bool = False
+
+
+@dataclass(frozen=True)
+class SummaryTable:
+    """A table ready to show. The first cell of a row names it."""
+
+    title: str
+    about: str
+    header: list[str]
+    rows: list[list[Cell]] = field(default_factory=list)
+
+    def add(self, *cells: Cell | str) -> None:
+        self.rows.append([Cell(cell) if isinstance(cell, str) else cell for cell in cells])

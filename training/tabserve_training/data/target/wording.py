@@ -1,0 +1,59 @@
+"""A target in words, for the terminal and the pages."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tabserve.common.errors import listing
+from tabserve.families.amounts import LEVEL, Amounts
+from tabserve.families.base import Family
+from tabserve.families.binary import POSITIVE, Binary
+
+_SHOWN_CLASSES = 6
+
+
+def describe(family: Family) -> str:
+    """What kind of target this is, in a few words."""
+    target = family.target
+    if isinstance(family, Amounts):
+        proportional = f", in proportion to '{target.exposure}'" if target.exposure else ""
+        return f"{family.task}, {target.family}{proportional}"
+    kind = f"{family.task}: {listing(target.labels)}"
+    if isinstance(family, Binary):
+        return f"{kind}, where '{target.labels[POSITIVE]}' is the positive class and '{target.adverse}' the adverse"
+    return kind
+
+
+def promise(family: Family) -> str:
+    """What an answer holds, as a sentence."""
+    target = family.target
+    if isinstance(family, Amounts):
+        unit = f" in {target.unit}" if target.unit else ""
+        proportional = f", in proportion to {target.exposure}" if target.exposure else ""
+        return f"It predicts {target.column}{unit}{proportional}, with a {LEVEL:.0%} interval."
+    classes = f"It predicts {target.column} ({listing(target.labels)}), with a probability for each class."
+    if isinstance(family, Binary):
+        positive = target.labels[POSITIVE]
+        return f"{classes} The answer is “{positive}” when its probability is at least {target.threshold:g}."
+    return classes
+
+
+def possible_outcomes(family: Amounts) -> str:
+    """For a family that refuses some numbers."""
+    refuses_zero = family.impossible(np.zeros(1)).any()
+    return "numbers above zero" if refuses_zero else "numbers that are not negative"
+
+
+def quantity(family: Family) -> str:
+    """What `Family.expected` is called."""
+    return "prediction" if isinstance(family, Amounts) else "probability"
+
+
+def shown_outputs(family: Family) -> dict[int, str]:
+    """The columns of `Family.expected` that tables and charts show, with their names."""
+    labels = family.target.labels
+    if isinstance(family, Amounts):
+        return {0: quantity(family)}
+    if isinstance(family, Binary):
+        return {POSITIVE: labels[POSITIVE]}
+    return dict(enumerate(labels[:_SHOWN_CLASSES]))

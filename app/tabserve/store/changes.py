@@ -9,6 +9,8 @@ from tabserve.families.target import Target
 from tabserve.fields.field import Field
 from tabserve.store.manifest import Manifest
 
+_PROMISED = {"type", "optional", "min", "max", "open", "percent", "duration", "monotone"}
+
 
 @dataclass(frozen=True)
 class Change:
@@ -39,7 +41,8 @@ def _contract(field: Field | None) -> tuple[Any, ...]:
         return ()
     if field.role != "input":
         return (field.role,)
-    return field.optional, field.accepts, field.monotone
+    levels = set() if field.open else set(field.categories)
+    return field.model_dump(include=_PROMISED), levels
 
 
 def _meaning(target: Target) -> dict[str, Any]:

@@ -1,0 +1,46 @@
+"""A formula that has been checked against fields."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from tabserve.common.arrays import Floats
+from tabserve.fields.field import Field
+from tabserve.formulas.checking import Checker
+from tabserve.formulas.running import computing
+from tabserve.formulas.source import Source
+from tabserve.formulas.tree import Node, names_in
+
+
+class Formula:
+    def __init__(self, text: str, tree: Node) -> None:
+        self.text = text
+        self.tree = tree
+        self.type = tree.type
+        self.levels = tree.levels
+        """What a category's inner values stand for."""
+        self.names = tuple(dict.fromkeys(names_in(tree)))
+        """The fields that it reads, in the order that they appear."""
+        self._compute = computing(tree)
+
+    @classmethod
+    def parse(cls, text: str, fields: Sequence[Field], barred: Mapping[str, str] | None = None) -> Formula:
+        """Raises `FormulaError`. It may read no protected field, nor a name in `barred`: `{"bad": "the target"}`."""
+        source = Source(text)
+        return cls(text, Checker(source, fields, barred or {}).check(source.parse()))
+
+    def __call__(self, columns: Mapping[str, Floats], rows: int) -> Floats:
+        """From a column of inner values `[rows]` for each of `names`, its own. They may be infinite."""
+        values = {name: np.asarray(columns[name], dtype=np.float64) for name in self.names}
+        if rows == 1:
+            values = {name: column[0] for name, column in values.items()}
+        result = np.empty(rows)
+        with np.errstate(all="ignore"):
+            result[:] = self._compute(values)
+        return result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.text, self.tree)

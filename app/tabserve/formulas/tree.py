@@ -1,0 +1,62 @@
+"""A checked formula, as a tree that can be run or translated."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from tabserve.fields.field import Level
+
+Type = Literal["number", "flag", "date", "category"]
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    value: float
+    """An inner value: a flag is 0 or 1, a date its days since 1970, and a category its position in `levels`."""
+    type: Type
+    levels: tuple[Level, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Name:
+    """A field's value. The levels of an open category end with the pooled one."""
+
+    name: str
+    type: Type
+    levels: tuple[Level, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """An operator or a function. Among numbers, a flag counts as 0 or 1.
+
+    | `operator`                       | `operands`                                                      |
+    |----------------------------------|-----------------------------------------------------------------|
+    | `+ - * / // % **`                | Two. A date less a date is days, and a date takes days          |
+    | `negate abs log exp sqrt`        | One                                                             |
+    | `min max`                        | Two or more                                                     |
+    | `round`                          | A number, and a `Constant` count of decimals                    |
+    | `< <= > >= == !=`                | Two numbers or two dates                                        |
+    | `in`                             | A value, then `Constant`s of its type. Only this reads a level  |
+    | `and or`                         | Two or more flags, in SQL's logic of three values               |
+    | `not`, `missing`                 | One                                                             |
+    | `if`                             | The condition, the value if it holds, and the value if it fails |
+    """
+
+    operator: str
+    operands: tuple[Node, ...]
+    type: Type
+    levels: tuple[Level, ...] = ()
+
+
+Node = Constant | Name | Operation
+
+
+def names_in(node: Node) -> Iterator[str]:
+    if isinstance(node, Name):
+        yield node.name
+    elif isinstance(node, Operation):
+        for operand in node.operands:
+            yield from names_in(operand)

@@ -9,7 +9,7 @@ COPY models models
 RUN python -m venv /opt/venv && /opt/venv/bin/pip install --no-cache-dir -c constraints.txt . && mkdir /opt/empty
 
 FROM build AS build-train
-RUN /opt/venv/bin/pip install --no-cache-dir -c constraints.txt ".[train]"
+RUN /opt/venv/bin/pip install --no-cache-dir -c constraints.txt ".[train,formats]"
 
 FROM python:3.11-slim-bookworm AS train
 COPY --from=build-train /opt/venv /opt/venv

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run install test test-slow lint constraints
+.PHONY: run install test test-slow test-compose lint constraints
 
 run: .venv/has-base
 	$(BIN)/tabserve serve
@@ -13,6 +13,9 @@ test: .venv/has-test
 
 test-slow: .venv/has-test
 	$(BIN)/pytest -n 2 -m slow
+
+test-compose: .venv/has-test
+	PYTHON=$(BIN)/python scripts/with-containers.sh $(BIN)/pytest tests/deploy/check_compose.py
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .
@@ -29,8 +32,8 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 extras_train := [train]
-extras_test := [train,spark,test]
-extras_lint := [train,spark,lint]
+extras_test := [train,formats,spark,test]
+extras_lint := [train,formats,spark,lint]
 extras_bench := [train,spark,bench]
 
 .venv/has-%: pyproject.toml constraints.txt | $(BIN)/python

@@ -1,5 +1,4 @@
 import json
-import shutil
 import subprocess
 
 import kubernetes_validate
@@ -7,6 +6,7 @@ import pytest
 import yaml
 
 from tabserve.api.settings import Settings
+from tests.deploy.compose import compose_command
 from tests.helpers import ROOT, program
 
 MANIFESTS = [
@@ -52,13 +52,8 @@ def test_the_dockerfile_passes_hadolint():
 
 
 def test_compose_serves_on_loopback_with_a_read_only_root():
-    plugin = (
-        shutil.which("docker") and not subprocess.run(["docker", "compose", "version"], capture_output=True).returncode
-    )
-    compose = ["docker", "compose"] if plugin else [program("docker-compose")]
-    services = json.loads(
-        subprocess.check_output([*compose, "--profile", "train", "config", "--format", "json"], cwd=ROOT)
-    )["services"]
+    command = [*compose_command(), "--profile", "train", "config", "--format", "json"]
+    services = json.loads(subprocess.check_output(command, cwd=ROOT))["services"]
     assert [port["host_ip"] for port in services["serve"]["ports"]] == ["127.0.0.1"]
     assert services["serve"]["read_only"]
     assert services["serve"]["environment"]["TABSERVE_ALLOWED_HOSTS"] == "localhost,serve"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from tabserve.cli.options import (
+    Adverse,
     Category,
     Date,
     DecimalMark,
@@ -26,6 +27,7 @@ from tabserve.cli.options import (
     TargetColumn,
     TaskChoice,
     Time,
+    Use,
     Weight,
 )
 from tabserve.cli.output import say, show_table
@@ -43,12 +45,14 @@ def inspect(
     task: TaskChoice = None,
     ignore: Ignore = None,
     protect: Protect = None,
+    use: Use = None,
     category: Category = None,
     number: Number = None,
     date: Date = None,
     missing: Missing = None,
     family: Family = None,
     exposure: Exposure = None,
+    adverse: Adverse = None,
     weight: Weight = None,
     group: Group = None,
     time: Time = None,
@@ -73,12 +77,14 @@ def inspect(
         task=task,
         ignore=ignore or (),
         protect=protect or (),
+        use=use or (),
         category=category or (),
         number=number or (),
         date=date or (),
         missing=missing or (),
         family=family,
         exposure=exposure,
+        adverse=adverse,
         weight=weight,
         group=group,
         time=time,

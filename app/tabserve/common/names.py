@@ -6,6 +6,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 LONGEST_TEXT = 1000
 """Texts are compared by this many characters: normalising can make one many times longer."""
@@ -38,6 +39,12 @@ def snake_case(column: str) -> str:
     spaced = _WORD_BOUNDARY.sub(" ", unicodedata.normalize("NFKC", column[:LONGEST_TEXT])).lower()
     words = "".join(map(_letter_or_space, spaced)).split()
     return "_".join(words)
+
+
+def name_words(name: str) -> set[str]:
+    """The words without their digits, and each two neighbours joined: `charged_off1` has `chargedoff` too."""
+    words = re.findall(r"[^_\d]+", snake_case(name))
+    return {*words, *map("".join, pairwise(words))}
 
 
 def _letter_or_space(character: str) -> str:

@@ -51,6 +51,8 @@ class Field(Frozen):
     range: tuple[float, float] | None = None
     categories: tuple[Level, ...] = ()
     open: bool = False
+    ordered: bool = False
+    """Whether the categories are listed from low to high."""
     missing: tuple[int | float | str, ...] = ()
     """Values that mean a gap."""
     percent: PercentScale | None = None
@@ -69,6 +71,8 @@ class Field(Frozen):
     measured_from: str | None = None
     """The event date, for a date that counts as its distance from that."""
     monotone: Direction | None = None
+    flat: bool = False
+    """Whether every value gives the same answer. A number's gap may still give another."""
     reason: str | None = None
     """The field's wording in an adverse reason."""
     example: bool | int | float | str | None = None

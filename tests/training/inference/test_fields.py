@@ -37,14 +37,14 @@ def test_fields_are_inferred_from_whole_columns(infer, tmp_path):
     fields = {field.column: field for field in project.dataset.fields}
     assert {column: field.type for column, field in fields.items() if field.role == "input"} == {
         **dict.fromkeys(["面积", "Age", SCRIPT], "number"),
-        **dict.fromkeys(["Plan", "Code", "City", "Sex"], "category"),
+        **dict.fromkeys(["Plan", "Code", "City"], "category"),
         "가입일": "date",
         "Member": "flag",
     }
     assert [column for column, field in fields.items() if field.optional] == ["Age"]
     assert [column for column, field in fields.items() if field.open] == ["City"]
     assert (fields["Age"].range, fields["Age"].min, fields["Age"].max) == ((20, 69), 0, 118)
-    assert any("--protect Age --protect Sex" in note for note in project.notes)
+    assert any("--protect Age" in note for note in project.notes)
     assert [path.name for path in (tmp_path / "models" / "t").iterdir()] == ["model.toml"]
     written = tomllib.loads((tmp_path / "models" / "t" / "model.toml").read_text("utf-8"))
     assert written["fields"]["age"] == {"column": "Age", "type": "number", "optional": True, "min": 0, "max": 118}

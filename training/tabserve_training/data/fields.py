@@ -100,7 +100,7 @@ def _declared(name: str, spec: FieldSpec) -> Field:
     if spec.type == "category":
         keys.update(categories=tuple(spec.levels), open=bool(spec.open) or not spec.levels)
     if spec.role == "input":
-        keys.update(monotone=spec.monotone)
+        keys.update(monotone=spec.monotone, flat=spec.flat, ordered=spec.ordered)
     return Field(**keys)
 
 

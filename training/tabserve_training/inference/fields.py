@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -29,11 +28,10 @@ from tabserve_training.spec.spec import Spec, SpecError
 
 Keys = dict[str, Any]
 
-_SENSITIVE = re.compile(
-    r"(^|_)(sex|gender|race|ethnicity|ethnic|religion|age|marital|married|disability|nationality|citizenship"
-    r"|birth|birthdate|dob|pregnant)(_|$)|性别|性別|年龄|民族|성별|나이|연령"
+_KEYS_OF_A_TYPE = (
+    *("min", "max", "percent", "zone", "first_year"),
+    *("categories", "labels", "open", "ordered", "monotone", "flat", "example"),
 )
-_KEYS_OF_A_TYPE = ("min", "max", "percent", "zone", "first_year", "categories", "labels", "open", "example")
 
 
 def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, FieldSpec], list[str]]:
@@ -113,18 +111,6 @@ def infer_group(table: RawTable, fields: dict[str, FieldSpec]) -> str | None:
         if repeats and sizes.max() < table.rows / 5:
             return column.name
     return None
-
-
-def suggest_protection(fields: dict[str, FieldSpec]) -> list[str]:
-    flags = []
-    for name, field in fields.items():
-        if field.role == "input" and _SENSITIVE.search(name):
-            column = field.column or name
-            flags.append(f"--protect {column}" if re.fullmatch(r"\w+", column) else f"--protect '{column}'")
-    if not flags:
-        return []
-    options = " ".join(flags)
-    return [f"If these describe people, consider {options}: a protected column is audited but never used to predict."]
 
 
 class _Draft:

@@ -11,8 +11,9 @@ from tabserve_training.data.building import build_dataset, describe_dataset
 from tabserve_training.data.columns import load_table
 from tabserve_training.data.fields import read_field
 from tabserve_training.data.summaries import Summary, summarise
-from tabserve_training.inference.fields import infer_fields, suggest_protection
+from tabserve_training.inference.fields import infer_fields
 from tabserve_training.inference.leaks import leak_notes
+from tabserve_training.inference.protection import suggest_protection, with_default_protection
 from tabserve_training.project.drafting import draft_spec
 from tabserve_training.spec.overrides import Overrides
 
@@ -26,6 +27,7 @@ class Inspection:
 
 def inspect_table(file: Path, options: ReadOptions, overrides: Overrides) -> Inspection:
     table = load_table(Source.from_path(file), options, overrides.columns)
+    overrides, protected = with_default_protection(table, overrides)
     spec = None
     if overrides.target:
         spec, notes = draft_spec(table, overrides)
@@ -43,4 +45,4 @@ def inspect_table(file: Path, options: ReadOptions, overrides: Overrides) -> Ins
         dataset = build_dataset(spec, table)
         summaries.insert(0, summarise(dataset.family.field, dataset.y))
         notes += [*describe_dataset(dataset), *leak_notes(dataset)]
-    return Inspection(table.rows, summaries, [*table.notes, *notes, *suggest_protection(fields)])
+    return Inspection(table.rows, summaries, [*table.notes, *notes, *protected, *suggest_protection(fields)])

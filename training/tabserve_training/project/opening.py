@@ -11,9 +11,10 @@ from tabserve.tables.options import ReadOptions
 from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
 from tabserve_training.data.columns import load_table
-from tabserve_training.inference.fields import suggest_protection
+from tabserve_training.inference.protection import suggest_protection, with_default_protection
 from tabserve_training.project.drafting import draft_spec, new_categories
 from tabserve_training.project.project import Project, make_project
+from tabserve_training.project.safeguards import with_safeguards
 from tabserve_training.project.sources import is_own_table, own_table, spec_path, table_location
 from tabserve_training.project.writing import amended_spec, new_spec, save_spec, with_field_changes, with_read_options
 from tabserve_training.spec.overrides import Overrides
@@ -87,9 +88,11 @@ def open_file(store: Store, name: str, file: Path | Source, options: ReadOptions
         return open_named(store, name, file, options, overrides)
     table = load_table(_as_source(file), options, overrides.columns)
     place = table_location(file, store, name) if isinstance(file, Path) else None
-    spec, notes = draft_spec(table, overrides, TableSpec(path=place, **options.model_dump()))
+    overrides, protected = with_default_protection(table, overrides)
+    spec, drafted = draft_spec(table, overrides, TableSpec(path=place, **options.model_dump()))
+    spec, safeguarded = with_safeguards(spec, table, overrides)
     text = new_spec(spec)
-    notes += suggest_protection(spec.fields)
+    notes = [*drafted, *safeguarded, *protected, *suggest_protection(spec.fields)]
     notes.append(f"The spec is in {path}: edit it, then run 'tabserve train {name}'.")
     project = make_project(name, parse_spec(text, path), table, True, notes)
     save_spec(path, text)

@@ -14,10 +14,11 @@ from tabserve.common.figures import plain
 from tabserve.common.frozen import Frozen
 from tabserve.tables.options import ReadOptions
 from tabserve_training.data.columns import RawTable
+from tabserve_training.inference.constraints import stated_constraints
 from tabserve_training.inference.fields import field_changes
 from tabserve_training.project.drafting import Keys, table_changes, target_changes
 from tabserve_training.spec.overrides import Overrides
-from tabserve_training.spec.reading import read_spec_text
+from tabserve_training.spec.reading import parse_spec, read_spec_text
 from tabserve_training.spec.spec import AUTO, Spec, SpecError
 
 _PREAMBLE = """\
@@ -48,7 +49,8 @@ def amended_spec(text: str, spec: Spec, table: RawTable, overrides: Overrides, p
     weight = overrides.weight and spec.field_named(overrides.weight)
     if weight and weight != (overrides.exposure and spec.field_named(overrides.exposure)):
         _change(document["fields"][weight], {"role": "ignored"})
-    return with_field_changes(tomlkit.dumps(document), field_changes(spec, table, overrides))
+    text = with_field_changes(tomlkit.dumps(document), field_changes(spec, table, overrides))
+    return with_field_changes(text, stated_constraints(parse_spec(text, path), table, overrides))
 
 
 def with_field_changes(text: str, changes: dict[str, Keys]) -> str:

@@ -54,17 +54,23 @@ class FieldSpec(Described):
     optional: bool | None = None
     categories: tuple[Code, ...] | None = None
     open: bool | None = None
+    ordered: bool = False
     percent: PercentScale | None = None
     zone: str | None = None
     first_year: int | None = Field(None, ge=1000, le=9900)
     monotone: Direction | None = None
+    flat: bool = False
     reason: str | None = None
     example: bool | int | float | str | date | None = None
 
     @model_validator(mode="after")
     def _fits_type(self) -> Self:
-        if self.monotone and self.type in ("category", "date"):
-            raise ValueError(f"a {self.type} cannot be monotone: only a number, an integer or a flag can")
+        if self.monotone and (self.type == "date" or (self.type == "category" and not self.ordered)):
+            raise ValueError(f"a {self.type} cannot be monotone: only a number, a flag or an ordered category can")
+        if self.flat and (self.monotone or self.type == "date"):
+            raise ValueError("flat is not for a date, or for a field that is monotone")
+        if self.ordered and (self.type != "category" or not self.levels or self.open):
+            raise ValueError('ordered needs type = "category" and its categories, and rules out open')
         if self.type != "category" and self.role != "ignored" and (self.labels or self.categories or self.open):
             raise ValueError('labels, categories and open need type = "category"')
         if self.percent and self.type not in ("number", "integer"):

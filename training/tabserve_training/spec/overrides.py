@@ -14,6 +14,12 @@ class Overrides:
     task: Task | None = None
     ignore: Sequence[str] = ()
     protect: Sequence[str] = ()
+    use: Sequence[str] = ()
+    """Columns that would otherwise be protected."""
+    increasing: Sequence[str] = ()
+    decreasing: Sequence[str] = ()
+    free: Sequence[str] = ()
+    require: Sequence[str] = ()
     category: Sequence[str] = ()
     number: Sequence[str] = ()
     date: Sequence[str] = ()
@@ -21,6 +27,7 @@ class Overrides:
     """Values that mean a gap: VALUE in any column, or COLUMN=VALUE."""
     family: str | None = None
     exposure: str | None = None
+    adverse: str | None = None
     threshold: float | None = None
     weight: str | None = None
     group: str | None = None

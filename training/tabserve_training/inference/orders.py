@@ -1,0 +1,59 @@
+"""The order that the names of a category's levels spell out, such as grades or bands."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from tabserve.common.names import fold
+
+_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+_GRADE = re.compile(r"([a-h])\d?")
+_BELOW = re.compile(r"^(<|≤|under|below|less than|up to)")
+_ABOVE = re.compile(r"^(>|≥|over|above|more than)|\+|or more|and over")
+_BAND_WORDS = re.compile(rf"{_BELOW.pattern}|{_ABOVE.pattern}|\bto\b|s\b|[\W\d]")
+_SCALES = [
+    ("none", "very low", "low", "medium", "moderate", "high", "very high"),
+    ("very poor", "poor", "fair", "average", "good", "very good", "excellent"),
+    ("small", "medium", "large"),
+    ("d", "c", "cc", "ccc", "b", "bb", "bbb", "a", "aa", "aaa"),
+]
+
+
+def spelt_order(levels: Sequence[str]) -> list[str] | None:
+    """The levels from low to high, or None unless every one has a place."""
+    names = [fold(level) for level in levels]
+    places = _grades(names) or _on_a_scale(names) or _bands(names)
+    if not places or len(set(places)) < len(places):
+        return None
+    return [level for _, level in sorted(zip(places, levels, strict=True))]
+
+
+def _grades(names: list[str]) -> list[tuple[float, ...]]:
+    """A to G, or A1 to G5."""
+    if not all(map(_GRADE.fullmatch, names)):
+        return []
+    return [tuple(map(ord, name)) for name in names]
+
+
+def _on_a_scale(names: list[str]) -> list[tuple[float, ...]]:
+    for scale in _SCALES:
+        if set(names) <= set(scale):
+            return [(scale.index(name),) for name in names]
+    return []
+
+
+def _bands(names: list[str]) -> list[tuple[float, ...]]:
+    """Numbers that all have the same words around them: `< 1 year`, `2 years` and `10+ years`, but not `6 months`."""
+    if len({_BAND_WORDS.sub("", name) for name in names}) > 1:
+        return []
+    places: list[tuple[float, ...]] = []
+    for name in names:
+        number = _NUMBER.search(name)
+        if number is None:
+            return []
+        value = float(number[0].replace(",", ""))
+        sign = -1 if name.startswith("-") else 1
+        side = bool(_ABOVE.search(name)) - bool(_BELOW.search(name))
+        places.append((sign * value, side))
+    return places

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
 from tabserve.families.target import Task
+from tabserve.fields.field import ExposureUnit
 from tabserve.tables.options import DateOrder, Decimal
 
 
@@ -43,6 +44,11 @@ Missing = Annotated[
 
 Family = Annotated[str | None, option("family", "Of a regression: gaussian, poisson, gamma or tweedie.")]
 Exposure = Annotated[str | None, option("exposure", "The column that the prediction is proportional to.")]
+Unit = Annotated[ExposureUnit | None, option("exposure-unit", "What the exposure counts; a rate is then for a year.")]
+Offset = Annotated[str | None, option("offset", "A column of fixed factors, such as a discount, on the prediction.")]
+Control = Annotated[list[str] | None, option("control", "A column to fit, but to hold at its latest value in answers.")]
+Cap = Annotated[float | None, option("cap", "Fit large losses up to this amount, and add the excess as a loading.")]
+Blank = Annotated[Literal["zero", "unknown"] | None, option("blank", "What a blank in the target means.")]
 Adverse = Annotated[str | None, option("adverse", "Of two classes, the bad outcome, such as a default or a decline.")]
 Threshold = Annotated[float | None, option("threshold", "The probability from which the positive class is the answer.")]
 Weight = Annotated[str | None, option("weight", "The column that weighs each row, in fitting and in every metric.")]

@@ -17,6 +17,11 @@ class Target(Frozen):
     """Of a Tweedie target."""
     exposure: str | None = None
     """The field that the prediction is proportional to."""
+    offset: str | None = None
+    """The input that multiplies the prediction, and that no learner sees."""
+    cap: float | None = None
+    """Large losses were fitted up to here."""
+    blank_is_zero: bool = False
     unit: str | None = None
     description: str | None = None
     min: float | None = None

@@ -85,7 +85,7 @@ class CellReader:
             if self.field.required:
                 raise self._refusal("missing", cell)
             if self.field.role == "exposure":
-                return 1.0, None
+                return self.field.per_year, None
             return math.nan, self._missing
         if self.field.type == "category":
             is_pooled = value == len(self.field.categories)

@@ -11,13 +11,15 @@ from tabserve.common.frozen import Frozen
 from tabserve.fields.times import DAY_SECONDS, EPOCH
 
 FieldType = Literal["number", "integer", "flag", "category", "date"]
-Role = Literal["input", "protected", "ignored"]
+Role = Literal["input", "control", "protected", "ignored"]
 Direction = Literal["increasing", "decreasing"]
 DatePart = Literal["trend", "season", "weekday", "hour"]
 PercentScale = Literal["points", "fraction"]
+ExposureUnit = Literal["days", "months", "years"]
 
 _FIRST_DAY, _LAST_DAY = ((moment - EPOCH).days for moment in (datetime.min, datetime.max))
 _THIRTY_PERCENT = {"points": 30, "fraction": 0.3}
+PER_YEAR: dict[ExposureUnit, float] = {"days": 365, "months": 12, "years": 1}
 OTHER = "(other)"
 
 
@@ -59,6 +61,8 @@ class Field(Frozen):
     """Whether 30% is 30 or 0.3."""
     duration: bool = False
     """Whether the number counts seconds, and may be written as 7:41:05."""
+    exposure_unit: ExposureUnit | None = None
+    """What an exposure counts, if that is time."""
     has_time: bool = False
     zone: str | None = None
     """Times in other zones are converted to this one. Without it, every clock is taken as it reads."""
@@ -85,6 +89,16 @@ class Field(Frozen):
     def is_read(self) -> bool:
         """Whether its value bears on an answer."""
         return self.role in ("input", "exposure")
+
+    @property
+    def is_offered(self) -> bool:
+        """Whether a request is asked for it. The others are accepted, and passed over."""
+        return self.role not in ("control", "ignored")
+
+    @property
+    def per_year(self) -> float:
+        """The exposure that a rate is for: a year's, or else one unit."""
+        return PER_YEAR[self.exposure_unit or "years"]
 
     @property
     def accepts(self) -> str:

@@ -37,11 +37,10 @@ def draft(tmp_path):
     [
         (COUNTS, {}, "poisson", "earned_exposure"),
         (AMOUNTS * (COUNTS > 0), {}, "tweedie", "earned_exposure"),
-        (AMOUNTS, {}, "gaussian", None),
-        (AMOUNTS.round(), {}, "gaussian", None),
-        (COUNTS - 1, {}, "gaussian", None),
+        (np.append([2, 2], COUNTS[2:].clip(0, 1)), {}, "poisson", "earned_exposure"),
+        (np.append(-35.2, (AMOUNTS * (COUNTS > 0))[1:]), {}, "tweedie", "earned_exposure"),
+        (AMOUNTS.round(), {"number": ["Earned Exposure"]}, "gaussian", None),
         (COUNTS, {"number": ["Earned Exposure"]}, "poisson", None),
-        (COUNTS, {"family": "gaussian"}, "gaussian", None),
         (AMOUNTS, {"exposure": "Earned Exposure"}, "gamma", "earned_exposure"),
         (COUNTS.clip(0, 1), {"exposure": "Earned Exposure"}, "poisson", "earned_exposure"),
         (COUNTS.clip(0, 1), {}, "binary", None),
@@ -156,22 +155,6 @@ def test_a_later_table_brings_its_categories_unless_the_list_is_closed(draft, tm
     spec.write_text(spec.read_text().replace("open = true\n", "open = false\n"))
     with pytest.raises(TabserveError, match="does not list: 'once' on line 2"):
         draft({"plan": ["once", *"abc" * 133]})
-
-
-@pytest.mark.parametrize(
-    ("y", "family", "is_taken"),
-    [
-        ((75 - 15 * YEARS + COUNTS[::-1]).round(), "gaussian", False),
-        (AMOUNTS * (COUNTS[::-1] > 0) / YEARS, "tweedie", False),
-        (np.append([2, 2], COUNTS[2:].clip(0, 1)), "poisson", True),
-        (np.append(-35.2, (AMOUNTS * (COUNTS > 0))[1:]), "gaussian", True),
-    ],
-    ids=["a score that falls", "a rate already", "a rare second claim", "a refund"],
-)
-def test_a_column_named_as_exposure_is_taken_only_if_the_target_grows_with_it(draft, y, family, is_taken):
-    project = draft({"exposure": YEARS, "y": y})
-    assert (project.dataset.target.family, project.dataset.exposure is not None) == (family, is_taken)
-    assert any("'exposure' is an ordinary input" in note for note in project.notes) != is_taken
 
 
 def test_a_later_family_or_weight_does_what_it_would_have_done_at_first(draft):

@@ -16,7 +16,8 @@ from tabserve_training.data.events import dated
 from tabserve_training.data.fields import beyond_limits, read_field, unread_field
 from tabserve_training.data.groups import groups_by_content, groups_by_id, merged
 from tabserve_training.data.kinds import classify
-from tabserve_training.data.target.exposure import as_exposure, read_amounts, read_weights
+from tabserve_training.data.target.costs import net_of_recoveries, recoveries_note, takes_recoveries, target_cells
+from tabserve_training.data.target.exposure import as_exposure, as_offset, read_amounts, read_weights
 from tabserve_training.data.target.reading import MIN_ROWS, read_target
 from tabserve_training.data.target.wording import describe
 from tabserve_training.spec.fields import FieldSpec
@@ -31,7 +32,7 @@ class _Builder:
     def __init__(self, spec: Spec, table: RawTable) -> None:
         self._spec = spec
         self._table = table
-        self._target_column = table.require("target column", spec.target.column).without(spec.target.missing)
+        self._target_column = target_cells(spec.target, table.require("target column", spec.target.column))
         self._target, self._y, self._notes = read_target(spec.target, self._target_column)
         self._columns = self._find_columns()
         self._weights = read_weights(table.require("weight column", spec.table.weight)) if spec.table.weight else None
@@ -49,20 +50,30 @@ class _Builder:
             fields[needed] = fields[needed].model_copy(update={"optional": False})
 
         matrix = np.column_stack([values[field.name] for field in inputs])
-        y = self._y[self._kept]
+        weight = None if self._weights is None else self._weights[self._kept]
+        y = self._outcomes(weight)
         exposure = self._spec.exposure
         return Dataset(
             fields=list(fields.values()),
-            target=self._target.model_copy(update={"exposure": exposure}),
+            target=self._target.model_copy(update={"exposure": exposure, "offset": self._spec.offset}),
             values=matrix,
             y=y,
             protected={name: column for name, column in values.items() if fields[name].role == "protected"},
             notes=self._notes,
             groups=self._groups(matrix, y),
             exposure=values[exposure] if exposure else None,
-            weight=None if self._weights is None else self._weights[self._kept],
+            weight=weight,
             timeline=timeline,
+            controls={name: column for name, column in values.items() if fields[name].role == "control"},
         )
+
+    def _outcomes(self, weight: Floats | None) -> Floats:
+        y = self._y[self._kept]
+        if y.min() >= 0 or not takes_recoveries(self._target):
+            return y
+        netted = net_of_recoveries(y, weight)
+        self._notes.append(recoveries_note(self._of_kept_rows(self._target_column), netted))
+        return netted
 
     def _find_columns(self) -> dict[str, Column]:
         """The column of each field, but for one that is ignored, or protected and absent."""
@@ -105,11 +116,13 @@ class _Builder:
                 fields[name] = unread_field(name, field_spec)
                 continue
             column = self._of_kept_rows(self._columns[name])
+            if name in (self._spec.exposure, self._spec.offset):
+                field_spec = field_spec.model_copy(update={"type": "number"})
+            field, values[name] = read_field(name, field_spec, column)
             if name == self._spec.exposure:
-                field, values[name] = read_field(name, field_spec.model_copy(update={"type": "number"}), column)
-                field = as_exposure(field, values[name])
-            else:
-                field, values[name] = read_field(name, field_spec, column)
+                field = as_exposure(field, values[name], self._spec.target.exposure_unit)
+            elif name == self._spec.offset:
+                field = as_offset(field, column, values[name])
             if field.role == "input":
                 self._notes += beyond_limits(column, values[name], field.min, field.max)
             fields[name] = field
@@ -158,6 +171,8 @@ def describe_dataset(dataset: Dataset) -> list[str]:
         order = dataset.timeline.field.column
         lines.append(f"'{order}' orders the rows, so the model is judged on later ones; --shuffle mixes them instead.")
     lines += filter(None, map(_describe_field, dataset.fields))
+    if dataset.target.offset:
+        lines.append(f"'{dataset.target.offset}' is the offset: it multiplies the answer, and is not fitted.")
     return lines + dataset.notes
 
 
@@ -168,7 +183,8 @@ def _describe_field(field: Field) -> str | None:
     if field.role == "protected":
         return f"Protected '{field.column}': never used to predict."
     if field.role == "exposure":
-        return f"'{field.column}' is the exposure: a request without it is answered for one unit."
+        counted, usual = (f", in {field.exposure_unit}", "a year") if field.exposure_unit else ("", "one unit")
+        return f"'{field.column}' is the exposure{counted}: the rate, and a request without it, are for {usual}."
     if field.measured_from:
         return f"'{field.column}' counts as its distance from '{field.measured_from}'."
     if field.open:

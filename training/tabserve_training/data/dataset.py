@@ -40,8 +40,11 @@ class Dataset:
     groups: Indices | None = None
     """Rows that share a number here are held out together."""
     exposure: Floats | None = None
+    """In the table's own unit, as a request gives it."""
     weight: Floats | None = None
     timeline: Timeline | None = None
+    controls: dict[str, Floats] = field(default_factory=dict)
+    """They stay out of `values`, since no request gives them."""
 
     @property
     def inputs(self) -> list[Field]:
@@ -57,7 +60,18 @@ class Dataset:
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        return Outcomes.of(self.y, self.exposure, self.weight)
+        """Their exposure is all that multiplies a learner's rate: the years, times the offset."""
+        return Outcomes.of(self.y, self._years() * self._offsets(), self.weight)
+
+    def _years(self) -> Floats:
+        if self.exposure is None:
+            return np.ones(self.rows)
+        (per_year,) = (field.per_year for field in self.fields if field.role == "exposure")
+        return self.exposure / per_year
+
+    def _offsets(self) -> Floats:
+        names = [field.name for field in self.inputs]
+        return self.values[:, names.index(self.target.offset)] if self.target.offset in names else np.ones(self.rows)
 
     def request(self, rows: Indices) -> Rows:
         """These rows, as a model is asked about them."""

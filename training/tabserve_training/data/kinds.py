@@ -17,8 +17,14 @@ from tabserve_training.data.columns import Column
 from tabserve_training.data.date_columns import holds_dates
 from tabserve_training.data.levels import MANY_LEVELS, MOST_LEVELS, RARE_ROWS, kept_levels
 
-_ENTITIES = "customer|user|order|client|account|loan|policy|claim|contract|invoice|case|member|sample|serial|row|record"
-_ID_NAME = re.compile(rf"(^|_)(id|uuid|guid)(_|$)|^ssn$|({_ENTITIES})_?(id|no|nr|num|number|key|ref)$|编号|번호|番号")
+_ENTITIES = (
+    "customer|user|order|client|account|loan|policy|(?<![a-z])pol|claim|contract|invoice|case|member|sample|serial"
+    "|row|record"
+)
+_ID_NAME = re.compile(
+    rf"(^|_)(id|uuid|guid)(_|$)|^ssn$|({_ENTITIES})_?(id|no|nr|num|number|key|ref)$|^i_?d(pol|{_ENTITIES})$"
+    "|编号|번호|番号"
+)
 # These also name quantities, such as a price index, so they mark an id only where no value repeats.
 _WEAK_ID_NAME = re.compile(
     rf"(^|_)(key|ref|idx|no|nr|num|number|code|phone|mobile|barcode)$|^(index|{_ENTITIES})$"

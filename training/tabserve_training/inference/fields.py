@@ -38,8 +38,9 @@ def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, Field
     """A spec for every column but the target, and what the user should know about the guesses."""
     target = table.require("target column", overrides.target) if overrides.target else None
     ignored, protected = _named(table, overrides.ignore), _named(table, overrides.protect)
-    if target and target.name in ignored | protected:
-        raise TableError(f"'{target.name}' is the target, so it cannot be ignored or protected.")
+    controls = _controls(table, overrides)
+    if target and target.name in ignored | protected | controls:
+        raise TableError(f"'{target.name}' is the target, so it cannot be ignored, protected or a control.")
     types = _stated_types(table, overrides)
     drafts = []
     for column in table.columns:
@@ -56,6 +57,8 @@ def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, Field
     for draft in drafts:
         name = _unused_name(draft.column, fields)
         fields[name] = draft.field(look_alikes, is_protected=draft.column.name in protected)
+        if draft.column.name in controls and fields[name].role == "input":
+            fields[name] = fields[name].model_copy(update={"role": "control", "min": None, "max": None})
     if not any(field.role == "input" for field in fields.values()):
         causes = "; ".join(map(_why_no_input, fields.values()))
         raise TableError(f"'{table.name}' has no column to predict from: {causes or 'it has only the target'}.")
@@ -66,7 +69,8 @@ def field_changes(spec: Spec, table: RawTable, overrides: Overrides) -> dict[str
     """The keys that the overrides change in each field of an existing spec. None removes a key."""
     ignored, protected = _named(table, overrides.ignore), _named(table, overrides.protect)
     types = _stated_types(table, overrides)
-    unlisted = protected | types.keys()
+    controls = _controls(table, overrides)
+    unlisted = protected | controls | types.keys()
     changes: dict[str, Keys] = {}
     for name, field in spec.fields.items():
         column = table.find(spec.column_of(name), name)
@@ -76,6 +80,8 @@ def field_changes(spec: Spec, table: RawTable, overrides: Overrides) -> dict[str
         keys = changes[name] = _retyped(field, types[column.name]) if column.name in types else {}
         if column.name in ignored | protected:
             keys["role"] = "protected" if column.name in protected else "ignored"
+        elif column.name in controls:
+            keys["role"] = "control"
         is_used = keys.get("role", field.role) != "ignored"
         if is_used and (marks := added_marks(field.missing, column, table, overrides)):
             keys.update(missing=[*field.missing, *marks], optional=None)
@@ -231,6 +237,13 @@ def _as_mark(value: str) -> Mark:
 
 def _named(table: RawTable, names: Sequence[str]) -> set[str]:
     return {table.require("column", name).name for name in names}
+
+
+def _controls(table: RawTable, overrides: Overrides) -> set[str]:
+    controls = _named(table, overrides.control)
+    if both := controls & _named(table, [*overrides.ignore, *overrides.protect]):
+        raise TableError(f"'{min(both)}' is ignored or protected, so it cannot be fitted as a control.")
+    return controls
 
 
 def _stated_types(table: RawTable, overrides: Overrides) -> dict[str, FieldType]:

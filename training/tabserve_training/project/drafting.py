@@ -12,10 +12,14 @@ from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.events import infer_event
 from tabserve_training.data.fields import as_specified, category_positions
 from tabserve_training.data.levels import kept_levels
-from tabserve_training.data.target.exposure import named_exposure
-from tabserve_training.data.target.reading import infer_target, read_target
+from tabserve_training.data.target.costs import target_cells
+from tabserve_training.data.target.reading import read_target
+from tabserve_training.inference.calendar_years import calendar_year
 from tabserve_training.inference.fields import added_marks, infer_fields, infer_group
 from tabserve_training.inference.sentinels import number_sentinels
+from tabserve_training.inference.target.amounts import CLAIM_FAMILIES
+from tabserve_training.inference.target.exposure import exposure_unit, named_exposure, refuse_a_rate
+from tabserve_training.inference.target.task import infer_target
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.reading import explain_problem
@@ -24,7 +28,11 @@ from tabserve_training.spec.spec import REGRESSION_FAMILIES, Spec, SpecError, Ta
 Keys = dict[str, Any]
 """Changes to a section of a spec. None removes a key."""
 
-_KEYS_OF_A_TASK = ("task", "min", "max", "positive", "adverse", "threshold", "family", "power", "exposure")
+_KEYS_OF_EXPOSURE = ("exposure", "exposure_unit")
+_KEYS_OF_A_TASK = (
+    *("task", "min", "max", "positive", "adverse", "threshold", "family", "power", "offset", "cap"),
+    *_KEYS_OF_EXPOSURE,
+)
 
 
 def draft_spec(table: RawTable, overrides: Overrides, location: TableSpec | None = None) -> tuple[Spec, list[str]]:
@@ -42,26 +50,39 @@ def draft_spec(table: RawTable, overrides: Overrides, location: TableSpec | None
     marks = tuple(added_marks((), column, table, overrides))
     # Only negative ones, since a lone large claim is real.
     marks += tuple(mark for mark in number_sentinels(column.without(marks).numbers) if mark < 0)
-    column = column.without(marks)
     try:
         keys = _stated_target(table, overrides)
-        target = TargetSpec(column=column.name, missing=marks, **keys)
-        named = _likely_exposure(table, fields, overrides)
-        target = infer_target(target, column, named)
-        if named and not target.exposure:
+        exposures = _exposures(table, fields, overrides)
+        target = infer_target(TargetSpec(column=column.name, missing=marks, **keys), column, exposures)
+        if exposures and not target.exposure:
             notes.append(
-                f"'{named.name}' is an ordinary input here. If '{column.name}' is proportional to it, pass --exposure; "
-                "if it is a rate already, pass --weight."
+                f"'{exposures[0].name}' is an ordinary input here, since '{column.name}' holds classes. "
+                "If it counts claims over that exposure, pass --exposure."
             )
         if "group" not in stated:
             stated["group"] = infer_group(table, fields)
         if "time" not in stated:
-            event = infer_event(_inputs_of_type(table, fields, "date"), read_target(target, column)[1])
-            stated["time"] = event and event.name
+            stated["time"], remarks = _infer_time(table, fields, target, overrides)
+            notes += remarks
         section = (location or TableSpec()).model_copy(update=stated)
         return Spec(title=f"{target.column} from {table.name}", table=section, target=target, fields=fields), notes
     except ValidationError as error:
         raise TabserveError(" ".join(map(explain_problem, error.errors()))) from None
+
+
+def _infer_time(
+    table: RawTable, fields: dict[str, FieldSpec], target: TargetSpec, overrides: Overrides
+) -> tuple[str | None, list[str]]:
+    """The column that orders the rows, and notes."""
+    _, y, _ = read_target(target, target_cells(target, table.require("target column", target.column)))
+    if event := infer_event(_inputs_of_type(table, fields, "date"), y):
+        return event.name, []
+    is_policy_table = target.family in CLAIM_FAMILIES or target.exposure is not None
+    numbers = _untyped_numbers(table, fields, overrides) if is_policy_table else []
+    if year := calendar_year(numbers, y):
+        note = f"With --control '{year.name}', every answer is for the latest year, and no request gives one."
+        return year.name, [note]
+    return None, []
 
 
 def table_changes(table: RawTable, overrides: Overrides) -> Keys:
@@ -84,23 +105,31 @@ def target_changes(spec: Spec, table: RawTable, overrides: Overrides) -> Keys:
     column = table.require("target column", spec.target.column)
     marks = [*spec.target.missing, *added_marks(spec.target.missing, column, table, overrides)]
     keys: Keys = {"missing": marks or None}
+    stated = _stated_target(table, overrides)
     task = overrides.task
-    if spec.target.task and (overrides.family or overrides.exposure):
+    if spec.target.task and stated.keys() & {"family", "exposure", "offset"}:
         task = task or "regression"
     is_new_family = overrides.family is not None and overrides.family != spec.target.family
-    named = None if spec.exposure else _likely_exposure(table, spec.fields, overrides)
-    if task and task != spec.target.task:
-        inferred = infer_target(TargetSpec(column=column.name, task=task), column.without(marks), named)
+    exposures = [] if spec.exposure and not overrides.exposure else _exposures(table, spec.fields, overrides)
+    known: Keys = {"missing": tuple(marks), "blank": spec.target.blank}
+    asked = TargetSpec(column=column.name).model_copy(update=known | stated | {"task": task or "regression"})
+    is_known_family = overrides.family in (None, *REGRESSION_FAMILIES)
+    if task and task != spec.target.task and is_known_family:
+        inferred = infer_target(asked, column, exposures)
         keys |= dict.fromkeys(_KEYS_OF_A_TASK)
         keys |= inferred.model_dump(include=set(_KEYS_OF_A_TASK), exclude_defaults=True)
     if is_new_family and task in (None, "regression"):
         keys["power"] = None
-        stated = TargetSpec(column=column.name, task="regression").model_copy(update={"family": overrides.family})
-        if named and overrides.family in REGRESSION_FAMILIES:
-            keys["exposure"] = infer_target(stated, column.without(marks), named).exposure
+        if exposures and overrides.family in CLAIM_FAMILIES:
+            keys |= infer_target(asked, column, exposures).model_dump(include=set(_KEYS_OF_EXPOSURE))
+    if overrides.exposure and spec.field_named(overrides.exposure) != spec.exposure:
+        refuse_a_rate(column.without(marks), exposures[0])
+        keys["exposure_unit"] = exposure_unit(exposures[0], is_guessed=False)
+    elif overrides.exposure:
+        keys["exposure_unit"] = spec.target.exposure_unit
     if spec.exposure and _column_name(table, spec.column_of(spec.exposure)) in _typed_or_left_out(table, overrides):
-        keys["exposure"] = None
-    return keys | _stated_target(table, overrides)
+        keys |= dict.fromkeys(_KEYS_OF_EXPOSURE)
+    return keys | stated
 
 
 def new_categories(spec: Spec, table: RawTable) -> dict[str, Keys]:
@@ -124,8 +153,13 @@ def _stated_target(table: RawTable, overrides: Overrides) -> Keys:
     keys = {
         "task": overrides.task,
         "family": overrides.family,
+        "adverse": overrides.adverse,
         "threshold": overrides.threshold,
         "exposure": _column_name(table, overrides.exposure),
+        "exposure_unit": overrides.exposure_unit,
+        "offset": _column_name(table, overrides.offset),
+        "cap": overrides.cap,
+        "blank": overrides.blank,
     }
     return {key: value for key, value in keys.items() if value is not None}
 
@@ -137,7 +171,7 @@ def _column_name(table: RawTable, spelling: str | None) -> str | None:
 def _typed_or_left_out(table: RawTable, overrides: Overrides) -> set[str]:
     """The columns that the user has called something other than the exposure."""
     names = [*overrides.number, *overrides.category, *overrides.date, *overrides.ignore, *overrides.protect]
-    names += filter(None, [overrides.weight])
+    names += filter(None, [overrides.weight, overrides.offset, *overrides.control])
     return {table.require("column", name).name for name in names}
 
 
@@ -146,9 +180,14 @@ def _inputs_of_type(table: RawTable, fields: dict[str, FieldSpec], *types: str) 
     return [as_specified(table.require("column", field.column or name), field) for name, field in inputs.items()]
 
 
-def _likely_exposure(table: RawTable, fields: dict[str, FieldSpec], overrides: Overrides) -> Column | None:
+def _untyped_numbers(table: RawTable, fields: dict[str, FieldSpec], overrides: Overrides) -> list[Column]:
     taken = _typed_or_left_out(table, overrides)
-    numeric = [column for column in _inputs_of_type(table, fields, "number", "integer") if column.name not in taken]
-    found = named_exposure(numeric)
+    return [column for column in _inputs_of_type(table, fields, "number", "integer") if column.name not in taken]
+
+
+def _exposures(table: RawTable, fields: dict[str, FieldSpec], overrides: Overrides) -> list[Column]:
+    """The one that the user named, or else those that are named as one."""
+    if overrides.exposure:
+        return [table.require("column", overrides.exposure)]
     has_other_inputs = sum(field.role == "input" for field in fields.values()) > 1
-    return found if has_other_inputs else None
+    return named_exposure(_untyped_numbers(table, fields, overrides)) if has_other_inputs else []

@@ -23,7 +23,7 @@ from tabserve_training.spec.spec import AUTO, Spec, SpecError
 
 _PREAMBLE = """\
 # Inferred from the table. Edit anything and train again: your edits are never overwritten.
-# type: number, integer, flag, category or date.  role: input, protected or ignored.
+# type: number, integer, flag, category or date.  role: input, control, protected or ignored.
 # Requests beyond min and max, or outside categories (unless open = true), are refused.
 # A field may also have a unit, a description, and monotone = "increasing" or "decreasing".
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from tabserve.families.target import Task
+from tabserve.fields.field import ExposureUnit
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class Overrides:
     protect: Sequence[str] = ()
     use: Sequence[str] = ()
     """Columns that would otherwise be protected."""
+    control: Sequence[str] = ()
     increasing: Sequence[str] = ()
     decreasing: Sequence[str] = ()
     free: Sequence[str] = ()
@@ -27,6 +30,10 @@ class Overrides:
     """Values that mean a gap: VALUE in any column, or COLUMN=VALUE."""
     family: str | None = None
     exposure: str | None = None
+    exposure_unit: ExposureUnit | None = None
+    offset: str | None = None
+    cap: float | None = None
+    blank: Literal["zero", "unknown"] | None = None
     adverse: str | None = None
     threshold: float | None = None
     weight: str | None = None
@@ -36,5 +43,5 @@ class Overrides:
 
     @property
     def columns(self) -> list[str]:
-        single = filter(None, [self.target, self.exposure, self.weight, self.group, self.time])
-        return [*single, *self.ignore, *self.protect, *self.category, *self.number, *self.date]
+        single = filter(None, [self.target, self.exposure, self.offset, self.weight, self.group, self.time])
+        return [*single, *self.ignore, *self.protect, *self.control, *self.category, *self.number, *self.date]

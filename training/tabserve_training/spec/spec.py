@@ -12,8 +12,9 @@ from tabserve.common.frozen import Frozen
 from tabserve.common.names import HeaderIndex, fold, snake_case
 from tabserve.families import FAMILIES
 from tabserve.families.target import Task
+from tabserve.fields.field import ExposureUnit
 from tabserve.tables.options import ReadOptions
-from tabserve_training.spec.fields import Code, Described, FieldSpec
+from tabserve_training.spec.fields import LARGEST, Code, Described, FieldSpec
 from tabserve_training.spec.recipes import Recipe
 
 SPEC_FILE = "model.toml"
@@ -54,13 +55,21 @@ class TargetSpec(Described):
     family: str | None = None
     power: float | None = Field(None, gt=1, lt=2)
     exposure: str | None = None
+    exposure_unit: ExposureUnit | None = None
+    offset: str | None = None
+    cap: float | None = Field(None, gt=0, le=LARGEST)
+    blank: Literal["zero", "unknown"] | None = None
+
+    @property
+    def implies_regression(self) -> bool:
+        return bool(self.family or self.exposure or self.exposure_unit or self.offset or self.cap)
 
     @model_validator(mode="after")
     def _fits_task(self) -> Self:
         if self.family is not None and self.family not in REGRESSION_FAMILIES:
             raise ValueError(f"family must be one of {listing(REGRESSION_FAMILIES)}, not '{self.family}'")
-        if (self.family or self.exposure) and self.task not in (None, "regression"):
-            raise ValueError(f"family and exposure are for a regression, not for a {self.task} target")
+        if self.implies_regression and self.task not in (None, "regression"):
+            raise ValueError(f"family, exposure, offset and cap are for a regression, not for a {self.task} target")
         if self.power is not None and self.family != "tweedie":
             raise ValueError('power needs family = "tweedie"')
         return self
@@ -89,16 +98,28 @@ class Spec(Frozen):
     def exposure(self) -> str | None:
         return self.target.exposure and self.field_named(self.target.exposure)
 
+    @property
+    def offset(self) -> str | None:
+        return self.target.offset and self.field_named(self.target.offset)
+
     @model_validator(mode="after")
-    def _usable_exposure(self) -> Self:
-        if self.target.exposure is not None and (not self.exposure or self.fields[self.exposure].role != "input"):
-            raise ValueError(f"the exposure '{self.target.exposure}' must be a field that is not ignored or protected")
+    def _usable_factors(self) -> Self:
+        for key, name in (("exposure", self.exposure), ("offset", self.offset)):
+            spelling = getattr(self.target, key)
+            if spelling is not None and (not name or self.fields[name].role != "input"):
+                raise ValueError(f"the {key} '{spelling}' must be a field that is not ignored, protected or a control")
+        if self.offset and self.offset == self.exposure:
+            raise ValueError(f"'{self.target.offset}' cannot be both the exposure and the offset")
+        if self.target.exposure_unit and not self.exposure:
+            raise ValueError("exposure_unit needs an exposure: name its column with --exposure")
+        if self.target.cap and self.target.family in (None, "gaussian"):
+            raise ValueError("a cap is for the families poisson, gamma and tweedie: choose one with --family")
         return self
 
     @model_validator(mode="after")
     def _usable_fields(self) -> Self:
         inputs = {name for name, field in self.fields.items() if field.role == "input"}
-        if not inputs - {self.exposure}:
+        if not inputs - {self.exposure, self.offset}:
             raise ValueError("no field is an input")
         if odd := [name for name in self.fields if not name or snake_case(name) != name]:
             raise ValueError(

@@ -14,7 +14,7 @@ from tabserve_training.data.columns import Column
 from tabserve_training.data.fields import beyond_limits, check_size
 from tabserve_training.data.kinds import stray_error
 from tabserve_training.data.target.classes import MIN_CLASS_ROWS, is_numeric, named_class, rarest, read_classes
-from tabserve_training.data.target.exposure import counts_past_one, grows_with, infer_family, is_mostly_zero
+from tabserve_training.data.target.costs import takes_recoveries
 from tabserve_training.data.target.wording import possible_outcomes
 from tabserve_training.spec.spec import AUTO, SpecError, TargetSpec
 
@@ -22,38 +22,6 @@ MIN_ROWS = 20
 
 Reading = tuple[Target, Floats, list[str]]
 """The target, each row's value or class position (NaN where a row is left out), and notes for the user."""
-
-
-def infer_target(stated: TargetSpec, column: Column, named_exposure: Column | None = None) -> TargetSpec:
-    """Fills in what `stated` leaves open. `named_exposure` is taken for one where the target bears that out."""
-    if named_exposure and not stated.task and is_numeric(column) and counts_past_one(column.numbers):
-        stated = stated.model_copy(update={"task": "regression"})
-    target, values, _ = read_target(stated, column)
-    inferred: dict[str, object] = {"column": column.name, "task": family_of(target).task}
-    if inferred["task"] == "binary":
-        inferred["positive"] = target.classes[1].code
-        inferred["adverse"] = target.adverse
-        inferred["threshold"] = stated.threshold if "threshold" in stated.model_fields_set else AUTO
-    elif inferred["task"] == "regression":
-        inferred |= _infer_amounts(stated, column, values, named_exposure)
-    return stated.model_copy(update=inferred)
-
-
-def _infer_amounts(
-    stated: TargetSpec, column: Column, values: Floats, named_exposure: Column | None
-) -> dict[str, object]:
-    y = values[~np.isnan(values)]
-    has_exposure = stated.exposure is not None
-    if has_exposure or (named_exposure and not grows_with(column, named_exposure)):
-        named_exposure = None
-    may_have_exposure = has_exposure or named_exposure is not None
-    family = stated.family or infer_family(y, may_have_exposure=may_have_exposure, has_exposure=has_exposure)
-    inferred: dict[str, object] = {"family": family, "min": 0 if y.min() >= 0 else None, "unit": column.unit}
-    # A few refunds rule out a log link, but do not make costs any less a matter of exposure.
-    is_claims = family in ("poisson", "tweedie") or (family is None and is_mostly_zero(y))
-    if named_exposure and is_claims:
-        inferred["exposure"] = named_exposure.name
-    return inferred
 
 
 def read_target(spec: TargetSpec, column: Column) -> Reading:
@@ -74,7 +42,7 @@ def _too_few(column: Column, rows: int) -> TableError:
 
 
 def _guess_task(spec: TargetSpec, column: Column) -> Task:
-    if spec.family or spec.exposure:
+    if spec.implies_regression:
         return "regression"
     if spec.labels or spec.positive or not is_numeric(column):
         return "multiclass"
@@ -98,17 +66,19 @@ def _read_amounts(spec: TargetSpec, column: Column) -> Reading:
     check_size(column, values)
     _refuse_class_keys(spec, "a number")
 
-    described = spec.model_dump(include={"unit", "description", "min", "max", "power"})
+    described = spec.model_dump(include={"unit", "description", "min", "max", "power", "cap"})
+    described["blank_is_zero"] = spec.blank == "zero"
     target = Target(column=column.name, family=spec.family or "gaussian", **described)
     family = family_of(target)
     assert isinstance(family, Amounts)
-    if len(impossible := np.flatnonzero(family.impossible(values))):
+    costs = values.clip(min=0) if takes_recoveries(target) else values
+    if len(impossible := np.flatnonzero(family.impossible(costs))):
         raise TableError(
             f"The family {target.family} is for {possible_outcomes(family)}, "
             f"but '{column.name}' holds {column.cite(impossible)}. "
             "Correct those cells, or choose another --family."
         )
-    notes = [] if spec.exposure else beyond_limits(column, values, spec.min, spec.max)
+    notes = [] if spec.exposure else beyond_limits(column, costs, spec.min, spec.max)
     return target, values, notes
 
 

@@ -1,0 +1,1 @@
+"""Inferring what a new spec says of its target."""

@@ -1,0 +1,109 @@
+"""Which column is the exposure, what it counts, and whether the target can be a total over it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.stats import linregress
+
+from tabserve.common.errors import listing
+from tabserve.common.names import snake_case
+from tabserve.fields.field import PER_YEAR, ExposureUnit
+from tabserve.tables.options import TableError
+from tabserve_training.data.columns import Column
+
+_EXPOSURE_NAME = re.compile(r"(^|_)(exposures?|expos?|exposition)(_|$)")
+# With a unit these may also name how long someone has been a customer.
+_COVER_NAME = re.compile(r"(^|_)(cover|covered|coverage|insured|exposed|earned|(at|on)_risk|in_force)(_|$)|^exp[op]")
+_UNIT_NAMES: dict[ExposureUnit, re.Pattern[str]] = {
+    "days": re.compile(r"days(_|$)"),
+    "months": re.compile(r"months(_|$)"),
+    "years": re.compile(r"(years|yrs)(_|$)"),
+}
+_RATE_NAME = re.compile(r"(^|_)(rate|frequency|freq|pure_premium|(loss|burning)_cost|per_(year|annum|exposure))(_|$)")
+_LEAP_YEAR = 366 / 365
+_RATE_SLOPE = -0.5  # halfway between a claim, whose size does not hang on the exposure, and a claim divided by it
+_STANDARD_ERRORS = 2
+_FEWEST_CLAIMS = 10
+
+
+def named_exposure(numeric: Sequence[Column]) -> list[Column]:
+    """The columns that are named as one. A few cancellations may be negative, but a logarithm mostly is."""
+    return [column for column in numeric if _is_named(column) and np.nanmedian(column.numbers) > 0]
+
+
+def only_one(named: Sequence[Column]) -> Column:
+    if len(named) > 1:
+        names = listing([column.name for column in named])
+        raise TableError(f"Several columns are named as the exposure: {names}. Say which it is with --exposure.")
+    return named[0]
+
+
+def exposure_unit(exposure: Column, *, is_guessed: bool) -> ExposureUnit | None:
+    """From the name, or else from the longest row. None where the column is taken as it is, such as years or miles."""
+    if unit := _unit_in_name(exposure):
+        return unit
+    values = exposure.numbers[exposure.numbers > 0]
+    if not is_guessed or (values <= 1).mean() > 0.5:
+        return None
+    for unit, year in PER_YEAR.items():
+        if year <= values.max() <= year * _LEAP_YEAR:
+            return unit
+    if (values % 1).any():
+        return None
+    raise TableError(
+        f"The exposure '{exposure.name}' runs from {values.min():g} to {values.max():g}, which does not say what it "
+        "counts. Pass --exposure-unit days, months or years; "
+        f"or --exposure '{exposure.name}' if it is no length of time."
+    )
+
+
+def refuse_a_rate(target: Column, exposure: Column) -> None:
+    """A rate that was divided by its exposure once more would be believable, and wrong."""
+    has_fractions = np.nansum(target.numbers % 1) > 0
+    if has_fractions and _RATE_NAME.search(snake_case(target.name)):
+        sign = "is named as a rate"
+    elif _falls_with(target, exposure):
+        sign = f"is largest where '{exposure.name}' is shortest, as a rate is"
+    else:
+        return
+    raise TableError(
+        f"'{target.name}' {sign}, so it cannot be divided by '{exposure.name}' again. "
+        f"Pass --weight '{exposure.name}' in place of --exposure, or predict the total that the rate came from."
+    )
+
+
+def unsettled(target: Column, exposure: Column) -> TableError:
+    name = exposure.name
+    return TableError(
+        f"'{name}' is named as an exposure, but '{target.name}' is neither a count nor a cost that is often zero. "
+        f"Pass --exposure '{name}' if it is a total over that, --weight '{name}' if it is a rate or an average, "
+        f"or --number '{name}' for an ordinary input."
+    )
+
+
+def _is_named(column: Column) -> bool:
+    name = snake_case(column.name)
+    if _EXPOSURE_NAME.search(name):
+        return True
+    unit = _unit_in_name(column)
+    if unit is None or not _COVER_NAME.search(name):
+        return False
+    return bool(np.nanmax(column.numbers) <= PER_YEAR[unit] * _LEAP_YEAR)
+
+
+def _unit_in_name(column: Column) -> ExposureUnit | None:
+    name = snake_case(column.name)
+    return next((unit for unit, pattern in _UNIT_NAMES.items() if pattern.search(name)), None)
+
+
+def _falls_with(target: Column, exposure: Column) -> bool:
+    """Whether the outcomes above zero go as one over the exposure."""
+    happened = (target.numbers > 0) & (exposure.numbers > 0)
+    lengths = np.log(exposure.numbers[happened])
+    if len(lengths) < _FEWEST_CLAIMS or np.ptp(lengths) == 0:
+        return False
+    line = linregress(lengths, np.log(target.numbers[happened]))
+    return bool(line.slope + _STANDARD_ERRORS * line.stderr < _RATE_SLOPE)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import asyncio
 import re
+import threading
+import time
+import weakref
 from collections.abc import Callable
 from functools import lru_cache
 from typing import TypeVar
 
 from tabserve.api.logs import crash_details, log
-from tabserve.api.scoring.served import Served
+from tabserve.api.prediction.served import Served
 from tabserve.common.errors import BundleError, NotFound, TabserveError, shorten
 from tabserve.store.folder import Store, unknown_model
 from tabserve.store.stored import StoredModel
@@ -34,6 +37,7 @@ class Catalog:
         self.store = store
         self.live: dict[str, Served] = {}
         self.failures: dict[str, str] = {}
+        self.is_watching = False
         self._serve = serve
         self._polls = 0
         self._seen: dict[str, object] = {}
@@ -63,13 +67,9 @@ class Catalog:
             raise NotFound(f"There is no version '{shorten(str(version))}': versions are numbered from 1.")
         return await asyncio.to_thread(self._pinned, name, int(version))
 
-    async def watch(self) -> None:
-        while True:
-            await asyncio.sleep(_POLL_SECONDS)
-            try:
-                await asyncio.to_thread(self.refresh)
-            except Exception as error:  # the watcher must outlive any state of the folder
-                log("error", "models folder unreadable", **crash_details(error))
+    def start_watching(self) -> None:
+        self.is_watching = True
+        threading.Thread(target=_watch, args=[weakref.ref(self)], name="models", daemon=True).start()
 
     def refresh(self) -> None:
         self._polls += 1
@@ -138,6 +138,17 @@ class Catalog:
         except OSError:
             return None
         return frozenset((file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in stats.items())
+
+
+def _watch(reference: weakref.ref[Catalog]) -> None:
+    """Ends when its app is no longer in use."""
+    while catalog := reference():
+        try:
+            catalog.refresh()
+        except Exception as error:  # the watcher must outlive any state of the folder
+            log("error", "models folder unreadable", **crash_details(error))
+        del catalog
+        time.sleep(_POLL_SECONDS)
 
 
 def _without(entries: dict[str, Value], name: str) -> dict[str, Value]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tabserve.api.scoring.served import Served
+from tabserve.api.prediction.served import Served
 from tabserve.api.service import Service
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.model import drift

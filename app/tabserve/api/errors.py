@@ -6,7 +6,10 @@ from typing import Any
 
 import orjson
 from starlette.responses import Response
+from starlette.types import Scope
 
+from tabserve.api.scopes import own_path
+from tabserve.api.settings import MEGABYTE
 from tabserve.common.errors import BundleError, InvalidInput, NotFound, Problem, TabserveError, TooLarge
 
 
@@ -26,7 +29,7 @@ class Unrecorded(TabserveError):
     """The decision log cannot be written."""
 
 
-class BodyTimeout(TabserveError):
+class TooSlow(TabserveError):
     pass
 
 
@@ -42,14 +45,17 @@ _STATUS: dict[type[TabserveError], int] = {
     Unauthorized: 401,
     Forbidden: 403,
     NotFound: 404,
-    BodyTimeout: 408,
+    TooSlow: 408,
     TooLarge: 413,
     UnsupportedEncoding: 415,
     BundleError: 503,
     Busy: 503,
     Unrecorded: 503,
 }
-_HEADERS = {401: {"WWW-Authenticate": 'Basic realm="tabserve", charset="UTF-8"'}, 503: {"Retry-After": "1"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": 'Basic realm="tabserve", charset="UTF-8"'},
+    503: {"Retry-After": "1"},
+}
 
 
 def json_response(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -57,20 +63,24 @@ def json_response(content: Any, status: int = 200, headers: dict[str, str] | Non
     return Response(body, status, headers, "application/json")
 
 
-def message_response(path: str, message: str, status: int, headers: dict[str, str] | None = None) -> Response:
-    return json_response({"error" if is_v2(path) else "detail": message}, status, headers)
+def message_response(scope: Scope, message: str, status: int, headers: dict[str, str] | None = None) -> Response:
+    return json_response({"error" if _is_v2(scope) else "detail": message}, status, headers)
 
 
-def error_response(path: str, error: TabserveError) -> Response:
+def error_response(scope: Scope, error: TabserveError) -> Response:
     if status := _STATUS.get(type(error)):
-        return message_response(path, str(error), status, _HEADERS.get(status))
-    if is_v2(path):
-        return message_response(path, str(error), 400)
+        return message_response(scope, str(error), status, _HEADERS.get(status))
+    if _is_v2(scope):
+        return message_response(scope, str(error), 400)
     return json_response({"detail": _details(error)}, 422)
 
 
 def malformed(kind: str, message: str) -> InvalidInput:
     return InvalidInput([Problem(kind, (), message)])
+
+
+def body_too_large(limit: int, when: str = "") -> TooLarge:
+    return TooLarge(f"The body is over the limit of {limit / MEGABYTE:g} MB{when}. Send it in parts.")
 
 
 def _details(error: TabserveError) -> list[dict[str, Any]]:
@@ -83,5 +93,6 @@ def _details(error: TabserveError) -> list[dict[str, Any]]:
     return [detail]
 
 
-def is_v2(path: str) -> bool:
+def _is_v2(scope: Scope) -> bool:
+    path = own_path(scope)
     return path == "/v2" or path.startswith("/v2/")

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import atexit
 import logging
 import os
+import sys
 import threading
 import time
 import traceback
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
 
 import orjson
@@ -25,10 +26,15 @@ class _Writer:
     """Writes on a thread of its own, and drops lines rather than wait for a reader who has stopped reading."""
 
     def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
         self._lines: deque[bytes] = deque()
         self._dropped = 0
         self._wake = threading.Event()
         self._stopping = False
+        self._thread: threading.Thread | None = None
+        self._starting = threading.Lock()
 
     def add(self, line: bytes) -> None:
         if len(self._lines) >= _MOST_WAITING_LINES:
@@ -36,9 +42,16 @@ class _Writer:
             return
         self._lines.append(line)
         if not self._wake.is_set():
+            self._start_once()
             self._wake.set()
 
-    def run(self) -> None:
+    def _start_once(self) -> None:
+        with self._starting:
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._run, name="logs", daemon=True)
+                self._thread.start()
+
+    def _run(self) -> None:
         while self._lines or not self._stopping:
             self._wake.wait()
             if not self._stopping:
@@ -49,6 +62,8 @@ class _Writer:
     def stop(self) -> None:
         self._stopping = True
         self._wake.set()
+        if self._thread:
+            self._thread.join(_LAST_LINES_SECONDS)
 
     def _write_waiting(self) -> None:
         text = bytearray()
@@ -72,6 +87,14 @@ def _write_out(text: bytearray) -> None:
 
 
 _WRITER = _Writer()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_WRITER.reset)  # threads do not survive a fork
+
+
+@atexit.register
+def flush_logs() -> None:
+    """For a process that is about to end."""
+    _WRITER.stop()
 
 
 def log(level: str, event: str, **details: object) -> None:
@@ -93,16 +116,8 @@ class _JsonHandler(logging.Handler):
         log(record.levelname.lower(), record.getMessage().strip(), logger=record.name, **details)
 
 
-@contextmanager
-def json_logs() -> Iterator[None]:
-    """Write this process's logs, those of libraries included."""
+def capture_library_logs() -> None:
+    """Write libraries' logs and warnings as JSON too. Only for a process that is ours."""
     logging.basicConfig(handlers=[_JsonHandler()], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # it quotes bytes of malformed uploads
-    thread = threading.Thread(target=_WRITER.run, name="logs", daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        _WRITER.stop()
-        thread.join(_LAST_LINES_SECONDS)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from difflib import get_close_matches
 from typing import TypeVar
 from urllib.parse import parse_qsl
 
@@ -10,8 +9,9 @@ from pydantic import Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from tabserve.api.errors import BadQuery
-from tabserve.common.errors import Problem, shorten
+from tabserve.common.errors import Problem, listing, shorten
 from tabserve.common.frozen import Frozen
+from tabserve.common.names import did_you_mean
 from tabserve.tables.options import ReadOptions
 
 
@@ -21,27 +21,28 @@ class Query(Frozen):
     monitor: bool = Field(True, description="Set to false to keep trial rows out of drift and the decision log.")
 
 
-class FileQuery(ReadOptions):
+class FileQuery(ReadOptions, Query):
     prefix: str = Field("", max_length=100, description="Put this before the names of the columns that scoring adds.")
 
 
-_NAMES = {*Query.model_fields, *FileQuery.model_fields}
 NO_QUERY = Query.model_validate({})
 Parameters = TypeVar("Parameters", bound=Frozen)
 
 
 def parse_query(query_string: bytes, kind: type[Parameters]) -> Parameters:
     given = dict(parse_qsl(query_string.decode(errors="replace"), keep_blank_values=True))
-    # Other programs may add parameters of their own, but a misspelt one must not be passed over.
-    for name in list(given.keys() - _NAMES)[:20]:
-        if close := get_close_matches(name[:30].lower(), _NAMES, 1, 0.75):
-            message = f"There is no parameter '{shorten(name)}'. Did you mean '{close[0]}'?"
-            raise BadQuery([Problem("unknown_parameter", (shorten(name),), message)])
-    known = {name: given[name] for name in kind.model_fields if name in given}
+    for name in given:
+        if name not in kind.model_fields:
+            raise BadQuery([_unknown(name, list(kind.model_fields))])
     try:
-        return kind.model_validate(known)
+        return kind.model_validate(given)
     except ValidationError as error:
         raise BadQuery([_problem(each) for each in error.errors()]) from None
+
+
+def _unknown(name: str, known: list[str]) -> Problem:
+    message = f"There is no parameter '{shorten(name)}'.{did_you_mean(name, known)} This route takes {listing(known)}."
+    return Problem("unknown_parameter", (shorten(name),), message)
 
 
 def _problem(error: ErrorDetails) -> Problem:

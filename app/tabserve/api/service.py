@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 import asyncio
-from pathlib import Path
 
 from tabserve.api.catalog import Catalog
-from tabserve.api.observers.decisions import DecisionLog
+from tabserve.api.observers.counters import Counters
+from tabserve.api.observers.decisions import DecisionLog, prepare_folder
 from tabserve.api.observers.metrics import Metrics
 from tabserve.api.observers.observer import Observer
-from tabserve.api.observers.tallies import Tallies
-from tabserve.api.scoring.served import Served
-from tabserve.api.scoring.workload import Workload
+from tabserve.api.prediction.served import Served
+from tabserve.api.prediction.workload import Workload
 from tabserve.api.settings import Settings
-from tabserve.store.folder import Store
 from tabserve.store.stored import StoredModel
 
 
 class Service:
-    def __init__(self, settings: Settings, shared_folder: Path | None) -> None:
-        """Several workers add up their counts through `shared_folder`."""
+    def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.metrics = Metrics(Tallies(shared_folder))
+        self.metrics = Metrics(Counters(settings.metrics_folder))
+        if settings.decision_log:
+            prepare_folder(settings.decision_log)
         self.decisions = DecisionLog(settings.decision_log) if settings.decision_log else None
         self.workload = Workload(settings)
-        self.catalog = Catalog(Store(settings.models), self._serve)
+        self.catalog = Catalog(settings.store(), self._serve)
+        self.catalog.refresh()
 
     def _serve(self, model: StoredModel) -> Served:
         return Served(model, Observer(model, self.metrics, self.decisions))

@@ -11,6 +11,7 @@ from pydantic import field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from tabserve.common.errors import TabserveError
+from tabserve.store.folder import Store, examples_folder
 
 MEGABYTE = 2**20
 Words = Annotated[tuple[str, ...], NoDecode]
@@ -22,7 +23,8 @@ class Settings(BaseSettings):
 
     model_config = SettingsConfigDict(env_prefix="TABSERVE_", frozen=True)
 
-    models: Path
+    models: Path | None = None
+    examples: bool = False
     host: str = "127.0.0.1"
     port: int = 8000
     workers: int = 1
@@ -31,6 +33,8 @@ class Settings(BaseSettings):
     allowed_hosts: Words = ()
     access_log: bool = True
     decision_log: Path | None = None
+    metrics_folder: Path | None = None
+    """An empty folder through which several processes add up their counts."""
     max_body_mb: float = 32
     max_answer_mb: float = 128
     max_rows: int = 500_000
@@ -62,6 +66,10 @@ class Settings(BaseSettings):
                 "TABSERVE_API_KEYS is set but holds no key. Give keys separated by commas, or unset it."
             )
         return _words(given)
+
+    def store(self) -> Store:
+        store = Store(examples_folder()) if self.examples else Store.for_reading(self.models)
+        return Store(store.root.absolute())
 
     @property
     def address_family(self) -> socket.AddressFamily:

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 from tabserve.api.settings import Settings
 from tabserve.cli.options import Models, option
 from tabserve.cli.output import printable
-from tabserve.store.folder import Store, examples_folder
+from tabserve.store.folder import Store
 
-_DEFAULT = Settings.model_construct(models=Path())
+_DEFAULT = Settings.model_construct()
 
 
 def _limit(name: str, about: str, least: float) -> Any:
@@ -67,9 +67,8 @@ def serve(
     from tabserve.api.server.listener import listen
     from tabserve.api.server.workers import run
 
-    store = Store(examples_folder()) if examples else Store.for_reading(models)
-    options["models"] = store.root.absolute()
     settings = Settings(**options)
+    store = settings.store()
     if decision_log:
         prepare_folder(decision_log)
     listener = listen(settings)
@@ -81,7 +80,7 @@ def _announce(settings: Settings, store: Store, port: int) -> None:
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     names = ", ".join(store.names()) or "none yet; they appear as they are trained"
     lines = [
-        f"Folder:  {settings.models}",
+        f"Folder:  {store.root}",
         f"Models:  {names}",
         f"Serving: http://{host}:{port}{settings.root_path}/  (the console; API docs are at /docs)",
     ]

@@ -5,13 +5,13 @@ from tests.helpers import serving
 
 
 @pytest.mark.parametrize("host", ["localhost", "LOCALHOST:81", "127.0.0.1:8000", "[::1]:8000", "app.localhost"])
-def test_this_machines_names_are_answered(server, host):
-    assert server.get("/models", headers={"Host": host}).status_code == 200
+def test_this_machines_names_are_answered(examples, host):
+    assert examples.get("/models", headers={"Host": host}).status_code == 200
 
 
 @pytest.mark.parametrize("host", ["other.example", "localhost.other.example", "127.0.0.1.example:80", "tabserve", "["])
-def test_on_loopback_a_foreign_host_is_refused_with_the_way_to_allow_it(server, host):
-    refusal = server.get("/models", headers={"Host": host})
+def test_on_loopback_a_foreign_host_is_refused_with_the_way_to_allow_it(examples, host):
+    refusal = examples.get("/models", headers={"Host": host})
     assert refusal.status_code == 403
     assert "--allowed-hosts" in refusal.json()["detail"]
     assert "proxy_set_header Host $http_host" in refusal.json()["detail"]
@@ -28,8 +28,8 @@ def test_on_loopback_a_foreign_host_is_refused_with_the_way_to_allow_it(server, 
         ({"Origin": "null"}, 403),
     ],
 )
-def test_a_post_from_a_foreign_origin_is_refused(server, headers, expected):
-    assert server.post(CLAIMS, content=ROW, headers={"Host": "localhost:8000"} | headers).status_code == expected
+def test_a_post_from_a_foreign_origin_is_refused(examples, headers, expected):
+    assert examples.post(CLAIMS, content=ROW, headers={"Host": "localhost:8000"} | headers).status_code == expected
 
 
 def test_allowed_hosts_are_answered_and_their_pages_may_post():

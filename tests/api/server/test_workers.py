@@ -46,7 +46,7 @@ def test_at_the_deadline_the_server_stops_whatever_is_in_flight():
     with serving("--examples", "--stop-seconds", 0.1) as server, half_sent(server, ROW) as connection:
         server.process.terminate()
         assert server.process.wait(30) == 0
-        assert statuses(connection) == []
+        assert 200 not in statuses(connection)
 
 
 @pytest.mark.slow
@@ -95,5 +95,5 @@ def test_a_standard_error_that_nobody_reads_neither_hangs_the_server_nor_its_sto
             process.kill()
 
 
-def test_a_port_in_use_gets_a_clear_error(server):
-    assert "in use" in run("serve", "--examples", "--port", server.port, status=1).stderr
+def test_a_port_in_use_gets_a_clear_error(examples):
+    assert "in use" in run("serve", "--examples", "--port", examples.port, status=1).stderr

@@ -6,24 +6,26 @@ import base64
 import hmac
 from collections.abc import Awaitable, Sequence
 
+from starlette.types import ASGIApp, Receive, Scope, Send
+
 from tabserve.api.errors import Unauthorized
-from tabserve.api.exchange import Exchange, Handler
+from tabserve.api.scopes import header, own_path
 
 _PROBES = frozenset({"/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready"})
 _REFUSAL = "Give an API key, as 'Authorization: Bearer KEY' or as the password with any user name."
 
 
-def require_key(inner: Handler, api_keys: Sequence[str]) -> Handler:
-    keys = [key.encode() for key in api_keys]
+class RequireKey:
+    def __init__(self, app: ASGIApp, api_keys: Sequence[str]) -> None:
+        self._app = app
+        self._keys = [key.encode() for key in api_keys]
 
-    def handle(exchange: Exchange) -> Awaitable[None]:
-        if exchange.address.path not in _PROBES:
-            given = _credential(exchange.headers.get(b"authorization", b""))
-            if not any(hmac.compare_digest(given, key) for key in keys):
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        if scope["type"] != "lifespan" and own_path(scope) not in _PROBES:
+            given = _credential(header(scope, b"authorization") or b"")
+            if not any(hmac.compare_digest(given, key) for key in self._keys):
                 raise Unauthorized(_REFUSAL)
-        return inner(exchange)
-
-    return handle
+        return self._app(scope, receive, send)
 
 
 def _credential(authorization: bytes) -> bytes:

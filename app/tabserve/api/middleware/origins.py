@@ -11,8 +11,9 @@ from functools import lru_cache
 from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import urlsplit
 
+from starlette.types import ASGIApp, Receive, Scope, Send
+
 from tabserve.api.errors import Forbidden
-from tabserve.api.exchange import Exchange, Handler
 from tabserve.api.settings import Settings
 from tabserve.common.errors import shorten
 
@@ -24,33 +25,37 @@ _ADVICE = (
 )
 
 
-def refuse_foreigners(inner: Handler, settings: Settings) -> Handler:
-    names = _OwnNames(settings)
-    require_host = lru_cache(_REMEMBERED_HOSTS)(names.require_host)
+class RefuseForeigners:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app = app
+        self._names = _OwnNames(settings)
+        self._require_host = lru_cache(_REMEMBERED_HOSTS)(self._names.require_host)
 
-    def handle(exchange: Exchange) -> Awaitable[None]:
-        headers = exchange.headers
-        if host := headers.get(b"host"):
-            require_host(host)
-        if b"origin" in headers and exchange.method == "POST":
-            names.require_origin(headers)
-        return inner(exchange)
-
-    return handle
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        if scope["type"] == "http":
+            headers = dict(scope["headers"])
+            if host := headers.get(b"host"):
+                server = scope.get("server")
+                self._require_host(host, server[0] if server else "")
+            if b"origin" in headers and scope["method"] == "POST":
+                self._names.require_origin(headers)
+        return self._app(scope, receive, send)
 
 
 class _OwnNames:
     def __init__(self, settings: Settings) -> None:
         self._listening = settings.host.lower()
-        self._on_loopback = settings.on_loopback
+        # Another program's server does not say where it listens, so there each connection's own address must do.
+        self._on_loopback = settings.on_loopback if "host" in settings.model_fields_set else None
         self._named = {_host_name(host) or host for host in settings.allowed_hosts}
 
-    def require_host(self, host: bytes) -> None:
+    def require_host(self, host: bytes, local_address: str) -> None:
         name = _host_name(host.decode("latin-1"))
         if name in self._named or _ANY_HOST in self._named or name == self._listening or _is_local(name):
             return
+        on_loopback = _is_local(local_address) if self._on_loopback is None else self._on_loopback
         # Elsewhere the names are unknown unless given, and probes and scrapers come by address.
-        if not self._on_loopback and (not self._named or _as_address(name)):
+        if not on_loopback and (not self._named or _as_address(name)):
             return
         shown = shorten(name or host.decode("latin-1"))
         raise Forbidden(f"This server does not answer to the host '{shown}'. {_ADVICE}")

@@ -7,20 +7,31 @@ import re
 import secrets
 from collections.abc import Awaitable
 
-from tabserve.api.exchange import Exchange, Handler
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_SAFE = re.compile(rb"[\w.:=/+-]{1,128}")
+from tabserve.api.scopes import REQUEST_ID, header
+
+_HEADER = b"x-request-id"
+_SAFE = re.compile(rb"[ !#-\[\]-~]{1,128}")  # printable ASCII that JSON need not escape
 
 
-def give_request_id(inner: Handler) -> Handler:
-    worker = secrets.token_hex(6).encode()
-    numbers = itertools.count(1)
+class GiveRequestIds:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+        self._worker = secrets.token_hex(6).encode()
+        self._numbers = itertools.count(1)
 
-    def handle(exchange: Exchange) -> Awaitable[None]:
-        request_id = exchange.headers.get(b"x-request-id")
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        if scope["type"] != "http":
+            return self._app(scope, receive, send)
+        request_id = header(scope, _HEADER)
         if request_id is None or not _SAFE.fullmatch(request_id):
-            request_id = b"%b-%x" % (worker, next(numbers))
-        exchange.id = request_id
-        return inner(exchange)
+            request_id = b"%b-%x" % (self._worker, next(self._numbers))
+        scope[REQUEST_ID] = request_id
 
-    return handle
+        def send_with_id(message: Message) -> Awaitable[None]:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message.get("headers", ()), (_HEADER, request_id)]
+            return send(message)
+
+        return self._app(scope, receive, send_with_id)

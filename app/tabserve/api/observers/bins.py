@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tabserve.api.observers.tallies import Counts, Key, Tallies
+from tabserve.api.observers.counters import Counters, Counts, Key
 from tabserve.common.arrays import Floats
 from tabserve.model.drift import Binner, compare
 from tabserve.store.stored import StoredModel
@@ -20,7 +20,7 @@ _FEW_ROWS = 20  # up to here a plain loop beats sorting each column
 class Bins:
     """The bins of each input and then of the prediction, end to end."""
 
-    def __init__(self, model: StoredModel, tallies: Tallies) -> None:
+    def __init__(self, model: StoredModel, counters: Counters) -> None:
         manifest = model.manifest
         self.model = model
         names = [field.name for field in model.inputs]
@@ -33,9 +33,9 @@ class Bins:
         *self._starts, size = accumulate(sizes, initial=0)
         self._edges = [each.edges for each in self.distributions.values()]
         self._binner = Binner(self._edges)
-        self._tallies = tallies
+        self._counters = counters
         self._key = ("bins", *self.labels, str(size))
-        self._cells = tallies.cells(self._key, size)
+        self._cells = counters.cells(self._key, size)
 
     def count(self, values: Floats, monitored: Floats) -> None:
         """`values` is `[rows, inputs]` and `monitored` `[rows]`. One thread at a time."""
@@ -58,7 +58,7 @@ class Bins:
         return {name: part.tolist() for name, part in zip(self.distributions, parts, strict=True)}
 
     def drift(self) -> dict[str, Any]:
-        counts = self.by_field(self._tallies.totals())
+        counts = self.by_field(self._counters.totals())
         entries = []
         for name, training in self.distributions.items():
             entries.append({"field": name} | compare(training, counts[name]))

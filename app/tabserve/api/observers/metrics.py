@@ -14,16 +14,15 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.utils import floatToGoString
 
-from tabserve.api import address
 from tabserve.api.observers.bins import Bins
-from tabserve.api.observers.tallies import Counts, Key, Tallies
+from tabserve.api.observers.counters import Counters, Counts, Key
 
+UNROUTED = "other"
 _LATENCIES = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10, 60)
 _BUCKETS = [floatToGoString(bound) for bound in (*_LATENCIES, float("inf"))]
 _NANOSECONDS = 1e9
 
 # These series are there from the start, at 0, because `increase()` misses a counter's first value.
-_PREDICTION_ROUTES = (address.ROW, address.BATCH, address.INFER)
 _PREDICTION_STATUSES = (200, 400, 401, 403, 404, 405, 408, 413, 415, 422, 499, 500, 503)
 _UNROUTED_STATUSES = (401, 403, 404, 405, 499, 500)
 _OTHER_STATUSES = (404, 405, 422, 499, 500, 503)
@@ -33,9 +32,10 @@ Series = dict[Key, Counts]
 
 
 class Metrics:
-    def __init__(self, tallies: Tallies) -> None:
-        self.tallies = tallies
-        self.other_routes: list[str] = []
+    def __init__(self, counters: Counters) -> None:
+        self.counters = counters
+        self.prediction_routes: set[str] = set()
+        self.other_routes: set[str] = set()
         self._request_cells = cache(self._find_request_cells)
 
     def count_request(self, route: str, model: str, status: int, seconds: float) -> None:
@@ -46,12 +46,12 @@ class Metrics:
 
     def _find_request_cells(self, route: str, model: str, status: int) -> tuple[memoryview, memoryview]:
         """The latency's cells are its buckets, and then its sum."""
-        requests = self.tallies.cells(("requests", route, model, str(status)))
-        latency = self.tallies.cells(("latency", route, model), len(_BUCKETS) + 1)
+        requests = self.counters.cells(("requests", route, model, str(status)))
+        latency = self.counters.cells(("latency", route, model), len(_BUCKETS) + 1)
         return requests, latency
 
     def exposition(self, live: Sequence[Bins], failures: Collection[str]) -> bytes:
-        totals = self.tallies.totals()
+        totals = self.counters.totals()
         by_kind: dict[str, Series] = defaultdict(dict)
         for (kind, *labels), counts in totals.items():
             by_kind[kind][tuple(labels)] = counts
@@ -67,8 +67,8 @@ class Metrics:
         return generate_latest(cast(Any, _Scrape(families)))
 
     def _expected(self, models: set[str]) -> Iterator[tuple[str, str, int]]:
-        yield from product(_PREDICTION_ROUTES, models, _PREDICTION_STATUSES)
-        yield from product([address.OTHER], [""], _UNROUTED_STATUSES)
+        yield from product(self.prediction_routes, models, _PREDICTION_STATUSES)
+        yield from product([UNROUTED], [""], _UNROUTED_STATUSES)
         yield from product(self.other_routes, [""], _OTHER_STATUSES)
 
 

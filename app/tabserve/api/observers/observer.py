@@ -22,7 +22,7 @@ _LINE = b'{"time":"%b","request_id":"%b",%b,"inputs":%b,"answer":%b}\n'
 
 
 @dataclass(slots=True)
-class Scored:
+class Answered:
     """Some rows of an answer that is ready to be sent."""
 
     predictions: Predictions
@@ -42,16 +42,16 @@ def row_bodies(model: StoredModel, predictions: Predictions) -> list[bytes]:
 
 class Observer:
     def __init__(self, model: StoredModel, metrics: Metrics, decisions: DecisionLog | None) -> None:
-        self.bins = Bins(model, metrics.tallies)
+        self.bins = Bins(model, metrics.counters)
         self.inputs = LoggedInputs(model)
         self.is_logging = decisions is not None
         self._model = model
         self._identity = orjson.dumps(model.identity)[1:-1]
         self._decisions = decisions
-        self._tallies = metrics.tallies
-        self._rows = metrics.tallies.cells(("predictions", model.name, str(model.version)))
+        self._counters = metrics.counters
+        self._rows = metrics.counters.cells(("predictions", model.name, str(model.version)))
 
-    def observe(self, blocks: Sequence[Scored], *, monitor: bool) -> None:
+    def observe(self, blocks: Sequence[Answered], *, monitor: bool) -> None:
         """Call this once nothing else can refuse the request. It raises `Unrecorded` before it counts anything."""
         if monitor and self._decisions:
             now = datetime.now(UTC)
@@ -75,9 +75,9 @@ class Observer:
             for notice in notices:
                 given[notice["field"] or "", notice["code"]] += 1
         for (field, code), count in given.items():
-            self._tallies.cells(("warnings", self._model.name, field, code))[0] += count
+            self._counters.cells(("warnings", self._model.name, field, code))[0] += count
 
-    def _lines(self, now: datetime, blocks: Sequence[Scored]) -> Iterator[bytes]:
+    def _lines(self, now: datetime, blocks: Sequence[Answered]) -> Iterator[bytes]:
         """A block's lines at a time."""
         time = now.isoformat(timespec="microseconds").replace("+00:00", "Z").encode()
         for block in blocks:

@@ -12,7 +12,7 @@ from tabserve.api.service import Service
 _SCHEMES = {scheme: {"type": "http", "scheme": scheme} for scheme in ("bearer", "basic")}
 
 
-def document(fixed: Schema, service: Service) -> Schema:
+def document(fixed: Schema, service: Service, root_path: str) -> Schema:
     """`fixed` is what FastAPI knows of its own routes."""
     models = service.catalog.models()
     examples = [example_of(model) for model in models]
@@ -28,8 +28,8 @@ def document(fixed: Schema, service: Service) -> Schema:
     spec["components"] = {"schemas": catalog.COMPONENTS | v2.COMPONENTS}
     spec["tags"] = [{"name": model.name, "description": markdown_text(model.manifest.title)} for model in models]
 
-    if service.settings.root_path:
-        spec["servers"] = [{"url": service.settings.root_path}]
+    if root_path:
+        spec["servers"] = [{"url": root_path}]
     if service.settings.api_keys:
         spec["components"]["securitySchemes"] = _SCHEMES
         _require_keys(spec["paths"])

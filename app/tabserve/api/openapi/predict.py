@@ -88,7 +88,7 @@ def _file_operation(example: Example) -> Schema:
     return {
         "summary": "Score a file",
         "description": "CSV, TSV, xlsx or Parquet, raw or uploaded. The batch route takes these too.",
-        "parameters": _parameters(Query) + _parameters(FileQuery),
+        "parameters": _parameters(FileQuery),
         "requestBody": {"required": True, "content": content},
         "responses": _responses(scored, []),
     }

@@ -9,8 +9,8 @@ from starlette.responses import HTMLResponse, Response
 
 from tabserve.api import descriptions
 from tabserve.api.errors import json_response
+from tabserve.api.prediction.served import Served
 from tabserve.api.schemas import ERROR_RESPONSES
-from tabserve.api.scoring.served import Served
 from tabserve.api.service import Service
 
 _REPORT_POLICY = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:"}

@@ -9,24 +9,35 @@ import orjson
 from starlette.datastructures import Headers
 
 from tabserve.api.errors import malformed
-from tabserve.api.exchange import header_lines
 from tabserve.api.observers.observer import row_bodies
+from tabserve.api.prediction.bodies import BOM, uploaded_file
+from tabserve.api.prediction.call import AS_JSON, Call, Reply
 from tabserve.api.query import FileQuery, parse_query
 from tabserve.api.routes.batch_json import answers_json
-from tabserve.api.scoring.bodies import BOM, uploaded_file
-from tabserve.api.scoring.call import AS_JSON, Call, Reply
+from tabserve.api.routes.endpoint import PredictionEndpoint, PredictionRoute
+from tabserve.api.scopes import header
+from tabserve.api.service import Service
 
 FAILED_HEADER, ROWS_HEADER = "X-Rows-Failed", "X-Rows"
 _STARTS_AS_JSON = re.compile(rb'(?:%b)?\s*(?:\{|\[\s*(?:[\[\]{"\d-]|null|true|false|$))' % BOM)
 
 
-async def predict_row(call: Call) -> Reply:
+def predict_routes(service: Service) -> list[PredictionRoute]:
+    row = PredictionEndpoint(service, _predict_row, "/predict/{model}")
+    batch = PredictionEndpoint(service, _predict_batch, "/predict/{model}/batch", FileQuery)
+    return [
+        *row.routes("/predict/{model}/"),
+        *batch.routes("/predict/{model}/batch/", "/predict/{model}/file", "/predict/{model}/file/"),
+    ]
+
+
+async def _predict_row(call: Call) -> Reply:
     if not call.is_small:
         return await call.run(lambda: _answer_row(call, _row(call, call.body())))
     row = _row(call, call.raw_body)
     if call.query.explain or not call.query.monitor:
         return await call.run(lambda: _answer_row(call, row), decoded_rows=1)
-    return await call.served.answer_row(row, call.exchange.id), AS_JSON
+    return await call.served.answer_row(row, call.request_id), AS_JSON
 
 
 def _row(call: Call, body: bytes) -> object:
@@ -39,12 +50,12 @@ def _row(call: Call, body: bytes) -> object:
 
 def _answer_row(call: Call, row: object) -> Reply:
     model = call.served.model
-    predictions = call.score(model.check.row(row), call.given_in([row]))
+    predictions = call.predict(model.check.row(row), call.given_in([row]))
     return row_bodies(model, predictions)[0], AS_JSON
 
 
-async def predict_batch(call: Call) -> Reply:
-    content_type = call.exchange.headers.get(b"content-type", b"")
+async def _predict_batch(call: Call) -> Reply:
+    content_type = header(call.scope, b"content-type") or b""
     media_type = content_type.partition(b";")[0].strip().lower()
     if media_type == b"multipart/form-data":
         return await call.run(lambda: _answer_file(call, *uploaded_file(content_type, call.body())))
@@ -85,7 +96,7 @@ def _answer_rows(call: Call, rows: list[object]) -> Reply:
 
     out = call.buffer()
     out.write(orjson.dumps(model.identity)[:-1] + b',"predictions":[')
-    for number, predictions in enumerate(call.score_in_blocks(checked, given)):
+    for number, predictions in enumerate(call.predict_in_blocks(checked, given)):
         if number:
             out.write(b",")
         out.write(answers_json(predictions))
@@ -99,23 +110,23 @@ def _answer_file(call: Call, name: str, content: bytes) -> Reply:
     from tabserve.tables.scoring.files import FileScoring
 
     model = call.served.model
-    options = parse_query(call.exchange.query, FileQuery)
+    options = parse_query(call.scope["query_string"], FileQuery)
     scoring = FileScoring(
         model,
         Source(name, content, call.settings.max_body_bytes),
         options,
         explain=call.query.explain,
         prefix=options.prefix,
-        score=call.score,
+        score=call.predict,
         check_size=call.check_size,
     )
     out = call.buffer()
-    tally = scoring.write(out)
+    written = scoring.write(out)
     headers = {
         "Content-Type": "text/csv; charset=utf-8",
-        ROWS_HEADER: str(tally.rows),
-        FAILED_HEADER: str(tally.failed),
+        ROWS_HEADER: str(written.rows),
+        FAILED_HEADER: str(written.failed),
         "X-Model": quote(model.name),
         "X-Model-Version": str(model.version),
     }
-    return out.getvalue(), header_lines(Headers(headers).raw)
+    return out.getvalue(), Headers(headers).raw

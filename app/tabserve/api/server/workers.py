@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection as Pipe
 from multiprocessing.connection import wait
 from pathlib import Path
 
-from tabserve.api.logs import json_logs, log
+from tabserve.api.logs import capture_library_logs, flush_logs, log
 from tabserve.api.settings import Settings
 from tabserve.common.errors import TabserveError
 
@@ -26,14 +26,14 @@ _LAST_SECONDS = 6  # beyond `stop_seconds`, and beyond a worker's own deadline
 
 
 def run(settings: Settings, listener: socket.socket) -> None:
-    with json_logs():
-        if settings.workers == 1:
-            from tabserve.api.server.process import Server  # a parent has no need of the application
+    capture_library_logs()
+    if settings.workers == 1:
+        from tabserve.api.server.process import Server  # a parent has no need of the application
 
-            Server(settings).serve_until_stopped(listener)
-            return
-        with _shared_folder() as folder:
-            _supervise(settings, listener, Path(folder))
+        Server(settings).serve_until_stopped(listener)
+        return
+    with _shared_folder() as folder:
+        _supervise(settings, listener, Path(folder))
 
 
 def _shared_folder() -> tempfile.TemporaryDirectory[str]:
@@ -96,11 +96,10 @@ def _work(settings: Settings, listener: socket.socket, folder: Path, pipe: Pipe)
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # until the server listens for it, it is the parent's to handle
     from tabserve.api.server.process import Server
 
-    def tell_parent() -> None:
-        with suppress(OSError):
-            pipe.send_bytes(b"started")
-
-    server = Server(settings, folder, on_start=tell_parent)
+    capture_library_logs()
+    server = Server(settings.model_copy(update={"metrics_folder": folder}))
+    with suppress(OSError):
+        pipe.send_bytes(b"started")
 
     def follow_parent() -> None:
         with suppress(EOFError, OSError):
@@ -108,8 +107,8 @@ def _work(settings: Settings, listener: socket.socket, folder: Path, pipe: Pipe)
         server.should_exit = True
 
     threading.Thread(target=follow_parent, daemon=True).start()
-    with json_logs():
-        server.serve_until_stopped(listener)
+    server.serve_until_stopped(listener)
     parent = multiprocessing.parent_process()
     if parent and not parent.is_alive():
         shutil.rmtree(folder, ignore_errors=True)
+    flush_logs()  # a child process runs no exit handlers

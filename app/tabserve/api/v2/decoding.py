@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from pydantic import ValidationError
 
 from tabserve.api.errors import malformed
-from tabserve.api.scoring.call import Call
+from tabserve.api.prediction.call import Call
+from tabserve.api.scopes import header
 from tabserve.api.v2.metadata import input_datatypes, output_datatypes
 from tabserve.api.v2.tensors import InferenceRequest, Input, Output, element_type, read_cells
 from tabserve.common.errors import InvalidInput, Problem, listing, shorten
@@ -33,7 +34,7 @@ class Inference:
 
 def decode(call: Call) -> Inference:
     model, body = call.served.model, call.body()
-    stated = call.exchange.headers.get(LENGTH_KEY)
+    stated = header(call.scope, LENGTH_KEY)
     length = len(body) if stated is None else _json_length(stated, len(body))
     if stated is not None and not length:
         return _raw(call, body)

@@ -10,15 +10,21 @@ import numpy as np
 import orjson
 
 from tabserve.api.errors import malformed
-from tabserve.api.exchange import header_lines
-from tabserve.api.scoring.call import AS_JSON, Call, Reply
+from tabserve.api.prediction.call import AS_JSON, Call, Reply
+from tabserve.api.routes.endpoint import PredictionEndpoint, PredictionRoute
+from tabserve.api.service import Service
 from tabserve.api.v2.decoding import LENGTH_KEY, Inference, decode
 from tabserve.api.v2.tensors import Elements, as_binary, describe
 from tabserve.common.errors import MAX_PROBLEMS
 from tabserve.model.predictions import Predictions
 
 
-async def infer(call: Call) -> Reply:
+def infer_routes(service: Service) -> list[PredictionRoute]:
+    endpoint = PredictionEndpoint(service, _infer, "/v2/models/{model}/infer")
+    return endpoint.routes("/v2/models/{model}/versions/{version}/infer")
+
+
+async def _infer(call: Call) -> Reply:
     if call.query.explain:
         raise malformed("unsupported", f"Reasons are given by /predict/{call.served.model.name}?explain=true.")
     if not call.is_small:
@@ -31,7 +37,7 @@ def _answer(call: Call, inference: Inference) -> Reply:
     model = call.served.model
     checked = model.check.columns(inference.columns, inference.rows, MAX_PROBLEMS)
     checked.raise_problems()
-    blocks = list(call.score_in_blocks(checked, inference.columns))
+    blocks = list(call.predict_in_blocks(checked, inference.columns))
 
     head: dict[str, Any] = {"model_name": model.name, "model_version": str(model.version)}
     if inference.id is not None:
@@ -53,7 +59,7 @@ def _answer(call: Call, inference: Inference) -> Reply:
         return out.getvalue(), AS_JSON
     headers = [(b"content-type", b"application/octet-stream"), (LENGTH_KEY, b"%d" % out.tell())]
     out.write(raw.getvalue())
-    return out.getvalue(), header_lines(headers)
+    return out.getvalue(), headers
 
 
 def _elements(name: str, blocks: Sequence[Predictions]) -> Elements:

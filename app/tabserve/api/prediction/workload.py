@@ -66,34 +66,36 @@ class Workload:
             queue.room += 1
 
 
-class Claim:
-    """One request's share of the memory: first its body as it arrives, and then its answer until it is sent."""
-
-    __slots__ = ("_answer_bytes", "_body_bytes", "workload")
+class Reservation:
+    """Memory that a request holds: its body until it is answered, or its answer until that is sent."""
 
     def __init__(self, workload: Workload) -> None:
-        self.workload = workload
+        self._workload = workload
         self._body_bytes = 0
         self._answer_bytes = 0
 
+    @property
+    def size(self) -> int:
+        return self._body_bytes + self._answer_bytes
+
     def add_body(self, size: int) -> None:
         self._body_bytes += size
-        self.workload.body_bytes += size
-        if self._body_bytes > INLINE_BYTES:  # small requests always get in
-            self.require_room(0)
+        self._workload.body_bytes += size
+        self.require_room(0)
 
-    def require_room(self, size: int) -> None:
-        """One large request on its own always has room."""
-        held = self.workload.body_bytes
-        if held > self._body_bytes and held + size > self.workload.max_body_bytes:
+    def add_answer(self, size: int) -> None:
+        self._answer_bytes += size
+        self._workload.unsent_bytes += size
+
+    def require_room(self, more: int) -> None:
+        """Small requests always get in, and so does one large request on its own."""
+        workload = self._workload
+        is_small = self._body_bytes + more <= INLINE_BYTES
+        is_alone = workload.body_bytes - self._body_bytes <= INLINE_BYTES
+        if not is_small and not is_alone and workload.body_bytes + more > workload.max_body_bytes:
             raise Busy("The server has too much work queued. Try again shortly.")
 
-    def trade_for_answer(self, size: int) -> None:
-        self.workload.body_bytes -= self._body_bytes
-        self.workload.unsent_bytes += size - self._answer_bytes
-        self._body_bytes = 0
-        self._answer_bytes = size
-
     def release(self) -> None:
-        if self._body_bytes or self._answer_bytes:
-            self.trade_for_answer(0)
+        self._workload.body_bytes -= self._body_bytes
+        self._workload.unsent_bytes -= self._answer_bytes
+        self._body_bytes = self._answer_bytes = 0

@@ -27,7 +27,7 @@ _CELL_BYTES = 8
 _HEADER = struct.Struct("<II")  # a record is the sizes of its key and of its cells, the key as JSON, and the cells
 
 
-class Tallies:
+class Counters:
     """Records are laid end to end in pages. With several workers each page is a file in a folder that they share."""
 
     def __init__(self, shared_folder: Path | None) -> None:

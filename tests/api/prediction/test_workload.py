@@ -28,15 +28,15 @@ def test_past_the_queue_limit_large_requests_get_503_and_small_ones_are_served()
 
 
 @pytest.mark.parametrize(("rows", "query"), [(170_000, ""), (400, "?explain=true")])
-def test_other_requests_keep_being_answered_during_the_heaviest_work(server, rows, query):
+def test_other_requests_keep_being_answered_during_the_heaviest_work(examples, rows, query):
     body = HOUSING.sample(rows, with_replacement=True, seed=0).write_json().encode()
     assert query or 27e6 < len(body) < 32 * 2**20
     with ThreadPoolExecutor(1) as pool:
-        heavy = pool.submit(server.post, f"/predict/california-housing/batch{query}", content=body)
+        heavy = pool.submit(examples.post, f"/predict/california-housing/batch{query}", content=body)
         answered = 0
         while not heavy.done() and answered < 100:
-            assert server.get("/health/ready").status_code == 200
-            assert server.predict("auto-insurance", {"claims": 13}, explain=True)["reasons"]
+            assert examples.get("/health/ready").status_code == 200
+            assert examples.predict("auto-insurance", {"claims": 13}, explain=True)["reasons"]
             answered += 1
     assert answered >= 10
     assert heavy.result().content.count(b'"interval"') == rows

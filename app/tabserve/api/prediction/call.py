@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import asyncio
 import io
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope
 
-from tabserve.api.exchange import Exchange
 from tabserve.api.observers.inputs import Given
-from tabserve.api.observers.observer import Scored
+from tabserve.api.observers.observer import Answered
+from tabserve.api.prediction.bodies import decompress, parse_json
+from tabserve.api.prediction.served import Served
+from tabserve.api.prediction.workload import INLINE_BYTES, Lane, Reservation, Workload, lane_for
 from tabserve.api.query import Query
-from tabserve.api.scoring.bodies import decompress, parse_json
-from tabserve.api.scoring.served import Served
-from tabserve.api.scoring.workload import INLINE_BYTES, Claim, Lane, lane_for
+from tabserve.api.scopes import REQUEST_ID, header
 from tabserve.api.settings import MEGABYTE, Settings
 from tabserve.common.errors import TooLarge
 from tabserve.fields.rows import Rows
@@ -31,13 +34,9 @@ _PARSED_GROWTH = 8  # how much larger JSON is as Python's objects
 _REASONS_LANE_BYTES = 4 * MEGABYTE  # only one lane decodes larger bodies, so only one is expanded at a time
 
 
-Reply = tuple[bytes, bytes]
-"""A body, and its header lines."""
-AS_JSON = b"content-type: application/json\r\n"
-
-
-class Abandoned(Exception):
-    """Ends the work for a client who has left."""
+Reply = tuple[bytes, Sequence[tuple[bytes, bytes]]]
+"""A body, and its headers."""
+AS_JSON = ((b"content-type", b"application/json"),)
 
 
 class AnswerBuffer(io.BytesIO):
@@ -56,19 +55,28 @@ class AnswerBuffer(io.BytesIO):
 
 class Call:
     def __init__(
-        self, settings: Settings, claim: Claim, served: Served, exchange: Exchange, query: Query, raw_body: bytes
+        self,
+        settings: Settings,
+        workload: Workload,
+        served: Served,
+        scope: Scope,
+        receive: Receive,
+        query: Query,
+        raw_body: bytes,
     ) -> None:
         self.settings = settings
         self.served = served
-        self.exchange = exchange
+        self.scope = scope
+        self.request_id: bytes = scope[REQUEST_ID]
         self.query = query
         self.raw_body = raw_body
         self.is_logged = served.observer.is_logging and query.monitor
-        self._claim = claim
-        self._encoding = exchange.headers.get(b"content-encoding")
+        self._workload = workload
+        self._receive = receive
+        self._encoding = header(scope, b"content-encoding")
         self._is_over = False
         self._warnings = 0
-        self._scored: list[Scored] = []
+        self._answered: list[Answered] = []
         if self._encoding is not None:
             self._expand_if_small()
         self.is_small = self._encoding is None and len(self.raw_body) <= INLINE_BYTES
@@ -88,23 +96,38 @@ class Call:
         return parse_json(text, self.settings.max_rows + _SPARE_CONTAINERS, keep_digits=self.is_logged)
 
     async def run(self, job: Callable[[], Reply], decoded_rows: int | None = None) -> Reply:
-        """Do the job where its size belongs, and have what it scored observed only if it succeeds."""
+        """Do the job where its size belongs, and have its rows observed only if it succeeds."""
 
         def answer() -> Reply:
             reply = job()
             self._stop_if_abandoned()
-            self.served.observer.observe(self._scored, monitor=self.query.monitor)
+            self.served.observer.observe(self._answered, monitor=self.query.monitor)
             return reply
 
         lane = self._lane(decoded_rows)
+        if lane is None:
+            return answer()
+        reservation = Reservation(self._workload)
         try:
-            if lane is None:
-                return answer()
             if decoded_rows is not None:
-                self._claim.add_body(_PARSED_GROWTH * len(self.raw_body))
-            return await self._claim.workload.run(lane, answer)
+                reservation.add_body(_PARSED_GROWTH * len(self.raw_body))
+            return await self._while_connected(self._workload.run(lane, answer))
         finally:
             self._is_over = True
+            reservation.release()
+
+    async def _while_connected(self, work: Awaitable[Reply]) -> Reply:
+        """After the body, all that can be received is that the client has left."""
+        leaving = asyncio.ensure_future(self._receive())
+        working = asyncio.ensure_future(work)
+        try:
+            await asyncio.wait([leaving, working], return_when=asyncio.FIRST_COMPLETED)
+            if not working.done():
+                raise ClientDisconnect
+            return working.result()
+        finally:
+            leaving.cancel()
+            working.cancel()
 
     def _lane(self, decoded_rows: int | None) -> Lane | None:
         if decoded_rows is not None:
@@ -131,7 +154,7 @@ class Call:
     def given_in(self, rows: Sequence[Any]) -> Given:
         return self.served.observer.inputs.from_rows(rows) if self.is_logged else {}
 
-    def score(self, rows: Rows, cells: Mapping[str, Cells], first: int = 0) -> Predictions:
+    def predict(self, rows: Rows, cells: Mapping[str, Cells], first: int = 0) -> Predictions:
         """`cells` has at least the columns that are `Given`, in which these rows begin at `first`."""
         self._stop_if_abandoned()
         predictions = self.served.model.score(rows, explain=self.query.explain)
@@ -141,18 +164,18 @@ class Call:
         given: Given = {}
         if self.is_logged:
             given = self.served.observer.inputs.from_columns(cells, first + rows.accepted())
-        self._scored.append(Scored(predictions, [self.exchange.id], given))
+        self._answered.append(Answered(predictions, [self.request_id], given))
         return predictions
 
-    def score_in_blocks(self, rows: Rows, cells: Mapping[str, Cells]) -> Iterator[Predictions]:
+    def predict_in_blocks(self, rows: Rows, cells: Mapping[str, Cells]) -> Iterator[Predictions]:
         """So that neither the objects held nor one hold on the interpreter lock grow with the batch."""
         size = self._block_rows()
         if len(rows) <= size:
-            yield self.score(rows, cells)
+            yield self.predict(rows, cells)
             return
         for first in range(0, len(rows), size):
             positions = np.arange(first, min(first + size, len(rows)))
-            yield self.score(rows.take(positions), cells, first)
+            yield self.predict(rows.take(positions), cells, first)
 
     def _block_rows(self) -> int:
         if self.query.explain:
@@ -165,4 +188,4 @@ class Call:
 
     def _stop_if_abandoned(self) -> None:
         if self._is_over:
-            raise Abandoned
+            raise ClientDisconnect

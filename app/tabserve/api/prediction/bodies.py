@@ -1,4 +1,4 @@
-"""Receiving and decoding request bodies within the server's limits."""
+"""Receiving request bodies, and decoding them within the server's limits."""
 
 from __future__ import annotations
 
@@ -13,33 +13,24 @@ import orjson
 from pydantic_core import from_json
 from starlette.datastructures import Headers
 from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive
 
-from tabserve.api.errors import UnsupportedEncoding, malformed
-from tabserve.api.exchange import Exchange
-from tabserve.api.scoring.workload import INLINE_BYTES, Claim
-from tabserve.api.settings import MEGABYTE
+from tabserve.api.errors import UnsupportedEncoding, body_too_large, malformed
+from tabserve.api.prediction.workload import INLINE_BYTES
 from tabserve.common.errors import TooLarge, shorten
 
 BOM = b"\xef\xbb\xbf"
 
 
-async def receive_body(exchange: Exchange, limit: int, claim: Claim) -> bytes:
-    """Only what has arrived is claimed, so a stated length keeps nobody else out."""
-    if exchange.all_arrived and exchange.held_bytes <= min(limit, INLINE_BYTES):
-        return exchange.take_body()
-    stated = int(exchange.headers.get(b"content-length", 0))
-    if stated > limit:
-        raise _too_large(limit)
-    if stated > INLINE_BYTES:
-        claim.require_room(stated)
+async def receive_body(receive: Receive) -> bytes:
     body = io.BytesIO()
     while True:
-        await exchange.more_body()
-        size = body.write(exchange.take_body())
-        if body.tell() > limit:
-            raise _too_large(limit)
-        claim.add_body(size)
-        if exchange.all_arrived:
+        message = await receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        body.write(message.get("body", b""))
+        if not message.get("more_body"):
             return body.getvalue()
 
 
@@ -57,7 +48,7 @@ def decompress(body: bytes, encoding: bytes | None, limit: int) -> bytes:
     except (OSError, EOFError, zlib.error) as error:
         raise malformed("compression_invalid", f"The body is not valid {name} ({error}).") from None
     if len(expanded) > limit:
-        raise _too_large(limit, " once decompressed")
+        raise body_too_large(limit, " once decompressed")
     return expanded
 
 
@@ -113,7 +104,3 @@ def uploaded_file(content_type: bytes, body: bytes) -> tuple[str, bytes]:
             with part.file as file:
                 return shorten(part.filename or "upload"), file.read()
     raise malformed("upload_invalid", "The form holds no file. With curl, use -F file=@table.csv.")
-
-
-def _too_large(limit: int, when: str = "") -> TooLarge:
-    return TooLarge(f"The body is over the limit of {limit / MEGABYTE:g} MB{when}. Send it in parts.")

@@ -6,7 +6,7 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import Any
 
-from tabserve.api.observers.observer import Observer, Scored, row_bodies
+from tabserve.api.observers.observer import Answered, Observer, row_bodies
 from tabserve.fields.rows import Rows
 from tabserve.store.stored import StoredModel
 
@@ -59,5 +59,5 @@ class Served:
         predictions = self.model.score(Rows.joined(gathering.checked))
         bodies = row_bodies(self.model, predictions)
         given = observer.inputs.from_rows(gathering.sent) if observer.is_logging else {}
-        observer.observe([Scored(predictions, gathering.request_ids, given, bodies)], monitor=True)
+        observer.observe([Answered(predictions, gathering.request_ids, given, bodies)], monitor=True)
         return bodies

@@ -1,0 +1,51 @@
+"""The way into the routes that predict: plain ASGI, since FastAPI's own kind of route costs more than a prediction."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable
+
+from starlette.exceptions import HTTPException
+from starlette.routing import Route
+from starlette.types import Receive, Scope, Send
+
+from tabserve.api.prediction.bodies import receive_body
+from tabserve.api.prediction.call import Call, Reply
+from tabserve.api.query import NO_QUERY, Query, parse_query
+from tabserve.api.service import Service
+
+Answerer = Callable[[Call], Awaitable[Reply]]
+
+
+class PredictionRoute(Route):
+    def __init__(self, path: str, endpoint: PredictionEndpoint) -> None:
+        super().__init__(path, endpoint, name=endpoint.label, include_in_schema=False)
+        self.label = endpoint.label
+
+
+class PredictionEndpoint:
+    def __init__(self, service: Service, answer: Answerer, label: str, query: type[Query] = Query) -> None:
+        """`label` stands for all of its paths in metrics and logs."""
+        self.label = label
+        self._service = service
+        self._answer = answer
+        self._query = query
+
+    def routes(self, *other_paths: str) -> list[PredictionRoute]:
+        return [PredictionRoute(path, self) for path in (self.label, *other_paths)]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] != "POST":
+            raise HTTPException(405, "Send the rows with POST.", {"Allow": "POST"})
+        query_string = scope["query_string"]
+        query = parse_query(query_string, self._query) if query_string else NO_QUERY
+        named = scope["path_params"]
+        service = self._service
+        served = await service.catalog.get(named["model"], named.get("version") or query.version)
+
+        call = Call(service.settings, service.workload, served, scope, receive, query, await receive_body(receive))
+        body, headers = await self._answer(call)
+        del call  # the request's body need not wait for a slow reader
+
+        headers = [(b"content-length", b"%d" % len(body)), *headers]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": body})

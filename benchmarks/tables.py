@@ -7,7 +7,7 @@ import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean, stdev
+from statistics import fmean, geometric_mean, stdev
 
 from sklearn.model_selection import KFold, StratifiedKFold
 
@@ -19,7 +19,6 @@ from tabserve.families.metrics import METRIC_NAMES
 from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
 from tabserve_training.evaluation.baselines import BOOSTING, baseline_predictions
-from tabserve_training.evaluation.scores import measure_folds
 from tabserve_training.project.opening import open_file
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.recipes import DEFAULT, resolve_recipe
@@ -73,7 +72,7 @@ def measure(path: Path, recipe: str, seeds: range, spread_rows: int) -> Result:
     actual = [dataset.outcomes.take(rows) for rows in folds.test]
 
     def error(predictions: list[Floats]) -> float:
-        return measure_folds(dataset.family, actual, predictions)[metric].mean
+        return fmean(fold[metric] for fold in map(dataset.family.measure, actual, predictions))
 
     if dataset.rows > spread_rows:
         seeds = seeds[:1]

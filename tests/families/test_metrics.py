@@ -58,3 +58,10 @@ def test_confidence_limits_are_scipys():
     assert share_cell(hits, ones).limits == f"{wilson.low:.1%} to {wilson.high:.1%}"
     limits = [float(end) for end in mean_cell(RATE[:12], ones).limits.split(" to ")]
     assert limits == pytest.approx(stats.ttest_1samp(RATE[:12], 0).confidence_interval(), abs=2e-3)
+
+
+def test_copies_within_a_group_make_no_limits_narrower():
+    hits, ones = np.arange(12) < 3, np.ones(12)
+    groups = np.repeat(np.arange(12), 5)
+    assert share_cell(hits[groups], ones[groups], groups) == share_cell(hits, ones)
+    assert mean_cell(RATE[groups], ones[groups], groups) == mean_cell(RATE[:12], ones)

@@ -23,10 +23,16 @@ def likely_adverse(rarer: str, commoner: str) -> str:
 class Binary(Classes):
     task = "binary"
     has_adverse_answers = True
+    threshold_metrics = ("accuracy",)
 
     @property
     def shape(self) -> Shape:
         return super().shape | {"threshold": self.target.threshold}
+
+    @property
+    def adverse(self) -> int:
+        """The position of the adverse class."""
+        return self.target.labels.index(self.target.adverse) if self.target.adverse else POSITIVE
 
     def probabilities(self, logits: Floats) -> Floats:
         return softmax(np.concatenate([np.zeros_like(logits), logits], axis=1))
@@ -35,7 +41,7 @@ class Binary(Classes):
         return (probabilities[:, POSITIVE] >= self.target.threshold).astype(np.intp)
 
     def watched(self, probabilities: Floats) -> Indices:
-        return np.full(len(probabilities), POSITIVE)
+        return np.full(len(probabilities), self.adverse)
 
     def focus(self, columns: Columns) -> list[Focus]:
         column = self.probability_columns[POSITIVE]

@@ -1,4 +1,4 @@
-"""Weighted error measures in NumPy, so that a model can be judged where it is served.
+"""Weighted error measures in NumPy, so that a model can be evaluated where it is served.
 
 Every array is `[rows]`.
 """
@@ -8,6 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Mask
+from tabserve.common.summary_table import BIN_ROWS
 
 METRIC_NAMES = {
     "deviance": "deviance",
@@ -20,8 +21,7 @@ METRIC_NAMES = {
     "log_loss": "log loss",
     "calibration_error": "calibration error",
 }
-_CALIBRATION_BINS = 10
-_CALIBRATION_BIN_ROWS = 20
+DECILES = 10
 
 
 def mean(values: Floats | Mask, weight: Floats) -> float:
@@ -58,16 +58,29 @@ def gini(actual: Floats, predicted: Floats, weight: Floats) -> float:
 
 
 def calibration_error(claimed: Floats, came_true: Floats, weight: Floats) -> float:
-    """The mean gap between probability and outcome, in bins of equal size."""
+    """The mean gap between probability and outcome, over the `bands` of the probability."""
     excess = (claimed - came_true) * weight
-    bins = ranked_bins(claimed, _CALIBRATION_BINS, _CALIBRATION_BIN_ROWS)
-    gaps = [abs(excess[rows].sum()) for rows in bins]
+    gaps = [abs(excess[rows].sum()) for rows in bands(claimed, weight)]
     return float(sum(gaps) / weight.sum())
 
 
 def ranked_bins(values: Floats, most: int, fewest_rows: int) -> list[Indices]:
     """Rows in rising order of `values`, in bins of equal size. Ties are split at random, not by row order."""
-    tiebreak = np.random.default_rng(0).random(len(values))
-    order = np.lexsort((tiebreak, values))
     count = max(1, min(most, len(values) // fewest_rows))
-    return list(np.array_split(order, count))
+    return list(np.array_split(_rising(values), count))
+
+
+def bands(values: Floats, weight: Floats, most: int = DECILES) -> list[Indices]:
+    """Rows in rising order of `values`, in bands of equal weight, as far as each can keep `BIN_ROWS` rows."""
+    order = _rising(values)
+    count = max(1, min(most, len(order) // BIN_ROWS))
+    middles = np.cumsum(weight[order]) - weight[order] / 2
+    steps = np.arange(1, count)
+    cuts = np.searchsorted(middles, weight.sum() * steps / count)
+    spare_rows = np.clip(cuts - steps * BIN_ROWS, 0, len(order) - count * BIN_ROWS)
+    return np.split(order, np.maximum.accumulate(spare_rows) + steps * BIN_ROWS)
+
+
+def _rising(values: Floats) -> Indices:
+    tiebreak = np.random.default_rng(0).random(len(values))
+    return np.lexsort((tiebreak, values))

@@ -34,3 +34,20 @@ def test_ranges_of_whole_numbers_are_named_by_what_they_hold():
 )
 def test_a_title_is_the_name_in_words(name, column, expected):
     assert title(Field(name=name, column=column, type="number")) == expected
+
+
+def test_an_end_bar_says_what_it_takes_in():
+    cylinders = np.repeat([3.0, 4, 6, 8, 12], [2, 200, 90, 100, 1])
+    summary = summarise(NUMBER, cylinders)
+    assert (summary.bars[0], summary.bars[-1]) == (("3 to 4", 202), ("8 to 12", 101))
+    assert summary.ticks == ("≤ 4", "6", "≥ 8")
+
+
+def test_a_fields_figures_are_all_written_one_way():
+    def statistics(low, high):
+        field = Field(name="x", column="x", type="integer", range=(low, high))
+        found = summarise(field, np.array([low, low, high], dtype=float)).statistics
+        return found["median"], found["mean"]
+
+    assert statistics(2800, 3311) == ("2,800", "2,970")
+    assert statistics(1970, 1980) == ("1970", "1973.3")

@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
-from sklearn.metrics import f1_score, precision_recall_curve, precision_score, recall_score
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import f1_score, precision_recall_curve
 
-from tabserve.families import family_of
+from tabserve.families import family_of, metrics
 from tabserve.families.backtest import Backtest
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.target import Target
 from tabserve.fields.field import Level
 from tabserve_training.evaluation.accuracy import accuracy_tables
-from tabserve_training.evaluation.cutoffs import with_best_cutoff
+from tabserve_training.evaluation.cutoffs import Cutoffs, decision_tables, thresholds_table, with_best_cutoff
 
 CLASSES = (Level(code="0", label="0"), Level(code="1", label="1"))
 RISK = np.random.default_rng(0).beta(2, 12, 4000)
@@ -28,23 +30,6 @@ def lines(summary_table):
         row[0].text: dict(zip(summary_table.header, (cell.text for cell in row), strict=True))
         for row in summary_table.rows
     }
-
-
-@pytest.mark.parametrize(("positive_is_adverse", "threshold"), [(True, 0.2), (False, 0.8)])
-def test_thresholds_are_tabulated_for_the_adverse_class(positive_is_adverse, threshold):
-    family, backtest = binary(positive_is_adverse, threshold)
-    safest_half = np.argsort(RISK)[:2000]
-    cohorts = {"sex": {"f": np.arange(4000), "m": safest_half}}
-    line = lines(accuracy_tables(family, backtest, cohorts)[0])[f"{threshold} (in use)"]
-    flagged = RISK >= 0.2
-    assert list(line.values())[1:] == [
-        f"{flagged.mean():.1%}",
-        f"{precision_score(DEFAULTED, flagged):.1%}",
-        f"{recall_score(DEFAULTED, flagged):.1%}",
-        "4",
-        f"{1 - flagged.mean():.2f}",
-        "1.00",
-    ]
 
 
 @pytest.mark.parametrize("positive_is_adverse", [True, False])
@@ -68,3 +53,52 @@ def test_lift_is_by_tenths_of_exposure():
     assert [float(line["Exposure"]) for line in deciles] == pytest.approx([20] * 10, abs=1.01)
     assert [deciles[n]["Lift"] for n in (0, -1)] == ["0.50", "1.50"]
     assert {line["Actual / expected"] for line in deciles} == {"2.00"}
+
+
+@pytest.mark.parametrize(("positive_is_adverse", "threshold"), [(True, 0.2), (False, 0.8)])
+def test_thresholds_are_counted_for_the_adverse_class(positive_is_adverse, threshold):
+    family, backtest = binary(positive_is_adverse, threshold)
+    safest_half = np.argsort(RISK)[:2000]
+    cohorts = {"sex": {"f": np.arange(4000), "m": safest_half}}
+    declined = RISK >= 0.2
+    counts = [f"{rows.sum():,}" for rows in (declined, declined & DEFAULTED, declined & ~DEFAULTED)]
+    approved = 1 - declined.mean()
+
+    line = lines(thresholds_table(family, backtest, cohorts))[f"{threshold} (in use)"]
+    assert list(line.values())[1:] == [*counts, "4", f"{approved:.2f}", "1.00"]
+    by_group = lines(decision_tables(family, backtest, cohorts, threshold)[0])
+    assert list(by_group["f"].values())[1:] == [*counts, f"{approved:.1%}", f"{approved:.2f}"]
+    assert by_group["m"]["Declined"] == "0"
+
+
+@pytest.mark.parametrize("positive_is_adverse", [True, False])
+def test_the_thresholds_on_offer_leave_no_wide_jump(positive_is_adverse):
+    family, backtest = binary(positive_is_adverse)
+    cutoffs = Cutoffs(backtest, family.adverse)
+    choices = cutoffs.choices(0.5, steps=20)
+    rises = np.diff([cutoffs.share_declined(threshold) for threshold in choices])
+    assert 0 <= rises.min() < rises.max() < 0.06
+    assert np.abs(np.diff(choices)).max() < 0.051
+
+
+@pytest.mark.parametrize("positive_is_adverse", [True, False])
+def test_the_calibration_error_is_that_of_the_lift_table(positive_is_adverse):
+    family, backtest = binary(positive_is_adverse)
+    (table,) = accuracy_tables(family, backtest)
+    gaps = [abs(float(line["Actual"]) - float(line["Expected"])) for line in lines(table).values()]
+    error = family.measure(backtest.outcomes, backtest.expected)["calibration_error"]
+    assert np.mean(gaps) == pytest.approx(error, abs=5e-5)
+    assert f"rows that are “{family.target.adverse}”" in table.about
+
+
+def test_six_bands_are_not_called_deciles():
+    family, backtest = binary(True)
+    (table,) = accuracy_tables(family, backtest.take(np.arange(63)))
+    assert (table.title, table.header[0], len(table.rows)) == ("Lift by band", "Band", 6)
+
+
+@given(st.lists(st.floats(1e-3, 1e6), min_size=1, max_size=150))
+def test_every_row_is_in_one_band_and_no_band_shows_a_few_heavy_rows(weights):
+    bands = metrics.bands(np.arange(len(weights)), np.array(weights))
+    assert np.concatenate(bands).tolist() == list(range(len(weights)))
+    assert min(map(len, bands)) >= min(10, len(weights))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,12 +13,14 @@ from tabserve.common.figures import figure
 from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
+from tabserve.families.binary import Binary
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.fields.field import Field
 from tabserve.store.manifest import Evaluation
 from tabserve_training.assessment.comparison import Difference, differences, measure
-from tabserve_training.evaluation.accuracy import accuracy_tables
-from tabserve_training.evaluation.audit import audit, large_cohorts
+from tabserve_training.evaluation.accuracy import accuracy_tables, confusion_matrix
+from tabserve_training.evaluation.audit import audit, protected_cohorts
+from tabserve_training.evaluation.cutoffs import decision_tables, terms, thresholds_table
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,15 @@ class Assessed:
 
     @cached_property
     def summary_tables(self) -> list[SummaryTable]:
-        cohorts = {}
-        for field, values in self.protected:
-            if values is not None:
-                cohorts[field.column] = large_cohorts(field, values)
-        return accuracy_tables(self.family, self.backtest, cohorts)
+        family, backtest = self.family, self.backtest
+        summary_tables = accuracy_tables(family, backtest)
+        if isinstance(family, Binary):
+            cohorts = protected_cohorts(self.protected)
+            thresholds = thresholds_table(family, backtest, cohorts)
+            summary_tables.append(replace(thresholds, about=f"{terms(family, backtest)} {thresholds.about}"))
+            summary_tables.append(confusion_matrix(family, backtest))
+            summary_tables += decision_tables(family, backtest, cohorts, family.target.threshold)
+        return summary_tables
 
     @cached_property
     def audits(self) -> list[SummaryTable]:

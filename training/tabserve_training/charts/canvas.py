@@ -20,6 +20,7 @@ from matplotlib.ticker import MaxNLocator
 
 COLOURS = ("#0b6e69", "#c2571a", "#4a5fc1", "#a23b8f", "#8a7a12", "#5b6770")
 GUIDE: dict[str, Any] = {"color": "#9aa5ab", "linewidth": 1, "linestyle": "--"}
+NUMBER_TICKS = "{x:,.10g}"
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "tabserve",
@@ -43,6 +44,9 @@ class Chart:
     image: str
     curves: Sequence[str] = ()
     """Their names, in the order of `COLOURS`."""
+    x: str = ""
+    y: str = ""
+    """What the axes measure, where that is in the table's words. The page writes them beside the image."""
 
 
 def drawing(draw: Callable[Concatenate[Axes, Arguments], None]) -> Callable[Arguments, str]:

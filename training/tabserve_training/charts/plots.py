@@ -12,8 +12,8 @@ from tabserve.common.arrays import Floats
 from tabserve.common.summary_table import BIN_ROWS
 from tabserve.families.metrics import ranked_bins
 from tabserve.fields.field import Field
-from tabserve_training.charts.canvas import GUIDE, drawing
-from tabserve_training.data.summaries import label
+from tabserve_training.charts.canvas import GUIDE, NUMBER_TICKS, drawing
+from tabserve_training.data.summaries import holds_years, label
 
 _SKEWED = 100  # a curve whose last value is this many times its first gets a logarithmic axis
 
@@ -77,7 +77,7 @@ def calibration(axes: Axes, claimed: Floats, came_true: Floats) -> None:
 def _tick_label(field: Field, value: float) -> str:
     if field.type == "date":
         return label(field, value)
-    separator = "," if abs(value) >= 10_000 else ""
+    separator = "" if holds_years(field) else ","
     return f"{value:{separator}.10g}"
 
 
@@ -89,7 +89,6 @@ def response_curve(
     means: Floats,
     own_effect: Floats | None,
     limits: tuple[float, float],
-    quantity: str,
 ) -> None:
     """`means` is `[points, curves]`, and the other arrays are `[points]`."""
     lines = axes.plot(positions, means, "o-", markersize=3.5, linewidth=1.8)
@@ -107,4 +106,5 @@ def response_curve(
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: _tick_label(field, value)))
     low, high = limits
     margin = 0.05 * (high - low) or 1
-    axes.set(ylim=(low - margin, high + margin), ylabel=quantity)
+    axes.set(ylim=(low - margin, high + margin))
+    axes.yaxis.set_major_formatter(NUMBER_TICKS)

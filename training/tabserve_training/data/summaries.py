@@ -18,6 +18,7 @@ SMALL_COUNT = 5
 _HISTOGRAM_BINS = 24
 _SHOWN_CATEGORIES = 10
 _ROWS_A_DRIFT_BIN = 20
+_YEARS = (1700, 2100)
 
 Bars = list[tuple[str, int]]
 """The name of each, and its number of rows."""
@@ -49,11 +50,18 @@ def title(field: Field) -> str:
     return words[:1].upper() + words[1:]
 
 
+def holds_years(field: Field) -> bool:
+    """Years take no separator. The whole field decides, so that its figures are all written one way."""
+    if field.range is None:
+        return False
+    low, high = field.range
+    return _YEARS[0] <= low <= high <= _YEARS[1]
+
+
 def label(field: Field, value: float) -> str:
     """An inner value in a few characters."""
     if field.type in ("number", "integer"):
-        may_be_a_year = value == int(value) and abs(value) < 10_000
-        return str(int(value)) if may_be_a_year else figure(value)
+        return f"{value:.5g}" if holds_years(field) else figure(value)
     shown = str(field.show(np.floor(value)))
     return shown.lower() if field.type == "flag" else shown
 
@@ -96,8 +104,17 @@ def _histogram(field: Field, present: Floats) -> tuple[Bars, tuple[str, ...]]:
     names = [_span(field, start, end) for start, end in zip(starts, ends, strict=True)]
 
     has_one_value_a_bar = starts[0] == ends[0]
-    ticks = _ends_and_middle(starts if has_one_value_a_bar else edges)
-    return list(zip(names, counts, strict=True)), tuple(label(field, tick) for tick in ticks)
+    marks = _ends_and_middle(starts if has_one_value_a_bar else edges)
+    ticks = [label(field, mark) for mark in marks]
+
+    # The end bars take in the rows beyond them.
+    if present.min() < edges[0]:
+        names[0] = _span(field, present.min(), ends[0])
+        ticks[0] = f"≤ {ticks[0]}"
+    if present.max() >= edges[-1]:
+        names[-1] = _span(field, starts[-1], present.max())
+        ticks[-1] = f"≥ {ticks[-1]}"
+    return list(zip(names, counts, strict=True)), tuple(ticks)
 
 
 def _round_edges(present: Floats) -> Floats:

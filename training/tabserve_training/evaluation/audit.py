@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 
 import numpy as np
 
@@ -10,9 +11,10 @@ from tabserve.common.arrays import Floats, Indices
 from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
+from tabserve.families.binary import Binary
 from tabserve.families.classes import Classes
 from tabserve.fields.field import Field
-from tabserve_training.data.summaries import distribution, title
+from tabserve_training.data.summaries import MISSING, distribution, title
 from tabserve_training.data.target.wording import shown_outputs
 from tabserve_training.evaluation.limits import mean_cell, share_cell
 
@@ -41,8 +43,18 @@ def large_cohorts(field: Field, values: Floats, most: int = _NUMERIC_COHORTS) ->
     return {name: rows for name, rows in cohorts(field, values, most).items() if len(rows) >= MIN_COHORT_ROWS}
 
 
+def protected_cohorts(protected: Iterable[tuple[Field, Floats | None]]) -> Cohorts:
+    """Without the rows that lack the value: a few of them would often pass for the most favoured group."""
+    found = {}
+    for field, values in protected:
+        if values is not None:
+            large = large_cohorts(field, values)
+            found[title(field)] = {name: rows for name, rows in large.items() if name != MISSING}
+    return found
+
+
 def audit(family: Family, field: Field, values: Floats | None, backtest: Backtest) -> SummaryTable:
-    """`values` are the field's in the judged rows, or None where the table lacks it."""
+    """`values` are the field's in the evaluated rows, or None where the table lacks it."""
     if values is None:
         return SummaryTable(title(field), "The table has no such column, so it cannot be audited.", [])
     large = large_cohorts(field, values)
@@ -56,29 +68,31 @@ def audit(family: Family, field: Field, values: Floats | None, backtest: Backtes
 
 
 def _figures(family: Family, backtest: Backtest) -> dict[str, Cell]:
-    """What is compared between one cohort of rows and another."""
-    if isinstance(family, Classes):
-        return _class_figures(family, backtest)
-    assert backtest.covered is not None
-    weight = backtest.outcomes.weight
-    errors = backtest.expected - backtest.outcomes.y
-    return {
-        "Mean actual": mean_cell(backtest.outcomes.y, weight),
-        "Mean predicted": mean_cell(backtest.expected, weight),
-        "Error (MAE)": mean_cell(abs(errors), weight),
-        "Calibration (predicted − actual)": mean_cell(errors, weight),
-        "Interval coverage": share_cell(backtest.covered, weight),
-    }
-
-
-def _class_figures(family: Classes, backtest: Backtest) -> dict[str, Cell]:
+    """What is compared between one cohort of rows and another. `cutoffs` compares a binary model's decisions."""
     y, weight = backtest.outcomes.y, backtest.outcomes.weight
-    chosen = family.choose(backtest.expected)
-    cells = {}
-    for position, label in shown_outputs(family).items():
-        cells[f"Actually {label}"] = share_cell(y == position, weight)
-        cells[f"Predicted {label}"] = share_cell(chosen == position, weight)
+    mean = partial(mean_cell, weight=weight, groups=backtest.groups)
+    share = partial(share_cell, weight=weight, groups=backtest.groups)
+    if not isinstance(family, Classes):
+        assert backtest.covered is not None
+        errors = backtest.expected - y
+        return {
+            "Mean actual": mean(y),
+            "Mean predicted": mean(backtest.expected),
+            "Error (MAE)": mean(abs(errors)),
+            "Calibration (predicted − actual)": mean(errors),
+            "Interval coverage": share(backtest.covered),
+        }
+
     claimed, came_true = family.claims(backtest.outcomes, backtest.expected)
-    cells["Error rate"] = share_cell(chosen != y, weight)
-    cells["Calibration (probability − outcome)"] = mean_cell(claimed - came_true, weight)
-    return cells
+    cells = {}
+    if isinstance(family, Binary):
+        adverse = family.target.labels[family.adverse]
+        cells[f"Actually {adverse}"] = share(came_true)
+        cells[f"Mean probability of {adverse}"] = mean(claimed)
+    else:
+        chosen = family.choose(backtest.expected)
+        for position, label in shown_outputs(family).items():
+            cells[f"Actually {label}"] = share(y == position)
+            cells[f"Predicted {label}"] = share(chosen == position)
+        cells["Error rate"] = share(chosen != y)
+    return cells | {"Calibration (probability − outcome)": mean(claimed - came_true)}

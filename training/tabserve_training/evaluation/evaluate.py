@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,7 +24,7 @@ _STANDARD_ERRORS = 1.5
 
 @dataclass(frozen=True)
 class HeldOut:
-    """One held-out answer for each row that has one: from the first repeat, where folds are repeated."""
+    """The rows that were held out, fold after fold, and their answers."""
 
     rows: Indices
     backtest: Backtest
@@ -46,9 +46,9 @@ def evaluate(
     scores = measure_folds(family, actual, [fold.expected for fold in by_fold])
     others = {name: measure_folds(family, actual, predictions) for name, predictions in baselines.items()}
 
-    everything = Backtest.joined(by_fold)
-    rows, first = np.unique(np.concatenate(folds.test), return_index=True)
-    held_out = HeldOut(rows, everything.take(first))
+    rows = np.concatenate(folds.test)
+    groups = None if dataset.groups is None else dataset.groups[rows]
+    held_out = HeldOut(rows, replace(Backtest.joined(by_fold), groups=groups))
     metric = family.deciding_metric
     beats_constant = beats_the_constant(dataset, held_out)
     deciding = {name: found[metric] for name, found in others.items()}

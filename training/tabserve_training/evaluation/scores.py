@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from statistics import fmean, stdev
+from statistics import stdev
+
+import numpy as np
 
 from tabserve.common.arrays import Floats
 from tabserve.families.base import Family
@@ -14,14 +16,14 @@ _HOLDOUT_SLICES = 5
 
 
 def measure_folds(family: Family, actual: Sequence[Outcomes], expected: Sequence[Floats]) -> dict[str, Measurement]:
-    """The mean over folds, and their standard deviation; for one holdout, that of five slices of it."""
-    folds = parts = list(map(family.measure, actual, expected))
-    if len(folds) == 1:
+    """Each metric of all the folds' rows together, as every table takes them.
+
+    Its standard deviation is between the folds, or for one holdout between five slices of it.
+    """
+    pooled = family.measure(Outcomes.joined(actual), np.concatenate(expected))
+    if len(actual) > 1:
+        parts = list(map(family.measure, actual, expected))
+    else:
         slices = [slice(start, None, _HOLDOUT_SLICES) for start in range(_HOLDOUT_SLICES)]
         parts = [family.measure(actual[0].take(rows), expected[0][rows]) for rows in slices]
-    scores = {}
-    for name in folds[0]:
-        mean = fmean(fold[name] for fold in folds)
-        spread = stdev(part[name] for part in parts)
-        scores[name] = Measurement(mean=mean, sd=spread)
-    return scores
+    return {name: Measurement(mean=value, sd=stdev(part[name] for part in parts)) for name, value in pooled.items()}

@@ -26,10 +26,10 @@ _MOST_LINES = 12
 def actual_against_expected(
     family: Family, fields: Sequence[Field], values: Floats, backtest: Backtest
 ) -> list[SummaryTable]:
-    """One for each of `fields`, whose inner values are `[rows, fields]`. None for a family without totals."""
-    totals = Totals.of(family, backtest)
-    if totals is None:
+    """One for each of `fields`, whose inner values are `[rows, fields]`. None for three or more classes."""
+    if family.task == "multiclass":
         return []
+    totals = Totals.of(family, backtest)
     summary_tables = []
     for field, column in zip(fields, values.T, strict=True):
         parts = _largest(large_cohorts(field, column, _RANGES))
@@ -50,18 +50,18 @@ def _largest(parts: dict[str, Indices]) -> dict[str, Indices]:
 
 
 def score_by_period(family: Family, timeline: Timeline, backtest: Backtest) -> SummaryTable:
-    """`timeline` has one time for each of the judged rows."""
-    overall = family.measure(backtest.outcomes, backtest.expected)
+    """`timeline` has one time for each of the evaluated rows."""
+    measures = family.measure(backtest.outcomes, backtest.expected)
+    overall = [metric for metric in measures if metric not in family.threshold_metrics]
     totals = Totals.of(family, backtest)
-    means = [] if totals is None else ["Actual", "Expected"]
-    header = ["Period", "Rows", *(METRIC_NAMES[metric] for metric in overall), *means]
+    header = ["Period", "Rows", *(METRIC_NAMES[metric] for metric in overall), "Actual", "Expected"]
     about = f"By {timeline.field.column}. Each period is scored by a model that knew only earlier rows."
     summary_table = SummaryTable("Score by period", about, header)
     for rows in periods(timeline.times, np.arange(len(timeline.times))):
         times = timeline.times[rows]
         name = f"{label(timeline.field, times.min())} to {label(timeline.field, times.max())}"
-        figures = list(family.measure(backtest.outcomes.take(rows), backtest.expected[rows]).values())
-        if totals is not None:
-            figures += totals.means(rows)
+        found = family.measure(backtest.outcomes.take(rows), backtest.expected[rows])
+        figures = [found[metric] for metric in overall]
+        figures += totals.means(rows)
         summary_table.add(name, f"{len(rows):,}", *map(figure, figures))
     return summary_table

@@ -4,71 +4,78 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.figures import figure
-from tabserve.common.summary_table import BIN_ROWS, Cell, SummaryTable
-from tabserve.families.amounts import Amounts
+from tabserve.common.summary_table import Cell, SummaryTable
+from tabserve.families import metrics
 from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
-from tabserve.families.binary import POSITIVE, Binary
-from tabserve_training.evaluation.limits import Z
-
-_DECILES = 10
+from tabserve.families.classes import Classes
+from tabserve_training.data.target.wording import measured
+from tabserve_training.evaluation.limits import Z, group_sums
 
 
 @dataclass(frozen=True)
 class Totals:
-    """What each row adds to a total, with its weight applied. Every array is `[rows]`."""
+    """Every array is `[rows]`. Classes add up as a count of the class that their family watches."""
 
+    family: Family
     actual: Floats
-    expected: Floats
+    """What each row adds to a total, with its weight applied."""
+    rate: Floats
+    """What is expected of one unit."""
     units: Floats
-    has_exposure: bool
-    """Whether `units` are exposure. Otherwise each row is one."""
+    """Exposure times weight."""
+    groups: Indices | None
 
     @classmethod
-    def of(cls, family: Family, backtest: Backtest) -> Totals | None:
-        """None where answers are not of a kind that adds up."""
+    def of(cls, family: Family, backtest: Backtest) -> Totals:
         outcomes = backtest.outcomes
-        if isinstance(family, Amounts):
-            expected = backtest.expected
-        elif isinstance(family, Binary):
-            expected = backtest.expected[:, POSITIVE]
+        if isinstance(family, Classes):
+            rate, y = family.claims(outcomes, backtest.expected)
         else:
-            return None
-        weight = outcomes.weight
-        return cls(weight * outcomes.y, weight * expected, outcomes.rate_weight, family.target.exposure is not None)
+            rate, y = backtest.expected / outcomes.exposure, outcomes.y
+        return cls(family, outcomes.weight * y, rate, outcomes.rate_weight, backtest.groups)
+
+    @cached_property
+    def expected(self) -> Floats:
+        return self.rate * self.units
+
+    @cached_property
+    def bands(self) -> list[Indices]:
+        """The lines of the lift table, which are also the points of its chart and the bins of the calibration error."""
+        return metrics.bands(self.rate, self.units)
+
+    @property
+    def meaning(self) -> str:
+        """What the columns hold, as a sentence."""
+        if isinstance(self.family, Classes):
+            return f"Actual is the share of rows that are {measured(self.family)}, and expected its mean probability."
+        return f"Actual and expected are the mean {measured(self.family, per_unit=True)}."
 
     def compared(self, title: str, about: str, heading: str, parts: Mapping[str, Indices]) -> SummaryTable:
         """One line for each of `parts`."""
-        exposure = ["Exposure"] if self.has_exposure else []
-        header = [heading, "Rows", *exposure, "Actual", "Expected", "Actual / expected"]
+        header = [heading, "Rows", *self._units_heading, "Actual", "Expected", "Actual / expected"]
         summary_table = SummaryTable(title, about, header)
         for name, rows in parts.items():
             summary_table.add(name, *self._cells(rows))
         return summary_table
 
     def lift(self) -> SummaryTable:
-        """Tenths of the exposure, or of the rows, from the lowest expected rate to the highest."""
-        rate = self.expected / self.units
-        tiebreak = np.random.default_rng(0).random(len(rate))
-        order = np.lexsort((tiebreak, rate))
-        count = max(1, min(_DECILES, len(order) // BIN_ROWS))
-        reached = np.cumsum(self.units[order]) / self.units.sum()
-        shares = np.arange(1, count) / count
-        bands = np.split(order, np.searchsorted(reached, shares, "right"))
-        parts = {str(number): rows for number, rows in enumerate(bands, 1) if len(rows)}
-
-        mean = "for one unit of exposure" if self.has_exposure else "the mean of a row"
-        about = f"From the lowest predictions to the highest. Actual and expected are {mean}."
-        summary_table = self.compared("Lift by decile", about, "Decile", parts)
+        parts = {str(number): rows for number, rows in enumerate(self.bands, 1)}
+        heading = "Decile" if len(parts) == metrics.DECILES else "Band"
+        about = f"From the lowest predictions to the highest. {self.meaning}"
+        if isinstance(self.family, Classes):
+            about += " The calibration error is the mean gap between the two."
+        summary_table = self.compared(f"Lift by {heading.lower()}", about, heading, parts)
         overall = self.actual.sum() / self.units.sum()
         if overall > 0:
             summary_table.header.append("Lift")
-            for line, rows in zip(summary_table.rows, parts.values(), strict=True):
+            for line, rows in zip(summary_table.rows, self.bands, strict=True):
                 actual, _ = self.means(rows)
                 line.append(Cell(f"{actual / overall:.2f}"))
         return summary_table
@@ -80,9 +87,15 @@ class Totals:
         expected = self.expected[rows].sum() / units
         return [float(actual), float(expected)]
 
+    @cached_property
+    def _units_heading(self) -> list[str]:
+        if self.family.target.exposure:
+            return ["Exposure"]
+        return ["Weight"] if (self.units != 1).any() else []
+
     def _cells(self, rows: Indices) -> list[Cell | str]:
         cells: list[Cell | str] = [f"{len(rows):,}"]
-        if self.has_exposure:
+        if self._units_heading:
             cells.append(figure(self.units[rows].sum()))
         cells += map(figure, self.means(rows))
         return [*cells, self._ratio(rows)]
@@ -92,6 +105,7 @@ class Totals:
         if expected <= 0:
             return Cell("")
         ratio = self.actual[rows].sum() / expected
-        misses = self.actual[rows] - self.expected[rows]
+        groups = None if self.groups is None else self.groups[rows]
+        misses = group_sums(self.actual[rows] - self.expected[rows], groups)
         margin = Z * np.sqrt(misses @ misses) / expected
         return Cell(f"{ratio:.2f}", f"± {margin:.2f}")

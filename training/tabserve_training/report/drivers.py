@@ -8,12 +8,13 @@ import numpy as np
 
 from tabserve.common.arrays import Indices
 from tabserve.families.base import Family
+from tabserve.families.binary import POSITIVE, Binary
 from tabserve.fields.field import Field
 from tabserve.model.model import Model
 from tabserve_training.charts import plots
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.summaries import is_categorical
-from tabserve_training.data.target.wording import quantity, shown_outputs
+from tabserve_training.data.target.wording import measured, quantity, shown_outputs
 from tabserve_training.report.influence import Influence, Response
 
 _MAIN_FIELDS = 9
@@ -23,6 +24,10 @@ _MAIN_FIELDS = 9
 class Drivers:
     subject: str
     """What is drawn, in words."""
+    axis: str
+    """The same, for the side of a chart."""
+    is_reversed: bool
+    """Whether it falls as the answer rises: the adverse class of a binary target need not be the positive one."""
     curves: list[str]
     importance: list[tuple[Field, float]]
     responses: list[tuple[Response, str | None]]
@@ -40,9 +45,11 @@ def drivers(dataset: Dataset, model: Model, sample: Indices) -> Drivers:
     limits = _limits(responses)
     return Drivers(
         subject=_subject(family),
+        axis=_axis(family),
+        is_reversed=isinstance(family, Binary) and family.adverse != POSITIVE,
         curves=list(shown_outputs(family).values()),
         importance=[(dataset.inputs[position], change) for position, change in importance.items()],
-        responses=[(response, _image(response, limits, quantity(family))) for response in responses],
+        responses=[(response, _image(response, limits)) for response in responses],
         limits=limits,
     )
 
@@ -56,6 +63,13 @@ def _subject(family: Family) -> str:
     return first if first == quantity(family) else f"{quantity(family)} of “{first}”"
 
 
+def _axis(family: Family) -> str:
+    if family.task == "multiclass":
+        return "Probability of each class"
+    lead = "Probability of" if family.task == "binary" else "Predicted"
+    return f"{lead} {measured(family, per_unit=True)}"
+
+
 def _limits(responses: list[Response]) -> tuple[float, float]:
     drawn = [response.means.ravel() for response in responses]
     drawn += [response.own_effect for response in responses if response.own_effect is not None]
@@ -65,9 +79,7 @@ def _limits(responses: list[Response]) -> tuple[float, float]:
     return float(heights.min()), float(heights.max())
 
 
-def _image(response: Response, limits: tuple[float, float], quantity: str) -> str | None:
+def _image(response: Response, limits: tuple[float, float]) -> str | None:
     if is_categorical(response.field):
         return None
-    return plots.response_curve(
-        response.field, response.positions, response.means, response.own_effect, limits, quantity
-    )
+    return plots.response_curve(response.field, response.positions, response.means, response.own_effect, limits)

@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from tabserve.common.arrays import Indices
+from tabserve.common.arrays import Floats, Indices
 from tabserve.common.summary_table import SummaryTable
+from tabserve.fields.field import Field
 from tabserve.model.model import Model
 from tabserve.store.manifest import Manifest, Measurement
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.data.dataset import Dataset
-from tabserve_training.data.summaries import MISSING, Summary, summarise, title
+from tabserve_training.data.summaries import Summary, summarise
 from tabserve_training.evaluation.accuracy import accuracy_tables
-from tabserve_training.evaluation.audit import Cohorts, audit, large_cohorts
+from tabserve_training.evaluation.audit import audit, protected_cohorts
 from tabserve_training.evaluation.evaluate import HeldOut
 from tabserve_training.evaluation.scores import measure_folds
-from tabserve_training.families import objective_of
+from tabserve_training.evaluation.totals import Totals
 from tabserve_training.fitting.fit import Fitted
+from tabserve_training.report.accuracy import accuracy_charts
 from tabserve_training.report.drivers import drivers
+from tabserve_training.report.explorer import explorer
 from tabserve_training.report.templating import TEMPLATES
 from tabserve_training.splits.folds import Folds
 
@@ -36,25 +39,26 @@ def prepare_report(
     `sample` holds rows of the table in random order.
     """
     family = dataset.family
-    objective = objective_of(family)
-    cohorts = _protected_cohorts(dataset, held_out)
+    backtest = held_out.backtest
+    protected = _protected(dataset, held_out)
     contents = {
         "manifest": manifest,
         "target": manifest.target,
         "family": family,
-        "objective": objective,
         "evaluation": manifest.evaluation,
-        "charts": objective.charts(held_out.backtest),
-        "summary_tables": accuracy_tables(family, held_out.backtest, cohorts),
+        "charts": accuracy_charts(family, {"This model": backtest}),
+        "summary_tables": accuracy_tables(family, backtest),
+        "explorer": explorer(family, backtest, protected_cohorts(protected)),
+        "totals_meaning": Totals.of(family, backtest).meaning,
         "findings": findings,
         "training_scores": _training_scores(dataset, final.model, folds),
         "learners": final.summaries(),
         "summaries": _summaries(dataset),
         "drivers": drivers(dataset, final.model, sample),
-        "audits": _audits(dataset, held_out),
+        "audits": [audit(family, field, values, backtest) for field, values in protected],
     }
     template = TEMPLATES.get_template("report.html")
-    return lambda version: template.render(contents, version=version)
+    return lambda version: template.render(contents, name="NAME", version=version)
 
 
 def _training_scores(dataset: Dataset, final: Model, folds: Folds) -> dict[str, Measurement]:
@@ -75,18 +79,7 @@ def _summaries(dataset: Dataset) -> list[Summary]:
     return summaries + list(map(summarise, dataset.inputs, dataset.values.T))
 
 
-def _protected_cohorts(dataset: Dataset, held_out: HeldOut) -> Cohorts:
-    cohorts = {}
-    for field in dataset.fields:
-        if field.name in dataset.protected:
-            values = dataset.protected[field.name][held_out.rows]
-            # A few rows that lack the value would often pass for the most favoured group.
-            groups = large_cohorts(field, values)
-            cohorts[title(field)] = {name: rows for name, rows in groups.items() if name != MISSING}
-    return cohorts
-
-
-def _audits(dataset: Dataset, held_out: HeldOut) -> list[SummaryTable]:
+def _protected(dataset: Dataset, held_out: HeldOut) -> list[tuple[Field, Floats | None]]:
+    """Each with its values in the held-out rows, or None where the table lacks it."""
     values = {name: column[held_out.rows] for name, column in dataset.protected.items()}
-    protected = [field for field in dataset.fields if field.role == "protected"]
-    return [audit(dataset.family, field, values.get(field.name), held_out.backtest) for field in protected]
+    return [(field, values.get(field.name)) for field in dataset.fields if field.role == "protected"]

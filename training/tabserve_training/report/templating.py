@@ -13,7 +13,7 @@ from tabserve.common.summary_table import BIN_ROWS
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve_training.charts.canvas import COLOURS, Chart
 from tabserve_training.data.summaries import SMALL_COUNT, title
-from tabserve_training.data.target.wording import promise, quantity
+from tabserve_training.data.target.wording import metrics_in_words, promise
 
 _MOST_COLUMNS = 8
 
@@ -53,7 +53,7 @@ TEMPLATES.tests["chart"] = lambda part: isinstance(part, Chart)
 TEMPLATES.globals |= {
     "title_of": title,
     "promise": promise,
-    "quantity": quantity,
+    "metrics_in_words": metrics_in_words,
     "column_blocks": _column_blocks,
     "axis_top": _axis_top,
     "metric_names": METRIC_NAMES,

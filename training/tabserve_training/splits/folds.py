@@ -16,8 +16,6 @@ from tabserve_training.spec.spec import SpecError
 
 HOLDOUT_ABOVE_ROWS = 50_000
 _FOLDS = 5
-_REPEAT_BELOW_ROWS = 200
-_REPEATS = 3
 _STRATIFIED_GROUP_ROWS = 5000  # that splitter takes the groups one by one, and larger folds are even without it
 
 
@@ -31,17 +29,11 @@ class Folds:
 def make_folds(dataset: Dataset, seed: int) -> Folds:
     if dataset.timeline is not None:
         return _later_folds(dataset, dataset.timeline, seed)
-    repeats = _REPEATS if dataset.rows < _REPEAT_BELOW_ROWS else 1  # one split of a tiny table is mostly noise
     splitter = _splitter(dataset)(_FOLDS, shuffle=True, random_state=np.random.RandomState(seed))
-    train, test = [], []
-    for _ in range(repeats):
-        for learned, held in splitter.split(dataset.y, dataset.y, dataset.groups):
-            train.append(learned)
-            test.append(held)
+    train, test = zip(*splitter.split(dataset.y, dataset.y, dataset.groups), strict=True)
     if dataset.rows > HOLDOUT_ABOVE_ROWS:
         return Folds(f"one holdout of {len(test[0]):,} rows", train[:1], test[:1])
-    repeated = f", repeated {repeats} times" if repeats > 1 else ""
-    return Folds(f"{_FOLDS} shuffled folds{repeated}", train, test)
+    return Folds(f"{_FOLDS} shuffled folds", train, test)
 
 
 def _splitter(dataset: Dataset) -> Any:

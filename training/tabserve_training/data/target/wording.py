@@ -8,6 +8,7 @@ from tabserve.common.errors import listing
 from tabserve.families.amounts import LEVEL, Amounts
 from tabserve.families.base import Family
 from tabserve.families.binary import POSITIVE, Binary
+from tabserve.families.log_link import Positive
 
 _SHOWN_CLASSES = 6
 
@@ -55,5 +56,31 @@ def shown_outputs(family: Family) -> dict[int, str]:
     if isinstance(family, Amounts):
         return {0: quantity(family)}
     if isinstance(family, Binary):
-        return {POSITIVE: labels[POSITIVE]}
+        return {family.adverse: labels[family.adverse]}
     return dict(enumerate(labels[:_SHOWN_CLASSES]))
+
+
+def measured(family: Family, *, per_unit: bool = False) -> str:
+    """What a chart's axis or a table's column measures: the target with its unit, or a class."""
+    target = family.target
+    if isinstance(family, Binary):
+        return f"“{target.labels[family.adverse]}”"
+    if not isinstance(family, Amounts):
+        return "the predicted class"
+    unit = f" ({target.unit})" if target.unit else ""
+    per = f" per unit of {target.exposure}" if per_unit and target.exposure else ""
+    return f"{target.column}{unit}{per}"
+
+
+def metrics_in_words(family: Family) -> str:
+    if isinstance(family, Positive):
+        return (
+            "Deviance is the family's own error, for one unit of exposure, and lower is better. Gini says how well the "
+            "risks are ranked, and higher is better. MAE, RMSE and R² say little where most outcomes are zero."
+        )
+    if isinstance(family, Amounts):
+        return "MAE is the average miss; RMSE weighs large misses more; R² is the share of variation explained."
+    return (
+        "Higher is better for accuracy and for AUC, which measures ranking; lower is better for log loss and "
+        "calibration error."
+    )

@@ -16,7 +16,7 @@ def test_the_console_and_the_docs_work_behind_a_prefix_with_keys(page, tmp_path)
         page.goto(f"{url}/ml/")
         expect(page.locator(".prediction")).to_contain_text("thousand SEK")
         page.get_by_role("button", name="Copy as curl").click()
-        command = page.locator("#curl").inner_text() + " -s --noproxy '*'"
+        command = page.locator("#copy-text").inner_text() + " -s --noproxy '*'"
         answer = subprocess.check_output(command, shell=True, env=os.environ | {"TABSERVE_API_KEY": "key"})
         assert json.loads(answer)["model"] == "auto-insurance"
         page.locator("#file").set_input_files({"name": "z.csv", "mimeType": "text/csv", "buffer": b"claims\n13\n"})

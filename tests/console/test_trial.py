@@ -138,10 +138,11 @@ def test_the_copied_curl_command_runs(page, server):
     type_in(page, "city", "l'$(echo city) 1")
     expect(page.locator("#message-city")).not_to_be_empty()
     page.get_by_role("button", name="Copy as curl").click()
-    command = page.locator("#curl").inner_text()
+    command = page.locator("#copy-text").inner_text()
     row = json.loads(shlex.split(command)[-1])
     assert row["city"] == "l'$(echo city) 1"
-    assert json.loads(subprocess.check_output(f"{command} -s --noproxy '*'", shell=True)) == server.predict("shop", row)
+    answer = json.loads(subprocess.check_output(f"{command} -s --noproxy '*'", shell=True))
+    assert answer == server.predict("shop", row, explain=True)
 
 
 def test_a_tables_words_stay_text_and_the_page_fits_a_phone(page, server):

@@ -2,18 +2,18 @@
 
 import { modelPath } from "./api.js";
 import { barChart, byId, el, hint, show, small } from "./dom.js";
+import { fragmentOf, readCase } from "./link.js";
 import { figure, roundPercent, scoreText } from "./words.js";
 
 const SHOWN_EVENTS = 5;
 const ACTIONS = { promote: "promoted", rollback: "restored by a rollback", unrecorded: "went live" };
 
-export const anchorOf = (name) => `#${encodeURIComponent(name)}`;
-
 export function listModels(entries, openName) {
   const list = byId("models");
   const hadFocus = list.contains(document.activeElement);
   const links = entries.map((entry) => {
-    const attributes = { href: anchorOf(entry.name), "aria-current": entry.name === openName ? "page" : null };
+    const href = fragmentOf({ name: entry.name });
+    const attributes = { href, "aria-current": entry.name === openName ? "page" : null };
     const note = entry.score ? scoreText(entry.score) : "Unavailable";
     return el("a", attributes, el("b", {}, entry.title ?? entry.name), small(note));
   });
@@ -25,12 +25,25 @@ export function listModels(entries, openName) {
   if (hadFocus) open.focus();
 }
 
-export function describeModel(model) {
+/** The first choice follows promotions, and any other stays with its version. */
+export function listVersions(live) {
+  const options = live.versions.toReversed().map((version) => {
+    const isCanary = version === live.canary?.version;
+    const role = version === live.version ? " (live)" : isCanary && ` (canary, ${live.canary.share}%)`;
+    return el("option", { value: version }, `Version ${version}`, role);
+  });
+  show("versions", el("option", { value: "" }, "Follow the live version"), options);
+  byId("versions").value = readCase().version ?? "";
+}
+
+export function describeModel(model, live) {
   const measured = scoreText(model.score);
   const score = model.evaluation.held_out ? `Held-out ${measured}` : `${measured}, not known to be held out`;
-  const facts = [model.name, `Version ${model.version}`, `${figure(model.table.rows)} rows`, score];
+  const version = model === live ? `Version ${model.version}` : `Version ${model.version}, not the live one`;
+  const facts = [model.name, version, `${figure(model.table.rows)} rows`, score];
   document.title = `${model.title} · tabserve`;
   byId("report").href = `${modelPath(model)}/report?version=${model.version}`;
+  listVersions(live);
   show("title", model.title);
   show("description", model.description);
   show("facts", facts.map((fact) => el("span", { class: "badge" }, fact)));

@@ -63,10 +63,16 @@ export async function get(path) {
   return JSON.parse(text);
 }
 
+export const describe = (model, version) => get(`${modelPath(model)}?${new URLSearchParams({ version })}`);
+
 /** Trial rows use the version on screen, and stay out of the drift counts. */
-async function trial(model, route, body, explain) {
+function trialPath(model, route, explain) {
   const query = new URLSearchParams({ version: model.version, monitor: false, explain });
-  const { text } = await request(`${predictPath(model)}${route}?${query}`, {
+  return `${predictPath(model)}${route}?${query}`;
+}
+
+async function trial(model, route, body, explain) {
+  const { text } = await request(trialPath(model, route, explain), {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(body),
@@ -85,7 +91,7 @@ export async function answerRows(model, rows) {
 export async function scoreFile(model, file, options) {
   const body = new FormData();
   body.append("file", file);
-  const query = new URLSearchParams(options);
+  const query = new URLSearchParams([...options, ["version", model.version]]);
   const { text, headers } = await request(`${predictPath(model)}/batch?${query}`, { method: "POST", body });
   return {
     text,
@@ -98,7 +104,8 @@ export async function scoreFile(model, file, options) {
 const shellQuoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 export function curlCommand(model, row) {
-  const lines = [`curl ${shellQuoted(address(predictPath(model)))}`, "-H 'Content-Type: application/json'"];
+  const url = address(trialPath(model, "", true));
+  const lines = [`curl ${shellQuoted(url)}`, "-H 'Content-Type: application/json'"];
   if (model.needs_key) lines.push('-H "Authorization: Bearer $TABSERVE_API_KEY"');
   lines.push(`-d ${shellQuoted(JSON.stringify(row))}`);
   return lines.join(" \\\n  ");

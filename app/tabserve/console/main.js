@@ -1,11 +1,12 @@
 // Keeping the page in step with its address and with the server.
 
-import { anchorOf, describeModel, listModels } from "./about.js";
-import { get, modelPath } from "./api.js";
+import { describeModel, listModels, listVersions } from "./about.js";
+import { describe, Failure, get, modelPath } from "./api.js";
 import { byId, hint, show, Turns } from "./dom.js";
 import { driftView } from "./drift.js";
 import { openFiles, watchFiles } from "./files.js";
-import { openTrial, retryTrial, watchForm } from "./trial.js";
+import { fragmentOf, keepInAddress, readCase } from "./link.js";
+import { openTrial, retryTrial, watchForm } from "./trial/trial.js";
 
 const REFRESH_MS = 3000;
 
@@ -13,23 +14,17 @@ const turns = new Turns();
 let refreshTimer;
 /** The model on the page, or the last one that was. */
 let model = null;
+/** The live version of that model. */
+let live = null;
+/** Whether the address has been changed from outside since the page last followed it. */
+let isNewCase = false;
 
-function wantedName() {
-  const spelled = location.hash.slice(1);
-  try {
-    return decodeURIComponent(spelled);
-  } catch {
-    return spelled;
-  }
-}
+const wantedName = () => readCase().name;
 
 /** An address without a model gets one, so that a model trained later cannot take over the page. */
 function settleAddress(entries) {
   const first = entries.find((entry) => entry.score) ?? entries[0];
-  if (!first || wantedName()) return;
-  const address = new URL(location.href);
-  address.hash = anchorOf(first.name);
-  history.replaceState(null, "", address);
+  if (first && !wantedName()) keepInAddress({ name: first.name });
 }
 
 /** Why there is nothing to open, if so. */
@@ -45,16 +40,28 @@ function closeModel() {
   show("news");
 }
 
-function openModel(opened) {
-  const isReplacement = model?.name === opened.name && model.version !== opened.version;
-  const news = `Version ${opened.version} is now live in place of version ${model?.version}, and the page shows it.`;
+function openModel(opened, nowLive) {
+  const isReplacement = live?.name === nowLive.name && live.version !== nowLive.version;
+  const news = `Version ${nowLive.version} is now live in place of version ${live?.version}`;
   model = opened;
+  live = nowLive;
+  isNewCase = false;
   byId("model").hidden = false;
-  show("news", isReplacement && news);
+  show("news", isReplacement && [news, model === live ? ", and the page shows it." : "."]);
   show("drift");
-  describeModel(model);
+  describeModel(model, live);
   openFiles(model);
-  openTrial(model);
+  openTrial(model, live);
+}
+
+/** The version that the address names, or else the live one, and then the live one. */
+async function wantedVersions(entry) {
+  const { version } = readCase();
+  const nowLive = await describe(entry, entry.version);
+  if (version === null || version === String(nowLive.version)) return [nowLive, nowLive];
+  const isStored = nowLive.versions.map(String).includes(version);
+  if (!isStored) throw new Failure(`The model “${entry.name}” has no version “${version}”.`, 404);
+  return [await describe(entry, version), nowLive];
 }
 
 async function catchUp(isWanted) {
@@ -70,13 +77,13 @@ async function catchUp(isWanted) {
     return;
   }
 
-  const isOpen = !byId("model").hidden && model.name === entry.name && model.version === entry.version;
-  if (isOpen) {
+  const isOpen = !byId("model").hidden && live.name === entry.name && live.version === entry.version;
+  if (isOpen && !isNewCase) {
     retryTrial();
   } else {
-    const details = await get(modelPath(entry));
+    const versions = await wantedVersions(entry);
     if (!isWanted()) return;
-    openModel(details);
+    openModel(...versions);
   }
   show("notice", entry.error);
 
@@ -91,18 +98,34 @@ async function refresh() {
     await catchUp(isWanted);
   } catch (error) {
     if (!isWanted()) return;
-    if (model?.name !== wantedName()) closeModel();
+    if (isNewCase || model?.name !== wantedName()) closeModel();
     show("drift", hint("Unknown until the server answers."));
     // Asking again would only repeat the browser's prompt for the key.
     if (error.status === 401) return show("notice", error.message);
-    show("notice", error.message, " The page keeps trying, and will carry on by itself.");
+    const isMissing = error.status === 404;
+    const advice = isMissing ? " Choose a model from the list." : " The page keeps trying, and will carry on by itself.";
+    show("notice", error.message, advice);
   }
   if (isWanted() && !document.hidden) refreshTimer = setTimeout(refresh, REFRESH_MS);
 }
 
+/** One comes back to the window after training a version. The next refresh reports any failure. */
+async function refreshVersions() {
+  const asked = live;
+  const details = asked && (await describe(asked, asked.version).catch(() => null));
+  if (details && live === asked) listVersions(details);
+}
+
 watchForm();
 watchFiles();
-addEventListener("hashchange", refresh);
+byId("versions").addEventListener("change", (event) => {
+  location.hash = fragmentOf({ ...readCase(), version: event.target.value });
+});
+addEventListener("focus", refreshVersions);
+addEventListener("hashchange", () => {
+  isNewCase = true;
+  refresh();
+});
 document.addEventListener("visibilitychange", () => {
   if (!document.hidden) refresh();
 });

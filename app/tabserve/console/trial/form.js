@@ -1,8 +1,8 @@
 // The form that is generated from a model's fields.
 
-import { byId, el, show, small } from "./dom.js";
+import { byId, el, show, small } from "../dom.js";
 import { choices, isNumeric, rangeText, readNumber, withShortLimits } from "./fields.js";
-import { shown } from "./words.js";
+import { shown } from "../words.js";
 
 const ROLE_HINTS = {
   protected: "Protected: never affects the answer.",
@@ -89,10 +89,12 @@ export class Form {
     return new Map(this.fields.map((field) => [field.name, controlOf(field).value]));
   }
 
-  /** A choice that this form does not offer is left empty. */
+  /** Returns the names of the texts that no control took: other fields, and choices that are not offered. */
   fill(texts) {
     const known = this.fields.filter((field) => texts.has(field.name));
     for (const field of known) controlOf(field).value = texts.get(field.name);
+    const held = this.texts();
+    return [...texts.keys()].filter((name) => texts.get(name) !== (held.get(name) ?? ""));
   }
 
   read() {

@@ -1,6 +1,6 @@
 // A line chart, with a strip under it that shows where the training rows lie.
 
-import { svg } from "./dom.js";
+import { svg } from "../dom.js";
 
 const HEIGHT = 230;
 const LEFT = 58;

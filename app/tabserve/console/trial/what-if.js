@@ -1,12 +1,12 @@
 // The answer as one field varies and the others stay as typed.
 
 import { classTone, explainedClass } from "./answer.js";
-import { answerRows } from "./api.js";
+import { answerRows } from "../api.js";
 import { lineChart } from "./chart.js";
-import { barChart, byId, el, hint, small } from "./dom.js";
+import { barChart, byId, el, hint, small } from "../dom.js";
 import { choices, rangeText } from "./fields.js";
 import { densities, skipsDays, spacing, valuesToTry } from "./spread.js";
-import { figure, percent, roundPercent, shown } from "./words.js";
+import { figure, percent, roundPercent, shown } from "../words.js";
 
 const DAY = 86_400_000;
 const SHOWN_CHOICES = 10;

@@ -1,7 +1,7 @@
 // An answer: a number with its interval, or a class with its probabilities.
 
-import { barChart, cssPercent, el, hint, small } from "./dom.js";
-import { figure, listing, percent, roundPercent } from "./words.js";
+import { barChart, cssPercent, el, hint, small } from "../dom.js";
+import { figure, listing, percent, roundPercent } from "../words.js";
 
 const SHOWN_CLASSES = 8;
 

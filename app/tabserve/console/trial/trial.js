@@ -1,8 +1,11 @@
 // Trying a row. What is on show either belongs to the form as it stands, or is marked as out of date.
 
+import { curlCommand, explainRow, Refusal } from "../api.js";
+import { byId, errorMessage, hint, show, small, Turns } from "../dom.js";
+import { keepInAddress, linkTo, readCase } from "../link.js";
+import { listing } from "../words.js";
 import { answerView, headline } from "./answer.js";
-import { curlCommand, explainRow, Refusal } from "./api.js";
-import { byId, errorMessage, hint, show, small, Turns } from "./dom.js";
+import { askLive, besideLiveView } from "./beside-live.js";
 import { Form } from "./form.js";
 import { reasonsView } from "./reasons.js";
 import { listFields, whatIfView } from "./what-if.js";
@@ -11,25 +14,43 @@ const TYPING_PAUSE_MS = 500;
 
 const answerTurns = new Turns();
 const whatIfTurns = new Turns();
-let model, form, typingTimer;
+let model, live, form, typingTimer;
 /** The row and the answer on show, while they are the form's. */
 let current = null;
 /** What to do again once the server is back. */
 let retry = null;
 
-/** Another version of the same model keeps what was typed. */
-export function openTrial(opened) {
-  const isSameModel = model?.name === opened.name;
-  const texts = isSameModel ? form.texts() : new Map();
-  const focusedId = document.activeElement.id;
+/** The form takes the row of the address, so another version keeps what was typed. */
+export function openTrial(opened, nowLive) {
+  const { texts, vary } = readCase();
+  const focusedId = model?.name === opened.name && document.activeElement.id;
   model = opened;
+  live = nowLive;
   form = new Form(model);
-  form.fill(texts);
-  hideCurl();
-  listFields(model, isSameModel ? byId("what-if-field").value : null);
+  hideCopy();
+  fillFromAddress(texts);
+  listFields(model, vary);
   showNoAnswer(hint("Waiting for the server…"));
-  if (isSameModel && focusedId) byId(focusedId)?.focus({ preventScroll: true });
+  if (focusedId) byId(focusedId)?.focus({ preventScroll: true });
   predict();
+}
+
+/** Says where the form differs from the address, since the answer is then to another row. */
+function fillFromAddress(texts) {
+  const unused = form.fill(texts);
+  const unsaid = [...form.texts()].filter(([name, text]) => text && !texts.has(name)).map(([name]) => name);
+  show(
+    "differences",
+    unused.length > 0 && `This version does not take the link's ${listing(unused)}. `,
+    texts.size > 0 && unsaid.length > 0 && `The link has no ${listing(unsaid)}, so the example stands in.`,
+  );
+}
+
+/** Once the row is changed, what was said or copied of it no longer holds. */
+function changeRow(texts) {
+  keepInAddress({ texts });
+  hideCopy();
+  show("differences");
 }
 
 export function retryTrial() {
@@ -64,12 +85,12 @@ function showFaults(messages) {
   showNoAnswer(hint("There is no answer until the form is corrected."));
 }
 
-function showAnswer(row, answer, notes) {
+function showAnswer(row, answer, liveOutcome, notes) {
   const warnings = answer.warnings.map(({ field, message }) => ({ field, tone: "warning", text: message }));
   current = { row, answer };
   setState("current");
   form.showMessages([...notes, ...warnings]);
-  show("answer", answerView(model, answer));
+  show("answer", answerView(model, answer), liveOutcome && besideLiveView(model, answer, live, liveOutcome));
   show("peek-answer", headline(model, answer), warnings.length > 0 && small("with a warning"));
   show("reasons", reasonsView(model, answer));
   showWhatIf();
@@ -81,7 +102,10 @@ async function predict() {
   const { row, messages } = form.read();
   if (messages.some((message) => message.tone === "error")) return showFaults(messages);
 
-  const outcome = await explainRow(model, row).catch((error) => error);
+  const [outcome, liveOutcome] = await Promise.all([
+    explainRow(model, row).catch((error) => error),
+    model !== live && askLive(live, row),
+  ]);
   if (!isWanted()) return;
   if (outcome instanceof Refusal) {
     const errors = outcome.problems.map(({ loc, msg }) => ({ field: loc[1], tone: "error", text: msg }));
@@ -91,7 +115,7 @@ async function predict() {
     showNoAnswer(errorMessage(outcome.message, " The page will ask again by itself."));
     retry = predict;
   } else {
-    showAnswer(row, outcome, messages);
+    showAnswer(row, outcome, liveOutcome, messages);
   }
 }
 
@@ -108,30 +132,38 @@ async function showWhatIf() {
   show("what-if", hasFailed ? errorMessage(outcome.message) : outcome);
 }
 
-function hideCurl() {
-  byId("curl").hidden = true;
+function hideCopy() {
+  byId("copy-text").hidden = true;
   show("copied");
 }
 
-async function copyCurl() {
-  const { row, messages } = form.read();
-  if (messages.some((message) => message.tone === "error")) return predict();
-  const command = curlCommand(model, row);
-  byId("curl").hidden = false;
-  show("curl", command);
-  const keyAdvice = model.needs_key && " Set TABSERVE_API_KEY to your key before you run it.";
+async function copy(text, advice) {
+  byId("copy-text").hidden = false;
+  show("copy-text", text);
   try {
-    await navigator.clipboard.writeText(command);
-    show("copied", "Copied.", keyAdvice);
+    await navigator.clipboard.writeText(text);
+    show("copied", "Copied.", advice);
   } catch {
     // Browsers offer the clipboard only on HTTPS and localhost.
-    show("copied", "Select the command to copy it.", keyAdvice);
+    show("copied", "Select the text to copy it.", advice);
   }
+}
+
+function copyCurl() {
+  const { row, messages } = form.read();
+  if (messages.some((message) => message.tone === "error")) return predict();
+  copy(curlCommand(model, row), model.needs_key && " Set TABSERVE_API_KEY to your key before you run it.");
+}
+
+/** It names the version, so that it shows the same case after a promotion. */
+function copyLink() {
+  const shown = { name: model.name, version: model.version, vary: byId("what-if-field").value, texts: form.texts() };
+  copy(linkTo(shown), " Whoever has the link can read this row.");
 }
 
 export function watchForm() {
   byId("form").addEventListener("input", (event) => {
-    hideCurl();
+    changeRow(form.texts());
     outdate();
     const isTyping = event.target.matches("input");
     typingTimer = setTimeout(predict, isTyping ? TYPING_PAUSE_MS : 0);
@@ -142,12 +174,17 @@ export function watchForm() {
     byId("form").querySelector("[aria-invalid=true]")?.focus();
   });
   byId("reset-example").addEventListener("click", () => {
-    hideCurl();
+    changeRow(new Map());
     form.fillExample();
     predict();
   });
-  byId("copy").addEventListener("click", copyCurl);
-  byId("what-if-field").addEventListener("change", showWhatIf);
+  byId("copy-curl").addEventListener("click", copyCurl);
+  byId("copy-link").addEventListener("click", copyLink);
+  byId("what-if-field").addEventListener("change", (event) => {
+    keepInAddress({ vary: event.target.value });
+    hideCopy();
+    showWhatIf();
+  });
 
   // A bar at the foot of the window repeats the answer while its card is out of view.
   const observer = new IntersectionObserver((changes) => {

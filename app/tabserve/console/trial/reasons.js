@@ -1,8 +1,8 @@
-// How each field moves an answer away from that of the typical row.
+// How each field moves an answer away from that of the approved applicants, or of the typical row.
 
 import { explainedClass } from "./answer.js";
-import { barChart, hint, small } from "./dom.js";
-import { figure, listing, percent, shown } from "./words.js";
+import { barChart, hint, small } from "../dom.js";
+import { figure, listing, percent, shown } from "../words.js";
 
 const SHOWN_REASONS = 8;
 
@@ -19,15 +19,18 @@ function effectTone(model, label, effect) {
 }
 
 /** The largest reasons in the server's order, and the others as one. */
-function namedEffects(model, reasons) {
+function namedEffects(model, reasons, fromTypical) {
   const bySize = reasons.toSorted((a, b) => Math.abs(b.effect) - Math.abs(a.effect));
   const others = bySize.slice(SHOWN_REASONS);
   const largest = reasons.filter((reason) => !others.includes(reason));
-  const named = largest.map(({ field, value, effect }) => {
-    const comparison = `${shown(value)} (typical: ${shown(model.baseline[field])})`;
-    return { name: [field, small(comparison)], effect };
+  const named = largest.map(({ field, value, effect, factor }) => {
+    const typical = fromTypical && field in model.baseline && ` (typical: ${shown(model.baseline[field])})`;
+    return { name: [field, small(shown(value), typical)], effect, factor };
   });
-  if (others.length > 0) named.push({ name: `${others.length} more`, effect: totalEffect(others) });
+  if (others.length > 0) {
+    const factor = others.reduce((product, reason) => product * reason.factor, 1);
+    named.push({ name: `${others.length} more`, effect: totalEffect(others), factor });
+  }
   return named;
 }
 
@@ -42,19 +45,22 @@ export function reasonsView(model, answer) {
   }
 
   const label = explainedClass(answer);
-  const rows = namedEffects(model, moving).map(({ name, effect }) => {
+  const fromTypical = answer.compared_with !== "approved";
+  const rows = namedEffects(model, moving, fromTypical).map(({ name, effect, factor }) => {
     const sign = effect < 0 ? "−" : "+";
     const size = label ? points(Math.abs(effect)) : figure(Math.abs(effect), 3);
-    return { label: name, value: effect, text: sign + size, tone: effectTone(model, label, effect) };
+    const text = factor ? `× ${factor.toFixed(2)}` : sign + size;
+    return { label: name, value: effect, text, tone: effectTone(model, label, effect) };
   });
   const amount = label ? percent : figure;
   const subject = label ? `the probability of “${label}”` : "the prediction";
   const start = amount(answer.baseline);
   const end = amount(answer.baseline + totalEffect(moving));
   const idleNames = listing(idle.map((reason) => reason.field));
+  const whose = fromTypical ? "a typical row" : `the average row whose answer is not “${model.target.adverse}”`;
   return [
-    hint(`How each field moves ${subject} from ${start}, for a typical row, to ${end}.`),
+    hint(`How each field moves ${subject} from ${start}, for ${whose}, to ${end}.`),
     barChart(rows),
-    idle.length > 0 && hint(`Typical, or of no effect here: ${idleNames}.`),
+    idle.length > 0 && hint(fromTypical ? "Typical, or of" : "Of", ` no effect here: ${idleNames}.`),
   ];
 }

@@ -42,7 +42,7 @@ def test_fields_are_inferred_from_whole_columns(infer, tmp_path):
         "Member": "flag",
     }
     assert [column for column, field in fields.items() if field.optional] == ["Age"]
-    assert [column for column, field in fields.items() if field.open] == ["City"]
+    assert [column for column, field in fields.items() if field.open] == ["City", "Sex"]
     assert (fields["Age"].range, fields["Age"].min, fields["Age"].max) == ((20, 69), 0, 118)
     assert any("--protect Age" in note for note in project.notes)
     assert [path.name for path in (tmp_path / "models" / "t").iterdir()] == ["model.toml"]
@@ -74,7 +74,7 @@ def test_useless_columns_are_ignored_with_their_reason(infer):
 
 @pytest.mark.parametrize(("no", "yes"), [("N", "Y"), ("0", "1"), ("Rejected", "Approved"), ("FALSE", "TRUE")])
 def test_labels_keep_the_tables_spelling(infer, no, yes):
-    target = infer(rows(y=lambda n: f" {no.lower()}" if n == 0 else yes if n % 3 else no)).dataset.target
+    target = infer(rows(y=lambda n: f" {no.lower()}" if n == 0 else yes if n % 3 else no), adverse=no).dataset.target
     assert (target.family, target.labels) == ("binary", [no, yes])
 
 
@@ -93,7 +93,7 @@ def test_rare_levels_are_pooled_wherever_they_sort(infer):
 
 @pytest.mark.parametrize("classes", [["0", "1", "9"], ["No", "Yes", "NA"]])
 def test_a_stray_value_does_not_change_a_binary_task(infer, classes):
-    dataset = infer(rows(y=lambda n: classes[n % 2 if n else 2])).dataset
+    dataset = infer(rows(y=lambda n: classes[n % 2 if n else 2]), adverse=classes[1]).dataset
     assert (dataset.target.labels, dataset.rows) == (classes[:2], 59)
 
 
@@ -216,11 +216,13 @@ PUBLIC_TABLES = [
     ("tables/adult-train.csv", "column_15", "binary", []),
     ("auto-mpg.data", "column_1", "regression", ["column_9"]),
 ]
+ADVERSE = {"y": "no", "default": "2", "Loan_Status": "N", "column_15": "<=50K"}
+"""Of the targets above whose words do not say."""
 
 
 @pytest.mark.parametrize(("file", "target", "task", "left_out"), PUBLIC_TABLES, ids=[row[0] for row in PUBLIC_TABLES])
 def test_public_tables(infer, file, target, task, left_out):
-    project = infer(file, target)
+    project = infer(file, target, adverse=ADVERSE.get(target))
     assert (project.dataset.family.task, list(ignored(project))) == (task, left_out)
     for field, values in zip(project.dataset.inputs, project.dataset.values.T, strict=True):
         assert all((values == position).sum() >= 3 for position in range(len(field.categories)))

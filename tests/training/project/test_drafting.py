@@ -43,7 +43,7 @@ def draft(tmp_path):
         (COUNTS, {"number": ["Earned Exposure"]}, "poisson", None),
         (AMOUNTS, {"exposure": "Earned Exposure"}, "gamma", "earned_exposure"),
         (COUNTS.clip(0, 1), {"exposure": "Earned Exposure"}, "poisson", "earned_exposure"),
-        (COUNTS.clip(0, 1), {}, "binary", None),
+        (COUNTS.clip(0, 1), {"adverse": "1"}, "binary", None),
     ],
 )
 def test_the_family_and_the_exposure(draft, y, overrides, family, exposure):
@@ -130,10 +130,11 @@ def test_every_fold_is_judged_on_rows_later_than_all_that_it_learned_from(draft,
     ],
 )
 def test_a_column_that_gives_away_part_of_the_target_is_named(draft, known_later, condition):
-    (caution,) = draft({"later": known_later, "y": COUNTS > 0}).cautions
+    (caution,) = draft({"later": known_later, "y": COUNTS > 0}, adverse="true").cautions
     assert f"'later' gives the target away for part of the rows. Where it is {condition}," in caution
 
 
+@pytest.mark.slow
 def test_recoveries_are_named_and_honest_loans_are_not(tmp_path):
     def cautions(name):
         file = shared(f"tables/lending-club-{name}.csv.gz")
@@ -159,7 +160,7 @@ def test_a_later_table_brings_its_categories_unless_the_list_is_closed(draft, tm
 
 def test_a_later_family_or_weight_does_what_it_would_have_done_at_first(draft):
     columns = {"exposure": YEARS, "y": COUNTS.clip(0, 1)}
-    assert draft(columns).dataset.target.family == "binary"
+    assert draft(columns, adverse="1").dataset.target.family == "binary"
     assert draft(columns, family="poisson").dataset.target.exposure == "exposure"
     dataset = draft(columns, weight="exposure").dataset
     assert (dataset.exposure, dataset.weight.tolist(), len(dataset.inputs)) == (None, YEARS.tolist(), 1)

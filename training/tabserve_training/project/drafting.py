@@ -141,6 +141,11 @@ def new_categories(spec: Spec, table: RawTable) -> dict[str, Keys]:
             continue
         column = as_specified(column, field)
         unlisted = np.flatnonzero(category_positions(column, field.levels) == len(field.levels))
+        if len(unlisted) and field.ordered:
+            raise SpecError(
+                f"The column '{column.name}' has new categories: {column.cite(unlisted)}. "
+                f"Those of '{name}' are ordered, so add these to the spec in their place."
+            )
         if len(unlisted):
             newcomers = column.take(unlisted)
             added = kept_levels(newcomers)

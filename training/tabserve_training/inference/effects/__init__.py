@@ -1,0 +1,1 @@
+"""Which way each field moves the answer."""

@@ -23,7 +23,7 @@ from tabserve_training.fitting.fit import fit
 from tabserve_training.learners.base import Diverged
 from tabserve_training.project.opening import open_named
 from tabserve_training.project.project import Project
-from tabserve_training.spec.recipes import resolve_recipe
+from tabserve_training.recipes import resolve_recipe
 from tabserve_training.splits.folds import Folds
 
 SEEDS = (0, 1, 2)

@@ -20,8 +20,9 @@ from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
 from tabserve_training.evaluation.baselines import BOOSTING, baseline_predictions
 from tabserve_training.project.opening import open_file
+from tabserve_training.recipes import resolve_recipe
 from tabserve_training.spec.overrides import Overrides
-from tabserve_training.spec.recipes import DEFAULT, resolve_recipe
+from tabserve_training.spec.recipes import DEFAULT
 
 TABLES = {
     "concrete.csv": Overrides("strength"),

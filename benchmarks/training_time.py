@@ -15,9 +15,11 @@ from benchmarks.baselines import recipe_predictions, split
 from benchmarks.commands import tabserve
 from benchmarks.common import MODELS, ROOT, met, print_machine, print_table
 from tabserve.store.folder import Store
+from tabserve_training.features.encoding import fit_encoding
+from tabserve_training.features.scalers import fit_target_scaler
+from tabserve_training.learners import settings_of
 from tabserve_training.project.opening import open_named
 from tabserve_training.project.project import Project
-from tabserve_training.samples.scalers import fit_scalers
 from tabserve_training.splits.folds import Folds
 
 
@@ -27,17 +29,17 @@ def plain_keras(project: Project, folds: Folds) -> None:
 
     dataset = project.dataset
     recipe = project.spec.recipes["reference"]
+    network = settings_of(recipe)["network"]
     for train, test in zip(folds.train, folds.test, strict=True):
         values, y = dataset.values[train], dataset.y[train]
-        scalers = fit_scalers(dataset.inputs, values, y, recipe.input_scaler, recipe.target_scaler)
-        hidden = [keras.layers.Dense(units, "relu", kernel_initializer=recipe.initializer) for units in recipe.hidden]
+        encoding, columns = fit_encoding(dataset, train, recipe.input_scaler, seed=0)
+        targets = fit_target_scaler(recipe.target_scaler, y).transform(y)
+        hidden = [keras.layers.Dense(units, "relu", kernel_initializer=network.initializer) for units in network.hidden]
         model = keras.Sequential([keras.Input(values.shape[1:]), *hidden, keras.layers.Dense(1)])
-        optimizer = {"class_name": recipe.optimizer, "config": {"learning_rate": recipe.learning_rate}}
+        optimizer = {"class_name": network.optimizer, "config": {"learning_rate": network.learning_rate}}
         model.compile(keras.optimizers.get(optimizer), "mse")
-        model.fit(
-            scalers.encode(values), scalers.target.transform(y[:, None]), recipe.batch_size, recipe.epochs, verbose=0
-        )
-        model.predict(scalers.encode(dataset.values[test]), verbose=0)
+        model.fit(columns, targets, network.batch_size, network.epochs, verbose=0)
+        model.predict(encoding.encode(dataset.values[test]), verbose=0)
 
 
 def train_command(checkout: Path, *arguments: str) -> None:

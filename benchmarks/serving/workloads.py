@@ -85,12 +85,14 @@ class Workloads:
         subprocess.run(command, check=True, capture_output=True, env=os.environ | checkout_env(earlier))
 
     def _export(self, model: Any) -> None:
-        encoding, tensors = model.manifest.pipeline.encoding, model.bundle.tensors
+        pipeline, tensors = model.manifest.pipeline, model.bundle.tensors
+        (scaling,) = [step for step in pipeline.features if step.feature == "scaling"]
+        scales = scaling.settings["scales"].values()
         arrays = {
-            "center": [scale.center for scale in encoding.inputs],
-            "scale": [scale.scale for scale in encoding.inputs],
-            "target_center": [encoding.target.center],
-            "target_scale": [encoding.target.scale],
+            "center": [scale["center"] for scale in scales],
+            "scale": [scale["scale"] for scale in scales],
+            "target_center": [pipeline.target_scale.center],
+            "target_scale": [pipeline.target_scale.scale],
         }
         for layer, units in enumerate((64, 64, 1)):  # tabserve's second output sizes its interval
             arrays[f"kernel{layer}"] = tensors[f"network.dense{layer}.kernel"][0, :, :units]

@@ -6,8 +6,10 @@ from tabserve.families.target import Target
 from tabserve.fields.field import Field, Level
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.families import objective_of
+from tabserve_training.learners import settings_of
+from tabserve_training.recipes import resolve_recipe
 from tabserve_training.samples.sample import prepare_sample
-from tabserve_training.spec.recipes import default_recipe
+from tabserve_training.spec.recipes import Recipe
 
 LEVELS = tuple(Level(code=code, label=code) for code in "abc")
 FIELDS = [
@@ -17,8 +19,17 @@ FIELDS = [
     Field(name="kind", column="kind", type="category", categories=LEVELS, optional=True),
     Field(name="day", column="day", type="date", has_time=True),
 ]
-SHORT = default_recipe(300).model_copy(update={"steps": 60, "members": 4, "trees": 40})
 ALL = [np.arange(300)]
+
+
+def short(network=None, trees=40, linear=True, rows=300, **shared):
+    """The default recipe, cut short. `network` holds changes to its settings, or is False."""
+    learners = {"trees": {"count": trees}, "linear": {} if linear else False}
+    learners["network"] = False if network is False else {"steps": 60, "members": 4, **(network or {})}
+    return resolve_recipe("own", {"own": Recipe(extends="default", learners=learners, **shared)}, rows)
+
+
+SHORT = short()
 
 
 def dataset(family):
@@ -53,4 +64,5 @@ def numbers(values, y, family="gaussian", **settings):
 
 def sampled(data, recipe=SHORT):
     objective = objective_of(data.family)
-    return prepare_sample(data, objective, np.arange(data.rows), recipe, 0, recipe.holdout), objective
+    most_parts = min(settings.most_parts for settings in settings_of(recipe).values())
+    return prepare_sample(data, objective, np.arange(data.rows), recipe, 0, recipe.holdout, most_parts), objective

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from importlib.metadata import version
 from typing import Any
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
@@ -13,7 +12,7 @@ import keras
 import tensorflow as tf
 from keras import ops
 
-__all__ = ["Tensor", "keras", "library_versions", "on_cpu", "ops", "tf"]
+__all__ = ["Tensor", "keras", "on_cpu", "ops", "tf"]
 
 Tensor = Any
 
@@ -27,7 +26,3 @@ tf.get_logger().setLevel("ERROR")  # it takes one trace for each stack of networ
 
 def on_cpu() -> Any:
     return tf.device("/CPU:0")
-
-
-def library_versions() -> dict[str, str]:
-    return {"catboost": version("catboost"), "keras": keras.__version__, "tensorflow": tf.__version__}

@@ -25,8 +25,9 @@ from tabserve_training.data.fields import read_field
 from tabserve_training.data.target.wording import possible_outcomes
 from tabserve_training.fitting.fit import fit
 from tabserve_training.inference.fields import infer_fields
+from tabserve_training.recipes import resolve_recipe
 from tabserve_training.spec.overrides import Overrides
-from tabserve_training.spec.recipes import Recipe, resolve_recipe
+from tabserve_training.spec.recipes import Recipe
 
 _FEWEST_ROWS = 5
 _GIVEN_RECIPE = "given"

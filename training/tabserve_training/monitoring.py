@@ -9,7 +9,6 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Tensors
 from tabserve.fields.field import Field
-from tabserve.model.dates import Distances
 from tabserve.model.definition import Definition
 from tabserve.model.drift import Distribution
 from tabserve.model.model import Model
@@ -25,7 +24,7 @@ _CLUSTER_ROWS = 25
 
 def with_monitoring(dataset: Dataset, fitted: Fitted, seed: int) -> Fitted:
     usual, usual_tensors = fit_usual(dataset, seed)
-    learned = {"target": dataset.target, "usual": usual, "distance_ranges": _distance_ranges(dataset)}
+    learned = {"target": dataset.target, "usual": usual}
     definition = fitted.definition.model_copy(update=learned)
     definition = _with_usual_example(dataset, definition, usual_tensors)
     tensors = {**fitted.tensors, **usual_tensors}
@@ -69,15 +68,3 @@ def _input_bins(field: Field, values: Floats) -> Distribution:
     if field.measured_from:
         field = field.model_copy(update={"type": "number"})  # its days from the event
     return distribution(field, values).model_copy(update={"watched": not field.is_event})
-
-
-def _distance_ranges(dataset: Dataset) -> dict[str, tuple[float, float]]:
-    distances = Distances(dataset.inputs)
-    measured = distances.measure(dataset.values)
-    ranges = {}
-    for position in distances.dates:
-        days = measured[:, position]
-        if not np.isnan(days).all():
-            name = dataset.inputs[position].name
-            ranges[name] = float(np.nanmin(days)), float(np.nanmax(days))
-    return ranges

@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import platform
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from functools import partial
-from importlib.metadata import version
 
 import numpy as np
 
@@ -16,7 +13,6 @@ from tabserve.families.backtest import Backtest
 from tabserve.store import bundle
 from tabserve.store.folder import Store
 from tabserve.store.manifest import Evaluation, Manifest, Provenance
-from tabserve_training.backend import library_versions
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import baseline_predictions
 from tabserve_training.evaluation.cutoffs import with_best_cutoff
@@ -25,12 +21,15 @@ from tabserve_training.evaluation.evaluate import HeldOut, backtest_folds, evalu
 from tabserve_training.evaluation.summary_tables import actual_against_expected, score_by_period
 from tabserve_training.fitting.fit import fit
 from tabserve_training.fitting.self_check import make_self_check
+from tabserve_training.learners import TRAINERS
 from tabserve_training.learners.base import Diverged
 from tabserve_training.monitoring import drift_bins, with_monitoring
 from tabserve_training.project.project import Project
 from tabserve_training.project.writing import settle_threshold
+from tabserve_training.provenance import provenance
+from tabserve_training.recipes import resolve_recipe
 from tabserve_training.report.page import prepare_report
-from tabserve_training.spec.recipes import Recipe, resolve_recipe
+from tabserve_training.spec.recipes import Recipe
 from tabserve_training.spec.spec import AUTO, SPEC_FILE
 from tabserve_training.splits.folds import make_folds
 
@@ -82,7 +81,7 @@ def train(
         table=project.table,
         evaluation=evaluation.model_copy(update={"cautions": tuple(project.cautions)}),
         training=_provenance(recipe_name, recipe, seed),
-        replay=make_self_check(dataset, final),
+        self_check=make_self_check(dataset, final),
     )
     report = prepare_report(manifest, dataset, final, folds, held_out, sample, _findings(dataset, held_out, notes))
     number = store.add_version(project.name, lambda number: bundle.pack(manifest, final.tensors, report(number)))
@@ -122,11 +121,5 @@ def _findings(dataset: Dataset, held_out: HeldOut, notes: list[str]) -> list[Sum
 
 
 def _provenance(recipe_name: str, recipe: Recipe, seed: int) -> Provenance:
-    libraries = {name: version(name) for name in ("tabserve", "numpy", "scikit-learn")}
-    return Provenance(
-        trained_at=datetime.now(UTC).isoformat(timespec="seconds"),
-        recipe=recipe_name,
-        settings=recipe.model_dump(mode="json", exclude_none=True),
-        seed=seed,
-        libraries=libraries | library_versions() | {"python": platform.python_version()},
-    )
+    modules = [module for learner in recipe.learners for module in TRAINERS[learner].libraries]
+    return provenance(recipe_name, recipe.model_dump(mode="json", exclude_none=True), seed, modules)

@@ -80,7 +80,7 @@ def train(
     time: Time = None,
     shuffle: Shuffle = False,
     data: Data = None,
-    recipe: Annotated[str, option("recipe", "default, network, wide, or one of the spec's.")] = "default",
+    recipe: Annotated[str, option("recipe", "default, a learner's name, or one of the spec's.")] = "default",
     seed: Seed = 0,
     promote: Annotated[bool, option("promote", "Make the new version live even if another is.")] = False,
     models: Models = None,
@@ -94,8 +94,8 @@ def train(
     """Evaluate a model, fit it on all rows and store it as a new version."""
     require_training_extra()
     from tabserve_training.project.opening import open_project
+    from tabserve_training.recipes import resolve_recipe
     from tabserve_training.spec.overrides import Overrides
-    from tabserve_training.spec.recipes import resolve_recipe
 
     store = Store(models or DEFAULT_FOLDER)
     options = ReadOptions(

@@ -16,6 +16,17 @@ Tensors = Mapping[str, NDArray[Any]]
 _SCRATCH_BYTES = 8 * 2**20
 
 
+def prefixed(owner: str, tensors: Tensors) -> dict[str, NDArray[Any]]:
+    """A learner's or a feature's tensors, named as a bundle holds them."""
+    return {f"{owner}.{name}": tensor for name, tensor in tensors.items()}
+
+
+def with_prefix(tensors: Tensors, owner: str) -> Tensors:
+    """The reverse of `prefixed`, among all of a bundle's."""
+    prefix = f"{owner}."
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
+
+
 def keep_freed_memory() -> None:
     """Stops glibc from handing every scratch array back to the system, and faulting its pages in again.
 

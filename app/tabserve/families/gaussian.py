@@ -28,7 +28,7 @@ class Gaussian(Amounts):
 
 
 class IntervalCalibration(Frozen):
-    """An interval's half-width is `factor * exp(weights · signs)`, with each sign of difficulty held in its range."""
+    """An interval's half-width is `factor * exp(weights · signs)`, with each sign of error held in its range."""
 
     factor: float
     weights: tuple[float, float]
@@ -41,14 +41,14 @@ class IntervalCalibration(Frozen):
     """Added to every value, so that the training rows add up to their total."""
 
 
-def difficulty_signs(scores: Floats, prediction: Floats, center: float, spread: float) -> Floats:
+def error_signs(scores: Floats, prediction: Floats, center: float, spread: float) -> Floats:
     """`[2, rows]`: the size of each prediction, and the network's own estimate of its log error."""
     size = np.arcsinh((prediction - center) / spread)
     return np.array([size, scores[:, 1]])
 
 
 class IdentityLink:
-    """The two scores of a row are its scaled value and its difficulty."""
+    """The two scores of a row are its scaled value and its error score."""
 
     def __init__(self, target: Target, scale: Scale, calibration: IntervalCalibration) -> None:
         self._scale = scale
@@ -95,7 +95,7 @@ class IdentityLink:
         """`[3, rows]`: the prediction, and its lower and upper ends."""
         fit = self._calibration
         value = self._value(scores)
-        signs = difficulty_signs(scores, value, fit.center, fit.spread)
+        signs = error_signs(scores, value, fit.center, fit.spread)
         signs.clip(self._low, self._high, out=signs)
         width = fit.factor * np.exp(self._weights @ signs)
         return self._rounded(np.array([value, value - width, value + width]))
@@ -103,13 +103,13 @@ class IdentityLink:
     def _ends_of_one(self, scores: Floats) -> Floats:
         """The same sums on plain floats: on one row, NumPy's overhead would cost as much as the network."""
         fit = self._calibration
-        score, difficulty = scores.tolist()[0]
+        score, error_score = scores.tolist()[0]
         value = _clip(float(self._scale.invert(score)) + fit.shift, self._min, self._max)
         size = math.asinh((value - fit.center) / fit.spread)
         size = _clip(size, fit.low[0], fit.high[0])
-        difficulty = _clip(difficulty, fit.low[1], fit.high[1])
-        size_weight, difficulty_weight = fit.weights
-        width = fit.factor * math.exp(size_weight * size + difficulty_weight * difficulty)
+        error_score = _clip(error_score, fit.low[1], fit.high[1])
+        size_weight, error_weight = fit.weights
+        width = fit.factor * math.exp(size_weight * size + error_weight * error_score)
         ends = []
         for end in (value, value - width, value + width):
             rounded = round(end * self._precision) / self._precision

@@ -9,6 +9,8 @@ from zoneinfo import ZoneInfo
 
 EPOCH = datetime(1970, 1, 1)
 DAY_SECONDS = 86400
+YEAR = 365.2425
+"""In days."""
 
 _SHEET_EPOCH = datetime(1899, 12, 30)
 _SHEET_DAYS = (10_000, 70_000)  # 1927 to 2091

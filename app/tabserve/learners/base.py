@@ -20,7 +20,7 @@ class Learner(Protocol):
     def __call__(self, columns: Floats) -> Floats:
         """From encoded columns `[rows, columns]` to a new array of the family's scores, `[rows, scores]`.
 
-        Only a learner that estimates the family's difficulty has that last score.
+        Only a learner that estimates the family's error score has that last score.
         """
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.arrays import Floats, Tensors, with_prefix
 from tabserve.common.frozen import Frozen
 from tabserve.common.scale import Scale, yeo_johnson
 
@@ -19,7 +19,7 @@ _LARGEST_EXPONENT = 88.0  # past it, single precision has no number
 _erf = np.vectorize(math.erf, otypes=[float])
 
 
-class Feature(Frozen):
+class NetworkInput(Frozen):
     """One input of the network."""
 
     column: int
@@ -30,7 +30,7 @@ class Feature(Frozen):
 
 
 class Stack(Frozen):
-    features: tuple[Feature, ...]
+    features: tuple[NetworkInput, ...]
     steps: tuple[str, ...]
     """Keys of `STEPS`. Step `i` takes the tensors `i.<argument>` as its arguments."""
 
@@ -107,7 +107,9 @@ class Dense:
         self._features = stack.features
         self._steps = []
         for position, step in enumerate(stack.steps):
-            self._steps.append(partial(STEPS[step], **_arguments(position, tensors)))
+            own = with_prefix(tensors, str(position))
+            arguments = {name: tensor.astype(np.float64) for name, tensor in own.items()}
+            self._steps.append(partial(STEPS[step], **arguments))
         self.cost = sum(tensor.size for tensor in tensors.values())
 
     def __call__(self, columns: Floats) -> Floats:
@@ -119,13 +121,7 @@ class Dense:
         return x
 
 
-def _arguments(step: int, tensors: Tensors) -> dict[str, Floats]:
-    prefix = f"{step}."
-    own = [name for name in tensors if name.startswith(prefix)]
-    return {name.removeprefix(prefix): tensors[name].astype(np.float64) for name in own}
-
-
-def _scaled(feature: Feature, values: Floats) -> Floats:
+def _scaled(feature: NetworkInput, values: Floats) -> Floats:
     """`[rows]` in and out."""
     scale = feature.scale
     if feature.level is not None:

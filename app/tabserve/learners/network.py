@@ -13,6 +13,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices, Tensors
 from tabserve.common.frozen import Frozen
 from tabserve.learners.base import in_blocks
+from tabserve.learners.one_hot import OneHot
 from tabserve.learners.pieces import Pieces, PieceTable
 
 _LINE = 8  # numbers in a cache line
@@ -23,7 +24,7 @@ class Architecture(Frozen):
     hidden: tuple[int, ...]
     """Widths of the ReLU layers."""
     outputs: int
-    """The family's scores, with its difficulty if it has one."""
+    """The family's scores, with its error score if it has one."""
     smooth_clip: float | None = None
     parameters: int
 
@@ -57,7 +58,7 @@ class Network:
         return in_blocks(self._forward, columns, self._block)
 
     def _forward(self, columns: Floats) -> Floats:
-        units, difficulty = self._first(columns)  # [members, rows, units]
+        units, error_score = self._first(columns)  # [members, rows, units]
         for kernel, floor in self._later:
             units = units @ kernel
             if floor is not None:
@@ -67,8 +68,8 @@ class Network:
         outputs = self._mean(units[:, :, : self._outputs])
         if self._trend.size:
             outputs[:, : self._trend_kernel.shape[1]] += self._trend(columns) @ self._trend_kernel
-        if difficulty is not None:
-            outputs[:, 1] += difficulty
+        if error_score is not None:
+            outputs[:, 1] += error_score
         if self._monotone.size:
             slopes = self._mean(np.logaddexp(0.0, units[:, :, self._outputs :]))
             outputs[:, 0] += np.add.reduce(slopes * self._monotone(columns), axis=1)
@@ -81,7 +82,7 @@ class Network:
 
 
 class _FirstLayer:
-    """All that reads the features: every member's first kernel and the direct path to the difficulty, side by side."""
+    """All that reads the features: every member's first kernel and the direct path to the error score, side by side."""
 
     def __init__(
         self, tensors: Tensors, kernel: Floats, floor: Floats | None, members: Indices | slice, clip: float | None
@@ -89,16 +90,15 @@ class _FirstLayer:
         """`kernel` is `[members, features, units]`, and `floor` is `[members, rows, units]` unless this is the head."""
         self._clip = clip
         self._numbers = tensors["numbers.source"].astype(np.intp)
-        self._onehot_source = tensors["onehot.source"].astype(np.intp)
-        self._onehot_level = tensors["onehot.level"].astype(np.float64)
+        self._one_hot = OneHot.stored(tensors, "onehot.source", "onehot.level")
         self._members, _, self._units = kernel.shape
 
         joined = np.concatenate(list(kernel), axis=1)
-        self._has_difficulty = "difficulty.kernel" in tensors
-        if self._has_difficulty:
-            difficulty = tensors["difficulty.kernel"][members].mean(axis=0, dtype=np.float64)
-            joined = np.concatenate([joined, difficulty.repeat(_LINE, axis=1)], axis=1)
-        plain = len(self._numbers) + len(self._onehot_level)
+        self._has_error_score = "error.kernel" in tensors
+        if self._has_error_score:
+            error_score = tensors["error.kernel"][members].mean(axis=0, dtype=np.float64)
+            joined = np.concatenate([joined, error_score.repeat(_LINE, axis=1)], axis=1)
+        plain = len(self._numbers) + len(self._one_hot)
         self._kernel = _aligned(joined[:plain])
         self._floor = None
         if floor is not None:
@@ -108,7 +108,7 @@ class _FirstLayer:
         self._bins = PieceTable(bins, joined[plain:]) if bins.size else None
 
     def __call__(self, columns: Floats) -> tuple[Floats, Floats | None]:
-        """The floored units without their bias, `[members, rows, units]`, and the direct difficulty, `[rows]`."""
+        """The floored units without their bias, `[members, rows, units]`, and the direct error score, `[rows]`."""
         joined = self._plain_features(columns) @ self._kernel
         if self._bins:
             joined += self._bins(columns)
@@ -116,8 +116,8 @@ class _FirstLayer:
             np.maximum(joined, self._floor[: len(columns)], out=joined)
         width = self._members * self._units
         units = joined[:, :width].reshape(len(columns), self._members, self._units)
-        difficulty = joined[:, width] if self._has_difficulty else None
-        return units.transpose(1, 0, 2), difficulty
+        error_score = joined[:, width] if self._has_error_score else None
+        return units.transpose(1, 0, 2), error_score
 
     def _plain_features(self, columns: Floats) -> Floats:
         numbers = columns
@@ -125,10 +125,9 @@ class _FirstLayer:
             numbers = columns.take(self._numbers, axis=1)
         if self._clip:
             numbers = numbers / np.sqrt(1.0 + np.square(numbers / self._clip))
-        if not len(self._onehot_level):
+        if not len(self._one_hot):
             return numbers
-        onehot = columns.take(self._onehot_source, axis=1) == self._onehot_level
-        return np.concatenate([numbers, onehot], axis=1)
+        return np.concatenate([numbers, self._one_hot(columns)], axis=1)
 
 
 def _block_rows(members: int) -> int:

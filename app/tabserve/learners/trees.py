@@ -11,6 +11,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices, Mask, Tensors
 from tabserve.common.frozen import Frozen
 from tabserve.learners.base import in_blocks
+from tabserve.learners.one_hot import OneHot
 
 _BLOCK = 256
 _MANY_ANSWERS = 4000  # for each column: enough to pay for a call of its own
@@ -37,8 +38,7 @@ class Trees:
         self._unit = forest.unit
         self._numbers = tensors["thresholds.source"].astype(np.intp)
         self._thresholds = tensors["thresholds.value"].astype(np.float64)[:, None]
-        self._categories = tensors["levels.source"].astype(np.intp)
-        self._levels = tensors["levels.value"].astype(np.float64)[:, None]
+        self._levels = OneHot.stored(tensors, "levels.source", "levels.value")
         self._runs = _runs(self._numbers)
         self._questions = tensors["questions"].astype(np.intp)
 
@@ -56,9 +56,8 @@ class Trees:
     def _forward(self, columns: Floats) -> Floats:
         """Rows go on the last axis, where each of NumPy's loops handles many at a time."""
         answers = self._above(columns.T)
-        if len(self._categories):
-            matches = columns.T.take(self._categories, axis=0) == self._levels
-            answers = np.concatenate([answers, matches])
+        if len(self._levels):
+            answers = np.concatenate([answers, self._levels(columns).T])
         bits = answers.view(np.uint8).take(self._questions, axis=0)  # [depth, trees, rows]
         bits *= self._bits
         positions = np.bitwise_or.reduce(bits) + self._first_leaves

@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.arrays import Floats, Tensors, with_prefix
 from tabserve.common.frozen import Frozen
 from tabserve.learners import LEARNERS
+from tabserve.learners.base import Learner
+
+ERROR_MODEL = "error"
 
 
 class Component(Frozen):
@@ -17,22 +20,23 @@ class Component(Frozen):
 
     learner: str
     weight: float
-    difficulty: float | None = None
-    """Its weight in the difficulty, where the family has one. It is 0 for a learner without that last score."""
+    error_weight: float | None = None
+    """Its weight in the error score, where the family has one. It is 0 for a learner without that last score."""
     settings: dict[str, Any]
-
-    def own(self, tensors: Tensors) -> Tensors:
-        prefix = f"{self.learner}."
-        return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
 
 
 class Blend:
-    def __init__(self, components: Sequence[Component], tensors: Tensors) -> None:
+    def __init__(self, components: Sequence[Component], tensors: Tensors, error_model: Component | None = None) -> None:
+        """An `error_model` gives the error score where no component does."""
         self._components = components
-        self._learners = [LEARNERS[each.learner](each.settings, each.own(tensors)) for each in components]
-        self._is_plain = len(components) == 1 and components[0].difficulty != 0
+        self._learners = [_learner(each, with_prefix(tensors, each.learner)) for each in components]
+        self._is_plain = len(components) == 1 and components[0].error_weight != 0
         self._mixing: Floats | None = None
         self.cost = sum(learner.cost for learner in self._learners)
+        self._error_model = None
+        if error_model is not None:
+            self._error_model = _learner(error_model, with_prefix(tensors, ERROR_MODEL))
+            self.cost += self._error_model.cost
 
     def __call__(self, columns: Floats) -> Floats:
         """From encoded columns `[rows, columns]` to scores `[rows, scores]`."""
@@ -41,7 +45,14 @@ class Blend:
         scores = [learner(columns) for learner in self._learners]
         if self._mixing is None:
             self._mixing = _mixing(self._components, scores)
-        return np.concatenate(scores, axis=1) @ self._mixing
+        blended: Floats = np.concatenate(scores, axis=1) @ self._mixing
+        if self._error_model is not None:
+            blended[:, -1:] = self._error_model(columns)
+        return blended
+
+
+def _learner(component: Component, own_tensors: Tensors) -> Learner:
+    return LEARNERS[component.learner](component.settings, own_tensors)
 
 
 def mix(components: Sequence[Component], scores: Sequence[Floats]) -> Floats:
@@ -54,9 +65,9 @@ def _mixing(components: Sequence[Component], scores: Sequence[Floats]) -> Floats
     blocks = []
     for component, own in zip(components, scores, strict=True):
         count = own.shape[1]
-        width = count + (component.difficulty == 0)
+        width = count + (component.error_weight == 0)
         block = component.weight * np.eye(count, width)
-        if component.difficulty:
-            block[-1, -1] = component.difficulty
+        if component.error_weight:
+            block[-1, -1] = component.error_weight
         blocks.append(block)
     return np.concatenate(blocks)

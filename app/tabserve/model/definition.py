@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
-import pydantic
-
 from tabserve.common.frozen import Frozen
+from tabserve.common.scale import Scale
 from tabserve.families.target import Target
 from tabserve.fields.field import Field
 from tabserve.model.blend import Component
-from tabserve.model.encoding import Encoding
+from tabserve.model.encoding import Step
 from tabserve.model.unusual import Usual
 
 
 class Pipeline(Frozen):
-    encoding: Encoding
+    features: tuple[Step, ...]
     blend: tuple[Component, ...]
+    error_model: Component | None = None
+    """What sizes the intervals of a blend whose learners do not."""
+    target_scale: Scale = Scale()
     calibration: dict[str, Any]
     """Its keys are the family's."""
 
@@ -28,8 +30,6 @@ class Definition(Frozen):
     baseline: tuple[float, ...]
     """The typical row that reasons are measured from."""
     usual: Usual | None = None
-    distance_ranges: dict[str, tuple[float, float]] = pydantic.Field(default_factory=dict)
-    """For each date that is measured from the event: the least and most days between them in training."""
 
     @property
     def inputs(self) -> list[Field]:

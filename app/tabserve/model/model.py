@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tabserve.common.arrays import Floats, Tensors, keep_freed_memory
 from tabserve.families import family_of
 from tabserve.families.shape import slots
+from tabserve.features.base import Context
 from tabserve.fields.rows import Rows
 from tabserve.fields.validation import Validator
 from tabserve.model.blend import Blend
-from tabserve.model.dates import Distances
 from tabserve.model.definition import Definition
 from tabserve.model.encoding import Encoder
 from tabserve.model.predictions import Answer, Predictions
@@ -30,12 +32,12 @@ class Model:
         self.family = family_of(definition.target)
         self.shape = self.family.shape
         self.slots = list(slots(self.shape))
-        self._encoder = Encoder(self.inputs, pipeline.encoding)
-        self._blend = Blend(pipeline.blend, tensors)
-        self._link = self.family.link(pipeline.calibration, pipeline.encoding.target)
+        self.encoder = Encoder(definition.fields, pipeline.features, tensors)
+        self.layout = self.encoder.layout
+        self._blend = Blend(pipeline.blend, tensors, pipeline.error_model)
+        self._link = self.family.link(pipeline.calibration, pipeline.target_scale)
         self._explainer = Explainer(self.family, self.inputs, np.array(definition.baseline))
         self._row_warnings = RowWarnings(definition, tensors)
-        self._distances = Distances(self.inputs)
         self.last_digit = self._link.last_digit
         self.cost = self._blend.cost
 
@@ -47,20 +49,23 @@ class Model:
     def score(self, rows: Rows, *, explain: bool = False) -> Predictions:
         """Answer every row that has no problems."""
         accepted = rows.take(rows.accepted()) if rows.problems else rows
-        columns = self._link.columns(self.scores(accepted.values), accepted.exposure)
+        context = Context()
+        raw_scores = self._blend(self.encoder.encode(accepted.values, context))
+        columns = self._link.columns(raw_scores, accepted.exposure)
         reasons = self._explainer.explain(self._expected, accepted, columns) if explain else None
-        return Predictions(self.shape, columns, self._row_warnings.added_to(accepted), rows.problems, reasons)
+        answered = self._row_warnings.added_to(accepted, context.warnings)
+        return Predictions(self.shape, columns, answered, rows.problems, reasons)
 
-    def scores(self, values: Floats) -> Floats:
+    def raw_scores(self, values: Floats, texts: Sequence[str] = ()) -> Floats:
         """What the learners make of inner values `[rows, inputs]`, before calibration: `[rows, scores]`."""
-        return self._blend(self._encoder.encode(values))
+        return self._blend(self.encoder.encode(values, Context(texts)))
 
     def monitored_inputs(self, values: Floats) -> Floats:
         """Inner values `[rows, inputs]` as drift is watched in them: a measured date as its distance."""
-        return self._distances.measure(values)
+        return self.encoder.readable(values)[:, : len(self.inputs)]
 
     def _expected(self, values: Floats) -> Floats:
-        return self._link.expected(self.scores(values))
+        return self._link.expected(self.raw_scores(values))
 
     def table_columns(self, *, explain: bool) -> dict[str, type]:
         """The name and type, `float` or `str`, of each column of `Predictions.table`."""

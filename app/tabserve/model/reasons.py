@@ -11,9 +11,9 @@ import numpy as np
 from tabserve.common.arrays import Floats
 from tabserve.families.base import Family, Focus
 from tabserve.families.shape import Columns
+from tabserve.features.distance import Distances
 from tabserve.fields.field import Field
 from tabserve.fields.rows import Rows
-from tabserve.model.dates import Distances
 from tabserve.model.shapley import shapley
 from tabserve.model.wording import adverse_message
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 
 from tabserve.common.figures import figure
+from tabserve.features.distance import duration
 from tabserve.fields.field import Field
-from tabserve.model.dates import duration
 
 
 def adverse_message(field: Field, value: float, typical: float) -> str:

@@ -91,9 +91,9 @@ def _verify_checksums(document: Document, files: dict[str, bytes]) -> None:
 
 
 def _run_self_check(manifest: Manifest, tensors: Tensors) -> None:
-    replay = manifest.replay
-    expected = np.array(replay.answers)
-    scores = Model(manifest, tensors).scores(np.array(replay.rows, dtype=np.float64))
-    answers = manifest.pipeline.encoding.target.invert(scores[:, : expected.shape[1]])
-    if not np.allclose(answers, expected, rtol=1e-4, atol=replay.tolerance):
-        raise BundleError("the replay check failed: the model does not give the answers that it gave in training")
+    check = manifest.self_check
+    expected = np.array(check.answers)
+    scores = Model(manifest, tensors).raw_scores(np.array(check.rows, dtype=np.float64))
+    answers = manifest.pipeline.target_scale.invert(scores[:, : expected.shape[1]])
+    if not np.allclose(answers, expected, rtol=1e-4, atol=check.tolerance):
+        raise BundleError("the self-check failed: the model does not give the answers that it gave in training")

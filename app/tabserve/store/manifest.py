@@ -10,7 +10,7 @@ from tabserve.families.metrics import METRIC_NAMES
 from tabserve.model.definition import Definition
 from tabserve.model.drift import Distribution
 
-FORMAT = 2
+FORMAT = 3
 
 
 class Measurement(Frozen):
@@ -63,7 +63,7 @@ class Provenance(Frozen):
     libraries: dict[str, str]
 
 
-class Replay(Frozen):
+class SelfCheck(Frozen):
     """Made-up rows as inner values, with the uncalibrated answers of the training libraries."""
 
     rows: tuple[tuple[float | None, ...], ...]
@@ -80,4 +80,4 @@ class Manifest(Definition):
     prediction_distribution: Distribution
     evaluation: Evaluation
     training: Provenance
-    replay: Replay
+    self_check: SelfCheck

@@ -38,7 +38,32 @@ def _labels_rarer_first(manifest: Document) -> list[str]:
     return [positive, negative] if share <= 0.5 else [negative, positive]
 
 
-UPGRADES: dict[int, Upgrade] = {1: _from_format_1}
+def _from_format_2(manifest: Document, tensors: Tensors) -> Tensors:
+    """Format 2 had one fixed encoding in place of a list of features, and other names for two things."""
+    manifest["self_check"] = manifest.pop("replay")
+    pipeline = manifest["pipeline"]
+    encoding = pipeline.pop("encoding")
+    pipeline["features"] = _features(manifest["fields"], encoding, manifest.pop("distance_ranges", {}))
+    pipeline["target_scale"] = encoding["target"]
+    for component in pipeline["blend"]:
+        component["error_weight"] = component.pop("difficulty", None)
+    return {name.replace("network.difficulty.", "network.error."): tensor for name, tensor in tensors.items()}
+
+
+def _features(fields: list[Document], encoding: Document, distance_ranges: Document) -> list[Document]:
+    inputs = [field for field in fields if field["role"] == "input"]
+    marked = [position for position, field in enumerate(inputs) if field["optional"] and field["type"] != "category"]
+    steps: dict[str, Document] = {}
+    if any("measured_from" in field for field in inputs):
+        steps["distance"] = {"ranges": distance_ranges}
+    steps["gaps"] = {"fill": encoding["fill"], "marked": marked}
+    if any(field["type"] == "date" for field in inputs):
+        steps["calendar"] = {}
+    steps["scaling"] = {"scales": dict(enumerate(encoding["inputs"]))}
+    return [{"feature": name, "settings": settings} for name, settings in steps.items()]
+
+
+UPGRADES: dict[int, Upgrade] = {1: _from_format_1, 2: _from_format_2}
 
 
 def upgrade(manifest: Document, tensors: Tensors) -> Tensors:

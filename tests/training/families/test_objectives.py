@@ -9,10 +9,9 @@ from tabserve.families import FAMILIES, family_of
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.target import Target
 from tabserve.fields.field import Level
-from tabserve_training.backend import tf
+from tabserve_training.backend import ops, tf
 from tabserve_training.families import OBJECTIVES, objective_of
 from tabserve_training.families.base import Evidence
-from tabserve_training.spec.recipes import Recipe
 
 CLASSES = {"binary": 2, "multiclass": 3}
 
@@ -37,7 +36,7 @@ def test_the_losses_in_keras_and_in_numpy_agree(name):
     scores = np.random.default_rng(0).normal(size=(4, 3 if name == "multiclass" else 1))
     targets = np.array([0.0, 1, 1, 0]) + (name == "gamma")
     losses, gradient = objective.loss_with_gradient(scores, targets)
-    in_keras = objective.loss(scores.astype(np.float32), targets.astype(np.float32), Recipe())
+    in_keras = objective.loss(ops, scores.astype(np.float32), targets.astype(np.float32))
     assert np.asarray(in_keras) == pytest.approx(losses, abs=1e-5)
 
     def total(flat):
@@ -50,7 +49,7 @@ def test_the_losses_in_keras_and_in_numpy_agree(name):
 def test_a_score_past_its_limit_is_still_drawn_back(name):
     scores = tf.Variable([[-40.0], [40.0]])
     with tf.GradientTape() as tape:
-        losses = objective_of(family_named(name)).loss(scores, tf.ones(2), Recipe())
+        losses = objective_of(family_named(name)).loss(ops, scores, tf.ones(2))
     assert np.sign(tape.gradient(losses, scores)).ravel().tolist() == [-1, 1]
 
 

@@ -8,8 +8,7 @@ import pytest
 from tabserve.fields.rows import Rows
 from tabserve.model.shapley import shapley
 from tabserve_training.fitting.fit import fit
-from tabserve_training.spec.recipes import default_recipe
-from tests.training.made_up import ALL, SHORT, dataset, numbers
+from tests.training.made_up import ALL, SHORT, dataset, numbers, short
 
 ROW_SETS = [np.arange(300), np.arange(200)]
 
@@ -23,7 +22,7 @@ def ensemble():
 def test_the_blend_is_served_as_its_libraries_run_it(ensemble):
     data, fitted = ensemble
     for each in fitted:
-        np.testing.assert_allclose(each.model.scores(data.values), each.reference_scores(data.values), atol=1e-5)
+        np.testing.assert_allclose(each.model.raw_scores(data.values), each.reference_scores(data.values), atol=1e-5)
 
 
 @pytest.mark.parametrize("family", ["poisson", "tweedie"])
@@ -32,7 +31,7 @@ def test_a_kind_of_risk_without_claims_so_far_is_not_free(family):
     is_vintage = generator.random(3000) < 0.05
     claims = generator.poisson(0.3, 3000) * ~is_vintage
     data = numbers(is_vintage[:, None] * 1.0, claims.astype(float), family)
-    network = SHORT.model_copy(update={"steps": 400, "trees": 0, "linear": False})
+    network = short({"steps": 400}, trees=0, linear=False)
     (fitted,) = fit(data, network, [np.arange(3000)], 0)
     usual, vintage = fitted.model.score(Rows(np.array([[0.0], [1.0]]))).columns["prediction"]
     assert 0.005 < vintage / usual < 0.1
@@ -51,10 +50,10 @@ def test_a_few_columns_are_found_among_many():
     generator = np.random.default_rng(0)
     values = generator.normal(size=(600, 600))
     y = 2 * values[:, 0] + 3 * (values[:, 1] > 0) + 0.3 * generator.normal(size=600)
-    recipe = SHORT.model_copy(update={"trees": 120, "members": 2, "hidden": (8,)})
+    recipe = short({"members": 2, "hidden": (8,)}, trees=120)
     (fitted,) = fit(numbers(values, y), recipe, ALL, 0)
     assert [each.learner for each in fitted.definition.pipeline.blend] == ["trees"]
-    assert all(name.startswith("trees.") for name in fitted.tensors)
+    assert all(name.startswith(("trees.", "error.")) for name in fitted.tensors)
     answers = fitted.model.score(Rows(values[300:])).columns
     assert np.mean(np.square(answers["prediction"] - y[300:])) < 0.15 * y.var()
     assert np.mean((answers["lower"] <= y[300:]) & (y[300:] <= answers["upper"])) > 0.8
@@ -80,21 +79,21 @@ def twelve_fields():
     signal = values[:, :11].sum(axis=1) + 2 * values[:, :3].prod(axis=1) + np.abs(values[:, 3:7].sum(axis=1))
     y = signal + generator.normal(size=5000) * np.where(values[:, 11] > 0, 3, 0.5)
     data = numbers(values, y)
-    recipe = default_recipe(3000).model_copy(update={"members": 4, "steps": 400, "trees": 100})
+    recipe = short({"steps": 400}, trees=100, rows=3000)
     return fit(data, recipe, [np.arange(3000)], 0)[0].model, values[3000:], y[3000:]
 
 
 def test_sampled_effects_are_close_to_exact(twelve_fields):
     model, values, _ = twelve_fields
     for row in values[:10]:
-        game = model.scores, row[None], np.zeros(12), [0]
+        game = model.raw_scores, row[None], np.zeros(12), [0]
         exact, sampled = shapley(*game, exact_fields=12)[1], shapley(*game)[1]
         assert 0 < np.abs(sampled - exact).max() < 0.05 * np.abs(exact).max()
         assert sampled.sum() == pytest.approx(exact.sum())
         assert np.array_equal(sampled, shapley(*game)[1])
 
 
-def test_intervals_cover_and_widen_with_difficulty(twelve_fields):
+def test_intervals_cover_and_widen_with_the_noise(twelve_fields):
     model, values, y = twelve_fields
     answers, noisy = model.score(Rows(values)).columns, values[:, 11] > 0
     width = answers["upper"] - answers["lower"]

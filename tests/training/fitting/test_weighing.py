@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tabserve_training.fitting.weighing import weigh
-from tests.training.made_up import SHORT, numbers, sampled
+from tests.training.made_up import numbers, sampled, short
 
 USUAL = {"a": 0.45, "b": 0.45, "c": 0.1}
 
@@ -11,7 +11,7 @@ def weights(rows, misses, noise=0.0):
     """Each learner misses the truth by its own amount, and the target by `noise` more."""
     generator = np.random.default_rng(0)
     values = generator.normal(size=(rows, 1))
-    sample, objective = sampled(numbers(values, values[:, 0]), SHORT.model_copy(update={"members": 8}))
+    sample, objective = sampled(numbers(values, values[:, 0]), short({"members": 8}))
     truth = sample.targets[sample.validation, None]
     sample.targets[:] += noise * generator.normal(size=rows)
     scores = {name: truth + miss * generator.normal(size=truth.shape) for name, miss in zip(USUAL, misses, strict=True)}

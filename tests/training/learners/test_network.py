@@ -11,11 +11,12 @@ from tabserve.fields.rows import Rows
 from tabserve.model.model import Model
 from tabserve_training.fitting.fit import fit
 from tabserve_training.fitting.self_check import reference_answers
+from tabserve_training.learners import settings_of
 from tabserve_training.learners.network.basis import fit_basis
 from tabserve_training.spec.recipes import Recipe
-from tests.training.made_up import ALL, FIELDS, SHORT, dataset, numbers, sampled
+from tests.training.made_up import ALL, FIELDS, SHORT, dataset, numbers, sampled, short
 
-ALONE = SHORT.model_copy(update={"trees": 0, "linear": False})
+ALONE = short(trees=0, linear=False)
 
 
 def plain(scaler, **settings):
@@ -31,7 +32,9 @@ def ensemble():
 
 def assert_same_answers(data, fitted):
     expected = reference_answers(fitted, data.values)
-    served = fitted.definition.pipeline.encoding.target.invert(fitted.model.scores(data.values)[:, : expected.shape[1]])
+    served = fitted.definition.pipeline.target_scale.invert(
+        fitted.model.raw_scores(data.values)[:, : expected.shape[1]]
+    )
     spread = data.y.std() if data.target.family == "gaussian" else max(1, expected.std())
     assert np.abs(served - expected).max() < 1e-5 * spread
     assert served.std() > 0
@@ -40,15 +43,15 @@ def assert_same_answers(data, fitted):
 def test_the_last_bin_does_not_reach_along_a_thin_tail():
     ages = np.append(np.linspace(0, 20, 4996), [60, 70, 80, 100])
     sample, _ = sampled(numbers(ages[:, None], ages))
-    last = fit_basis(sample, SHORT).pieces["bins"][0][-1]
-    assert sample.scalers.encoding.inputs[0].invert(last.high) == pytest.approx(20, abs=0.1)
+    last = fit_basis(sample, settings_of(SHORT)["network"]).pieces["bins"][0][-1]
+    assert last.high == pytest.approx(sample.encoding.encode(np.array([[20.0]]))[0, 0], abs=0.01)
 
 
 def test_an_ensemble_is_served_as_keras_runs_it(ensemble):
     data, fitted = ensemble
     for each in fitted:
         assert_same_answers(data, each)
-        np.testing.assert_allclose(each.model.scores(data.values), each.reference_scores(data.values), atol=1e-5)
+        np.testing.assert_allclose(each.model.raw_scores(data.values), each.reference_scores(data.values), atol=1e-5)
 
 
 @pytest.mark.parametrize(

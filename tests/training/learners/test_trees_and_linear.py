@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 from tabserve.learners import LEARNERS
-from tabserve_training.learners import TRAINERS
+from tabserve_training.learners import TRAINERS, settings_of
 from tabserve_training.learners.trees.export import Question, Tree, export, make_monotone
-from tests.training.made_up import SHORT, dataset, numbers, sampled
+from tests.training.made_up import SHORT, dataset, numbers, sampled, short
 
 both = pytest.mark.parametrize("name", ["trees", "linear"])
 
 
 def trained(name, sample, objective, advance=lambda share: None, recipe=SHORT):
-    (result,) = TRAINERS[name].train([sample], recipe, objective, advance)
+    (result,) = TRAINERS[name].train([sample], settings_of(recipe)[name], objective, advance)
     return result, LEARNERS[name](result.settings, result.tensors)
 
 
@@ -80,7 +80,7 @@ def test_an_interruption_ends_the_trees():
         raise KeyboardInterrupt
 
     values = np.random.default_rng(0).normal(size=(20_000, 20))
-    endless = SHORT.model_copy(update={"trees": 10**7})
+    endless = short(trees=10_000)
     with pytest.raises(KeyboardInterrupt):
         trained("trees", *sampled(numbers(values, values.prod(axis=1))), interrupt, endless)
     assert len(shares) == 1
@@ -116,8 +116,8 @@ def test_a_line_is_followed_beyond_the_data_but_not_without_end():
     values = np.random.default_rng(0).uniform(size=(300, 1))
     sample, objective = sampled(numbers(values, values[:, 0]))
     learner = trained("linear", sample, objective)[1]
-    scores = learner(sample.scalers.encode(np.array([[1.5], [100], [1e9]])))
-    beyond, far, farther = sample.scalers.encoding.target.invert(scores[:, 0])
+    scores = learner(sample.encoding.encode(np.array([[1.5], [100], [1e9]])))
+    beyond, far, farther = sample.target_scaler.invert(scores[:, 0])
     assert beyond == pytest.approx(1.5, abs=0.1)
     assert far == farther < 2.1
 
@@ -127,7 +127,7 @@ def test_trees_do_not_overshoot_counts_of_very_different_sizes(steepness):
     generator = np.random.default_rng(0)
     values = generator.normal(size=(2000, 3))
     counts = generator.poisson(np.exp(steepness * values[:, 0])).astype(float)
-    recipe = SHORT.model_copy(update={"trees": 150, "members": 2})
+    recipe = short({"members": 2}, trees=150)
     sample, objective = sampled(numbers(values, counts, "poisson"), recipe)
     scores = trained("trees", sample, objective, recipe=recipe)[1](sample.columns)
     own, _ = objective.loss_with_gradient(scores, sample.targets)

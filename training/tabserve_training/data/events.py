@@ -10,7 +10,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Mask
 from tabserve.common.names import snake_case
 from tabserve.fields.field import Field
-from tabserve.model.dates import YEAR
+from tabserve.fields.times import YEAR
 from tabserve_training.data.columns import Column
 from tabserve_training.data.periods import later_splits
 

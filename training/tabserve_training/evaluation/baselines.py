@@ -13,11 +13,11 @@ from sklearn.preprocessing import OneHotEncoder
 from threadpoolctl import threadpool_limits
 
 from tabserve.common.arrays import Floats, Indices, Mask
-from tabserve.model.encoding import column_levels
+from tabserve.features.base import position_of
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.families import objective_of
 from tabserve_training.families.base import Estimator
-from tabserve_training.samples.scalers import fit_scalers
+from tabserve_training.features.encoding import encode_held_out
 from tabserve_training.splits.folds import Folds
 
 CONSTANT = "constant"
@@ -61,9 +61,8 @@ def _fold_predictions(dataset: Dataset, train: Indices, test: Indices, seed: int
         baseline.fit(columns[train], known.rate, sample_weight=weights)
         return objective.baseline_expected(baseline, columns[test], dataset.outcomes.exposure[test])
 
-    scalers = fit_scalers(dataset.inputs, dataset.values[train], known.rate, "standard", "none")
-    columns = scalers.encode(dataset.values)
-    levels = np.array(column_levels(dataset.inputs))
+    layout, columns = encode_held_out(dataset, np.arange(dataset.rows), train, seed)
+    levels = np.array([column.levels for column in layout])
     onehot = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), levels > 0), remainder="passthrough")
     baselines = objective.baselines()
     constant = predict(baselines.constant, columns)
@@ -74,10 +73,10 @@ def _fold_predictions(dataset: Dataset, train: Indices, test: Indices, seed: int
     predictions = {CONSTANT: constant, LINEAR: predict(baselines.linear, features)}
 
     # Boosting finds its own place for a missing number.
-    gaps = np.isnan(dataset.values)
-    inputs = len(dataset.inputs)
-    is_known_number = (levels[:inputs] == 0) & ~gaps[train].all(axis=0)
-    columns[:, :inputs][gaps & is_known_number] = np.nan
+    for position, column in enumerate(layout):
+        gaps = columns[:, position] == 1
+        if column.kind == "gap" and not gaps[train].all():
+            columns[gaps, position_of(column.field, layout)] = np.nan
     baselines.boosting.set_params(categorical_features=(levels > 0) & (levels <= _BOOSTING_LEVELS), random_state=seed)
     baselines.boosting.set_params(l2_regularization=objective.boosting_penalty(known.rate, weights))
     if is_classifier(baselines.boosting) and repeats.min() < 2:

@@ -12,14 +12,14 @@ from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import listing
+from tabserve.features.calendar import calendar_parts
 from tabserve.fields.field import DatePart, Field
-from tabserve.model.dates import YEAR, calendar_parts
-from tabserve.model.encoding import column_levels
+from tabserve.fields.times import YEAR
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.periods import later_splits, periods
 from tabserve_training.evaluation.chance import beyond_chance
 from tabserve_training.families import objective_of
-from tabserve_training.samples.scalers import fit_scalers
+from tabserve_training.features.encoding import encode_held_out
 
 _MOST_CELLS = 500_000
 _MOST_ROWS = 20_000
@@ -72,7 +72,7 @@ class _Trial:
         rows = np.sort(np.random.default_rng(0).permutation(dataset.rows)[:size])
         self._dataset = dataset
         self._event = event
-        self._values = dataset.values[rows]
+        self._rows = rows
         self._outcomes = dataset.outcomes.take(rows)
         self._times = dataset.timeline.times[rows]
         self._splits = later_splits(self._times, self._outcomes.y)
@@ -107,23 +107,22 @@ class _Trial:
 
     def _fit_and_predict(self, parts: frozenset[DatePart]) -> Floats:
         """For the later rows, each from a model of those before its period."""
-        inputs = _with_parts(self._dataset.inputs, self._event, tuple(parts))
+        dataset = replace(self._dataset, fields=_with_parts(self._dataset.fields, self._event, tuple(parts)))
         objective = objective_of(self._dataset.family)
         expected = []
         for earlier, later in self._splits:
             known = self._outcomes.take(earlier)
-            features = self._features(inputs, earlier)
+            features = self._features(dataset, earlier)
             linear = objective.baselines().linear
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 linear.fit(features[earlier], known.rate, sample_weight=known.rate_weight / known.rate_weight.mean())
             expected.append(objective.baseline_expected(linear, features[later], self._outcomes.exposure[later]))
         return np.concatenate(expected)
 
-    def _features(self, inputs: list[Field], known: Indices) -> Floats:
+    def _features(self, dataset: Dataset, known: Indices) -> Floats:
         """Numbers as their quantiles, which no outlier upsets, and categories one-hot."""
-        scalers = fit_scalers(inputs, self._values[known], self._outcomes.rate[known], "standard", "none")
-        columns = scalers.encode(self._values)
-        is_category = np.array(column_levels(inputs)) > 0
+        layout, columns = encode_held_out(dataset, self._rows, known, seed=0)
+        is_category = np.array([column.levels > 0 for column in layout])
         numbers, categories = columns[:, ~is_category], columns[:, is_category]
         quantiles = QuantileTransformer(n_quantiles=min(_QUANTILES, len(known)), subsample=None)
         features = [quantiles.fit(numbers[known]).transform(numbers) - 0.5]

@@ -12,13 +12,13 @@ from tabserve.common.scale import Scale
 from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
 from tabserve.families.outcomes import Outcomes
-from tabserve.model.encoding import ScalerKind
-from tabserve_training.backend import Tensor, ops
 from tabserve_training.charts.canvas import Chart
-from tabserve_training.spec.recipes import Recipe
 
 Estimator = Any
 """One of scikit-learn's."""
+Ops = Any
+"""`keras.ops`, which the network hands in, so that no other learner loads TensorFlow."""
+Tensor = Any
 
 
 @dataclass(frozen=True)
@@ -47,17 +47,18 @@ class Baselines:
 
 
 class Objective(ABC):
-    has_difficulty: ClassVar[bool] = False
+    has_error_score: ClassVar[bool] = False
     """Whether the scores end with one more, the log of the expected error."""
+    scales_target: ClassVar[bool] = False
+    """Whether the recipe's target scaler applies."""
+    saturation: ClassVar[float | None] = None
+    """The score past which Keras clips a probability, where a network's loss is not taken from logits."""
     has_heavy_tail: ClassVar[bool] = False
     """Whether a few outcomes may be so large that they would decide a fit. Only for a log link."""
     metrics_in_words: ClassVar[str]
 
     def __init__(self, family: Family) -> None:
         self.family = family
-
-    def target_scaler(self, recipe: Recipe) -> ScalerKind:
-        return "none"
 
     def normalise(self, targets: Floats, weights: Floats) -> Floats:
         """The scaled targets as learners get them. Calibration must undo any change."""
@@ -69,23 +70,23 @@ class Objective(ABC):
 
     @abstractmethod
     def constant(self, targets: Floats, weights: Floats) -> Floats:
-        """The best scores that ignore the inputs, without a difficulty."""
+        """The best scores that ignore the inputs, without an error score."""
 
     @abstractmethod
-    def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
+    def loss(self, ops: Ops, scores: Tensor, targets: Tensor) -> Tensor:
         """From `[..., rows, scores]` and `[..., rows]` to `[..., rows]`."""
 
     @abstractmethod
     def loss_with_gradient(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
-        """`loss` in NumPy, `[rows]`, and its gradient `[rows, scores]`. The scores have no difficulty."""
+        """`loss` in NumPy, `[rows]`, and its gradient `[rows, scores]`. The scores have no error_score."""
 
     @property
     @abstractmethod
     def tree_loss(self) -> str:
         """CatBoost's name for the loss. Its raw outputs are the family's scores."""
 
-    def difficulty_loss(self, scores: Tensor, targets: Tensor) -> Tensor:
-        """As `loss`, but it trains only the difficulty."""
+    def error_loss(self, ops: Ops, scores: Tensor, targets: Tensor) -> Tensor:
+        """As `loss`, but it trains only the error score."""
         return ops.zeros_like(targets)
 
     @abstractmethod

@@ -8,15 +8,13 @@ import numpy as np
 from scipy.special import expit
 
 from tabserve.common.arrays import Floats
-from tabserve_training.backend import Tensor, ops
+from tabserve_training.families.base import Ops, Tensor
 from tabserve_training.families.classes import ClassesObjective
-from tabserve_training.spec.recipes import Recipe
-
-_SATURATED = -math.log(1e-7)  # the logit at which Keras clips a probability
 
 
 class BinaryObjective(ClassesObjective):
     intercept_bounds = (-10, 10)
+    saturation = -math.log(1e-7)
 
     def constant(self, targets: Floats, weights: Floats) -> Floats:
         return np.diff(self.log_counts(targets, weights))
@@ -30,8 +28,6 @@ class BinaryObjective(ClassesObjective):
     def tree_loss(self) -> str:
         return "Logloss"
 
-    def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
+    def loss(self, ops: Ops, scores: Tensor, targets: Tensor) -> Tensor:
         logits = scores[..., 0]
-        if not recipe.from_logits:
-            logits = ops.clip(logits, -_SATURATED, _SATURATED)
         return ops.softplus(logits) - logits * targets

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from tabserve_training.backend import Tensor, ops
+from tabserve_training.families.base import Ops, Tensor
 from tabserve_training.families.log_link import LogLinkObjective
-from tabserve_training.spec.recipes import Recipe
 
 
 class GammaObjective(LogLinkObjective):
     boosting_loss = "gamma"
 
-    def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
+    def loss(self, ops: Ops, scores: Tensor, targets: Tensor) -> Tensor:
         # The rows that pad a batch have a target of zero.
-        ratio = ops.where(targets > 0, targets, 1.0) / self.rate_tensor(scores)
+        ratio = ops.where(targets > 0, targets, 1.0) / self.rate_tensor(ops, scores)
         return 2 * (ratio - ops.log(ratio) - 1)
 
     @property

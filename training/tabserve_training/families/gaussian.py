@@ -14,14 +14,11 @@ from sklearn.linear_model import Ridge
 from tabserve.common.arrays import Floats
 from tabserve.families.amounts import LEVEL
 from tabserve.families.backtest import Backtest
-from tabserve.families.gaussian import IntervalCalibration, difficulty_signs
+from tabserve.families.gaussian import IntervalCalibration, error_signs
 from tabserve.families.outcomes import Outcomes
-from tabserve.model.encoding import ScalerKind
-from tabserve_training.backend import Tensor, ops
 from tabserve_training.charts import plots
 from tabserve_training.charts.canvas import Chart
-from tabserve_training.families.base import Baselines, Estimator, Evidence, Objective
-from tabserve_training.spec.recipes import Recipe
+from tabserve_training.families.base import Baselines, Estimator, Evidence, Objective, Ops, Tensor
 
 _WIDTH_PRIOR = 4.0
 _BALANCING_STEPS = 30
@@ -29,16 +26,14 @@ _LARGEST_SURPRISE = 10.0
 
 
 class GaussianObjective(Objective):
-    has_difficulty = True
+    has_error_score = True
+    scales_target = True
     metrics_in_words = "MAE is the average miss; RMSE weighs large misses more; R² is the share of variation explained."
-
-    def target_scaler(self, recipe: Recipe) -> ScalerKind:
-        return recipe.target_scaler
 
     def constant(self, targets: Floats, weights: Floats) -> Floats:
         return np.array([np.average(targets, weights=weights)])
 
-    def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
+    def loss(self, ops: Ops, scores: Tensor, targets: Tensor) -> Tensor:
         return ops.square(scores[..., 0] - targets)
 
     def loss_with_gradient(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
@@ -49,12 +44,12 @@ class GaussianObjective(Objective):
     def tree_loss(self) -> str:
         return "RMSE"
 
-    def difficulty_loss(self, scores: Tensor, targets: Tensor) -> Tensor:
+    def error_loss(self, ops: Ops, scores: Tensor, targets: Tensor) -> Tensor:
         """Has the gradient of a Laplace likelihood in its log scale, capped so that one outlier cannot upset it."""
         error = ops.abs(scores[..., 0] - targets)
-        difficulty = scores[..., 1]
-        surprise = error * ops.exp(ops.minimum(-difficulty, 30.0))
-        return difficulty * ops.stop_gradient(1 - ops.minimum(surprise, _LARGEST_SURPRISE))
+        error_score = scores[..., 1]
+        surprise = error * ops.exp(ops.minimum(-error_score, 30.0))
+        return error_score * ops.stop_gradient(1 - ops.minimum(surprise, _LARGEST_SURPRISE))
 
     def calibrate(self, evidence: Evidence) -> dict[str, Any]:
         target = self.family.target
@@ -68,7 +63,7 @@ class GaussianObjective(Objective):
         errors = np.abs(held_out.rate - prediction) * np.sqrt(held_out.exposure)
         errors = np.maximum(errors, 1e-6 * spread)
 
-        signs = difficulty_signs(scores, prediction, center, spread).T
+        signs = error_signs(scores, prediction, center, spread).T
         low, high = np.quantile(signs, (0.005, 0.995), axis=0)
         signs = np.clip(signs, low, high)
         weights = _width_weights(errors, signs)
@@ -121,7 +116,7 @@ class GaussianObjective(Objective):
 
 
 def _width_weights(errors: Floats, signs: Floats) -> Floats:
-    """How much each sign of difficulty, `[rows, 2]`, widens an interval."""
+    """How much each sign of a large error, `[rows, 2]`, widens an interval."""
     centred = signs - signs.mean(axis=0)
 
     def misfit(weights: Floats) -> float:

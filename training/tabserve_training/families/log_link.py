@@ -15,11 +15,10 @@ from tabserve.families.amounts import LEVEL
 from tabserve.families.backtest import Backtest
 from tabserve.families.log_link import FARTHEST_SCORE, Positive, RateCalibration, relative_rates
 from tabserve.families.metrics import ranked_bins
-from tabserve_training.backend import Tensor, ops
 from tabserve_training.charts import plots
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.charts.ranking import lorenz_curve
-from tabserve_training.families.base import Baselines, Estimator, Evidence, Objective
+from tabserve_training.families.base import Baselines, Estimator, Evidence, Objective, Ops, Tensor
 
 _SIZES = 8
 _SIZE_ROWS = 200
@@ -52,7 +51,7 @@ class LogLinkObjective(Objective):
     def constant(self, targets: Floats, weights: Floats) -> Floats:
         return np.zeros(1)
 
-    def rate_tensor(self, scores: Tensor) -> Tensor:
+    def rate_tensor(self, ops: Ops, scores: Tensor) -> Tensor:
         """A score that is held at the limit keeps its gradient, or nothing could bring it back."""
         score = scores[..., 0]
         excess = score - ops.clip(score, -FARTHEST_SCORE, FARTHEST_SCORE)

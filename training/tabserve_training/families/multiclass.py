@@ -6,9 +6,8 @@ import numpy as np
 from scipy.special import log_softmax
 
 from tabserve.common.arrays import Floats
-from tabserve_training.backend import Tensor, ops
+from tabserve_training.families.base import Ops, Tensor
 from tabserve_training.families.classes import ClassesObjective
-from tabserve_training.spec.recipes import Recipe
 
 
 class MulticlassObjective(ClassesObjective):
@@ -30,6 +29,6 @@ class MulticlassObjective(ClassesObjective):
     def tree_loss(self) -> str:
         return "MultiClass"
 
-    def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
+    def loss(self, ops: Ops, scores: Tensor, targets: Tensor) -> Tensor:
         is_actual = ops.one_hot(ops.cast(targets, "int32"), scores.shape[-1])
         return -ops.sum(is_actual * ops.log_softmax(scores), axis=-1)

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from tabserve_training.backend import Tensor, ops
+from tabserve_training.families.base import Ops, Tensor
 from tabserve_training.families.log_link import LogLinkObjective
-from tabserve_training.spec.recipes import Recipe
 
 
 class PoissonObjective(LogLinkObjective):
     counts = True
 
-    def loss(self, scores: Tensor, targets: Tensor, recipe: Recipe) -> Tensor:
-        rates = self.rate_tensor(scores)
+    def loss(self, ops: Ops, scores: Tensor, targets: Tensor) -> Tensor:
+        rates = self.rate_tensor(ops, scores)
         surprise = ops.log(ops.where(targets > 0, targets, 1.0)) - ops.log(rates)
         return 2 * (targets * surprise - targets + rates)
 

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Indices, Tensors
-from tabserve.model.blend import Blend, Component, mix
+from tabserve.common.arrays import Floats, Indices, Tensors, prefixed
+from tabserve.model.blend import ERROR_MODEL, Blend, Component, mix
 from tabserve.model.definition import Definition, Pipeline
 from tabserve.model.model import Model
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.fields import typical
 from tabserve_training.families import objective_of
 from tabserve_training.families.base import Evidence, Objective
+from tabserve_training.fitting import error_model
 from tabserve_training.fitting.large_losses import cap_large_losses
 from tabserve_training.fitting.weighing import weigh
-from tabserve_training.learners import TRAINERS
-from tabserve_training.learners.base import Advance, Diverged, LearnerSummary, Trained
+from tabserve_training.learners import TRAINERS, settings_of
+from tabserve_training.learners.base import Advance, Diverged, LearnerSettings, LearnerSummary, Trained
 from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.samples.sample import Sample, prepare_sample
 from tabserve_training.spec.recipes import Recipe
@@ -45,8 +46,8 @@ class Fitted:
     """The twin that held rows out, or else the same as `served`."""
 
     def reference_scores(self, values: Floats) -> Floats:
-        """What the training libraries make of inner values `[rows, inputs]`, to compare with `Model.scores`."""
-        columns = self.served.sample.scalers.encode_with_sklearn(values)
+        """What the training libraries make of inner values `[rows, inputs]`, to compare with `Model.raw_scores`."""
+        columns = self.served.sample.encoding.encode_as_trained(values)
         blend = self.definition.pipeline.blend
         return mix(blend, [self.served.learners[each.learner].reference(columns) for each in blend])
 
@@ -63,34 +64,36 @@ def fit(
 ) -> list[Fitted]:
     """A recipe that holds nothing out is calibrated by a twin that does, and that is then thrown away."""
     objective = objective_of(dataset.family)
+    learners = settings_of(recipe)
+    most_parts = min(settings.most_parts for settings in learners.values())
     holdouts = [recipe.holdout] if recipe.holdout else [0.0, _TWIN_HOLDOUT]
     samples = []
     for holdout in holdouts:
         for position, rows in enumerate(row_sets):
             own_seed = int(np.random.SeedSequence([seed, position]).generate_state(1)[0])
-            samples.append(prepare_sample(dataset, objective, rows, recipe, own_seed, holdout))
+            samples.append(prepare_sample(dataset, objective, rows, recipe, own_seed, holdout, most_parts))
     if objective.has_heavy_tail:
-        samples = cap_large_losses(samples, recipe, objective)
+        samples = cap_large_losses(samples, objective)
     samples = [replace(sample, targets=objective.softened(sample.targets, sample.weights)) for sample in samples]
 
-    learned = _learn(samples, recipe, objective, advance)
+    learned = _learn(samples, learners, objective, advance)
     pairs = zip(learned[: len(row_sets)], learned[-len(row_sets) :], strict=True)
-    return [_finish(dataset, objective, recipe, served, validated) for served, validated in pairs]
+    return [_assemble(dataset, objective, recipe, served, validated) for served, validated in pairs]
 
 
-def _learn(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Learned]:
-    trainers = {name: trainer for name, trainer in TRAINERS.items() if trainer.is_wanted(recipe)}
-    jobs = [partial(trainer.train, samples, recipe, objective) for trainer in trainers.values()]
-    efforts = [trainer.effort for trainer in trainers.values()]
+def _learn(
+    samples: Sequence[Sample], learners: Mapping[str, LearnerSettings], objective: Objective, advance: Advance
+) -> list[Learned]:
+    jobs = [partial(TRAINERS[name].train, samples, settings, objective) for name, settings in learners.items()]
+    efforts = [TRAINERS[name].effort for name in learners]
     learned = [Learned(sample, {}) for sample in samples]
-    for name, results in zip(trainers, side_by_side(jobs, advance, efforts), strict=True):
+    for name, results in zip(learners, side_by_side(jobs, advance, efforts), strict=True):
         for each, trained in zip(learned, results, strict=True):
             each.learners[name] = trained
     return learned
 
 
 def _blend(objective: Objective, served: Learned, validated: Learned) -> list[Component]:
-    """Where no learner that estimates the difficulty earns a weight, the blend's difficulty is 0 for every row."""
     scores = {name: trained.held_out_scores for name, trained in validated.learners.items()}
     if not all(np.isfinite(own).all() for own in scores.values()):
         raise Diverged
@@ -100,41 +103,50 @@ def _blend(objective: Objective, served: Learned, validated: Learned) -> list[Co
 
     blend = []
     for name, weight in weights.items():
-        difficulty = None
-        if objective.has_difficulty:
-            difficulty = 1 / len(estimators) if name in estimators else 0.0
+        error_weight = None
+        if objective.has_error_score:
+            error_weight = 1 / len(estimators) if name in estimators else 0.0
         settings = served.learners[name].settings
-        blend.append(Component(learner=name, weight=weight, difficulty=difficulty, settings=settings))
+        blend.append(Component(learner=name, weight=weight, error_weight=error_weight, settings=settings))
     return blend
 
 
-def _finish(dataset: Dataset, objective: Objective, recipe: Recipe, served: Learned, validated: Learned) -> Fitted:
+def _assemble(dataset: Dataset, objective: Objective, recipe: Recipe, served: Learned, validated: Learned) -> Fitted:
     blend = _blend(objective, served, validated)
-    tensors: dict[str, Floats] = {}
+    tensors = dict(served.sample.encoding.tensors)
     for component in blend:
-        for name, tensor in served.learners[component.learner].tensors.items():
-            tensors[f"{component.learner}.{name}"] = tensor
+        tensors |= prefixed(component.learner, served.learners[component.learner].tensors)
+    held_out_scores = mix(blend, [validated.learners[each.learner].held_out_scores for each in blend])
 
-    evidence = _evidence(dataset, blend, tensors, served.sample, validated)
-    calibration = objective.calibrate(replace(evidence, balance=recipe.balance))
-    pipeline = Pipeline(encoding=served.sample.scalers.encoding, blend=tuple(blend), calibration=calibration)
+    errors = None
+    if objective.has_error_score and not any(component.error_weight for component in blend):
+        trained = error_model.fit_error_model(validated.sample, held_out_scores, objective)
+        errors = Component(learner=error_model.LEARNER, weight=1.0, settings=trained.settings)
+        tensors |= prefixed(ERROR_MODEL, trained.tensors)
+        held_out_scores[:, -1:] = trained.held_out_scores
+
+    evidence = Evidence(
+        held_out=dataset.outcomes.take(validated.sample.rows[validated.sample.validation]),
+        held_out_scores=held_out_scores,
+        known=dataset.outcomes.take(served.sample.rows),
+        known_scores=lambda: Blend(blend, tensors)(served.sample.columns),
+        scale=validated.sample.target_scaler.scale,
+        balance=recipe.balance,
+    )
+    pipeline = Pipeline(
+        features=served.sample.encoding.steps,
+        blend=tuple(blend),
+        error_model=errors,
+        target_scale=served.sample.target_scaler.scale,
+        calibration=objective.calibrate(evidence),
+    )
+    definition = _define(dataset, recipe, pipeline)
+    return Fitted(definition, tensors, Model(definition, tensors), served, validated)
+
+
+def _define(dataset: Dataset, recipe: Recipe, pipeline: Pipeline) -> Definition:
     fields = dataset.fields
     if not recipe.keep_monotone:
         fields = [field.model_copy(update={"monotone": None}) for field in fields]
     baseline = tuple(map(typical, dataset.inputs, dataset.values.T))
-    definition = Definition(fields=tuple(fields), target=dataset.target, pipeline=pipeline, baseline=baseline)
-    return Fitted(definition, tensors, Model(definition, tensors), served, validated)
-
-
-def _evidence(
-    dataset: Dataset, blend: Sequence[Component], tensors: Tensors, served: Sample, validated: Learned
-) -> Evidence:
-    sample = validated.sample
-    scores = mix(blend, [validated.learners[each.learner].held_out_scores for each in blend])
-    return Evidence(
-        held_out=dataset.outcomes.take(sample.rows[sample.validation]),
-        held_out_scores=scores,
-        known=dataset.outcomes.take(served.rows),
-        known_scores=lambda: Blend(blend, tensors)(served.columns),
-        scale=sample.scalers.encoding.target,
-    )
+    return Definition(fields=tuple(fields), target=dataset.target, pipeline=pipeline, baseline=baseline)

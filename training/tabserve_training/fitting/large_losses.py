@@ -10,17 +10,17 @@ import numpy as np
 from tabserve.common.arrays import Floats
 from tabserve.families.log_link import relative_rates
 from tabserve_training.families.base import Objective
+from tabserve_training.learners.base import LearnerSettings
 from tabserve_training.learners.linear import train_linear
 from tabserve_training.samples.sample import NO_PART, Sample
-from tabserve_training.spec.recipes import Recipe
 
 _UNTOUCHED_SHARE = 0.99  # of the outcomes above zero
 
 
-def cap_large_losses(samples: Sequence[Sample], recipe: Recipe, objective: Objective) -> list[Sample]:
+def cap_large_losses(samples: Sequence[Sample], objective: Objective) -> list[Sample]:
     """Surprise is measured against a linear model, so a kind of row that always has large outcomes keeps them."""
     split = [_with_held_out_rows(sample) for sample in samples]
-    pilots = train_linear(split, recipe, objective, lambda share: None)
+    pilots = train_linear(split, LearnerSettings(), objective, lambda share: None)
     pairs = zip(samples, pilots, strict=True)
     return [_capped(sample, pilot.reference(sample.columns), objective) for sample, pilot in pairs]
 

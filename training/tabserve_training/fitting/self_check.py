@@ -8,7 +8,7 @@ import numpy as np
 
 from tabserve.common.arrays import Floats
 from tabserve.fields.field import Field
-from tabserve.store.manifest import Replay
+from tabserve.store.manifest import SelfCheck
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.families import objective_of
 from tabserve_training.fitting.fit import Fitted
@@ -24,13 +24,13 @@ def made_up_rows(dataset: Dataset) -> Floats:
     return np.column_stack([_made_up(field, column, generator) for field, column in columns])
 
 
-def make_self_check(dataset: Dataset, fitted: Fitted) -> Replay:
+def make_self_check(dataset: Dataset, fitted: Fitted) -> SelfCheck:
     rows = made_up_rows(dataset)
     answers = reference_answers(fitted, rows)
     defined = np.isfinite(answers).all(axis=1)
     if not defined.any():
         raise Diverged
-    return Replay(
+    return SelfCheck(
         rows=tuple(map(_with_gaps_as_none, rows[defined].tolist())),
         answers=answers[defined].tolist(),
         tolerance=objective_of(dataset.family).self_check_tolerance(answers[defined], dataset.outcomes),
@@ -38,10 +38,10 @@ def make_self_check(dataset: Dataset, fitted: Fitted) -> Replay:
 
 
 def reference_answers(fitted: Fitted, values: Floats) -> Floats:
-    """`[rows, scores]` without a difficulty, with the target's scaling undone by scikit-learn."""
+    """`[rows, scores]` without an error score, with the target's scaling undone by scikit-learn."""
     sample = fitted.served.sample
     scores = fitted.reference_scores(values)[:, : len(sample.constant)]
-    return sample.scalers.decode_with_sklearn(scores.reshape(-1, 1)).reshape(scores.shape)
+    return sample.target_scaler.invert(scores)
 
 
 def _with_gaps_as_none(row: list[float]) -> tuple[float | None, ...]:

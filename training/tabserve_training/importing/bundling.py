@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import platform
 from collections.abc import Callable
-from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
 from tabserve.families.backtest import Backtest
 from tabserve.store import bundle
-from tabserve.store.manifest import Evaluation, Manifest, Provenance, Replay, TableInfo
+from tabserve.store.manifest import Evaluation, Manifest, SelfCheck, TableInfo
 from tabserve_training.assessment.assessment import Assessed, Assessment
 from tabserve_training.assessment.page import render_page
-from tabserve_training.backend import library_versions
 from tabserve_training.data.columns import RawTable
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import CONSTANT, constant_predictions
@@ -24,6 +20,7 @@ from tabserve_training.families import objective_of
 from tabserve_training.fitting.self_check import made_up_rows
 from tabserve_training.importing.conversion import Converted
 from tabserve_training.monitoring import drift_bins
+from tabserve_training.provenance import provenance
 from tabserve_training.splits.folds import Folds
 
 _CAVEAT = (
@@ -47,8 +44,8 @@ def bundle_import(
         description="A network that was trained in Keras, and imported.",
         table=TableInfo(rows=dataset.rows, sha256=table.sha256),
         evaluation=_evaluation(dataset, backtest),
-        training=_provenance(network),
-        replay=_replay(converted),
+        training=provenance("imported", {"network": network.name}, 0, ("keras", "tensorflow")),
+        self_check=_self_check(converted),
     )
     protected = [(field, dataset.protected.get(field.name)) for field in dataset.fields if field.role == "protected"]
     notes = [manifest.evaluation.verdict, " ".join(converted.explanation)]
@@ -69,25 +66,14 @@ def _evaluation(dataset: Dataset, backtest: Backtest) -> Evaluation:
     return evaluation.model_copy(update={"held_out": False, "verdict": verdict})
 
 
-def _replay(converted: Converted) -> Replay:
+def _self_check(converted: Converted) -> SelfCheck:
     """The answers are those of the model that was just verified, since Keras gives no logits of a sigmoid."""
     dataset = converted.dataset
     objective = objective_of(dataset.family)
     rows = made_up_rows(dataset)
-    scores = converted.model.scores(rows)
-    if objective.has_difficulty:
+    scores = converted.model.raw_scores(rows)
+    if objective.has_error_score:
         scores = scores[:, :-1]
-    answers = converted.definition.pipeline.encoding.target.invert(scores)
+    answers = converted.definition.pipeline.target_scale.invert(scores)
     tolerance = objective.self_check_tolerance(answers, dataset.outcomes)
-    return Replay(rows=rows.tolist(), answers=answers.tolist(), tolerance=tolerance)
-
-
-def _provenance(network: Path) -> Provenance:
-    libraries = {name: version(name) for name in ("tabserve", "numpy", "scikit-learn")}
-    return Provenance(
-        trained_at=datetime.now(UTC).isoformat(timespec="seconds"),
-        recipe="imported",
-        settings={"network": network.name},
-        seed=0,
-        libraries=libraries | library_versions() | {"python": platform.python_version()},
-    )
+    return SelfCheck(rows=rows.tolist(), answers=answers.tolist(), tolerance=tolerance)

@@ -8,17 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.arrays import Floats, Tensors, prefixed
 from tabserve.common.errors import listing
 from tabserve.common.figures import figure
 from tabserve.common.names import category_key
 from tabserve.common.scale import Scale
 from tabserve.fields.field import Field
 from tabserve.fields.rows import Rows
-from tabserve.learners.dense import Dense, Feature, Stack
+from tabserve.learners.dense import Dense, NetworkInput, Stack
 from tabserve.model.blend import Component
 from tabserve.model.definition import Definition, Pipeline
-from tabserve.model.encoding import Encoding
 from tabserve.model.model import Model
 from tabserve_training.data.building import build_dataset
 from tabserve_training.data.columns import RawTable
@@ -72,7 +71,7 @@ def convert(saved: Saved, table: RawTable, overrides: Overrides) -> Converted:
     spec = Spec(target=head.target, fields=_field_specs(table, inputs, overrides))
     dataset = _without_gaps(build_dataset(spec, table))
     features = [_feature(each, scale, dataset.inputs) for each, scale in zip(inputs, input_scaler.scales, strict=True)]
-    definition, tensors = _define(dataset, features, head, input_scaler, target_scaler)
+    definition, tensors = _define(dataset, features, head)
     model = Model(definition, tensors)
 
     scaled = input_scaler.transform(_as_the_network_saw(features, dataset.values))
@@ -132,45 +131,40 @@ def _without_gaps(dataset: Dataset) -> Dataset:
     )
 
 
-def _feature(source: Input, scale: Scale, fields: Sequence[Field]) -> Feature:
+def _feature(source: Input, scale: Scale, fields: Sequence[Field]) -> NetworkInput:
     position = [field.column for field in fields].index(source.column.name)
     if source.category is None:
-        return Feature(column=position, scale=scale)
+        return NetworkInput(column=position, scale=scale)
     keys = [category_key(level.code) for level in fields[position].categories]
-    return Feature(column=position, level=keys.index(category_key(source.category)), scale=scale)
+    return NetworkInput(column=position, level=keys.index(category_key(source.category)), scale=scale)
 
 
-def _define(
-    dataset: Dataset, features: Sequence[Feature], head: Head, input_scaler: SavedScaler, target_scaler: SavedScaler
-) -> tuple[Definition, Tensors]:
+def _define(dataset: Dataset, features: Sequence[NetworkInput], head: Head) -> tuple[Definition, Tensors]:
     steps = head.steps()
     settings = Stack(features=tuple(features), steps=tuple(step.name for step in steps)).model_dump(exclude_none=True)
     tensors: dict[str, Floats] = {}
     for position, step in enumerate(steps):
-        tensors |= {f"{position}.{name}": tensor for name, tensor in step.arguments.items()}
+        tensors |= prefixed(str(position), step.arguments)
     scores = Dense(settings, tensors)(dataset.values)
     if not np.isfinite(head.scale(dataset).invert(scores)).all():
         raise CannotImport("The network's answers on this table are not all finite numbers.")
 
     baseline = tuple(map(typical, dataset.inputs, dataset.values.T))
-    encoding = Encoding(
-        input_scaler=input_scaler.kind,
-        inputs=(Scale(),) * len(dataset.inputs),  # the learner scales, since one-hot inputs are scaled too
-        fill=baseline,
-        target_scaler=target_scaler.kind,
-        target=head.scale(dataset),
-    )
     component = Component(learner=_LEARNER, weight=1.0, settings=settings)
-    pipeline = Pipeline(encoding=encoding, blend=(component,), calibration=head.calibrate(dataset, scores))
+    pipeline = Pipeline(
+        features=(),  # the learner scales, since one-hot inputs are scaled too
+        blend=(component,),
+        target_scale=head.scale(dataset),
+        calibration=head.calibrate(dataset, scores),
+    )
     usual, usual_tensors = fit_usual(dataset, seed=0)
     definition = Definition(
         fields=tuple(dataset.fields), target=dataset.target, pipeline=pipeline, baseline=baseline, usual=usual
     )
-    own_tensors = {f"{_LEARNER}.{name}": tensor for name, tensor in tensors.items()}
-    return definition, {**own_tensors, **usual_tensors}
+    return definition, {**prefixed(_LEARNER, tensors), **usual_tensors}
 
 
-def _as_the_network_saw(features: Sequence[Feature], values: Floats) -> Floats:
+def _as_the_network_saw(features: Sequence[NetworkInput], values: Floats) -> Floats:
     """From inner values `[rows, inputs]` to `[rows, features]`, before any scaling."""
     columns = values[:, [feature.column for feature in features]]
     for position, feature in enumerate(features):

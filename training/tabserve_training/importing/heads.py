@@ -19,12 +19,12 @@ from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.target.reading import read_target
 from tabserve_training.families import objective_of
 from tabserve_training.families.base import Evidence
+from tabserve_training.features.scalers import power_hold
 from tabserve_training.importing.network import CannotImport, SavedNetwork, Step
 from tabserve_training.importing.scalers import SavedScaler
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.spec import TargetSpec
 
-_POWER_REACH = 10  # an inverse Yeo-Johnson is held within this many target ranges of the data
 _SQUASHERS = ("sigmoid", "softmax")
 
 
@@ -62,15 +62,12 @@ class AmountHead:
         )
 
     def steps(self) -> list[Step]:
-        # The second score is the row's difficulty, of which this network knows nothing.
+        # The second score is the row's error score, of which this network knows nothing.
         return [*self.network.steps, _product([[1.0, 0.0]])]
 
     def scale(self, dataset: Dataset) -> Scale:
         scale = self.scaler.scales[0]
-        reach = _POWER_REACH * np.ptp(dataset.y)
-        hold = None
-        if scale.power is not None:
-            hold = dataset.y.min() - reach, dataset.y.max() + reach
+        hold = None if scale.power is None else power_hold(dataset.y)
         return scale.model_copy(update={"hold": hold})
 
     def calibrate(self, dataset: Dataset, scores: Floats) -> dict[str, Any]:

@@ -16,15 +16,9 @@ from sklearn.preprocessing import MinMaxScaler, PowerTransformer, RobustScaler, 
 from tabserve.common.arrays import Floats
 from tabserve.common.errors import listing, shorten
 from tabserve.common.scale import Scale, yeo_johnson
-from tabserve.model.encoding import ScalerKind
 from tabserve_training.importing.network import CannotImport
 
-_KINDS: dict[type, ScalerKind] = {
-    StandardScaler: "standard",
-    MinMaxScaler: "minmax",
-    RobustScaler: "robust",
-    PowerTransformer: "power",
-}
+_KINDS = (StandardScaler, MinMaxScaler, RobustScaler, PowerTransformer)
 _PROBE = 2**-7  # so near to 0 that an inverse power transform is still defined
 
 
@@ -33,7 +27,6 @@ class SavedScaler:
     """Arrays are `[rows, columns]`. Without an original, nothing is scaled."""
 
     scales: list[Scale]
-    kind: ScalerKind = "none"
     original: Any = None
 
     @property
@@ -77,7 +70,7 @@ def load_scaler(path: Path | None, columns: int, of_what: str) -> SavedScaler:
             f"The scaler in '{path}' was fitted to {original.n_features_in_} columns, "
             f"but the network's {of_what} has {columns}."
         )
-    return SavedScaler(_scales(original), _KINDS[type(original)], original)
+    return SavedScaler(_scales(original), original)
 
 
 def _scales(scaler: Any) -> list[Scale]:

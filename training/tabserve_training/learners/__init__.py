@@ -2,13 +2,27 @@
 
 from __future__ import annotations
 
-from tabserve_training.learners.base import Trainer
-from tabserve_training.learners.linear import train_linear
-from tabserve_training.learners.network.fitting import train_networks
-from tabserve_training.learners.trees.fitting import train_trees
+from typing import Any
 
-TRAINERS: dict[str, Trainer] = {
-    "network": Trainer(train_networks, lambda recipe: True, usual_weight=0.45, effort=0.6),
-    "trees": Trainer(train_trees, lambda recipe: recipe.trees > 0, usual_weight=0.45, effort=0.35),
-    "linear": Trainer(train_linear, lambda recipe: recipe.linear, usual_weight=0.1, effort=0.05),
+from tabserve_training.learners import linear, network, trees
+from tabserve_training.learners.base import LearnerSettings, Trainer
+from tabserve_training.spec.recipes import Recipe
+
+TRAINERS: dict[str, Trainer[Any]] = {
+    "network": network.TRAINER,
+    "trees": trees.TRAINER,
+    "linear": linear.TRAINER,
 }
+
+
+def settings_of(recipe: Recipe) -> dict[str, LearnerSettings]:
+    """Those of each learner that the recipe fits."""
+    fitted = {}
+    for name, trainer in TRAINERS.items():
+        keys = recipe.learners.get(name, False)
+        if keys is False:
+            continue
+        settings = trainer.settings.model_validate(keys)
+        if not settings.is_off:
+            fitted[name] = settings
+    return fitted

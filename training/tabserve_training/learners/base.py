@@ -4,18 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from tabserve.common.arrays import Floats, Tensors
 from tabserve.common.errors import TabserveError
+from tabserve.common.frozen import Frozen
 from tabserve.common.summary_table import SummaryTable
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.families.base import Objective
 from tabserve_training.samples.sample import Sample
-from tabserve_training.spec.recipes import Recipe
+from tabserve_training.spec.recipes import ScalerKind
 
 Advance = Callable[[float], None]
 """Hears what share of the work is done."""
+
+LARGE_ROWS = 100_000
 
 
 class Diverged(TabserveError):
@@ -45,12 +48,43 @@ class Trained:
     """Takes the twin that was validated in its place, or else itself."""
 
 
+class LearnerSettings(Frozen):
+    """A learner's own keys in a recipe."""
+
+    @property
+    def is_off(self) -> bool:
+        """Whether they leave nothing to fit."""
+        return False
+
+    @property
+    def needs_holdout(self) -> bool:
+        return True
+
+    @property
+    def most_parts(self) -> int:
+        """How many different parts of the rows it can hold out."""
+        return 8
+
+
+Settings = TypeVar("Settings", bound=LearnerSettings)
+
+
 @dataclass(frozen=True)
-class Trainer:
-    train: Callable[[Sequence[Sample], Recipe, Objective, Advance], list[Trained]]
+class Trainer(Generic[Settings]):
+    """A learner as recipes know it. Each is also a built-in recipe, in which it stands alone."""
+
+    description: str
+    settings: type[Settings]
+    train: Callable[[Sequence[Sample], Settings, Objective, Advance], list[Trained]]
     """Fits the learner to each sample."""
-    is_wanted: Callable[[Recipe], bool]
     usual_weight: float
     """In a blend, before held-out rows say otherwise."""
     effort: float
     """Its rough share of the training time."""
+    sized: Callable[[int], dict[str, Any]] = lambda rows: {}
+    """Its settings in the built-in recipes, for a table of so many rows."""
+    input_scaler: ScalerKind = "robust"
+    target_scaler: ScalerKind = "standard"
+    """The two that it has when it stands alone."""
+    libraries: tuple[str, ...] = ()
+    """The modules whose versions a bundle records."""

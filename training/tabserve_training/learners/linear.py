@@ -13,22 +13,32 @@ from scipy import sparse
 from scipy.optimize import Bounds, minimize
 
 from tabserve.common.arrays import Floats, Tensors
+from tabserve.learners.one_hot import OneHot
 from tabserve.learners.pieces import Pieces
-from tabserve.model.encoding import column_levels
 from tabserve_training.families.base import Objective
-from tabserve_training.learners.base import Advance, LearnerSummary, Trained
+from tabserve_training.learners.base import Advance, LearnerSettings, LearnerSummary, Trained, Trainer
 from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.pieces import knots, reach, some_rows
 from tabserve_training.samples.sample import Sample
-from tabserve_training.spec.recipes import Recipe
 
 _PENALTIES = 4.0 ** np.arange(7, -1, -1) / 2  # against the sum of the rows' losses, strongest first
 _STOPPING = {"maxiter": 60, "gtol": 0.01, "ftol": 1e-9}
 _RANK_PIECES = 6
 
 
-def train_linear(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Trained]:
+def train_linear(
+    samples: Sequence[Sample], settings: LearnerSettings, objective: Objective, advance: Advance
+) -> list[Trained]:
     return side_by_side([partial(_train, sample, objective) for sample in samples], advance)
+
+
+TRAINER = Trainer(
+    description="A linear model under the family's link.",
+    settings=LearnerSettings,
+    train=train_linear,
+    usual_weight=0.1,
+    effort=0.05,
+)
 
 
 @dataclass(frozen=True)
@@ -49,25 +59,23 @@ class _Design:
     """The features of a sample: a constant, the curves of each number, and a mark for each level of each category."""
 
     def __init__(self, sample: Sample) -> None:
-        levels = np.array(column_levels(sample.inputs))
-        self._categories = np.flatnonzero(levels)
-        self._first_levels = np.cumsum(levels[self._categories]) - levels[self._categories]
-        self._level_count = int(levels.sum())
+        self._one_hot = OneHot.of(sample.layout)
         few = some_rows(sample.columns)
         self.curves: list[_Curve] = []
-        for column in np.flatnonzero(levels == 0).tolist():
-            self.curves += _curves(column, few[:, column])
-        self.size = 1 + len(self.curves) + self._level_count
+        for position, column in enumerate(sample.layout):
+            if not column.levels:
+                self.curves += _curves(position, few[:, position])
+        self.size = 1 + len(self.curves) + len(self._one_hot)
 
     def __call__(self, columns: Floats) -> Any:
         """From `[rows, columns]` to a sparse `[rows, features]`."""
         dense = 1 + len(self.curves)
-        values = np.ones((len(columns), dense + len(self._categories)))
+        values = np.ones((len(columns), dense + len(self._one_hot.firsts)))
         for position, curve in enumerate(self.curves, start=1):
             values[:, position] = np.interp(columns[:, curve.column], curve.knots, curve.heights)
         features = np.empty(values.shape, dtype=np.int32)
         features[:, :dense] = np.arange(dense)
-        features[:, dense:] = dense + self._first_levels + columns[:, self._categories]
+        features[:, dense:] = dense + self._one_hot.positions(columns)
         starts = np.arange(len(columns) + 1) * values.shape[1]
         starts = starts.astype(sparse.get_index_dtype(maxval=values.size))  # or SciPy would widen `features` to match
         return sparse.csr_array((values.ravel(), features.ravel(), starts), shape=(len(columns), self.size))
@@ -89,8 +97,8 @@ class _Design:
         return tensors | {
             "pieces.source": np.array(sources, dtype=np.int32),
             "pieces.kernel": np.reshape(kernel, (-1, len(bias))),
-            "categories.source": self._categories.astype(np.int32),
-            "categories.first": self._first_levels.astype(np.int32),
+            "categories.source": self._one_hot.source[self._one_hot.firsts].astype(np.int32),
+            "categories.first": self._one_hot.firsts.astype(np.int32),
             "categories.effects": coefficients[1 + len(self.curves) :],
             "bias": bias,
         }

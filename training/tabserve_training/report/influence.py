@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
+from tabserve.features.distance import Distances
 from tabserve.fields.field import Field
 from tabserve.fields.rows import Rows
-from tabserve.model.dates import Distances
 from tabserve.model.model import Model
 from tabserve_training.data.summaries import is_categorical
 from tabserve_training.data.target.wording import shown_outputs

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Mask
-from tabserve.fields.field import Field
+from tabserve.features.base import Layout
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.families.base import Objective
-from tabserve_training.samples.scalers import Scalers, fit_scalers
+from tabserve_training.features.encoding import Encoding, fit_encoding
+from tabserve_training.features.scalers import Scaler, fit_target_scaler
 from tabserve_training.spec.recipes import Recipe
 
 NO_PART = -1
@@ -32,8 +32,8 @@ class Sample:
     rows: Indices
     """Positions in the dataset. Every other array has one entry for each."""
     seed: int
-    inputs: Sequence[Field]
-    scalers: Scalers
+    encoding: Encoding
+    target_scaler: Scaler
     columns: Floats
     """Encoded, `[rows, columns]`."""
     targets: Floats
@@ -46,6 +46,12 @@ class Sample:
     """Counted from 0, or `NO_PART` for a row that everything learns from."""
     directions: dict[int, int]
     """For each monotone column, 1 if the score must rise with it and -1 if it must fall."""
+    stops_early: bool
+    """False in a twin, whose held-out rows only calibrate."""
+
+    @property
+    def layout(self) -> Layout:
+        return self.encoding.layout
 
     @property
     def validation(self) -> Indices:
@@ -64,37 +70,46 @@ class Sample:
 
 
 def prepare_sample(
-    dataset: Dataset, objective: Objective, rows: Indices, recipe: Recipe, seed: int, holdout: float
+    dataset: Dataset, objective: Objective, rows: Indices, recipe: Recipe, seed: int, holdout: float, most_parts: int
 ) -> Sample:
-    values = dataset.values[rows]
     outcomes = dataset.outcomes.take(rows)
-    scalers = fit_scalers(dataset.inputs, values, outcomes.rate, recipe.input_scaler, objective.target_scaler(recipe))
-    targets = scalers.target.transform(outcomes.rate[:, None])[:, 0]
+    target_scaler = fit_target_scaler(recipe.target_scaler if objective.scales_target else "none", outcomes.rate)
+    targets = target_scaler.transform(outcomes.rate)
     weights = outcomes.rate_weight / outcomes.rate_weight.mean()
     targets = objective.normalise(targets, weights)
     constant = objective.constant(targets, weights)
 
     firsts, groups = dataset.groups_of(rows)
     generator = np.random.default_rng([seed, 2])
-    parts = _deal_parts(outcomes.y[firsts], recipe.members, holdout, generator)[groups]
-    columns = scalers.encode(values)
-    directions = _directions(dataset.inputs) if recipe.keep_monotone else {}
-    return Sample(rows, seed, dataset.inputs, scalers, columns, targets, weights, constant, parts, directions)
+    parts = _deal_parts(outcomes.y[firsts], most_parts, holdout, generator)[groups]
+    encoding, columns = fit_encoding(dataset, rows, recipe.input_scaler, seed)
+    return Sample(
+        rows=rows,
+        seed=seed,
+        encoding=encoding,
+        target_scaler=target_scaler,
+        columns=columns,
+        targets=targets,
+        weights=weights,
+        constant=constant,
+        parts=parts,
+        directions=_directions(encoding.layout) if recipe.keep_monotone else {},
+        stops_early=bool(recipe.holdout),
+    )
 
 
-def _directions(inputs: Sequence[Field]) -> dict[int, int]:
-    signs = {"increasing": 1, "decreasing": -1}
-    return {column: signs[field.monotone] for column, field in enumerate(inputs) if field.monotone}
+def _directions(layout: Layout) -> dict[int, int]:
+    return {position: column.direction for position, column in enumerate(layout) if column.direction}
 
 
-def _deal_parts(y: Floats, members: int, holdout: float, generator: np.random.Generator) -> Indices:
+def _deal_parts(y: Floats, most_parts: int, holdout: float, generator: np.random.Generator) -> Indices:
     """The part of each of `y`."""
     parts = np.full(len(y), NO_PART)
     if not holdout:
         return parts
     enough = max(_ENOUGH_VALIDATION_ROWS, _ENOUGH_VALIDATION_SHARE * len(y))
-    size = min(holdout * len(y), enough / min(members, 2))
-    count = int(min(members, 1 / holdout, np.ceil(enough / size)))
+    size = min(holdout * len(y), enough / min(most_parts, 2))
+    count = int(min(most_parts, 1 / holdout, np.ceil(enough / size)))
     held = max(round(count * size), _FEWEST_VALIDATION_ROWS)
     held = min(held, len(y) - (count == 1))
 

@@ -38,7 +38,8 @@ def parse_spec(text: str, path: Path) -> Spec:
         raise SpecError("\n  ".join([f"{path} is invalid:", *map(explain_problem, error.errors())])) from None
 
 
-def explain_problem(problem: Any) -> str:
+def explain_problem(problem: Any, section: type[Frozen] | None = None) -> str:
+    """`section` is what was being validated, if not a whole spec."""
     place = ".".join(map(str, problem["loc"])) or "the spec"
     if problem["type"] != "extra_forbidden":
         return f"{place}: {problem['msg'].removeprefix('Value error, ')}"
@@ -48,7 +49,8 @@ def explain_problem(problem: Any) -> str:
         "fields": FieldSpec,
         "recipes": Recipe,
     }
-    keys = list(sections.get(problem["loc"][0], Spec).model_fields)
+    section = section or sections.get(problem["loc"][0], Spec)
+    keys = list(section.model_fields)
     unknown = str(problem["loc"][-1])
     hint = did_you_mean(unknown, keys) or f" The keys are {listing(keys, 40)}."
     return f"{place}: unknown key.{hint}"

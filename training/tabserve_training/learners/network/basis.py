@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Mask
-from tabserve.model.encoding import column_levels
+from tabserve.learners.one_hot import OneHot
+from tabserve_training.learners.network.settings import NetworkSettings
 from tabserve_training.learners.pieces import knots, reach, some_rows
 from tabserve_training.samples.sample import Sample
-from tabserve_training.spec.recipes import Recipe
 
 _MOST_BINS = 1024  # in all columns together, which bounds the first layer of a wide table
 _MOST_MONOTONE_PIECES = 16
@@ -32,39 +32,29 @@ class Piece(NamedTuple):
 @dataclass(frozen=True)
 class Basis:
     numbers: Indices
-    onehot_source: Indices
-    onehot_level: Indices
+    one_hot: OneHot
     seen: Mask
     """Which of the numbers and one-hot features vary in the training rows."""
     pieces: dict[str, dict[int, list[Piece]]]
     """For `bins`, `trend` and `monotone`: the pieces of each column."""
 
 
-def fit_basis(sample: Sample, recipe: Recipe) -> Basis:
-    columns = sample.columns
-    numbers = []
-    onehot = []
-    seen_levels: list[bool] = []
-    for column, levels in enumerate(column_levels(sample.inputs)):
-        if levels:
-            onehot += [(column, level) for level in range(levels)]
-            counts = np.bincount(columns[:, column].astype(int), minlength=levels)
-            seen_levels.extend(counts > 0)
-        elif column not in sample.directions:
-            numbers.append(column)
-    source, level = np.array(onehot, dtype=int).reshape(-1, 2).T
-    varies = np.ptp(columns, axis=0) > 0
-    seen = np.array([*varies[numbers], *seen_levels], dtype=bool)
-    return Basis(np.array(numbers, dtype=int), source, level, seen, _pieces(sample, numbers, recipe))
+def fit_basis(sample: Sample, settings: NetworkSettings) -> Basis:
+    numbers = [position for position, column in enumerate(sample.layout) if not column.levels]
+    numbers = [position for position in numbers if position not in sample.directions]
+    one_hot = OneHot.of(sample.layout)
+    varies = np.ptp(sample.columns, axis=0) > 0
+    seen = np.concatenate([varies[numbers], one_hot.seen(sample.columns)])
+    return Basis(np.array(numbers, dtype=int), one_hot, seen, _pieces(sample, numbers, settings))
 
 
-def _pieces(sample: Sample, numbers: list[int], recipe: Recipe) -> dict[str, dict[int, list[Piece]]]:
+def _pieces(sample: Sample, numbers: list[int], settings: NetworkSettings) -> dict[str, dict[int, list[Piece]]]:
     few = some_rows(sample.columns)
-    bin_count = min(recipe.bins, _MOST_BINS // max(len(numbers), 1))
+    bin_count = min(settings.bins, _MOST_BINS // max(len(numbers), 1))
     bins = {column: _bins(few[:, column], bin_count) for column in numbers}
-    trend = {column: _trend(few[:, column]) for column in numbers if recipe.linear_path}
+    trend = {column: _trend(few[:, column]) for column in numbers if settings.linear_path}
 
-    monotone_count = min(max(recipe.bins, 2), _MOST_MONOTONE_PIECES)
+    monotone_count = min(max(settings.bins, 2), _MOST_MONOTONE_PIECES)
     monotone = {}
     for column, direction in sample.directions.items():
         monotone[column] = _monotone(sample.columns[:, column], monotone_count, direction)

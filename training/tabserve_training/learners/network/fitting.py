@@ -16,31 +16,35 @@ from tabserve_training.families.base import Objective
 from tabserve_training.learners.base import Advance, Trained
 from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.network.runs import Run
+from tabserve_training.learners.network.settings import NetworkSettings
 from tabserve_training.learners.network.summary import NetworkSummary
 from tabserve_training.learners.network.trainer import Stack, total_steps
 from tabserve_training.samples.sample import Sample
-from tabserve_training.spec.recipes import Recipe
 
 _CACHED_WEIGHTS = 1_000_000
 _MOST_WEIGHTS = 16_000_000
 _LIKE_LENGTH = 0.95
 
 
-def train_networks(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Trained]:
-    runs = [Run.of(sample, recipe) for sample in samples]
-    plan = _plan_stacks(runs, recipe)
+def train_networks(
+    samples: Sequence[Sample], settings: NetworkSettings, objective: Objective, advance: Advance
+) -> list[Trained]:
+    runs = [Run.of(sample, settings) for sample in samples]
+    plan = _plan_stacks(runs, settings)
     stacks = [[runs[position] for position in positions] for positions in plan]
-    jobs = [partial(_train_stack, stack, recipe, objective) for stack in stacks]
-    sizes = [len(stack) * total_steps(stack, recipe) for stack in stacks]
+    jobs = [partial(_train_stack, stack, settings, objective) for stack in stacks]
+    sizes = [len(stack) * total_steps(stack, settings) for stack in stacks]
     trained: dict[int, Trained] = {}
     for positions, results in zip(plan, side_by_side(jobs, advance, sizes), strict=True):
         trained.update(zip(positions, results, strict=True))
     return [trained[position] for position in range(len(runs))]
 
 
-def _train_stack(runs: Sequence[Run], recipe: Recipe, objective: Objective, advance: Advance) -> list[Trained]:
+def _train_stack(
+    runs: Sequence[Run], settings: NetworkSettings, objective: Objective, advance: Advance
+) -> list[Trained]:
     with on_cpu():
-        stack = Stack(runs, recipe, objective)
+        stack = Stack(runs, settings, objective)
         histories = stack.train(advance)
     results = []
     for position, history in enumerate(histories):
@@ -63,16 +67,16 @@ def _held_out_scores(run: Run, architecture: Architecture, tensors: Tensors) -> 
     return scores
 
 
-def _plan_stacks(runs: list[Run], recipe: Recipe) -> list[list[int]]:
+def _plan_stacks(runs: list[Run], settings: NetworkSettings) -> list[list[int]]:
     """Which runs train together: those of like length, in stacks small enough to stay near the processor.
 
     Each stack is compiled once. The plan ignores the number of cores, so the weights do too.
     """
-    alike = _by_length(runs, recipe)
+    alike = _by_length(runs, settings)
     basis = runs[0].basis
     features = len(basis.seen) + sum(map(len, basis.pieces["bins"].values()))
-    widths = pairwise((features, *recipe.hidden))
-    weights = recipe.members * sum(inputs * units for inputs, units in widths)
+    widths = pairwise((features, *settings.hidden))
+    weights = settings.members * sum(inputs * units for inputs, units in widths)
     # A network too large for the cache loses nothing by sharing a stack, and saves a compilation.
     budget = _CACHED_WEIGHTS if weights < _CACHED_WEIGHTS else _MOST_WEIGHTS
     plan = []
@@ -84,10 +88,10 @@ def _plan_stacks(runs: list[Run], recipe: Recipe) -> list[list[int]]:
     return plan
 
 
-def _by_length(runs: list[Run], recipe: Recipe) -> list[list[int]]:
+def _by_length(runs: list[Run], settings: NetworkSettings) -> list[list[int]]:
     lengths = [len(run.training) for run in runs]
     longest_first = sorted(range(len(runs)), key=lambda position: -lengths[position])
-    if recipe.steps:
+    if settings.steps:
         return [longest_first]
     alike: list[list[int]] = []
     for position in longest_first:

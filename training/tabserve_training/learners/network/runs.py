@@ -10,8 +10,8 @@ import numpy as np
 
 from tabserve.common.arrays import Indices, Mask
 from tabserve_training.learners.network.basis import Basis, fit_basis
+from tabserve_training.learners.network.settings import NetworkSettings
 from tabserve_training.samples.sample import Sample
-from tabserve_training.spec.recipes import Recipe
 
 PADDING = -1
 
@@ -24,9 +24,9 @@ class Run:
     """The part that each member holds out."""
 
     @classmethod
-    def of(cls, sample: Sample, recipe: Recipe) -> Run:
-        member_parts = np.arange(recipe.members) % max(sample.part_count, 1)
-        return cls(sample, fit_basis(sample, recipe), member_parts)
+    def of(cls, sample: Sample, settings: NetworkSettings) -> Run:
+        member_parts = np.arange(settings.members) % max(sample.part_count, 1)
+        return cls(sample, fit_basis(sample, settings), member_parts)
 
     @property
     def held(self) -> Mask:

@@ -35,7 +35,7 @@ class NetworkSummary:
     def _layers(self) -> SummaryTable:
         depth = len(self.architecture.hidden)
         names = {f"dense{layer}": f"Hidden {layer + 1} (ReLU)" for layer in range(depth)}
-        names |= {f"dense{depth}": "Output", "linear": "Linear path", "difficulty": "Difficulty path"}
+        names |= {f"dense{depth}": "Output", "linear": "Linear path", "error": "Error path"}
         summary_table = SummaryTable("Layers", "", ["Layer", "Inputs", "Units", "Parameters"])
         for key, name in names.items():
             size = sum(tensor.size for own, tensor in self.tensors.items() if own.startswith(f"{key}."))

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Mask
-from tabserve_training.backend import Tensor, keras, on_cpu, tf
+from tabserve_training.backend import Tensor, keras, on_cpu, ops, tf
 from tabserve_training.families.base import Objective
 from tabserve_training.learners.base import Advance, Diverged
 from tabserve_training.learners.network.ensemble import Ensemble
 from tabserve_training.learners.network.runs import PADDING, Run, next_batches
+from tabserve_training.learners.network.settings import NetworkSettings
 from tabserve_training.samples.sample import Sample
-from tabserve_training.spec.recipes import Recipe
 
 _ROUNDS = 30
 _LONGEST_ROUND = 500
@@ -39,12 +39,12 @@ class History:
         return len(self.train) - 1 - self.kept
 
 
-def steps_per_epoch(runs: Sequence[Run], recipe: Recipe) -> int:
-    return math.ceil(max(len(run.training) for run in runs) / recipe.batch_size)
+def steps_per_epoch(runs: Sequence[Run], settings: NetworkSettings) -> int:
+    return math.ceil(max(len(run.training) for run in runs) / settings.batch_size)
 
 
-def total_steps(runs: Sequence[Run], recipe: Recipe) -> int:
-    return recipe.steps or recipe.epochs * steps_per_epoch(runs, recipe)
+def total_steps(runs: Sequence[Run], settings: NetworkSettings) -> int:
+    return settings.steps or settings.epochs * steps_per_epoch(runs, settings)
 
 
 class _Table(NamedTuple):
@@ -58,13 +58,13 @@ class _Table(NamedTuple):
 class Stack:
     """Runs trained together. Their losses are summed and share no weight, so each learns as it would alone."""
 
-    def __init__(self, runs: Sequence[Run], recipe: Recipe, objective: Objective) -> None:
+    def __init__(self, runs: Sequence[Run], settings: NetworkSettings, objective: Objective) -> None:
         self._runs = runs
-        self._recipe = recipe
+        self._settings = settings
         self._objective = objective
-        self._epoch = steps_per_epoch(runs, recipe)
-        self.steps = total_steps(runs, recipe)
-        self._round = self._epoch if recipe.patience else min(math.ceil(self.steps / _ROUNDS), _LONGEST_ROUND)
+        self._epoch = steps_per_epoch(runs, settings)
+        self.steps = total_steps(runs, settings)
+        self._round = self._epoch if settings.patience else min(math.ceil(self.steps / _ROUNDS), _LONGEST_ROUND)
         samples = [run.sample for run in runs]
         # All runs' rows in one table, after a first row that pads batches and has no weight.
         sizes = [len(sample.rows) for sample in samples]
@@ -79,19 +79,19 @@ class Stack:
         constants = np.array([sample.constant for sample in samples])
         seeds = [sample.seed for sample in samples]
         with _BUILDING:
-            self.model = Ensemble(recipe, [run.basis for run in runs], constants, objective.has_difficulty, seeds)
+            self.model = Ensemble(settings, [run.basis for run in runs], constants, objective.has_error_score, seeds)
             self._variables = [variable for variable in self.model.trainable_variables if math.prod(variable.shape)]
-            self._optimizer = _optimizer(recipe, self.steps)
+            self._optimizer = _optimizer(settings, self.steps)
             self._optimizer.build(self._variables)
         self._run_round = tf.function(self._round_of_steps, jit_compile=True, autograph=False)
 
     def train(self, advance: Advance) -> list[History]:
         """`advance` is called after each round, and may raise to stop."""
-        epoch_steps = None if self._recipe.steps else self._epoch
-        streams = [run.batches(self._recipe.batch_size, epoch_steps) for run in self._runs]
+        epoch_steps = None if self._settings.steps else self._epoch
+        streams = [run.batches(self._settings.batch_size, epoch_steps) for run in self._runs]
         histories = [History() for _ in self._runs]
         kept = [variable.numpy().copy() for variable in self._variables]
-        patience = self._recipe.patience or math.inf
+        patience = self._settings.patience or math.inf
         running = list(range(len(self._runs)))
         for done in range(0, self.steps, self._round):
             count = min(self._round, self.steps - done)
@@ -131,14 +131,14 @@ class Stack:
     def _record(self, history: History, run: int, steps: int, train: float, validation: float) -> bool:
         """Whether this round's weights are the ones to keep so far."""
         epoch: float = self._epoch
-        if self._recipe.steps:
-            epoch = len(self._runs[run].training) / self._recipe.batch_size
+        if self._settings.steps:
+            epoch = len(self._runs[run].training) / self._settings.batch_size
         history.epochs.append(steps / epoch)
         history.train.append(train)
         if len(self._runs[run].sample.validation):
             history.validation.append(validation)
-        tolerance = 1.0 if self._recipe.patience else _TOLERANCE
-        keep = not self._recipe.holdout or validation <= tolerance * min(history.validation)
+        tolerance = 1.0 if self._settings.patience else _TOLERANCE
+        keep = not self._runs[run].sample.stops_early or validation <= tolerance * min(history.validation)
         if keep:
             history.kept = len(history.train) - 1
         return keep
@@ -167,12 +167,18 @@ class Stack:
         targets = tf.gather(table.targets, rows)[:, None]
         with tf.GradientTape() as tape:
             outputs, penalty = self.model(tf.gather(table.columns, rows), training=True)
-            losses = tf.reduce_sum(weights * self._objective.loss(outputs, targets, self._recipe), axis=2)
-            side_losses = weights * self._objective.difficulty_loss(outputs, targets)
+            losses = tf.reduce_sum(weights * self._loss(outputs, targets), axis=2)
+            side_losses = weights * self._objective.error_loss(ops, outputs, targets)
             total = tf.reduce_sum(losses) + penalty + tf.reduce_sum(side_losses)
         gradients = tape.gradient(total, self._variables, unconnected_gradients="zero")
         self._optimizer.apply(gradients, self._variables)
         return tf.reduce_mean(losses, axis=1)
+
+    def _loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        limit = self._objective.saturation
+        if limit and not self._settings.from_logits:
+            outputs = ops.clip(outputs, -limit, limit)
+        return self._objective.loss(ops, outputs, targets)
 
     def _validate(self, rows: Tensor, table: _Table) -> Tensor:
         """Each run's loss on `rows`, `[runs, rows]`. A row is judged by the mean of the members that held it out."""
@@ -181,7 +187,7 @@ class Stack:
         outputs, _ = self.model(tf.gather(table.columns, rows))
         pooled = tf.reduce_sum(outputs * validators, axis=1, keepdims=True) / tf.maximum(votes, 1.0)
         weights = tf.gather(table.weights, rows)[:, None]
-        losses = self._objective.loss(pooled, tf.gather(table.targets, rows)[:, None], self._recipe)
+        losses = self._loss(pooled, tf.gather(table.targets, rows)[:, None])
         total = tf.reduce_sum(weights * losses, axis=(1, 2))
         return tf.math.divide_no_nan(total, tf.reduce_sum(weights, axis=(1, 2)))
 
@@ -203,18 +209,18 @@ def _padded(row_sets: Sequence[Indices]) -> Indices:
     return padded
 
 
-def _optimizer(recipe: Recipe, steps: int) -> Any:
-    rate = recipe.learning_rate
-    if recipe.schedule == "cosine":
-        warmup = max(1, round(recipe.warmup * steps))
+def _optimizer(settings: NetworkSettings, steps: int) -> Any:
+    rate = settings.learning_rate
+    if settings.schedule == "cosine":
+        warmup = max(1, round(settings.warmup * steps))
         rate = keras.optimizers.schedules.CosineDecay(
             0.0, max(1, steps - warmup), warmup_target=rate, warmup_steps=warmup
         )
-    shared = {"learning_rate": rate, "weight_decay": recipe.weight_decay or None}
-    if recipe.optimizer == "adam":
-        optimizer = keras.optimizers.Adam(beta_2=recipe.beta_2, **shared)
+    shared = {"learning_rate": rate, "weight_decay": settings.weight_decay or None}
+    if settings.optimizer == "adam":
+        optimizer = keras.optimizers.Adam(beta_2=settings.beta_2, **shared)
     else:
-        kind = keras.optimizers.SGD if recipe.optimizer == "sgd" else keras.optimizers.RMSprop
-        optimizer = kind(momentum=recipe.momentum, **shared)
+        kind = keras.optimizers.SGD if settings.optimizer == "sgd" else keras.optimizers.RMSprop
+        optimizer = kind(momentum=settings.momentum, **shared)
     optimizer.exclude_from_weight_decay(var_names=["bias", "gate", "slope"])
     return optimizer

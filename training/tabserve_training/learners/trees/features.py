@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Mask
-from tabserve.model.encoding import column_levels
+from tabserve.learners.one_hot import OneHot
 from tabserve_training.samples.sample import Sample
 
 NUMBER = -1
@@ -25,17 +25,17 @@ class Features:
     def of(cls, sample: Sample, rows: Mask) -> Features:
         """Only those that vary in these rows."""
         features = []
-        for column, levels in enumerate(column_levels(sample.inputs)):
-            values = sample.columns[rows, column]
+        for position, column in enumerate(sample.layout):
+            values = sample.columns[rows, position]
             if np.ptp(values) == 0:
                 continue
-            if not levels:
-                features.append((column, NUMBER))
+            if not column.levels:
+                features.append((position, NUMBER))
                 continue
             present = np.unique(values).astype(int)
             if len(present) == 2:
                 present = present[:1]  # the other asks the same question
-            features += [(column, level) for level in present]
+            features += [(position, level) for level in present]
         source, level = np.array(features, dtype=int).reshape(-1, 2).T
         return cls(source, level)
 
@@ -49,7 +49,8 @@ class Features:
     def __call__(self, columns: Floats) -> Floats:
         """From `[rows, columns]` to `[rows, features]` in single precision."""
         table = np.empty((len(columns), len(self)), dtype=np.float32, order="F")
-        for feature, (column, level) in enumerate(zip(self.source, self.level, strict=True)):
-            values = columns[:, column]
-            table[:, feature] = values.clip(-_LARGEST, _LARGEST) if level == NUMBER else values == level
+        is_number = self.level == NUMBER
+        table[:, is_number] = columns[:, self.source[is_number]].clip(-_LARGEST, _LARGEST)
+        one_hot = OneHot(self.source[~is_number], self.level[~is_number].astype(np.float64))
+        table[:, ~is_number] = one_hot(columns)
         return table

@@ -1,4 +1,4 @@
-"""Growing trees: quick judges find how far to go, and then slower trees learn from every row."""
+"""Growing trees: quick validators find how far to go, and then slower trees learn from every row."""
 
 from __future__ import annotations
 
@@ -12,19 +12,19 @@ from typing import Any
 import catboost
 import joblib
 import numpy as np
+from pydantic import Field
 
 from tabserve.common.arrays import Floats, Mask
 from tabserve_training.families.base import Objective
-from tabserve_training.learners.base import Advance, Diverged, LearnerSummary, Trained
+from tabserve_training.learners.base import LARGE_ROWS, Advance, Diverged, LearnerSettings, LearnerSummary, Trained
 from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.trees.export import Tree, export, make_monotone, read_trees
 from tabserve_training.learners.trees.features import Features
 from tabserve_training.samples.sample import Sample
-from tabserve_training.spec.recipes import LARGE_ROWS, Recipe
 
 _PROBE_TREES = 4
 _MOST_PROBES = 5
-_SERVED_TREES = 3  # for each one that the judges kept
+_SERVED_TREES = 3  # for each one that the validators kept
 _FURTHER = 1.25  # more rows and shorter steps both put off overfitting
 _CELLS_A_ROW = 30
 _FREE_CELLS = 30_000
@@ -33,17 +33,27 @@ _THREADED_ROWS = 2000  # on fewer, CatBoost's threads mostly wait for each other
 _CATBOOST = threading.RLock()
 
 
+class TreeSettings(LearnerSettings):
+    count: int = Field(1000, ge=0, le=10_000)
+    """The most trees."""
+    depth: int = Field(6, ge=1, le=8)
+
+    @property
+    def is_off(self) -> bool:
+        return self.count == 0
+
+
 @dataclass(frozen=True)
-class _Manner:
+class _Pace:
     validator_share: float
-    """A judge's trees, as a share of the recipe's."""
+    """A validator's trees, as a share of the recipe's."""
     validator_rate: float
     patience: int
     borders: int
     settings: dict[str, Any]
 
     @classmethod
-    def of(cls, rows: int) -> _Manner:
+    def of(cls, rows: int) -> _Pace:
         if rows > LARGE_ROWS:
             # Such tables tend to have rare outcomes, whose faint signal takes damped leaves and patience.
             damped = {"l2_leaf_reg": 100, "bootstrap_type": "No"}
@@ -53,17 +63,21 @@ class _Manner:
         return cls(validator_share=0.35, validator_rate=rate, patience=30, borders=borders, settings={})
 
 
-def train_trees(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Trained]:
+def train_trees(
+    samples: Sequence[Sample], settings: TreeSettings, objective: Objective, advance: Advance
+) -> list[Trained]:
     # As a job, so that an interruption is raised here rather than inside CatBoost, which would make it its own error.
-    (trained,) = side_by_side([partial(_train_in_turn, samples, recipe, objective)], advance)
+    (trained,) = side_by_side([partial(_train_in_turn, samples, settings, objective)], advance)
     return trained
 
 
-def _train_in_turn(samples: Sequence[Sample], recipe: Recipe, objective: Objective, advance: Advance) -> list[Trained]:
+def _train_in_turn(
+    samples: Sequence[Sample], settings: TreeSettings, objective: Objective, advance: Advance
+) -> list[Trained]:
     trained = []
     for done, sample in enumerate(samples):
         with _CATBOOST:
-            trained.append(_train(sample, recipe, objective, partial(_advance_one, advance, done, len(samples))))
+            trained.append(_train(sample, settings, objective, partial(_advance_one, advance, done, len(samples))))
     return trained
 
 
@@ -71,14 +85,14 @@ def _advance_one(advance: Advance, done: int, samples: int, share: float) -> Non
     advance((done + share) / samples)
 
 
-def _train(sample: Sample, recipe: Recipe, objective: Objective, advance: Advance) -> Trained:
+def _train(sample: Sample, settings: TreeSettings, objective: Objective, advance: Advance) -> Trained:
     validation_sets = sample.validation_sets()
-    manner = _Manner.of(len(sample.rows))
-    validator_trees = math.ceil(manner.validator_share * recipe.trees)
+    pace = _Pace.of(len(sample.rows))
+    validator_trees = math.ceil(pace.validator_share * settings.count)
     grower = _Grower(
-        sample, recipe, objective, _Counter(advance, len(validation_sets) * validator_trees + recipe.trees)
+        sample, settings, objective, _Counter(advance, len(validation_sets) * validator_trees + settings.count)
     )
-    validator_rate = grower.stable_rate(manner.validator_rate)
+    validator_rate = grower.stable_rate(pace.validator_rate)
     validators = [grower.grow(validator_trees, validator_rate, held) for held in validation_sets]
 
     kept = _best_length([validator.losses for validator in validators])
@@ -86,7 +100,7 @@ def _train(sample: Sample, recipe: Recipe, objective: Objective, advance: Advanc
     for validator, held in zip(validators, validation_sets, strict=True):
         scores[held] = validator.scores(sample.columns[held], kept)
 
-    count = min(recipe.trees, _SERVED_TREES * kept)
+    count = min(settings.count, _SERVED_TREES * kept)
     served = grower.grow(count, _FURTHER * validator_rate * kept / count)
     trees = served.trees()
     for tree in trees:
@@ -106,7 +120,7 @@ def _train(sample: Sample, recipe: Recipe, objective: Objective, advance: Advanc
 
 
 def _best_length(curves: Sequence[Sequence[float]]) -> int:
-    """One number of trees for all judges, since each one's own best would flatter it."""
+    """One number of trees for all validators, since each one's own best would flatter it."""
     longest = max(map(len, curves))
     padded = [np.pad(curve, (0, longest - len(curve)), mode="edge") for curve in curves]
     return int(np.sum(padded, axis=0).argmin()) + 1
@@ -156,12 +170,12 @@ class _Grown:
 
 
 class _Grower:
-    def __init__(self, sample: Sample, recipe: Recipe, objective: Objective, counter: _Counter) -> None:
+    def __init__(self, sample: Sample, settings: TreeSettings, objective: Objective, counter: _Counter) -> None:
         self._sample = sample
-        self._recipe = recipe
+        self._depth = settings.depth
         self._objective = objective
         self._counter = counter
-        self._manner = _Manner.of(len(sample.rows))
+        self._pace = _Pace.of(len(sample.rows))
 
     def stable_rate(self, rate: float) -> float:
         """Cuts `rate` until the first trees all lower the loss. Under a log link, a long step can overshoot."""
@@ -190,7 +204,7 @@ class _Grower:
         model = catboost.CatBoost(self._settings(features) | {"iterations": trees, "learning_rate": rate})
         stopping = {}
         if held is not None:
-            stopping = {"eval_set": self._pool(features, held), "early_stopping_rounds": self._manner.patience}
+            stopping = {"eval_set": self._pool(features, held), "early_stopping_rounds": self._pace.patience}
         model.fit(self._pool(features, learning), callbacks=[self._counter], **stopping)
         return _Grown(model, features, sample.constant)
 
@@ -212,8 +226,8 @@ class _Grower:
     def _settings(self, features: Features) -> dict[str, Any]:
         sample = self._sample
         breadth = features.numbers * len(sample.constant)
-        depth, borders = _affordable(self._recipe.tree_depth, self._manner.borders, len(sample.rows), breadth)
-        settings = self._manner.settings | {
+        depth, borders = _affordable(self._depth, self._pace.borders, len(sample.rows), breadth)
+        settings = self._pace.settings | {
             "loss_function": self._objective.tree_loss,
             "depth": depth,
             "border_count": borders,

@@ -1,0 +1,16 @@
+"""How fields become what learners read. These are the serving halves; `tabserve_training.features` has the others."""
+
+from __future__ import annotations
+
+from tabserve.features.base import Feature
+from tabserve.features.calendar import Calendar
+from tabserve.features.distance import Distance
+from tabserve.features.gaps import Gaps
+from tabserve.features.scaling import Scaling
+
+FEATURES: dict[str, type[Feature]] = {
+    "distance": Distance,
+    "gaps": Gaps,
+    "calendar": Calendar,
+    "scaling": Scaling,
+}

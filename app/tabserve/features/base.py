@@ -1,0 +1,70 @@
+"""What the serving half of every feature provides."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from tabserve.common.arrays import Floats, Tensors
+from tabserve.fields.field import Field
+from tabserve.fields.rows import Notice
+
+_SIGNS = {"increasing": 1, "decreasing": -1, None: 0}
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column on its way to the learners."""
+
+    field: str
+    """The name of the field that it speaks for."""
+    kind: str = "value"
+    """What it tells of that field: its value, or else the feature's word for it, such as "gap" or "season"."""
+    levels: int = 0
+    """The number of categories, or 0 for a number."""
+    direction: int = 0
+    """1 if the score must rise with it, and -1 if it must fall."""
+
+    @classmethod
+    def of(cls, source: Field) -> Column:
+        # Two more than the known categories: one for any other, and one for a gap.
+        levels = len(source.categories) + 2 if source.type == "category" else 0
+        return cls(source.name, levels=levels, direction=_SIGNS[source.monotone])
+
+
+Layout = tuple[Column, ...]
+Fields = Mapping[str, Field]
+
+
+def position_of(name: str, layout: Layout) -> int:
+    """That of the field's own column, which comes before any that is made from it."""
+    return [column.field for column in layout].index(name)
+
+
+@dataclass(slots=True)
+class Context:
+    """What travels beside the columns of one batch."""
+
+    texts: Sequence[str] = ()
+    """A text field's value is a position in this."""
+    warnings: list[tuple[int, Notice]] = field(default_factory=list)
+    """Each with its row."""
+
+
+class Feature(ABC):
+    """One step from a row's fields to the columns that learners read."""
+
+    is_readable: ClassVar[bool] = False
+    """Whether it leaves one column for each field, in units that a person knows. Such steps come first."""
+    layout: Layout
+    """Of the columns that it returns."""
+
+    @abstractmethod
+    def __init__(self, settings: Mapping[str, Any], tensors: Tensors, fields: Fields, layout: Layout) -> None:
+        """`layout` is that of the columns that it is given."""
+
+    @abstractmethod
+    def __call__(self, columns: Floats, context: Context) -> Floats:
+        """From `[rows, columns]` to the same in its own layout. It never writes to `columns`."""

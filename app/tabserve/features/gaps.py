@@ -1,0 +1,36 @@
+"""A gap as a stand-in value, with a column that says it was a gap."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.frozen import Frozen
+from tabserve.features.base import Column, Context, Feature, Fields, Layout
+
+
+class GapSettings(Frozen):
+    fill: tuple[float, ...]
+    """What stands in for a gap in each column."""
+    marked: tuple[int, ...]
+    """The columns whose gaps are marked in one more. A category has a level for them instead."""
+
+
+class Gaps(Feature):
+    def __init__(self, settings: Mapping[str, Any], tensors: Tensors, fields: Fields, layout: Layout) -> None:
+        own = GapSettings.model_validate(settings)
+        self._fill = np.array(own.fill)
+        self._marked = np.array(own.marked, dtype=np.intp)
+        marks = [Column(layout[position].field, "gap", levels=2) for position in own.marked]
+        self.layout = (*layout, *marks)
+
+    def __call__(self, columns: Floats, context: Context) -> Floats:
+        gaps = np.isnan(columns)
+        if np.count_nonzero(gaps):
+            columns = np.where(gaps, self._fill, columns)
+        if not len(self._marked):
+            return columns
+        return np.concatenate([columns, gaps.take(self._marked, axis=1)], axis=1)

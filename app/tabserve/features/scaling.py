@@ -1,0 +1,49 @@
+"""Numbers brought to a like size."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.frozen import Frozen
+from tabserve.common.scale import Scale, yeo_johnson
+from tabserve.features.base import Context, Feature, Fields, Layout
+
+
+class ScalingSettings(Frozen):
+    scales: dict[int, Scale]
+    """By the column's position. Any other column stays as it is."""
+
+
+class Scaling(Feature):
+    def __init__(self, settings: Mapping[str, Any], tensors: Tensors, fields: Fields, layout: Layout) -> None:
+        self.layout = layout
+        self._center = np.zeros(len(layout))
+        self._gain = np.ones(len(layout))
+        self._holds = {}
+        self._powers = {}
+        for position, scale in ScalingSettings.model_validate(settings).scales.items():
+            self._center[position] = scale.center
+            self._gain[position] = 1 / scale.scale
+            if scale.hold is not None:
+                self._holds[position] = scale.hold
+            if scale.power is not None:
+                self._powers[position] = scale.power
+
+    def __call__(self, columns: Floats, context: Context) -> Floats:
+        if self._holds or self._powers:
+            columns = self._reshaped(columns)
+        scaled: Floats = columns - self._center
+        scaled *= self._gain
+        return scaled
+
+    def _reshaped(self, columns: Floats) -> Floats:
+        reshaped = columns.copy(order="K")
+        for position, hold in self._holds.items():
+            reshaped[:, position] = reshaped[:, position].clip(*hold)
+        for position, power in self._powers.items():
+            reshaped[:, position] = yeo_johnson(reshaped[:, position], power)
+        return reshaped

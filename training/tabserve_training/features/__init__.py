@@ -1,0 +1,17 @@
+"""The training halves of `tabserve.features`: each is fitted to one fold's rows."""
+
+from __future__ import annotations
+
+from tabserve_training.features.base import FitFeature
+from tabserve_training.features.calendar import fit_calendar
+from tabserve_training.features.distance import fit_distance
+from tabserve_training.features.gaps import fit_gaps
+from tabserve_training.features.scaling import fit_scaling
+
+FITTERS: dict[str, FitFeature] = {
+    "distance": fit_distance,
+    "gaps": fit_gaps,
+    "calendar": fit_calendar,
+    "scaling": fit_scaling,
+}
+"""In the order in which they run."""

@@ -1,0 +1,63 @@
+"""Fitting every feature in turn to one set of rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from tabserve.common.arrays import Floats, Indices, Tensors, prefixed
+from tabserve.features.base import Context, Layout
+from tabserve.model.encoding import Encoder, Step
+from tabserve_training.data.dataset import Dataset
+from tabserve_training.features import FITTERS
+from tabserve_training.features.base import FeatureInput
+from tabserve_training.spec.recipes import ScalerKind
+
+
+@dataclass(frozen=True)
+class Encoding:
+    steps: tuple[Step, ...]
+    tensors: Tensors
+    layout: Layout
+    encode: Callable[[Floats], Floats]
+    """From the dataset's inner values `[rows, inputs]` to `[rows, columns]`, as they are served."""
+    references: tuple[Callable[[Floats], Floats], ...]
+
+    def encode_as_trained(self, values: Floats) -> Floats:
+        """As `encode`, but by the training library wherever a feature has one."""
+        for reference in self.references:
+            values = reference(values)
+        return values
+
+
+def fit_encoding(dataset: Dataset, rows: Indices, scaler: ScalerKind, seed: int) -> tuple[Encoding, Floats]:
+    """Also gives the columns that a learner of these rows is to be fitted to."""
+    encoder = Encoder(dataset.fields, (), {})
+    columns = dataset.values[rows]
+    steps = []
+    tensors: dict[str, Floats] = {}
+    references = []
+    for name, fit_feature in FITTERS.items():
+        fitted = fit_feature(FeatureInput(dataset, rows, encoder.layout, columns, scaler, seed))
+        if fitted is None:
+            continue
+        steps.append(Step(feature=name, settings=fitted.settings))
+        tensors |= prefixed(name, fitted.tensors)
+        served = partial(_run, encoder.add(steps[-1], fitted.tensors), dataset)
+        columns = served(columns) if fitted.columns is None else fitted.columns
+        references.append(fitted.reference or served)
+    encode = partial(_run, encoder.encode, dataset)
+    return Encoding(tuple(steps), tensors, encoder.layout, encode, tuple(references)), columns
+
+
+def encode_held_out(dataset: Dataset, rows: Indices, known: Indices, seed: int) -> tuple[Layout, Floats]:
+    """The columns of `rows`, for a baseline that is fitted to those at the positions `known`."""
+    encoding, known_columns = fit_encoding(dataset, rows[known], "standard", seed)
+    columns = encoding.encode(dataset.values[rows])
+    columns[known] = known_columns
+    return encoding.layout, columns
+
+
+def _run(step: Callable[[Floats, Context], Floats], dataset: Dataset, columns: Floats) -> Floats:
+    return step(columns, Context())

@@ -17,7 +17,8 @@ def body_of(kind, content):
     if "text/csv" in content:
         table = io.BytesIO(content["text/csv"]["example"].encode())
         return kind(file=File(table, "table.csv"))
-    example = content["application/json"]["example"]
+    media = content["application/json"]
+    example = media["examples"]["plain"]["value"] if "examples" in media else media["example"]
     if get_origin(kind) is list:
         return [get_args(kind)[0].from_dict(row) for row in example]
     return kind.from_dict(example)

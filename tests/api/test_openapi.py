@@ -1,6 +1,8 @@
 import asyncio
 import json
 import mimetypes
+import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,10 +12,11 @@ import pytest
 from fastapi import FastAPI
 from jsonschema import Draft202012Validator
 
+from tabserve.api.openapi.meanings import WARNINGS
 from tabserve.api.openapi.rows import field_schema
 from tabserve.api.pages import add_pages
 from tabserve.fields.field import Field, Level
-from tests.helpers import EXAMPLES, program, serving
+from tests.helpers import APPLICANT, EXAMPLES, ROOT, from_csv, program, serving, to_csv
 
 NAMES = [*EXAMPLES, "shop", "tier"]
 JSON = "application/json"
@@ -54,23 +57,28 @@ def test_every_example_response_is_what_the_server_answers_to_the_example_reques
     compared = set()
     for method, path, operation in sorted(operations(document), key=lambda entry: entry[0]):  # GET first, for drift
         ((media_type, media),) = operation["responses"]["200"]["content"].items()
-        body = operation.get("requestBody", {}).get("content", {}).get(media_type, {}).get("example")
+        request = operation.get("requestBody", {}).get("content", {}).get(media_type, {})
+        compared.add(path)
+        if "examples" in media:
+            for name, answer in media["examples"].items():
+                query = {"explain": "explain=true" in answer["summary"]}
+                assert (
+                    server.post(path, json=request["examples"][name]["value"], params=query).json() == answer["value"]
+                )
+            continue
+
+        body = request.get("example")
         sent = {"json": body} if media_type == JSON else {"content": body}
         response = server.request(method, example_path(path, operation), **sent)
         assert response.status_code == 200, (path, response.text)
         assert response.headers["Content-Type"].startswith(media_type)
 
-        if "examples" in media:
-            assert response.json() == media["examples"]["plain"]["value"]
-            assert (
-                server.post(path, json=body, params={"explain": True}).json() == media["examples"]["explained"]["value"]
-            )
-        elif media_type == JSON:
+        if media_type == JSON:
             assert response.json() == media["example"], path
         elif media_type == "text/csv":
             assert response.text.splitlines() == media["example"].splitlines()
-        compared.add(path)
     per_model = ["/predict/{}", "/predict/{}/batch", "/predict/{}/file", "/v2/models/{}/infer"]
+    per_model.append("/v2/models/{}/versions/{{version}}/infer")
     assert {path.format(name) for path in per_model for name in NAMES} <= compared
     assert {"/v2", "/v2/health/ready", "/v2/models/{model}", "/models/{model}/drift"} <= compared
 
@@ -100,6 +108,43 @@ def test_the_schemas_name_every_key_of_a_models_description_and_answer(server, d
 
     answer = document["paths"][f"/predict/{name}"]["post"]["responses"]["200"]["content"][JSON]
     assert set(answer["examples"]["explained"]["value"]) <= set(answer["schema"]["properties"])
+
+
+def test_every_key_of_an_answer_is_described_with_examples_of_a_decline_and_a_warning(document):
+    answers = {
+        name: document["paths"][f"/predict/{name}"]["post"]["responses"]["200"]["content"][JSON] for name in NAMES
+    }
+    for answer in answers.values():
+        for node in walk(answer["schema"]):
+            assert [key for key, part in node.get("properties", {}).items() if not part.get("description")] == []
+        assert answer["examples"]["warned"]["value"]["warnings"]
+    declined = answers["loan-approval"]["examples"]["declined"]["value"]
+    assert (declined["prediction"], declined["warnings"]) == ("denied", [])
+    assert declined["adverse_reasons"]
+
+
+def test_the_warning_codes_are_those_of_the_manual():
+    manual = (ROOT / "docs" / "api.md").read_text("utf-8")
+    table = manual[manual.index("| Code | Meaning |") :].split("\n\n")[0]
+    assert set(re.findall(r"^\| `(\w+)`", table, re.MULTILINE)) == set(WARNINGS)
+
+
+def test_the_introduction_gives_the_limits_in_force_and_a_command_that_runs():
+    with serving("--examples", "--max-rows", 1234, env={"TABSERVE_API_KEYS": "secret"}) as server:
+        document = server.get("/openapi.json", headers={"Authorization": "Bearer secret"}).json()
+        introduction = document["info"]["description"]
+        command = introduction.split("```")[1].removeprefix("sh").strip() + " -s --noproxy '*'"
+        answer = subprocess.check_output(command, shell=True, env=os.environ | {"SERVER": server.url, "KEY": "secret"})
+    assert json.loads(answer)["prediction"] > 0
+    assert "| Rows in a batch or a file | 1,234 | 413 |" in introduction
+    assert "secret" not in json.dumps(document)
+
+
+def test_the_file_route_names_the_columns_that_it_needs_and_adds(server, document):
+    rules = document["paths"]["/predict/loan-approval/file"]["post"]["description"].replace("\\_", "_")
+    scored = server.post("/predict/loan-approval/file?explain=true&monitor=false", content=to_csv([APPLICANT]))
+    assert [column for column in from_csv(scored.text)[0] if column not in rules] == []
+    assert "|  |" not in rules
 
 
 def test_a_category_lists_its_labels_and_tells_of_its_codes(document):

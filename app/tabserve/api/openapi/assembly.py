@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from copy import deepcopy
 
-from tabserve.api.openapi import catalog, predict, v2
+from tabserve.api.openapi import catalog, guides, predict, v2
 from tabserve.api.openapi.examples import example_of
 from tabserve.api.schemas import ERROR_RESPONSES, Schema, markdown_text
 from tabserve.api.service import Service
@@ -27,6 +27,8 @@ def document(fixed: Schema, service: Service, root_path: str) -> Schema:
     _offer_names(spec["paths"], [model.name for model in models])
     spec["components"] = {"schemas": catalog.COMPONENTS | v2.COMPONENTS}
     spec["tags"] = [{"name": model.name, "description": markdown_text(model.manifest.title)} for model in models]
+    spec["tags"].append({"name": v2.TAG, "description": guides.tensor_rules()})
+    spec["info"]["description"] = guides.introduction(service.settings, examples)
 
     if root_path:
         spec["servers"] = [{"url": root_path}]

@@ -1,7 +1,9 @@
-"""A model's example row, and what the model really answers to it."""
+"""A model's example rows, and what the model really answers to them."""
 
 from __future__ import annotations
 
+import random
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
@@ -10,7 +12,13 @@ from tabserve.fields.field import Field
 from tabserve.model.predictions import Answer, Predictions
 from tabserve.store.stored import StoredModel
 
-_PREDICTIONS: WeakKeyDictionary[StoredModel, Predictions] = WeakKeyDictionary()
+_TRIED_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Case:
+    row: Answer
+    answer: Answer
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,9 @@ class Example:
     model: StoredModel
     row: Answer
     explained: Predictions
+    declined: Case | None
+    """Its answer is explained."""
+    warned: Case | None
 
     @property
     def plain(self) -> Predictions:
@@ -30,13 +41,60 @@ class Example:
         return self.model.check.rows([spoilt]).problems[0]
 
 
+_SCORED: WeakKeyDictionary[StoredModel, tuple[Predictions, Case | None, Case | None]] = WeakKeyDictionary()
+
+
 def example_of(model: StoredModel) -> Example:
     """It is scored once for each version, and is not counted as traffic."""
     fields = {field.name: field for field in model.fields}
     row = {name: _as_documented(fields[name], value) for name, value in model.example.items()}
-    if model not in _PREDICTIONS:
-        _PREDICTIONS[model] = model.score(model.check.row(row), explain=True)
-    return Example(model, row, _PREDICTIONS[model])
+    if model not in _SCORED:
+        explained = model.score(model.check.row(row), explain=True)
+        _SCORED[model] = explained, _declined(model, row), _warned(model, row)
+    return Example(model, row, *_SCORED[model])
+
+
+def _declined(model: StoredModel, row: Answer) -> Case | None:
+    """The example with as few other ordinary values as it takes, if any will do."""
+    if "reason_1" not in model.table_columns(explain=True):
+        return None
+    choices = _ordinary_values(model)
+    generator = random.Random(0)
+    rows = []
+    for number in range(_TRIED_ROWS):
+        changed = generator.sample(list(choices), min(number // 5, len(choices)))
+        rows.append(row | {name: generator.choice(choices[name]) for name in changed})
+    declines = [case for case in _cases(model, rows, explain=True) if case.answer.get("adverse_reasons")]
+    return min(declines, key=lambda case: len(case.answer["warnings"]), default=None)
+
+
+def _ordinary_values(model: StoredModel) -> dict[str, list[object]]:
+    choices: dict[str, list[object]] = {}
+    for field, bins in zip(model.inputs, model.manifest.input_distributions, strict=False):
+        if field.type == "flag":
+            choices[field.name] = [True, False]
+        elif field.type == "category":
+            choices[field.name] = [level.label for level in field.categories]
+        elif field.type in ("number", "integer"):
+            choices[field.name] = [field.show(edge) for edge in bins.edges]
+    return {name: values for name, values in choices.items() if values}
+
+
+def _warned(model: StoredModel, row: Answer) -> Case | None:
+    """The example with one value at its limit, or else left out."""
+    numbers = [field for field in model.inputs if field.type in ("number", "integer")]
+    changes: list[Answer] = [{field.name: field.show(field.max)} for field in numbers if field.max is not None]
+    changes += [{field.name: None} for field in model.inputs if field.optional]
+    cases = _cases(model, [row | change for change in changes[:_TRIED_ROWS]], explain=False)
+    return next((case for case in cases if case.answer["warnings"]), None)
+
+
+def _cases(model: StoredModel, rows: list[Answer], *, explain: bool) -> Iterator[Case]:
+    """Of the rows that the model accepts."""
+    predictions = model.score(model.check.rows(list(rows)), explain=explain)
+    accepted = [row for position, row in enumerate(rows) if position not in predictions.refused]
+    for row, answer in zip(accepted, predictions.answers(), strict=True):
+        yield Case(row, model.identity | answer)
 
 
 def _as_documented(field: Field, value: object) -> object:

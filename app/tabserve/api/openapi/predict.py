@@ -6,8 +6,9 @@ import csv
 import io
 from collections.abc import Iterable, Mapping
 
-from tabserve.api.openapi.examples import Example
-from tabserve.api.openapi.rows import answer_schema, row_schema
+from tabserve.api.openapi.examples import Case, Example
+from tabserve.api.openapi.guides import file_rules
+from tabserve.api.openapi.rows import answer_schema, described, row_schema
 from tabserve.api.query import FileQuery, Query
 from tabserve.api.routes.predict import FAILED_HEADER, ROWS_HEADER
 from tabserve.api.schemas import (
@@ -45,28 +46,39 @@ def paths(example: Example) -> Schema:
 
 def _row_operation(example: Example) -> Schema:
     model = example.model
-    answer = json_content("The answer.", answer_schema(model, _IDENTITY))
-    answer["content"]["application/json"]["examples"] = {
-        "plain": {"summary": "The example's answer", "value": model.identity | example.plain.answers()[0]},
-        "explained": {"summary": "With explain=true", "value": model.identity | example.explained.answers()[0]},
+    plain = Case(example.row, model.identity | example.plain.answers()[0])
+    explained = Case(example.row, model.identity | example.explained.answers()[0])
+    cases = {
+        "plain": ("An ordinary row", plain),
+        "explained": ("The same, with explain=true", explained),
+        "declined": ("A decline, with explain=true", example.declined),
+        "warned": ("A row with a warning", example.warned),
     }
+    request = json_content("One row.", row_schema(model)) | {"required": True}
+    answer = json_content("The answer.", answer_schema(model, _IDENTITY))
+    rows = request["content"]["application/json"]["examples"] = {}
+    answers = answer["content"]["application/json"]["examples"] = {}
+    for name, (summary, case) in cases.items():
+        if case is not None:
+            rows[name] = {"summary": summary, "value": case.row}
+            answers[name] = {"summary": summary, "value": case.answer}
     return {
         "summary": "Predict one row",
         "description": markdown_text(model.manifest.description),
         "parameters": _parameters(Query),
-        "requestBody": json_content("One row.", row_schema(model), example.row) | {"required": True},
+        "requestBody": request,
         "responses": _responses(answer, example.problems),
     }
 
 
 def _batch_operation(example: Example) -> Schema:
     model = example.model
-    schema = record(_IDENTITY | {"predictions": array(answer_schema(model, {}))})
+    schema = described(_IDENTITY | {"predictions": array(answer_schema(model, {}))})
     answers = model.identity | {"predictions": example.plain.answers()}
     problems = [problem.within(0) for problem in example.problems]
     return {
         "summary": "Predict many rows",
-        "description": "One bad row refuses them all.",
+        "description": "One bad row refuses them all, and `loc` counts the rows from 0.",
         "parameters": _parameters(Query),
         "requestBody": json_content("The rows.", array(row_schema(model)), [example.row]) | {"required": True},
         "responses": _responses(json_content("One answer a row, in order.", schema, answers), problems),
@@ -87,7 +99,7 @@ def _file_operation(example: Example) -> Schema:
     }
     return {
         "summary": "Score a file",
-        "description": "CSV, TSV, xlsx or Parquet, raw or uploaded. The batch route takes these too.",
+        "description": file_rules(example.model),
         "parameters": _parameters(FileQuery),
         "requestBody": {"required": True, "content": content},
         "responses": _responses(scored, []),

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 
+from tabserve.api.openapi.meanings import KEYS, WARNINGS
 from tabserve.api.schemas import NUMBER, TEXT, Schema, array, markdown_text, record
 from tabserve.common.figures import figure, plain
 from tabserve.families.shape import Shape, Slot
@@ -14,8 +16,7 @@ _ROLES = {
     "protected": "Protected: it cannot change the answer.",
     "exposure": "The exposure: the prediction is proportional to it. 1 if not given.",
 }
-_WARNING_CODES = ["missing", "out_of_range", "unseen_category", "unusual_combination"]
-_WARNING = record({"field": TEXT, "code": TEXT | {"enum": _WARNING_CODES}, "message": TEXT})
+_CODE = TEXT | {"enum": list(WARNINGS), "description": " ".join(f"`{code}`: {text}" for code, text in WARNINGS.items())}
 _REASON = {"field": TEXT, "value": {"type": ["number", "string", "boolean", "null"]}, "effect": NUMBER}
 
 
@@ -82,12 +83,19 @@ def _in_few_digits(field: Field, value: float) -> object:
     return figure(shown, 5) if isinstance(shown, float) else shown
 
 
+def described(properties: Schema, optional: Collection[str] = ()) -> Schema:
+    """A part of an answer, with the meaning of each key that has none yet."""
+    meanings = {key: {"description": KEYS[key]} for key in properties if key in KEYS}
+    return record({key: meanings.get(key, {}) | schema for key, schema in properties.items()}, optional)
+
+
 def answer_schema(model: Model, identity: Schema) -> Schema:
-    explanation = {"explains": TEXT, "baseline": NUMBER, "reasons": array(record(_REASON))}
+    explanation = {"explains": TEXT, "baseline": NUMBER, "reasons": array(described(_REASON))}
     if model.family.has_adverse_answers:
-        explanation["adverse_reasons"] = array(record(_REASON | {"message": TEXT}))
+        explanation["adverse_reasons"] = array(described(_REASON | {"message": TEXT}))
     own = _shape_schema(model.shape)["properties"]
-    return record(identity | own | {"warnings": array(_WARNING)} | explanation, optional=explanation)
+    warning = described({"field": TEXT, "code": _CODE, "message": TEXT})
+    return described(identity | own | {"warnings": array(warning)} | explanation, optional=explanation)
 
 
 def _shape_schema(shape: Shape) -> Schema:
@@ -96,7 +104,7 @@ def _shape_schema(shape: Shape) -> Schema:
     has_labels_as_keys = all(isinstance(part, Slot) and part.column != key for key, part in shape.items())
     if has_labels_as_keys:
         return {"type": "object", "additionalProperties": next(iter(parts.values()))}
-    return record(parts)
+    return described(parts)
 
 
 def _part_schema(part: Shape | Slot | str | float | None) -> Schema:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
+from typing import get_args
 
 import orjson
 
 from tabserve.api.openapi.examples import Example
 from tabserve.api.schemas import FLAG, INTEGER, TEXT, Schema, array, component, json_content, record, refusals
 from tabserve.api.v2.metadata import DATATYPES, model_metadata, server_metadata
+from tabserve.api.v2.tensors import Datatype
 
 REFUSALS = refusals("error")
-_TAG = "Open Inference Protocol"
+TAG = "Open Inference Protocol"
 _INVALID = "The request or one of its values is invalid."
 _LOOKUP_ERRORS = {status: REFUSALS[status] for status in ("404", "503")}
 _INFERENCE_ERRORS = {
@@ -20,8 +22,13 @@ _INFERENCE_ERRORS = {
 }
 
 _PARAMETERS = {"type": "object", "description": "Those of the binary tensor extension."}
-_DESCRIBED_TENSOR = {"name": TEXT, "datatype": TEXT, "shape": array(INTEGER)}
-_TENSOR = _DESCRIBED_TENSOR | {"data": array({}), "parameters": _PARAMETERS}
+_DESCRIBED_TENSOR = {
+    "name": TEXT | {"description": "That of a field, or of an output."},
+    "datatype": TEXT | {"description": f"One of {', '.join(get_args(Datatype))}."},
+    "shape": array(INTEGER) | {"description": "Its first number is the rows; in metadata, -1 for any number of them."},
+}
+_DATA = array({}) | {"description": "The elements, row by row. It is left out where they follow as bytes."}
+_TENSOR = _DESCRIBED_TENSOR | {"data": _DATA, "parameters": _PARAMETERS}
 _WANTED_OUTPUT = record({"name": TEXT, "parameters": _PARAMETERS}, optional=["parameters"])
 _REQUEST = {
     "id": TEXT,
@@ -48,8 +55,16 @@ COMPONENTS = {
 
 def model_paths(example: Example) -> Schema:
     name = example.model.name
-    naming = {"tags": [name], "operationId": f"infer_{name}", "summary": "Predict from tensors"}
-    return {f"/v2/models/{name}/infer": {"post": naming | _inference(example)}}
+    live = {"operationId": f"infer_{name}", "summary": "Predict from tensors"}
+    pinned = {
+        "operationId": f"infer_version_{name}",
+        "summary": "Predict from tensors, with one version",
+        "parameters": _path_parameters("{version}", example),
+    }
+    return {
+        f"/v2/models/{name}/infer": {"post": live | _inference(example)},
+        f"/v2/models/{name}/versions/{{version}}/infer": {"post": pinned | _inference(example)},
+    }
 
 
 def shared_paths(example: Example | None) -> Schema:
@@ -63,19 +78,18 @@ def shared_paths(example: Example | None) -> Schema:
     model = "/v2/models/{model}"
     version = model + "/versions/{version}"
     operations = [
-        ("get", "/v2", "Server metadata", _lookup(server, server_metadata(), {})),
-        ("get", "/v2/health/live", "Server live", _lookup(record({"live": FLAG}), {"live": True}, {})),
-        ("get", "/v2/health/ready", "Server ready", _lookup(record({"ready": FLAG}), {"ready": True}, unready)),
-        ("get", model, "Model metadata", describing),
-        ("get", f"{model}/ready", "Model ready", probing),
-        ("get", version, "Version metadata", describing),
-        ("get", f"{version}/ready", "Version ready", probing),
-        ("post", f"{version}/infer", "Version inference", _inference(example)),
+        ("/v2", "Server metadata", _lookup(server, server_metadata(), {})),
+        ("/v2/health/live", "Server live", _lookup(record({"live": FLAG}), {"live": True}, {})),
+        ("/v2/health/ready", "Server ready", _lookup(record({"ready": FLAG}), {"ready": True}, unready)),
+        (model, "Model metadata", describing),
+        (f"{model}/ready", "Model ready", probing),
+        (version, "Version metadata", describing),
+        (f"{version}/ready", "Version ready", probing),
     ]
     paths = {}
-    for method, path, summary, operation in operations:
-        naming = {"tags": [_TAG], "summary": summary, "operationId": "v2_" + summary.lower().replace(" ", "_")}
-        paths[path] = {method: naming | operation | {"parameters": _path_parameters(path, example)}}
+    for path, summary, operation in operations:
+        naming = {"tags": [TAG], "summary": summary, "operationId": "v2_" + summary.lower().replace(" ", "_")}
+        paths[path] = {"get": naming | operation | {"parameters": _path_parameters(path, example)}}
     return paths
 
 
@@ -93,11 +107,12 @@ def _lookup(schema: Schema, example: object, errors: Schema) -> Schema:
     return {"responses": {"200": json_content("Success.", schema, example), **errors}}
 
 
-def _inference(example: Example | None) -> Schema:
-    request = json_content("One tensor a field.", component("InferenceRequest"), example and _request(example))
-    response = json_content("One tensor an output.", component("InferenceResponse"), example and _response(example))
+def _inference(example: Example) -> Schema:
+    request = json_content("One tensor a field.", component("InferenceRequest"), _request(example))
+    response = json_content("One tensor an output.", component("InferenceResponse"), _response(example))
     return {
-        "description": "Either side may also send its tensors as bytes after the JSON: the binary tensor extension.",
+        "tags": [example.model.name],
+        "description": f"For datatypes, shapes, gaps and the binary form, see “{TAG}” below.",
         "requestBody": request | {"required": True},
         "responses": {"200": response, **_INFERENCE_ERRORS},
     }

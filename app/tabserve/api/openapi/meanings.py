@@ -1,0 +1,56 @@
+"""What each key of an answer, each warning and each column of a scored file means."""
+
+from __future__ import annotations
+
+import re
+
+WARNINGS = {
+    "missing": "An optional field was not given, and the model filled it in.",
+    "out_of_range": "The value is within the field's limits, but outside the range that the model was trained on.",
+    "unseen_category": "The category was rare or absent in training, so the model knows little of it.",
+    "unusual_combination": "The numbers are each in range, but together unlike the training rows.",
+}
+
+KEYS = {
+    "model": "The name of the model that answered.",
+    "version": "The version that answered.",
+    "predictions": "One answer a row, in order.",
+    "prediction": "The expected outcome, or the class that is chosen.",
+    "rate": "The prediction for one unit of exposure.",
+    "unit": "The prediction's unit, if it has one.",
+    "interval": "Where the actual outcome is likely to fall.",
+    "lower": "The interval's lower end.",
+    "upper": "The interval's upper end.",
+    "level": "The share of outcomes that such intervals are meant to hold.",
+    "probabilities": "The probability of each class. They add up to 1.",
+    "threshold": "The positive class is the answer from this probability up.",
+    "warnings": "What makes this answer less sure. It is empty for an ordinary row.",
+    "field": "The field's name.",
+    "value": "The row's value for the field, or null for a gap.",
+    "message": "A sentence for people to read.",
+    "explains": "With explain=true: what the effects explain, which is the prediction or one class's probability.",
+    "compared_with": "With explain=true: the average approved applicant, or the typical row.",
+    "baseline": "With explain=true: what is explained, for those that the row is compared with.",
+    "reasons": "With explain=true: each field's effect. The baseline plus the effects equals what is explained.",
+    "effect": "How far the field moves what is explained.",
+    "factor": "The same as a factor. The baseline times the factors equals the prediction.",
+    "adverse_reasons": "With explain=true, for a decline: its main reasons, strongest first.",
+    "code": "The reason's code in the spec, or else its field's name.",
+    "points": "On a scorecard: the points lost to the average approved applicant.",
+}
+
+_COLUMNS = {
+    "probability_.*": "The probability of that class.",
+    "effect_.*": "With explain=true: how far that field moves the answer.",
+    "factor_.*": "With explain=true: that field's effect as a factor.",
+    r"reason_code_\d+": "With explain=true: the code of the reason beside it.",
+    r"reason_\d+": "With explain=true: a main reason for a decline, strongest first.",
+    "warnings": "The messages of the row's warnings.",
+    "error": "Why the row was not scored.",
+}
+
+
+def of_column(name: str) -> str:
+    """Empty for a column that a user has named."""
+    found = (meaning for pattern, meaning in _COLUMNS.items() if re.fullmatch(pattern, name, re.DOTALL))
+    return next(found, KEYS.get(name, ""))

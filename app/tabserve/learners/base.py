@@ -7,7 +7,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.arrays import Floats, Indices, Tensors
+from tabserve.learners.attribution import Attribution
 
 
 class Learner(Protocol):
@@ -23,8 +24,11 @@ class Learner(Protocol):
         Only a learner that estimates the family's error score has that last score.
         """
 
+    def attribution(self, reference: Floats) -> Attribution:
+        """Prepares to measure each column's effect against encoded columns `[points, columns]`."""
 
-def in_blocks(forward: Callable[[Floats], Floats], columns: Floats, size: int) -> Floats:
+
+def in_blocks(forward: Callable[[Any], Floats], columns: Floats | Indices, size: int) -> Floats:
     """`forward(columns)`, a few rows at a time, so that its intermediate arrays stay in the processor's cache."""
     if len(columns) <= size:
         return forward(columns)

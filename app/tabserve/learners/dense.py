@@ -12,6 +12,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Tensors, with_prefix
 from tabserve.common.frozen import Frozen
 from tabserve.common.scale import Scale, yeo_johnson
+from tabserve.learners.attribution import Attribution, Sums, secant, through_softmax
 
 _SELU_ALPHA = 1.6732632423543772
 _SELU_GAIN = 1.0507009873554805
@@ -101,6 +102,30 @@ STEPS: dict[str, Callable[..., Floats]] = {
 """Each goes from `[rows, units]` to `[rows, units]`; only `dense` changes the number of units."""
 
 
+def _back(step: partial[Floats], start: Floats, end: Floats, gradient: Floats) -> Floats:
+    """From the score's mean slopes in a step's outputs to those in its inputs, as these go from `start` to `end`."""
+    if step.func is _dense:
+        back: Floats = gradient @ step.keywords["kernel"].T
+        return back
+    if step.func is _softmax:
+        return through_softmax(step(start), step(end), gradient)
+    if step.func is _standardise:
+        return _through_standardise(start, end, gradient, **step.keywords)
+    return gradient * secant(step, start, end)
+
+
+def _through_standardise(start: Floats, end: Floats, gradient: Floats, epsilon: Floats) -> Floats:
+    """The step multiplies the centred units by a gain, and a product's change is each one's times the other's mean."""
+    before, after = (np.sqrt(x.var(axis=1, keepdims=True) + epsilon) for x in (start, end))
+    middle = (start + end) / 2
+    middle -= middle.mean(axis=1, keepdims=True)
+    gain_by_variance = -1 / (before * after * (before + after))
+    through_gain = np.vecdot(gradient, middle)[:, None] * gain_by_variance * 2 * middle / middle.shape[1]
+    centred = gradient * (1 / before + 1 / after) / 2 + through_gain
+    back: Floats = centred - centred.mean(axis=1, keepdims=True)
+    return back
+
+
 class Dense:
     def __init__(self, settings: Mapping[str, Any], tensors: Tensors) -> None:
         stack = Stack.model_validate(settings)
@@ -113,12 +138,38 @@ class Dense:
         self.cost = sum(tensor.size for tensor in tensors.values())
 
     def __call__(self, columns: Floats) -> Floats:
-        x: Floats = np.empty((len(columns), len(self._features)))
-        for position, feature in enumerate(self._features):
-            x[:, position] = _scaled(feature, columns[:, feature.column])
+        x = self._inputs(columns)
         for step in self._steps:
             x = step(x)
         return x
+
+    def attribution(self, reference: Floats) -> Attribution:
+        """As the network's: each step's mean slopes, on the way from the reference's mean inputs to a row's."""
+        starts = self._stages(self._inputs(reference).mean(axis=0, keepdims=True))
+        by_column = Sums(np.array([feature.column for feature in self._features]), reference.shape[1])
+
+        def effects(columns: Floats, weights: Floats) -> Floats:
+            stages = self._stages(self._inputs(columns))
+            gradient: Floats = np.zeros(stages[-1].shape)
+            gradient[:, : weights.shape[1]] = weights
+            for position in reversed(range(len(self._steps))):
+                gradient = _back(self._steps[position], starts[position], stages[position], gradient)
+            return by_column(gradient * (stages[0] - starts[0]))
+
+        return Attribution(starts[-1][0], effects)
+
+    def _inputs(self, columns: Floats) -> Floats:
+        x: Floats = np.empty((len(columns), len(self._features)))
+        for position, feature in enumerate(self._features):
+            x[:, position] = _scaled(feature, columns[:, feature.column])
+        return x
+
+    def _stages(self, inputs: Floats) -> list[Floats]:
+        """What each step takes, and then what the last one gives."""
+        stages = [inputs]
+        for step in self._steps:
+            stages.append(step(stages[-1]))
+        return stages
 
 
 def _scaled(feature: NetworkInput, values: Floats) -> Floats:

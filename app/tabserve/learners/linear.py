@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tabserve.common.arrays import Floats, Tensors
+from tabserve.learners.attribution import Attribution, Sums
 from tabserve.learners.pieces import Pieces
 
 
@@ -27,7 +28,25 @@ class Linear:
         scores: Floats = self._pieces(columns) @ self._kernel
         scores += self._bias
         if len(self._categories):
-            levels = columns.take(self._categories, axis=1).astype(np.intp)
-            levels += self._first_levels
-            scores += np.add.reduce(self._effects.take(levels, axis=0), axis=1)
+            scores += np.add.reduce(self._level_effects(columns), axis=1)
         return scores
+
+    def attribution(self, reference: Floats) -> Attribution:
+        mean_pieces = self._pieces(reference).mean(axis=0)
+        mean_levels = self._level_effects(reference).mean(axis=0)
+        by_column = Sums(np.concatenate([self._pieces.source, self._categories]), reference.shape[1])
+
+        def effects(columns: Floats, weights: Floats) -> Floats:
+            count = weights.shape[1]
+            of_pieces = (self._pieces(columns) - mean_pieces) * (weights @ self._kernel[:, :count].T)
+            changes = self._level_effects(columns) - mean_levels
+            of_levels = np.vecdot(changes[:, :, :count], weights[:, None])
+            return by_column(np.concatenate([of_pieces, of_levels], axis=1))
+
+        return Attribution(self(reference).mean(axis=0), effects)
+
+    def _level_effects(self, columns: Floats) -> Floats:
+        """`[rows, categories, scores]`."""
+        levels = columns.take(self._categories, axis=1).astype(np.intp)
+        levels += self._first_levels
+        return self._effects.take(levels, axis=0)

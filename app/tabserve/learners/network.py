@@ -5,18 +5,20 @@ Weights are stored in single precision and run in double, so that a row's answer
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Tensors
 from tabserve.common.frozen import Frozen
+from tabserve.learners.attribution import Attribution, Sums, secant
 from tabserve.learners.base import in_blocks
 from tabserve.learners.one_hot import OneHot
 from tabserve.learners.pieces import Pieces, PieceTable
 
 _LINE = 8  # numbers in a cache line
+_TINY = 1e-300
 
 
 class Architecture(Frozen):
@@ -52,6 +54,7 @@ class Network:
         floors: list[Floats | None] = [np.tile(-bias, (self._block, 1)) for bias in biases[:-1]]
         floors.append(None)
         self._first = _FirstLayer(tensors, kernels[0], floors[0], members, architecture.smooth_clip)
+        self._hidden_biases = biases[:-1]
         self._later = list(zip(map(_aligned, kernels[1:]), floors[1:], strict=True))
 
     def __call__(self, columns: Floats) -> Floats:
@@ -71,9 +74,56 @@ class Network:
         if error_score is not None:
             outputs[:, 1] += error_score
         if self._monotone.size:
-            slopes = self._mean(np.logaddexp(0.0, units[:, :, self._outputs :]))
+            slopes = self._mean(_softplus(units[:, :, self._outputs :]))
             outputs[:, 0] += np.add.reduce(slopes * self._monotone(columns), axis=1)
         return outputs
+
+    def attribution(self, reference: Floats) -> Attribution:
+        """Follows the way from the reference's mean features to a row's, with each unit's mean slope on that way.
+
+        This is DeepLIFT's rescale rule (Shrikumar et al. 2017): one pass forward and one back, and it adds up exactly.
+        """
+        first_effects = self._first.effects_from(reference)
+        mean_sums = self._first.sums(reference).mean(axis=1, keepdims=True)
+        start_hidden, start_head = self._before_activations(mean_sums)
+        start_gates = start_head[:, :, self._outputs :]
+        start_slopes = self._mean(_softplus(start_gates))
+        start_trend = self._trend(reference).mean(axis=0)
+        start_monotone = self._monotone(reference).mean(axis=0)
+        start = self._mean(start_head)[0, : self._outputs].copy()
+        start[: self._trend_kernel.shape[1]] += start_trend @ self._trend_kernel
+        start[0] += start_slopes[0] @ start_monotone
+        sources = [self._first.sources, self._trend.source, self._monotone.source]
+        by_column = Sums(np.concatenate(sources), reference.shape[1])
+
+        def effects(columns: Floats, weights: Floats) -> Floats:
+            count = weights.shape[1]
+            hidden, head = self._before_activations(self._first.sums(columns))
+            gradient = np.zeros(head.shape)
+            gradient[:, :, :count] = weights
+            direct = [(self._trend(columns) - start_trend) * (weights @ self._trend_kernel[:, :count].T)]
+            if self._monotone.size:
+                # A product's change is each factor's change times the mean of the other.
+                pieces, gates = self._monotone(columns), head[:, :, self._outputs :]
+                half = weights[:, :1] / 2
+                direct.append((pieces - start_monotone) * (self._mean(_softplus(gates)) + start_slopes) * half)
+                gate_slopes = secant(_softplus, start_gates, gates)
+                gradient[:, :, self._outputs :] = gate_slopes * ((pieces + start_monotone) * half)
+            gradient /= self._members
+            for layer in reversed(range(len(hidden))):
+                gradient = gradient @ self._later[layer][0].mT
+                gradient *= _relu_slopes(start_hidden[layer], hidden[layer])
+            return by_column(np.concatenate([*first_effects(columns, gradient), *direct], axis=1))
+
+        return Attribution(start, effects)
+
+    def _before_activations(self, sums: Floats) -> tuple[list[Floats], Floats]:
+        """From the first layer's sums to each hidden layer and the head, all `[members, rows, units]`."""
+        hidden: list[Floats] = []
+        for (kernel, _), bias in zip(self._later, self._hidden_biases, strict=True):
+            hidden.append(sums + bias)
+            sums = np.maximum(sums, -bias) @ kernel
+        return hidden, sums + self._head_bias
 
     def _mean(self, units: Floats) -> Floats:
         """Over the first axis, the members."""
@@ -106,18 +156,46 @@ class _FirstLayer:
             self._floor[:, : self._members * self._units] = np.concatenate(list(floor), axis=1)
         bins = Pieces(tensors, "bins")
         self._bins = PieceTable(bins, joined[plain:]) if bins.size else None
+        self.sources = np.concatenate([self._numbers, self._one_hot.source, np.unique(bins.source)])
+        """The column behind each of the layer's effects."""
 
     def __call__(self, columns: Floats) -> tuple[Floats, Floats | None]:
         """The floored units without their bias, `[members, rows, units]`, and the direct error score, `[rows]`."""
+        joined = self._joined(columns)
+        if self._floor is not None:
+            np.maximum(joined, self._floor[: len(columns)], out=joined)
+        error_score = joined[:, self._members * self._units] if self._has_error_score else None
+        return self._by_member(joined), error_score
+
+    def sums(self, columns: Floats) -> Floats:
+        """The units without their bias or floor, `[members, rows, units]`."""
+        return self._by_member(self._joined(columns))
+
+    def effects_from(self, reference: Floats) -> Callable[[Floats, Floats], list[Floats]]:
+        """From columns and the score's slope in each of `sums`, to effects `[rows, sources]`, in parts."""
+        mean_features = self._plain_features(reference).mean(axis=0)
+        mean_bins = self._bins.means(reference).T if self._bins else np.empty(0)
+
+        def effects(columns: Floats, gradient: Floats) -> list[Floats]:
+            joined = np.zeros((len(columns), self._kernel.shape[1]))
+            self._by_member(joined)[...] = gradient
+            parts = [(self._plain_features(columns) - mean_features) * (joined @ self._kernel.T)]
+            if self._bins:
+                parts.append(self._bins.along(columns, joined) - joined @ mean_bins)
+            return parts
+
+        return effects
+
+    def _joined(self, columns: Floats) -> Floats:
         joined = self._plain_features(columns) @ self._kernel
         if self._bins:
             joined += self._bins(columns)
-        if self._floor is not None:
-            np.maximum(joined, self._floor[: len(columns)], out=joined)
-        width = self._members * self._units
-        units = joined[:, :width].reshape(len(columns), self._members, self._units)
-        error_score = joined[:, width] if self._has_error_score else None
-        return units.transpose(1, 0, 2), error_score
+        return joined
+
+    def _by_member(self, joined: Floats) -> Floats:
+        """A view `[members, rows, units]`."""
+        units = joined[:, : self._members * self._units].reshape(len(joined), self._members, self._units)
+        return units.transpose(1, 0, 2)
 
     def _plain_features(self, columns: Floats) -> Floats:
         numbers = columns
@@ -128,6 +206,20 @@ class _FirstLayer:
         if not len(self._one_hot):
             return numbers
         return np.concatenate([numbers, self._one_hot(columns)], axis=1)
+
+
+def _softplus(units: Floats) -> Floats:
+    return np.logaddexp(0.0, units)
+
+
+def _relu_slopes(start: Floats, end: Floats) -> Floats:
+    """The share of the way between the two that lies above zero."""
+    above = np.maximum(end, 0.0)
+    above += np.maximum(start, 0.0)
+    whole = np.abs(end)
+    whole += np.abs(start) + _TINY
+    above /= whole
+    return above
 
 
 def _block_rows(members: int) -> int:

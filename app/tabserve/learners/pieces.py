@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Mask, Tensors
@@ -41,10 +43,10 @@ class PieceTable:
 
     def __init__(self, pieces: Pieces, kernel: Floats) -> None:
         """`kernel` is `[pieces, units]`."""
-        self._source = np.unique(pieces.source)
+        self.source = np.unique(pieces.source)
         knots = []
         products = []
-        for column in self._source:
+        for column in self.source:
             own = np.flatnonzero(pieces.source == column)
             own_knots = np.append(pieces.low[own], pieces.high[own[-1]])
             held = own_knots[:, None].clip(pieces.low[own], pieces.high[own])
@@ -52,13 +54,14 @@ class PieceTable:
             knots.append(own_knots)
             products.append(features @ kernel[own])
         self._products = np.concatenate(products)
+        self._first_knots = np.cumsum([0, *map(len, knots[:-1])])
         self._low = np.array([own[0] for own in knots])
         self._high = np.array([own[-1] for own in knots])
 
         # NumPy orders complex numbers by their real part first, so one search finds the pieces of all columns.
-        ranks = np.searchsorted(self._source, pieces.source)
+        ranks = np.searchsorted(self.source, pieces.source)
         self._starts = (ranks + 1j * pieces.low)[1:]
-        self._ranks = np.arange(len(self._source), dtype=np.complex128)
+        self._ranks = np.arange(len(self.source), dtype=np.complex128)
 
         # For the low and the high knot of each piece, `[pieces, 2]`. A column has one more knot than pieces.
         self._ends = (np.arange(pieces.size) + ranks)[:, None] + np.arange(2)
@@ -77,9 +80,23 @@ class PieceTable:
             return self._by_one_product(knots, shares, used)
         return self._by_row(knots, shares)
 
+    def means(self, columns: Floats) -> Floats:
+        """What each number adds to the units, on average over the rows: `[numbers, units]`."""
+        knots, shares = self._neighbours(columns)
+        mean_shares = np.bincount(knots.ravel(), shares.ravel(), len(self._products)) / len(columns)
+        means: Floats = np.add.reduceat(mean_shares[:, None] * self._products, self._first_knots)
+        return means
+
+    def along(self, columns: Floats, directions: Floats) -> Floats:
+        """What each number adds to the units, times its row's direction `[rows, units]`: `[rows, numbers]`."""
+        knots, shares = self._neighbours(columns)
+        for rows, products in self._products_at(knots):
+            shares[rows] *= (products @ directions[rows, :, None])[:, :, 0]
+        return shares[:, ::2] + shares[:, 1::2]
+
     def _neighbours(self, columns: Floats) -> tuple[Indices, Floats]:
         """The knots below and above each number, and each one's share of it: both `[rows, 2 * numbers]`."""
-        numbers = columns.take(self._source, axis=1)
+        numbers = columns.take(self.source, axis=1)
         np.maximum(numbers, self._low, out=numbers)
         np.minimum(numbers, self._high, out=numbers)
         pieces = self._starts.searchsorted(numbers * 1j + self._ranks, side="right")
@@ -90,16 +107,20 @@ class PieceTable:
 
     def _by_row(self, knots: Indices, shares: Floats) -> Floats:
         units = np.empty((len(knots), 1, self._products.shape[1]))
+        for rows, products in self._products_at(knots):
+            np.matmul(shares[rows, None], products, out=units[rows])
+        return units[:, 0]
+
+    def _products_at(self, knots: Indices) -> Iterator[tuple[slice, Floats]]:
+        """A few rows at a time, `[rows, knots, units]`."""
         row_bytes = knots.shape[1] * self._products[0].nbytes
         step = max(1, _LOOKUP_BYTES // row_bytes)
         for start in range(0, len(knots), step):
             rows = slice(start, start + step)
-            products = self._products.take(knots[rows], axis=0)
-            np.matmul(shares[rows, None], products, out=units[rows])
-        return units[:, 0]
+            yield rows, self._products.take(knots[rows], axis=0)
 
     def _by_one_product(self, knots: Indices, shares: Floats, used: Mask) -> Floats:
-        """Quicker where the rows have few knots between them, as the rows behind one answer's reasons do."""
+        """Quicker where the rows have few knots between them, as the rows of a what-if curve do."""
         products = self._products[used]
         places = used.cumsum().take(knots) - 1
         spread = np.zeros((len(knots), len(products)))

@@ -10,11 +10,14 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Mask, Tensors
 from tabserve.common.frozen import Frozen
+from tabserve.learners.attribution import Attribution
 from tabserve.learners.base import in_blocks
+from tabserve.learners.leaf_effects import column_bits, leaf_effects, mean_leaves
 from tabserve.learners.one_hot import OneHot
 
 _BLOCK = 256
 _MANY_ANSWERS = 4000  # for each column: enough to pay for a call of its own
+_LOOKUPS = 2**16  # of effects at a time, which then stay in the cache
 _STEP_COST = 10  # what one question in one tree is worth in multiply-adds
 
 
@@ -53,18 +56,31 @@ class Trees:
     def __call__(self, columns: Floats) -> Floats:
         return in_blocks(self._forward, columns, self._block)
 
+    def attribution(self, reference: Floats) -> Attribution:
+        asked = np.concatenate([self._numbers, self._levels.source])[self._questions]
+        depth, trees = asked.shape
+        leaves = self._leaves.T.reshape(len(self._start), trees, 2**depth) * self._unit
+        reached = self._reached(reference)
+        start = self._start + [mean_leaves(own, asked, reached).sum() for own in leaves]
+        table = _EffectTable(leaves, asked, reached, reference.shape[1])
+        return Attribution(start, lambda columns, weights: table(self._reached(columns), weights))
+
     def _forward(self, columns: Floats) -> Floats:
-        """Rows go on the last axis, where each of NumPy's loops handles many at a time."""
+        positions = self._reached(columns) + self._first_leaves
+        leaves = self._leaves.take(positions, axis=0, mode="wrap")  # the quickest mode; none is out of range
+        scores: Floats = np.add.reduce(leaves, dtype=np.int32) * self._unit
+        scores += self._start
+        return scores
+
+    def _reached(self, columns: Floats) -> Indices:
+        """Each row's leaf, `[trees, rows]`. Rows go last, where each of NumPy's loops handles many at a time."""
         answers = self._above(columns.T)
         if len(self._levels):
             answers = np.concatenate([answers, self._levels(columns).T])
         bits = answers.view(np.uint8).take(self._questions, axis=0)  # [depth, trees, rows]
         bits *= self._bits
-        positions = np.bitwise_or.reduce(bits) + self._first_leaves
-        leaves = self._leaves.take(positions, axis=0, mode="wrap")  # the quickest mode; none is out of range
-        scores: Floats = np.add.reduce(leaves, dtype=np.int32) * self._unit
-        scores += self._start
-        return scores
+        reached: Indices = np.bitwise_or.reduce(bits)
+        return reached
 
     def _above(self, columns: Floats) -> Mask:
         """From `[columns, rows]` to `[thresholds, rows]`."""
@@ -75,6 +91,42 @@ class Trees:
         for column, run in self._runs:
             np.greater(columns[column].copy(), self._thresholds[run], out=answers[run])
         return answers
+
+
+class _EffectTable:
+    """A line for each column that each tree asks about, with its effect at every leaf, in the order of the columns."""
+
+    def __init__(self, leaves: Floats, asked: Indices, reached: Indices, columns: int) -> None:
+        """`leaves` is `[scores, trees, leaves]`."""
+        scores, _, count = leaves.shape
+        depths, trees = np.nonzero(column_bits(asked))
+        order = np.argsort(asked[depths, trees], kind="stable")
+        depths, self._trees = depths[order], trees[order]
+        self._asked, self._starts = np.unique(asked[depths, self._trees], return_index=True)
+        self._columns = columns
+        self._lines = (np.arange(len(order)) * count).astype(np.int32)
+
+        # Whole numbers add up the same in any order. No effect is larger than the span of its tree's leaves.
+        self._unit = float(np.ptp(leaves, axis=2).sum(axis=1).max()) / 2**30 or 1.0
+        self._effects = np.empty((len(order) * count, scores), dtype=np.int32)
+        for score, own in enumerate(leaves):
+            effects = leaf_effects(own, asked, reached)[depths, self._trees]
+            self._effects[:, score] = np.rint(effects.ravel() / self._unit)
+        self._block = max(1, _LOOKUPS // max(1, len(order) * scores))
+
+    def __call__(self, reached: Indices, weights: Floats) -> Floats:
+        """From `[trees, rows]` and `[rows, k]` to `[rows, columns]`."""
+        sums = in_blocks(self._sums, reached.T, self._block)
+        effects = np.zeros((len(weights), self._columns))
+        effects[:, self._asked] = np.vecdot(sums[:, :, : weights.shape[1]], weights[:, None])
+        return effects
+
+    def _sums(self, reached: Indices) -> Floats:
+        """From `[rows, trees]` to `[rows, columns that are asked about, scores]`."""
+        positions = reached.take(self._trees, axis=1) + self._lines
+        found = self._effects.take(positions, axis=0, mode="wrap")
+        sums: Floats = np.add.reduceat(found, self._starts, axis=1, dtype=np.int32) * self._unit
+        return sums
 
 
 def _runs(source: Indices) -> list[tuple[int, slice]]:

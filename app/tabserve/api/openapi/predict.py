@@ -54,7 +54,7 @@ def _row_operation(example: Example) -> Schema:
         "declined": ("A decline, with explain=true", example.declined),
         "warned": ("A row with a warning", example.warned),
     }
-    request = json_content("One row.", row_schema(model)) | {"required": True}
+    request = json_content("One row.", row_schema(model))
     answer = json_content("The answer.", answer_schema(model, _IDENTITY))
     rows = request["content"]["application/json"]["examples"] = {}
     answers = answer["content"]["application/json"]["examples"] = {}
@@ -66,7 +66,7 @@ def _row_operation(example: Example) -> Schema:
         "summary": "Predict one row",
         "description": markdown_text(model.manifest.description),
         "parameters": _parameters(Query),
-        "requestBody": request,
+        "requestBody": request | {"required": True},
         "responses": _responses(answer, example.problems),
     }
 

@@ -4,13 +4,19 @@ from __future__ import annotations
 
 from tabserve.features.base import Feature
 from tabserve.features.calendar import Calendar
+from tabserve.features.control import Control
 from tabserve.features.distance import Distance
 from tabserve.features.gaps import Gaps
+from tabserve.features.offset import Offset
 from tabserve.features.scaling import Scaling
+from tabserve.features.trend import Trend
 
 FEATURES: dict[str, type[Feature]] = {
     "distance": Distance,
+    "offset": Offset,
+    "control": Control,
     "gaps": Gaps,
     "calendar": Calendar,
+    "trend": Trend,
     "scaling": Scaling,
 }

@@ -51,6 +51,8 @@ class Context:
     """A text field's value is a position in this."""
     warnings: list[tuple[int, Notice]] = field(default_factory=list)
     """Each with its row."""
+    factors: dict[str, Floats] = field(default_factory=dict)
+    """What multiplies each row's answer after the learners, by the name of the field that it comes from."""
 
 
 class Feature(ABC):

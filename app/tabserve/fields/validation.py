@@ -52,7 +52,7 @@ class Validator:
         self._own_names = frozenset(field.name for field in fields)
         self._names = {field.column: field.name for field in fields}
         self._names |= {name: name for name in self._own_names}
-        self._offered = [field.name for field in fields if field.role != "ignored"]
+        self._offered = [field.name for field in fields if field.is_offered]
 
     def row(self, row: object) -> Rows:
         """Raises `InvalidInput` naming every bad field."""

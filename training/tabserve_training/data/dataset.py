@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices
 from tabserve.families import family_of
 from tabserve.families.base import Family
+from tabserve.families.log_link import Positive
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.target import Target
 from tabserve.fields.field import Field
@@ -22,9 +23,13 @@ class Timeline:
 
     field: Field
     times: Floats
+    tested: float | None = None
+    """How far past its last row the evaluation judges a model."""
+    may_carry: bool = False
+    """Whether a trend may multiply the learners' answers."""
 
     def take(self, rows: Indices) -> Timeline:
-        return Timeline(self.field, self.times[rows])
+        return replace(self, times=self.times[rows])
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,12 @@ class Dataset:
     @cached_property
     def family(self) -> Family:
         return family_of(self.target)
+
+    @cached_property
+    def claims(self) -> int | None:
+        """The rows in which something happened, for counts and costs that are mostly zero."""
+        happened = int(np.count_nonzero(self.y))
+        return happened if isinstance(self.family, Positive) and happened < self.rows / 2 else None
 
     @cached_property
     def outcomes(self) -> Outcomes:

@@ -8,7 +8,6 @@ from functools import cache, partial
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import listing
@@ -19,6 +18,7 @@ from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.periods import later_splits, periods
 from tabserve_training.evaluation.chance import beyond_chance
 from tabserve_training.families import objective_of
+from tabserve_training.features.design import linear_design
 from tabserve_training.features.encoding import encode_held_out
 
 _MOST_CELLS = 500_000
@@ -26,7 +26,6 @@ _MOST_ROWS = 20_000
 _BLOCKS = 40
 _FEWEST_YEARS = 1.5
 _STANDARD_ERRORS = 2.5  # strict, since each of several parts has two chances
-_QUANTILES = 100
 
 
 def with_helpful_date_parts(dataset: Dataset) -> tuple[Dataset, list[str]]:
@@ -120,13 +119,5 @@ class _Trial:
         return np.concatenate(expected)
 
     def _features(self, dataset: Dataset, known: Indices) -> Floats:
-        """Numbers as their quantiles, which no outlier upsets, and categories one-hot."""
         layout, columns = encode_held_out(dataset, self._rows, known, seed=0)
-        is_category = np.array([column.levels > 0 for column in layout])
-        numbers, categories = columns[:, ~is_category], columns[:, is_category]
-        quantiles = QuantileTransformer(n_quantiles=min(_QUANTILES, len(known)), subsample=None)
-        features = [quantiles.fit(numbers[known]).transform(numbers) - 0.5]
-        if is_category.any():
-            onehot = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=25)
-            features.append(onehot.fit(categories[known]).transform(categories))
-        return np.concatenate(features, axis=1)
+        return linear_design(layout, columns, known)

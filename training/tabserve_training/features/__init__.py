@@ -4,14 +4,20 @@ from __future__ import annotations
 
 from tabserve_training.features.base import FitFeature
 from tabserve_training.features.calendar import fit_calendar
+from tabserve_training.features.control import fit_control
 from tabserve_training.features.distance import fit_distance
 from tabserve_training.features.gaps import fit_gaps
+from tabserve_training.features.offset import fit_offset
 from tabserve_training.features.scaling import fit_scaling
+from tabserve_training.features.trend import fit_trend
 
 FITTERS: dict[str, FitFeature] = {
     "distance": fit_distance,
+    "offset": fit_offset,
+    "control": fit_control,
     "gaps": fit_gaps,
     "calendar": fit_calendar,
+    "trend": fit_trend,
     "scaling": fit_scaling,
 }
 """In the order in which they run."""

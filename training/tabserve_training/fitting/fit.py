@@ -72,8 +72,7 @@ def fit(
         for position, rows in enumerate(row_sets):
             own_seed = int(np.random.SeedSequence([seed, position]).generate_state(1)[0])
             samples.append(prepare_sample(dataset, objective, rows, recipe, own_seed, holdout, most_parts))
-    if objective.has_heavy_tail:
-        samples = cap_large_losses(samples, objective)
+    samples = [cap_large_losses(sample, dataset.outcomes.take(sample.rows), objective) for sample in samples]
     samples = [replace(sample, targets=objective.softened(sample.targets, sample.weights)) for sample in samples]
 
     learned = _learn(samples, learners, objective, advance)

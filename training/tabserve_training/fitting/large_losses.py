@@ -2,42 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from tabserve.common.arrays import Floats
+from tabserve.common.figures import figure
 from tabserve.families.log_link import relative_rates
+from tabserve.families.outcomes import Outcomes
 from tabserve_training.families.base import Objective
-from tabserve_training.learners.base import LearnerSettings
-from tabserve_training.learners.linear import train_linear
-from tabserve_training.samples.sample import NO_PART, Sample
+from tabserve_training.learners.linear import pilot_scores
+from tabserve_training.samples.sample import Sample
 
 _UNTOUCHED_SHARE = 0.99  # of the outcomes above zero
+_FULL_ROW = 0.75  # the quantile of exposure up to which a row is one policy, whose claim is no smaller for a short term
 
 
-def cap_large_losses(samples: Sequence[Sample], objective: Objective) -> list[Sample]:
-    """Surprise is measured against a linear model, so a kind of row that always has large outcomes keeps them."""
-    split = [_with_held_out_rows(sample) for sample in samples]
-    pilots = train_linear(split, LearnerSettings(), objective, lambda share: None)
-    pairs = zip(samples, pilots, strict=True)
-    return [_capped(sample, pilot.reference(sample.columns), objective) for sample, pilot in pairs]
-
-
-def _with_held_out_rows(sample: Sample) -> Sample:
-    """The pilot needs some to choose its penalty, even where the recipe holds none out."""
-    if sample.part_count:
+def cap_large_losses(sample: Sample, outcomes: Outcomes, objective: Objective) -> Sample:
+    """`outcomes` are the sample's own. Calibration later spreads what they lose over all rows, as a loading."""
+    stated = objective.family.target.cap
+    if not outcomes.y.any() or not (stated or objective.has_heavy_tail):
         return sample
-    every_fifth = np.arange(len(sample.rows)) % 5 == 0
-    return replace(sample, parts=np.where(every_fifth, 0, NO_PART))
+    if stated:
+        limits = stated * np.maximum(outcomes.exposure, 1)
+        rule = f"{figure(stated)}, or that much for each year of a row of more than a year"
+    else:
+        limits = _limits_by_surprise(sample, outcomes, objective)
+        rule = "a limit that follows each row's exposure and expected cost (--cap sets your own)"
+    fitted = np.minimum(outcomes.y, limits)
+    shares = np.divide(fitted, outcomes.y, out=np.ones(len(fitted)), where=outcomes.y > 0)
+    targets = objective.normalise(sample.targets * shares, sample.weights)
+    return replace(sample, targets=targets, notes=(*sample.notes, _note(outcomes, fitted, rule)))
 
 
-def _capped(sample: Sample, pilot_scores: Floats, objective: Objective) -> Sample:
-    """`pilot_scores` is `[rows, 1]`. Calibration later spreads what the capped outcomes lose over all rows."""
-    surprises = sample.weights * sample.targets / relative_rates(pilot_scores)
-    if not surprises.any():
-        return sample
-    cap = np.quantile(surprises[surprises > 0], _UNTOUCHED_SHARE)
-    targets = sample.targets * cap / np.maximum(surprises, cap)
-    return replace(sample, targets=objective.normalise(targets, sample.weights))
+def _limits_by_surprise(sample: Sample, outcomes: Outcomes, objective: Objective) -> Floats:
+    """Against what a linear model expects of the row, so that a fleet, or a costly kind of risk, keeps its losses."""
+    sizes = np.maximum(sample.weights / np.quantile(sample.weights, _FULL_ROW), 1)
+    # In the units of `y`. A weight makes a row an average of that many, so it counts as exposure does.
+    expected = relative_rates(pilot_scores(sample, objective)) * sizes / outcomes.weight
+    surprises = outcomes.y / expected
+    limits: Floats = expected * np.quantile(surprises[surprises > 0], _UNTOUCHED_SHARE)
+    return limits
+
+
+def _note(outcomes: Outcomes, fitted: Floats, rule: str) -> str:
+    capped = np.count_nonzero(fitted < outcomes.y)
+    if not capped:
+        return f"No loss is above {rule}, so none was capped."
+    kept = outcomes.weight @ fitted
+    excess = outcomes.weight @ outcomes.y - kept
+    return (
+        f"Large losses: {capped:,} of {np.count_nonzero(outcomes.y):,} were fitted only up to {rule}. "
+        f"Their excess, {figure(excess)}, is a loading of {excess / kept:.1%} on every answer."
+    )

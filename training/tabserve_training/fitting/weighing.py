@@ -9,11 +9,12 @@ from scipy.optimize import minimize
 
 from tabserve.common.arrays import Floats
 from tabserve_training.families.base import Objective
+from tabserve_training.samples.luck import dispersion
 from tabserve_training.samples.sample import Sample
 
 _PULL = 8.0  # toward the usual weights, in units of log likelihood
+_CLAIMS_PULL = 400.0  # one claim in the wrong place can cost a learner many units
 _LEAST_WEIGHT = 0.05
-_NUDGE = 1e-4
 
 
 def weigh(
@@ -38,7 +39,8 @@ def _best_weights(scores: Floats, prior: Floats, sample: Sample, objective: Obje
     """`scores` is `[learners, validation rows, scores]`; `prior` and the result are `[learners]`."""
     targets = sample.targets[sample.validation]
     row_weights = sample.weights[sample.validation]
-    pull = _PULL * _dispersion(np.tensordot(prior, scores, axes=1), targets, row_weights, objective)
+    pull = _PULL if sample.claims is None else _CLAIMS_PULL
+    pull *= dispersion(np.tensordot(prior, scores, axes=1), targets, row_weights, objective)
 
     def misfit(weights: Floats) -> tuple[float, Floats]:
         losses, slopes = objective.loss_with_gradient(np.tensordot(weights, scores, axes=1), targets)
@@ -58,13 +60,3 @@ def _best_weights(scores: Floats, prior: Floats, sample: Sample, objective: Obje
     found = minimize(relative_misfit, prior, jac=True, method="SLSQP", bounds=[(0, 1)] * len(prior), constraints=whole)
     weights: Floats = found.x.clip(0, 1)
     return weights / weights.sum() if np.isfinite(weights).all() else prior
-
-
-def _dispersion(scores: Floats, targets: Floats, weights: Floats, objective: Objective) -> float:
-    """How much loss makes one unit of log likelihood: the variance of its slope over its curvature."""
-    nudged = scores.copy()
-    nudged[:, 0] += _NUDGE
-    slopes = objective.loss_with_gradient(scores, targets)[1][:, 0]
-    nudged_slopes = objective.loss_with_gradient(nudged, targets)[1][:, 0]
-    curvature = weights @ (nudged_slopes - slopes) / _NUDGE
-    return float(np.square(weights * slopes).sum() / max(curvature, 1e-12))

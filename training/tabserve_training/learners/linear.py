@@ -13,17 +13,20 @@ from scipy import sparse
 from scipy.optimize import Bounds, minimize
 
 from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.figures import figure
 from tabserve.learners.one_hot import OneHot
 from tabserve.learners.pieces import Pieces
 from tabserve_training.families.base import Objective
 from tabserve_training.learners.base import Advance, LearnerSettings, LearnerSummary, Trained, Trainer
 from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.pieces import knots, reach, some_rows
+from tabserve_training.samples.luck import likely_setting, loss_unit
 from tabserve_training.samples.sample import Sample
 
 _PENALTIES = 4.0 ** np.arange(7, -1, -1) / 2  # against the sum of the rows' losses, strongest first
 _STOPPING = {"maxiter": 60, "gtol": 0.01, "ftol": 1e-9}
 _RANK_PIECES = 6
+_PILOT_EFFECT = 0.7  # the size of a usual coefficient
 
 
 def train_linear(
@@ -178,6 +181,16 @@ class _PenaltyFit(NamedTuple):
     held_out_scores: Floats
 
 
+def pilot_scores(sample: Sample, objective: Objective) -> Floats:
+    """A quick fit's scores for its own rows. Its penalty is set by the noise, so it holds nothing out."""
+    design = _Design(sample)
+    solver = _Solver(sample, design, objective, lambda share: None)
+    start = np.zeros((design.size, 1, len(sample.constant)))
+    start[0] = sample.constant
+    penalty = loss_unit(sample, objective) / _PILOT_EFFECT**2
+    return solver.scores(solver.solve(start, sample.weights[:, None], penalty, 0.0))[:, 0]
+
+
 def _train(sample: Sample, objective: Objective, advance: Advance) -> Trained:
     design = _Design(sample)
     solver = _Solver(sample, design, objective, advance)
@@ -196,10 +209,13 @@ def _train(sample: Sample, objective: Objective, advance: Advance) -> Trained:
         if len(trials) > 2 and trials[-1].loss > trials[-2].loss:
             break
     _, penalty, validators, scores = min(trials, key=lambda trial: trial.loss)
+    if sample.claims is not None:
+        tried, trial_losses = np.array([(trial.penalty, trial.loss) for trial in trials]).T
+        penalty = likely_setting(tried, trial_losses, loss_unit(sample, objective))
 
     start = validators.mean(axis=1, keepdims=True)
     coefficients = solver.solve(start, sample.weights[:, None], penalty, 1.0)[:, 0]
-    summary = f"{coefficients.size:,} coefficients, with a ridge penalty of {penalty:,g} chosen on held-out rows."
+    summary = f"{coefficients.size:,} coefficients, with a ridge penalty of {figure(penalty)} chosen on held-out rows."
     return Trained(
         settings={},
         tensors=design.export(coefficients),

@@ -19,6 +19,8 @@ NO_PART = -1
 _ENOUGH_VALIDATION_ROWS = 2000
 _ENOUGH_VALIDATION_SHARE = 0.2  # of a large table, where the outcome may be rare
 _LARGEST_SET_SHARE = 0.26
+_FEW_CLAIMS = 15_000
+_FEWEST_FOLDS = 4
 _FEWEST_VALIDATION_ROWS = 9  # fewer cannot calibrate a 90% interval
 
 
@@ -48,6 +50,10 @@ class Sample:
     """For each monotone column, 1 if the score must rise with it and -1 if it must fall."""
     stops_early: bool
     """False in a twin, whose held-out rows only calibrate."""
+    claims: int | None = None
+    """How many the table has, if its outcomes are mostly zero. Luck then decides much of a held-out loss."""
+    notes: tuple[str, ...] = ()
+    """What the user should know of how the targets were prepared."""
 
     @property
     def layout(self) -> Layout:
@@ -81,7 +87,11 @@ def prepare_sample(
 
     firsts, groups = dataset.groups_of(rows)
     generator = np.random.default_rng([seed, 2])
-    parts = _deal_parts(outcomes.y[firsts], most_parts, holdout, generator)[groups]
+    y = outcomes.y[firsts]
+    if has_few_claims(dataset.claims) and recipe.holdout and most_parts >= _FEWEST_FOLDS:
+        parts = _deal(np.bincount(groups, outcomes.y), most_parts, len(y), generator)[groups]
+    else:
+        parts = _deal_parts(y, most_parts, holdout, generator)[groups]
     encoding, columns = fit_encoding(dataset, rows, recipe.input_scaler, seed)
     return Sample(
         rows=rows,
@@ -95,7 +105,13 @@ def prepare_sample(
         parts=parts,
         directions=_directions(encoding.layout) if recipe.keep_monotone else {},
         stops_early=bool(recipe.holdout),
+        claims=dataset.claims,
     )
+
+
+def has_few_claims(claims: int | None) -> bool:
+    """Then one holdout would have too few to decide anything, so every row is held out once."""
+    return claims is not None and claims < _FEW_CLAIMS
 
 
 def _directions(layout: Layout) -> dict[int, int]:
@@ -104,16 +120,18 @@ def _directions(layout: Layout) -> dict[int, int]:
 
 def _deal_parts(y: Floats, most_parts: int, holdout: float, generator: np.random.Generator) -> Indices:
     """The part of each of `y`."""
-    parts = np.full(len(y), NO_PART)
     if not holdout:
-        return parts
+        return np.full(len(y), NO_PART)
     enough = max(_ENOUGH_VALIDATION_ROWS, _ENOUGH_VALIDATION_SHARE * len(y))
     size = min(holdout * len(y), enough / min(most_parts, 2))
     count = int(min(most_parts, 1 / holdout, np.ceil(enough / size)))
     held = max(round(count * size), _FEWEST_VALIDATION_ROWS)
-    held = min(held, len(y) - (count == 1))
+    return _deal(y, count, min(held, len(y) - (count == 1)), generator)
 
-    # Drawn and dealt in the target's order, so that every part has its share of each class or range.
+
+def _deal(y: Floats, count: int, held: int, generator: np.random.Generator) -> Indices:
+    """Drawn and dealt in the target's order, so that every part has its share of each class or range."""
+    parts = np.full(len(y), NO_PART)
     order = np.lexsort((generator.random(len(y)), y))
     ranks = (np.arange(held) + generator.random()) * len(y) / held
     rounds = [generator.permutation(count) for _ in range(held // count + 1)]

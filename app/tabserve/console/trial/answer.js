@@ -60,7 +60,8 @@ function rateView(model, answer) {
   const exposure = model.fields.find((field) => field.role === "exposure");
   const unit = exposure.unit ? ` (${exposure.unit})` : "";
   const rate = el("b", {}, figure(answer.rate));
-  return el("p", { class: "rate" }, "Rate ", rate, ` for one unit of ${exposure.name}${unit}`);
+  const period = exposure.exposure_unit ? "a year" : `one unit of ${exposure.name}${unit}`;
+  return el("p", { class: "rate" }, "Rate ", rate, ` for ${period}`);
 }
 
 function probabilitiesView(model, answer) {

@@ -37,7 +37,8 @@ function control(field) {
 function hintText(field) {
   const sentences = [field.description];
   if (field.role === "input" && isNumeric(field) && field.range) sentences.push(`Trained on ${rangeText(field)}.`);
-  if (!field.required) sentences.push(ROLE_HINTS[field.role] ?? "Optional.");
+  if (field.exposure_unit) sentences.push("Scales the prediction. A year if left empty.");
+  else if (!field.required) sentences.push(ROLE_HINTS[field.role] ?? "Optional.");
   return sentences.filter(Boolean).join(" ");
 }
 
@@ -75,7 +76,7 @@ function readControl(field) {
 /** A message is `{field, tone, text}`, where the tone is "error", "warning" or "note". */
 export class Form {
   constructor(model) {
-    this.fields = model.fields.filter((field) => field.role !== "ignored");
+    this.fields = model.fields.filter((field) => !["ignored", "control"].includes(field.role));
     byId("fields").replaceChildren(...this.fields.map(entry));
     this.fillExample();
   }

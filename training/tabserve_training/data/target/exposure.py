@@ -46,4 +46,4 @@ def as_offset(field: Field, column: Column, values: Floats) -> Field:
     if len(unusable := np.flatnonzero(~(values > 0))):
         raise TableError(f"Every row needs an offset above 0, but '{column.name}' holds {column.cite(unusable)}.")
     lowest = max(field.min or 0.0, 0.0)
-    return field.model_copy(update={"optional": False, "monotone": None, "flat": True, "min": lowest})
+    return field.model_copy(update={"optional": False, "monotone": None, "flat": False, "min": lowest})

@@ -20,7 +20,8 @@ from tabserve_training.learners.base import LARGE_ROWS, Advance, Diverged, Learn
 from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.trees.export import Tree, export, make_monotone, read_trees
 from tabserve_training.learners.trees.features import Features
-from tabserve_training.samples.sample import Sample
+from tabserve_training.samples.luck import likely_setting, loss_unit
+from tabserve_training.samples.sample import Sample, has_few_claims
 
 _PROBE_TREES = 4
 _MOST_PROBES = 5
@@ -53,10 +54,15 @@ class _Pace:
     settings: dict[str, Any]
 
     @classmethod
-    def of(cls, rows: int) -> _Pace:
+    def of(cls, sample: Sample) -> _Pace:
+        rows = len(sample.rows)
+        # The faint signal of rare outcomes takes damped leaves and patience. Large tables tend to have those too.
+        damped: dict[str, Any] = {"l2_leaf_reg": 100, "bootstrap_type": "No"}
+        if sample.claims is not None:
+            damped["random_strength"] = 0  # so that the seed chooses no split
+        if has_few_claims(sample.claims):
+            return cls(validator_share=0.3, validator_rate=0.25, patience=40, borders=64, settings=damped)
         if rows > LARGE_ROWS:
-            # Such tables tend to have rare outcomes, whose faint signal takes damped leaves and patience.
-            damped = {"l2_leaf_reg": 100, "bootstrap_type": "No"}
             return cls(validator_share=0.6, validator_rate=0.15, patience=100, borders=254, settings=damped)
         rate = min(0.25, 0.05 * rows**0.15)
         borders = 254 if rows > 10_000 else 64
@@ -87,7 +93,7 @@ def _advance_one(advance: Advance, done: int, samples: int, share: float) -> Non
 
 def _train(sample: Sample, settings: TreeSettings, objective: Objective, advance: Advance) -> Trained:
     validation_sets = sample.validation_sets()
-    pace = _Pace.of(len(sample.rows))
+    pace = _Pace.of(sample)
     validator_trees = math.ceil(pace.validator_share * settings.count)
     grower = _Grower(
         sample, settings, objective, _Counter(advance, len(validation_sets) * validator_trees + settings.count)
@@ -95,7 +101,7 @@ def _train(sample: Sample, settings: TreeSettings, objective: Objective, advance
     validator_rate = grower.stable_rate(pace.validator_rate)
     validators = [grower.grow(validator_trees, validator_rate, held) for held in validation_sets]
 
-    kept = _best_length([validator.losses for validator in validators])
+    kept = _best_length([validator.losses for validator in validators], sample, objective)
     scores = np.empty((len(sample.rows), len(sample.constant)))
     for validator, held in zip(validators, validation_sets, strict=True):
         scores[held] = validator.scores(sample.columns[held], kept)
@@ -119,11 +125,15 @@ def _train(sample: Sample, settings: TreeSettings, objective: Objective, advance
     )
 
 
-def _best_length(curves: Sequence[Sequence[float]]) -> int:
+def _best_length(curves: Sequence[Sequence[float]], sample: Sample, objective: Objective) -> int:
     """One number of trees for all validators, since each one's own best would flatter it."""
     longest = max(map(len, curves))
     padded = [np.pad(curve, (0, longest - len(curve)), mode="edge") for curve in curves]
-    return int(np.sum(padded, axis=0).argmin()) + 1
+    mean_losses = np.mean(padded, axis=0)
+    if sample.claims is None:
+        return int(mean_losses.argmin()) + 1
+    deviances = 2 * len(sample.validation) * mean_losses  # CatBoost's losses are half a deviance
+    return round(likely_setting(np.arange(1.0, longest + 1), deviances, loss_unit(sample, objective)))
 
 
 @dataclass
@@ -175,7 +185,7 @@ class _Grower:
         self._depth = settings.depth
         self._objective = objective
         self._counter = counter
-        self._pace = _Pace.of(len(sample.rows))
+        self._pace = _Pace.of(sample)
 
     def stable_rate(self, rate: float) -> float:
         """Cuts `rate` until the first trees all lower the loss. Under a log link, a long step can overshoot."""

@@ -23,6 +23,7 @@ def cap_large_losses(sample: Sample, outcomes: Outcomes, objective: Objective) -
     stated = objective.family.target.cap
     if not outcomes.y.any() or not (stated or objective.has_heavy_tail):
         return sample
+    limits: Floats
     if stated:
         limits = stated * np.maximum(outcomes.exposure, 1)
         rule = f"{figure(stated)}, or that much for each year of a row of more than a year"
@@ -49,8 +50,8 @@ def _note(outcomes: Outcomes, fitted: Floats, rule: str) -> str:
     capped = np.count_nonzero(fitted < outcomes.y)
     if not capped:
         return f"No loss is above {rule}, so none was capped."
-    kept = outcomes.weight @ fitted
-    excess = outcomes.weight @ outcomes.y - kept
+    kept = float(outcomes.weight @ fitted)
+    excess = float(outcomes.weight @ outcomes.y) - kept
     return (
         f"Large losses: {capped:,} of {np.count_nonzero(outcomes.y):,} were fitted only up to {rule}. "
         f"Their excess, {figure(excess)}, is a loading of {excess / kept:.1%} on every answer."

@@ -89,7 +89,8 @@ def prepare_sample(
     generator = np.random.default_rng([seed, 2])
     y = outcomes.y[firsts]
     if has_few_claims(dataset.claims) and recipe.holdout and most_parts >= _FEWEST_FOLDS:
-        parts = _deal(np.bincount(groups, outcomes.y), most_parts, len(y), generator)[groups]
+        totals = np.bincount(groups, outcomes.y).astype(float)
+        parts = _deal(totals, most_parts, len(y), generator)[groups]
     else:
         parts = _deal_parts(y, most_parts, holdout, generator)[groups]
     encoding, columns = fit_encoding(dataset, rows, recipe.input_scaler, seed)

@@ -18,6 +18,7 @@ from tabserve_training.evaluation.baselines import baseline_predictions
 from tabserve_training.evaluation.cutoffs import with_best_cutoff
 from tabserve_training.evaluation.date_parts import with_helpful_date_parts
 from tabserve_training.evaluation.evaluate import HeldOut, backtest_folds, evaluate
+from tabserve_training.evaluation.fingerprint import fingerprint_of
 from tabserve_training.evaluation.summary_tables import actual_against_expected, score_by_period
 from tabserve_training.fitting.fit import fit
 from tabserve_training.fitting.self_check import make_self_check
@@ -25,7 +26,7 @@ from tabserve_training.learners import TRAINERS
 from tabserve_training.learners.base import Diverged
 from tabserve_training.monitoring import drift_bins, with_monitoring
 from tabserve_training.project.project import Project
-from tabserve_training.project.writing import settle_threshold
+from tabserve_training.project.writing import write_threshold
 from tabserve_training.provenance import provenance
 from tabserve_training.recipes import resolve_recipe
 from tabserve_training.report.page import prepare_report
@@ -65,7 +66,7 @@ def train(
     best, note = with_best_cutoff(dataset.family, Backtest.joined(by_fold))
     if note and project.spec.target.threshold == AUTO:
         dataset = replace(dataset, target=best)
-        notes.append(f"{note} This version takes that. The report shows others, and --threshold sets one.")
+        notes.append(f"{note} This version takes that. The report shows others, and how to set one.")
     elif note:
         notes.append(f"{note} The spec's stays in use; --threshold sets another.")
     evaluation, held_out = evaluate(dataset, folds, by_fold, baseline_predictions(dataset, folds, seed))
@@ -79,15 +80,18 @@ def train(
         title=project.spec.title or project.name,
         description=project.description,
         table=project.table,
+        fingerprint=fingerprint_of(dataset),
         evaluation=evaluation.model_copy(update={"cautions": tuple(project.cautions)}),
         training=_provenance(recipe_name, recipe, seed),
         self_check=make_self_check(dataset, final),
     )
     report = prepare_report(manifest, dataset, final, folds, held_out, sample, _findings(dataset, held_out, notes))
-    number = store.add_version(project.name, lambda number: bundle.pack(manifest, final.tensors, report(number)))
+    number = store.add_version(
+        project.name, lambda number: bundle.pack(manifest, final.tensors, report(project.name, number))
+    )
     # A threshold that suited noise, or a leak, must not outlive it.
     if project.spec.target.threshold == AUTO and evaluation.beats_constant and not project.cautions:
-        settle_threshold(store.folder(project.name) / SPEC_FILE, dataset.target.threshold)
+        write_threshold(store.folder(project.name) / SPEC_FILE, dataset.target.threshold, only_if_auto=True)
     return NewVersion(number, manifest, notes)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from tabserve.common.errors import listing
 from tabserve.fields.field import Field
-from tabserve.store.changes import Change, field_changes, target_changes
+from tabserve.store.changes import Change, field_changes, share_held_out_rows, target_changes
 from tabserve.store.manifest import Manifest
 
 
@@ -19,7 +19,12 @@ def describe_changes(old: Manifest, new: Manifest) -> Iterator[str]:
 
 
 def _scores(old: Manifest, new: Manifest) -> str:
-    return f"Score: {new.evaluation.headline}, was {old.evaluation.headline}."
+    if share_held_out_rows(old, new):
+        return f"On the same held-out rows: {new.evaluation.headline}, was {old.evaluation.headline}."
+    return (
+        "Their scores come from different rows or measures, so they are not compared. "
+        "'tabserve evaluate' compares versions on a table of new rows."
+    )
 
 
 def _field_change(change: Change) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import orjson
 import typer
@@ -13,7 +13,7 @@ from tabserve.cli.options import DecimalMark, Encoding, File, Header, HeaderRow,
 from tabserve.cli.output import say, show_table
 from tabserve.cli.train import require_training_extra
 from tabserve.common import atomic
-from tabserve.common.errors import TabserveError
+from tabserve.common.errors import BundleError, TabserveError
 from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
@@ -25,12 +25,24 @@ Versions = Annotated[
     list[int] | None,
     typer.Option(help="A stored version; may be repeated, to compare with the first.", show_default="the live one"),
 ]
+Current = Annotated[str | None, typer.Option(metavar="COLUMN", help="Today's premium or score, to compare with.")]
+CurrentIs = Annotated[
+    Literal["amount", "rate"] | None,
+    typer.Option(help="Whether that premium is for the row's exposure, or for one unit.", show_default="inferred"),
+]
+Group = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="Rows that share it are not independent.", show_default="the spec's group"),
+]
 
 
 def evaluate(
     name: Name,
     file: File,
     version: Versions = None,
+    current: Current = None,
+    current_is: CurrentIs = None,
+    group: Group = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
     report: Annotated[Path | None, typer.Option(help="Also write a page with charts, to this .html file.")] = None,
     models: Models = None,
@@ -43,8 +55,11 @@ def evaluate(
 ) -> None:
     """Score stored versions on a table with outcomes, beside what their training promised."""
     from tabserve.tables.readers.source import Source
-    from tabserve_training.assessment.reading import assess
+    from tabserve_training.assessment.reading import Question, assess
+    from tabserve_training.spec.group import spec_group
 
+    if current_is and not current:
+        raise TabserveError("--current-is describes a column: name that with --current.")
     if report:
         require_training_extra()
         _check_report_path(report)
@@ -54,7 +69,14 @@ def evaluate(
     options = ReadOptions(
         decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
     )
-    assessment = assess(chosen, Source.from_path(file), options)
+    question = Question(
+        current=current,
+        current_is=current_is,
+        group=group or spec_group(store.folder(name)),
+        needs_group=bool(group),
+        live=_live_version(store, name),
+    )
+    assessment = assess(chosen, Source.from_path(file), options, question)
     if as_json:
         typer.echo(orjson.dumps(assessment.as_json(), option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY))
     else:
@@ -66,6 +88,13 @@ def evaluate(
         say(f"The page is {report}", stderr=True)
 
 
+def _live_version(store: Store, name: str) -> int | None:
+    try:
+        return store.current(name)
+    except BundleError:
+        return None
+
+
 def _check_report_path(report: Path) -> None:
     if report.suffix.lower() not in (".html", ".htm"):
         raise TabserveError(f"The report is a web page: give it a name that ends in .html, not '{report}'.")
@@ -74,14 +103,25 @@ def _check_report_path(report: Path) -> None:
 
 
 def _show(assessment: Assessment) -> None:
-    """The summary comes last, where a terminal leaves it in view."""
+    _show_verdicts(assessment)
+    say()
     for each in assessment.versions:
         _show_summary_tables(each.by_field, f"Version {each.version}: ")
         _show_summary_tables(each.audits, f"Version {each.version}, audit: ")
         _show_summary_tables(each.summary_tables, f"Version {each.version}: ")
-    _show_summary_tables([assessment.scores(), *assessment.comparisons()])
+    _show_summary_tables([assessment.scores()])
+    for comparison in assessment.comparisons:
+        _show_summary_tables([comparison.summary_table(), *comparison.tables])
     for note in assessment.notes:
         say(note)
+    _show_verdicts(assessment)  # again, since a terminal leaves only the end in view
+
+
+def _show_verdicts(assessment: Assessment) -> None:
+    for verdict in assessment.verdicts:
+        say(verdict, style="bold")
+    for warning in assessment.warnings:
+        say(warning, style="yellow")
 
 
 def _show_summary_tables(summary_tables: Iterable[SummaryTable], prefix: str = "") -> None:

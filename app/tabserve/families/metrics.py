@@ -65,14 +65,14 @@ def calibration_error(claimed: Floats, came_true: Floats, weight: Floats) -> flo
 
 
 def ranked_bins(values: Floats, most: int, fewest_rows: int) -> list[Indices]:
-    """Rows in rising order of `values`, in bins of equal size. Ties are split at random, not by row order."""
+    """Rows in rising order of `values`, in bins of equal size."""
     count = max(1, min(most, len(values) // fewest_rows))
-    return list(np.array_split(_rising(values), count))
+    return list(np.array_split(rising_order(values), count))
 
 
 def bands(values: Floats, weight: Floats, most: int = DECILES) -> list[Indices]:
     """Rows in rising order of `values`, in bands of equal weight, as far as each can keep `BIN_ROWS` rows."""
-    order = _rising(values)
+    order = rising_order(values)
     count = max(1, min(most, len(order) // BIN_ROWS))
     middles = np.cumsum(weight[order]) - weight[order] / 2
     steps = np.arange(1, count)
@@ -81,6 +81,7 @@ def bands(values: Floats, weight: Floats, most: int = DECILES) -> list[Indices]:
     return np.split(order, np.maximum.accumulate(spare_rows) + steps * BIN_ROWS)
 
 
-def _rising(values: Floats) -> Indices:
+def rising_order(values: Floats) -> Indices:
+    """Ties are split at random, not by row order."""
     tiebreak = np.random.default_rng(0).random(len(values))
     return np.lexsort((tiebreak, values))

@@ -35,6 +35,16 @@ def target_changes(old: Manifest, new: Manifest) -> list[Change]:
     return [Change(name, before[name], after[name]) for name in before if before[name] != after[name]]
 
 
+def share_held_out_rows(old: Manifest, new: Manifest) -> bool:
+    """Whether their scores are the same measure of the same rows, so that they can stand side by side."""
+
+    def basis(manifest: Manifest) -> tuple[Any, ...]:
+        evaluation = manifest.evaluation
+        return evaluation.rows_digest, evaluation.method, manifest.target.family, manifest.target.power
+
+    return old.evaluation.rows_digest is not None and basis(old) == basis(new)
+
+
 def _contract(field: Field | None) -> tuple[Any, ...]:
     """What a caller can rely on."""
     if field is None:

@@ -35,11 +35,26 @@ class Evaluation(Frozen):
     """False for a model that was trained elsewhere, which may have seen the rows."""
     cautions: tuple[str, ...] = ()
     """Why the figures may flatter, such as a column that gives the target away."""
+    rows_digest: str | None = None
+    """Equal for two versions whose figures come from the same held-out rows."""
 
     @property
     def headline(self) -> str:
         doubt = "" if self.held_out else " (not known to be held out)"
         return f"{METRIC_NAMES[self.metric]} {figure(self.scores[self.metric].mean)}{doubt}"
+
+
+class Fingerprint(Frozen):
+    """Lets `tabserve evaluate` recognise training rows. It holds none of them."""
+
+    digest: str
+    """Of all the rows, in any order."""
+    sketch: str
+    """A count sketch of the rows that occur once, as 16-bit counters in base 64."""
+    single: float
+    """Their share of the table."""
+    chance: float
+    """That of a new row being equal to one of them."""
 
 
 class TableInfo(Frozen):
@@ -61,6 +76,8 @@ class Provenance(Frozen):
     settings: dict[str, Any]
     seed: int
     libraries: dict[str, str]
+    based_on: int | None = None
+    """The version that this one repeats with another threshold."""
 
 
 class SelfCheck(Frozen):
@@ -76,6 +93,7 @@ class Manifest(Definition):
     title: str
     description: str = ""
     table: TableInfo
+    fingerprint: Fingerprint | None = None
     input_distributions: tuple[Distribution, ...]
     prediction_distribution: Distribution
     evaluation: Evaluation

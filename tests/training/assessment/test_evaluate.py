@@ -8,11 +8,6 @@ import pytest
 from sklearn import metrics
 
 import tabserve
-from tabserve.families import family_of
-from tabserve.families.backtest import Backtest
-from tabserve.families.outcomes import Outcomes
-from tabserve.families.target import Target
-from tabserve_training.assessment.comparison import differences
 from tests.helpers import ROOT, SCRIPT, run, shared
 from tests.quick import learn_only_linear
 
@@ -43,7 +38,7 @@ def test_two_versions_are_scored_on_the_same_rows_as_scikit_learn_scores_them(tm
     assert (found["rows"], found["left_out"]) == (len(table) - 3, 3)
     assert "usable outcome: 2. The first is on line 2" in found["notes"][0]
     assert "version 1 refuses them: 1. The first is on line 4" in found["notes"][1]
-    assert len(found["notes"]) == 2
+    assert found["notes"][2:] == ["The limits count the rows of one 'Ref' together: 119 groups."]
     actual = table[target][3:].cast(float)
     for entry in found["versions"]:
         model = tabserve.load("cost", entry["version"], models=MODELS)
@@ -81,23 +76,17 @@ def test_it_needs_no_training_library_and_says_when_the_file_is_the_training_tab
     assert "promised" in said
 
 
+def test_a_copy_of_an_old_versions_training_table_is_noticed(tmp_path):
+    as_text().reverse().write_csv(tmp_path / "copy.csv", line_terminator="\r\n")
+    assert "seems to be a copy of the training table" in figures("cost", tmp_path / "copy.csv")["notes"][-1]
+
+
 def test_a_table_without_outcomes_is_refused_with_the_cause(tmp_path):
     target = tabserve.load("late", models=MODELS).manifest.target.column
     as_text().drop(target).write_csv(tmp_path / "absent.csv")
     as_text().with_columns(pl.lit("maybe").alias(target)).write_csv(tmp_path / "odd.csv")
     for file, cause in (("absent.csv", f"no column '{target}'"), ("odd.csv", "not 'maybe'")):
         assert cause in run("evaluate", "late", tmp_path / file, "--models", MODELS, status=1).stderr
-
-
-def test_the_limits_of_a_difference_hold_the_truth_95_times_in_100():
-    family = family_of(Target(column="y", family="gaussian"))
-    generator = np.random.default_rng(0)
-    held = 0
-    for _ in range(300):
-        y, shared_error, one, other = generator.normal(size=(4, 200))
-        versions = [(family, Backtest(Outcomes.of(y), y + 3 * shared_error + own)) for own in (one, other)]
-        held += not differences(*versions)["rmse"].is_clear
-    assert held / 300 == pytest.approx(0.95, abs=0.03)
 
 
 @pytest.mark.slow

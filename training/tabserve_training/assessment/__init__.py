@@ -1,1 +1,1 @@
-"""Judging stored versions on a table with outcomes. Only `page` needs more than a serving install."""
+"""Evaluating stored versions on a table with outcomes. Only `page` needs more than a serving install."""

@@ -1,13 +1,17 @@
-"""The columns of a table that no answer depends on: outcomes, weights and protected fields."""
+"""The columns of a table that no answer depends on: outcomes, weights, today's price, groups and protected fields."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 
-from tabserve.common.arrays import Floats
+from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import Problem
+from tabserve.common.names import HeaderIndex
+from tabserve.families.amounts import Amounts
+from tabserve.families.base import Family
 from tabserve.families.outcomes import Outcomes
 from tabserve.fields.field import Field
 from tabserve.fields.headers import match_header
@@ -16,6 +20,7 @@ from tabserve.store.stored import StoredModel
 from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.table import Table
 from tabserve.tables.scoring.checking import CheckedTable
+from tabserve_training.assessment.current import current_field
 
 _UNLIMITED = {"min": None, "max": None}
 
@@ -43,6 +48,42 @@ class OutcomeColumns:
     def of(self, checked: Rows, exposure: Floats | None) -> Outcomes:
         weight = checked.values[:, 1] if self._weight else None
         return Outcomes.of(checked.values[:, 0], exposure, weight)
+
+
+class CurrentColumn:
+    def __init__(self, family: Family, column: str, table: Table) -> None:
+        self._column = column
+        self._is_price = isinstance(family, Amounts)
+        self._checked = CheckedTable([current_field(family, column)], table)
+
+    def check(self, batch: Batch) -> Rows:
+        checked = self._checked.check(batch)
+        if self._is_price:
+            unpriced = [Problem("no_price", (), f"'{self._column}' is not above zero.")]
+            for row in np.flatnonzero(checked.values[:, 0] <= 0).tolist():
+                checked.problems.setdefault(row, unpriced)
+        return checked
+
+
+class GroupColumn:
+    """Rows that share its text belong together. A row without any stands alone."""
+
+    def __init__(self, position: int) -> None:
+        self._position = position
+        self._parts: list[pl.Series] = []
+
+    @classmethod
+    def find(cls, column: str, table: Table) -> GroupColumn | None:
+        found = HeaderIndex(table.names).find(column)
+        return cls(found[0]) if found else None
+
+    def add(self, batch: Batch, kept: Indices) -> None:
+        self._parts.append(batch.columns[self._position].text.gather(kept).str.strip_chars())
+
+    def ranks(self) -> Indices:
+        """`[rows]`: each id's place among the sorted ids, from 1, or 0 for none."""
+        ids = pl.concat(self._parts).replace("", None)
+        return ids.rank("dense").fill_null(0).to_numpy().astype(np.intp)
 
 
 class ProtectedColumns:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -17,7 +16,9 @@ from tabserve.families.binary import Binary
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.fields.field import Field
 from tabserve.store.manifest import Evaluation
-from tabserve_training.assessment.comparison import Difference, differences, measure
+from tabserve_training.assessment.comparison import Comparison, Side, capitalised, compare, measure, shown
+from tabserve_training.assessment.current import Current
+from tabserve_training.assessment.promises import broken_promises
 from tabserve_training.evaluation.accuracy import accuracy_tables, confusion_matrix
 from tabserve_training.evaluation.audit import audit, protected_cohorts
 from tabserve_training.evaluation.cutoffs import decision_tables, terms, thresholds_table
@@ -31,9 +32,21 @@ class Assessed:
     promised: Evaluation | None
     """What its training found."""
     protected: Sequence[tuple[Field, Floats | None]]
-    """Each with its values in the judged rows, or None where the table lacks it."""
+    """Each with its values in the evaluated rows, or None where the table lacks it."""
     by_field: Sequence[SummaryTable] = ()
     """Actual against expected, for each input."""
+    is_live: bool = False
+    seen: str = ""
+    """Says how many of these rows it was trained on, if any."""
+
+    @property
+    def name(self) -> str:
+        return f"version {self.version} (live)" if self.is_live else f"version {self.version}"
+
+    @cached_property
+    def broken_promises(self) -> list[str]:
+        broken = broken_promises(self.family, self.backtest, self.promised)
+        return [f"{capitalised(self.name)} breaks a promise: {clause}." for clause in broken]
 
     @cached_property
     def metrics(self) -> dict[str, float]:
@@ -64,26 +77,60 @@ class Assessment:
     """The others are compared with the first."""
     notes: list[str]
     left_out: int = 0
+    current: Current | None = None
+    live: int | None = None
+    cautions: Sequence[str] = ()
+    """What makes the limits too narrow."""
 
     @property
     def rows(self) -> int:
         return len(self.versions[0].backtest.outcomes)
 
     @cached_property
-    def differences(self) -> dict[int, dict[str, Difference]]:
+    def against_first(self) -> dict[int, Comparison]:
         first, *others = self.versions
         found = {}
         for other in others:
             # One family's deviance says nothing beside another's.
             family = other.family if share_metrics(first.family, other.family) else first.family
-            found[other.version] = differences((family, other.backtest), (first.family, first.backtest))
+            ours = Side.of(other.name, family, other.backtest)
+            theirs = Side.of(first.name, first.family, first.backtest)
+            found[other.version] = compare(ours, theirs, first.family.deciding_metric, first.backtest)
         return found
+
+    @cached_property
+    def against_current(self) -> dict[int, Comparison]:
+        if self.current is None:
+            return {}
+        return {each.version: self.current.compare(each.name, each.family, each.backtest) for each in self.versions}
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        return [*self.against_first.values(), *self.against_current.values()]
+
+    @cached_property
+    def verdicts(self) -> list[str]:
+        """The sentences that the output opens with."""
+        first = self.versions[0]
+        verdicts = []
+        for each in self.versions:
+            if each.version in self.against_first:
+                verdicts.append(_verdict(self.against_first[each.version], [first, each]))
+            if each.version in self.against_current:
+                verdicts.append(_verdict(self.against_current[each.version], [each]))
+        return verdicts or [_alone(first, self.rows)]
+
+    @property
+    def warnings(self) -> list[str]:
+        seen = [each.seen for each in self.versions if each.seen]
+        broken = [sentence for each in self.versions for sentence in each.broken_promises]
+        return [*seen, *self.cautions, *broken]
 
     def scores(self) -> SummaryTable:
         header = [""]
         columns = []
         for each in self.versions:
-            header.append(f"Version {each.version}")
+            header.append(capitalised(each.name))
             columns.append(_found(each))
             if each.promised is not None:
                 header.append("promised" if each.promised.held_out else "at import")
@@ -97,36 +144,55 @@ class Assessment:
             summary_table.add(name, *(column.get(name, "") for column in columns))
         return summary_table
 
-    def comparisons(self) -> list[SummaryTable]:
-        first = self.versions[0]
-        summary_tables = []
-        for version, found in self.differences.items():
-            about = _verdict(version, first.version, first.family.deciding_metric, found)
-            header = ["", "Difference", "95% limits"]
-            summary_table = SummaryTable(f"Version {version} less version {first.version}", about, header)
-            for metric, difference in found.items():
-                limits = f"{_shown(difference.lower)} to {_shown(difference.upper)}"
-                summary_table.add(
-                    METRIC_NAMES[metric], Cell(_shown(difference.value), marked=difference.is_clear), limits
-                )
-            summary_tables.append(summary_table)
-        return summary_tables
-
     def as_json(self) -> dict[str, Any]:
-        versions = []
-        for each in self.versions:
-            promised = each.promised.scores if each.promised else {}
-            found = self.differences.get(each.version, {})
-            entry = {
-                "version": each.version,
-                "metrics": each.metrics,
-                "promised": {metric: score.mean for metric, score in promised.items()},
-                "coverage": each.backtest.coverage,
-                "differences": {metric: asdict(difference) for metric, difference in found.items()},
-            }
-            versions.append(entry)
-        counts = {"rows": self.rows, "left_out": self.left_out}
-        return {"model": self.model, **counts, "versions": versions, "notes": self.notes}
+        seen = [each.seen for each in self.versions if each.seen]
+        return {
+            "model": self.model,
+            "verdicts": self.verdicts,
+            "live": self.live,
+            "rows": self.rows,
+            "left_out": self.left_out,
+            "versions": list(map(self._version_as_json, self.versions)),
+            "notes": [*self.notes, *self.cautions, *seen],
+        }
+
+    def _version_as_json(self, assessed: Assessed) -> dict[str, Any]:
+        promised = assessed.promised.scores if assessed.promised else {}
+        current = self.against_current.get(assessed.version)
+        return {
+            "version": assessed.version,
+            "metrics": assessed.metrics,
+            "promised": {metric: score.mean for metric, score in promised.items()},
+            "coverage": assessed.backtest.coverage,
+            "has_training_rows": bool(assessed.seen),
+            "broken_promises": assessed.broken_promises,
+            "differences": _differences(self.against_first.get(assessed.version)),
+            "current": current and {"differences": _differences(current), **current.figures},
+        }
+
+
+def _verdict(comparison: Comparison, versions: Sequence[Assessed]) -> str:
+    trained = [each.name for each in versions if each.seen]
+    if not trained:
+        return comparison.verdict
+    return (
+        f"This table cannot say whether {comparison.ours} is better than {comparison.theirs}, because it holds "
+        f"training rows of {' and '.join(trained)}."
+    )
+
+
+def _alone(assessed: Assessed, rows: int) -> str:
+    metric = assessed.family.deciding_metric
+    score = f"{METRIC_NAMES[metric]} {shown(assessed.metrics[metric])}"
+    found = f"{capitalised(assessed.name)} has {score} on {rows:,} rows"
+    if assessed.seen or assessed.promised is None or not assessed.promised.held_out:
+        return f"{found}."
+    return f"{found}, where its training found {figure(assessed.promised.scores[metric].mean)}."
+
+
+def _differences(comparison: Comparison | None) -> dict[str, dict[str, float]]:
+    found = comparison.differences if comparison else {}
+    return {metric: asdict(difference) for metric, difference in found.items()}
 
 
 def share_metrics(one: Family, other: Family) -> bool:
@@ -135,7 +201,7 @@ def share_metrics(one: Family, other: Family) -> bool:
 
 
 def _found(assessed: Assessed) -> dict[str, Cell]:
-    cells = {METRIC_NAMES[metric]: Cell(_shown(value)) for metric, value in assessed.metrics.items()}
+    cells = {METRIC_NAMES[metric]: Cell(shown(value)) for metric, value in assessed.metrics.items()}
     return cells | _coverage(assessed.backtest.coverage)
 
 
@@ -148,15 +214,3 @@ def _promised(evaluation: Evaluation) -> dict[str, Cell]:
 
 def _coverage(share: float | None) -> dict[str, Cell]:
     return {} if share is None else {"interval coverage": Cell(f"{share:.1%}")}
-
-
-def _shown(number: float) -> str:
-    return figure(number) if math.isfinite(number) else "undefined"
-
-
-def _verdict(version: int, first: int, metric: str, found: dict[str, Difference]) -> str:
-    difference = found[metric]
-    if not difference.is_clear:
-        return f"These rows do not tell the two apart by {METRIC_NAMES[metric]}."
-    better = version if difference.value < 0 else first
-    return f"Version {better} is better by {METRIC_NAMES[metric]}, beyond chance."

@@ -1,31 +1,107 @@
-"""How far one version's metrics are from another's on the same rows, and how sure that is."""
+"""Two sets of answers to the same rows: which is better, by how much, and how sure that is."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from tabserve.common.arrays import Indices
+from tabserve.common.arrays import Floats, Indices
+from tabserve.common.figures import figure
+from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
+from tabserve.families.metrics import METRIC_NAMES
+from tabserve_training.assessment.jackknife import FEWEST_GROUPS, Estimate, estimate
 
-_BLOCKS = 20
-_STUDENT = 2.093  # the 97.5% point with 19 degrees of freedom
+_HIGHER_IS_BETTER = {"auc"}  # of those that decide a comparison
 
 
 @dataclass(frozen=True)
-class Difference:
-    """With its 95% confidence limits, which are NaN for too few rows."""
+class Side:
+    name: str
+    measure: Callable[[Indices], dict[str, float]]
+    """Its metrics on some of the rows."""
 
-    value: float
-    lower: float
-    upper: float
+    @classmethod
+    def of(cls, name: str, family: Family, backtest: Backtest) -> Side:
+        return cls(name, lambda rows: measure(family, backtest.take(rows)))
+
+
+@dataclass(frozen=True)
+class Curves:
+    """A chart that is yet to be drawn, since that takes the training install."""
+
+    title: str
+    about: str
+    points: dict[str, Floats]
+    """`[points, 2]`, by the curve's name."""
+    x: str
+    y: str
+    shares: bool = False
+
+
+@dataclass(frozen=True)
+class Comparison:
+    ours: str
+    theirs: str
+    metric: str
+    """The one that decides."""
+    their_score: float
+    differences: dict[str, Estimate]
+    """Ours less theirs."""
+    basis: str = ""
+    """What was done to make the two alike, as the opening of a sentence."""
+    tables: Sequence[SummaryTable] = ()
+    charts: Sequence[Curves] = ()
+    figures: dict[str, Any] = field(default_factory=dict)
+    """The numbers behind `tables`."""
 
     @property
-    def is_clear(self) -> bool:
-        return self.lower > 0 or self.upper < 0
+    def verdict(self) -> str:
+        name = METRIC_NAMES[self.metric]
+        difference = self.differences[self.metric]
+        if not math.isfinite(difference.value):
+            return self._sentence(f"these outcomes give no {name} to compare {self.ours} and {self.theirs} by.")
+        if not difference.value:
+            return self._sentence(f"{self.ours} and {self.theirs} have the same {name}, {figure(self.their_score)}.")
+
+        sides = [(self.their_score + difference.value, self.ours), (self.their_score, self.theirs)]
+        (best, winner), (worst, loser) = sorted(sides, reverse=self.metric in _HIGHER_IS_BETTER)
+        gap = abs(difference.value)
+        by = figure(gap, 2) if self.metric in _HIGHER_IS_BETTER else f"{figure(100 * gap / worst, 2)}%"
+        lead = f"{loser} by {by} in {name} ({figure(best)} against {figure(worst)})"
+        if difference.is_clear:
+            return self._sentence(f"{winner} is better than {lead}, which is beyond chance.")
+        if difference.is_tested:
+            return self._sentence(f"{winner} is ahead of {lead}, but that may be chance.")
+        untested = f"but that is untested: it takes {FEWEST_GROUPS} independent rows, and enough of each outcome"
+        return self._sentence(f"{winner} is ahead of {lead}, {untested}.")
+
+    def summary_table(self) -> SummaryTable:
+        title = capitalised(f"{self.ours} less {self.theirs}")
+        summary_table = SummaryTable(title, "", ["", "Difference", "95% limits"])
+        for metric, difference in self.differences.items():
+            limits = f"{shown(difference.lower)} to {shown(difference.upper)}" if difference.is_tested else "untested"
+            summary_table.add(METRIC_NAMES[metric], Cell(shown(difference.value), marked=difference.is_clear), limits)
+        return summary_table
+
+    def _sentence(self, clause: str) -> str:
+        return capitalised(f"{self.basis} {clause}".lstrip())
+
+
+def compare(ours: Side, theirs: Side, metric: str, backtest: Backtest) -> Comparison:
+    """`backtest` gives the rows and their groups. The limits are paired: both sides lose the same rows."""
+
+    def gaps(rows: Indices) -> dict[str, float]:
+        own, other = ours.measure(rows), theirs.measure(rows)
+        return {name: own[name] - other[name] for name in own}
+
+    their_score = theirs.measure(np.arange(len(backtest.outcomes)))[metric]
+    return Comparison(ours.name, theirs.name, metric, their_score, estimate(gaps, backtest))
 
 
 def measure(family: Family, backtest: Backtest) -> dict[str, float]:
@@ -34,24 +110,9 @@ def measure(family: Family, backtest: Backtest) -> dict[str, float]:
         return family.measure(backtest.outcomes, backtest.expected)
 
 
-def differences(ours: tuple[Family, Backtest], theirs: tuple[Family, Backtest]) -> dict[str, Difference]:
-    """Ours less theirs, with limits from a paired jackknife that leaves out one random block of rows at a time."""
-    rows = len(ours[1].outcomes)
+def shown(number: float) -> str:
+    return figure(number) if math.isfinite(number) else "undefined"
 
-    def gaps(kept: Indices) -> dict[str, float]:
-        own, other = (measure(family, backtest.take(kept)) for family, backtest in (ours, theirs))
-        return {name: own[name] - other[name] for name in own}
 
-    whole = gaps(np.arange(rows))
-    if rows < _BLOCKS:
-        return {name: Difference(gap, math.nan, math.nan) for name, gap in whole.items()}
-    blocks = np.random.default_rng(0).permutation(rows) % _BLOCKS
-    partial = [gaps(np.flatnonzero(blocks != block)) for block in range(_BLOCKS)]
-
-    found = {}
-    for name, gap in whole.items():
-        with np.errstate(invalid="ignore"):
-            variance = (_BLOCKS - 1) * np.var([each[name] for each in partial])
-        margin = _STUDENT * math.sqrt(variance)
-        found[name] = Difference(gap, gap - margin, gap + margin)
-    return found
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -2,29 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import TabserveError
+from tabserve.common.names import did_you_mean
 from tabserve.families.backtest import Backtest
 from tabserve.families.outcomes import Outcomes
 from tabserve.fields.rows import Rows
+from tabserve.model.drift import count_bins
 from tabserve.store.stored import StoredModel
 from tabserve.tables.options import ReadOptions, TableError
 from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
 from tabserve.tables.scoring.checking import CheckedTable
-from tabserve_training.assessment.actuals import OutcomeColumns, ProtectedColumns
+from tabserve_training.assessment.actuals import CurrentColumn, GroupColumn, OutcomeColumns, ProtectedColumns
 from tabserve_training.assessment.assessment import Assessed, Assessment, share_metrics
+from tabserve_training.assessment.current import Current
+from tabserve_training.assessment.prices import Basis
 from tabserve_training.data.columns import checksum
 from tabserve_training.data.target.wording import describe
+from tabserve_training.evaluation.fingerprint import Hashes, identities, row_hashes, share_seen
 from tabserve_training.evaluation.summary_tables import actual_against_expected
 
 _FEWEST_ROWS = 2
+
+
+@dataclass(frozen=True)
+class Question:
+    """What is asked of a table, besides the versions' scores."""
+
+    current: str | None = None
+    current_is: Basis | None = None
+    group: str | None = None
+    """The column whose rows belong together."""
+    needs_group: bool = False
+    """Whether a table without that column is refused."""
+    live: int | None = None
 
 
 @dataclass
@@ -52,31 +70,58 @@ class _Scorer:
         self.columns = CheckedTable([field for field in model.fields if field.role != "protected"], table)
         self.refused = _LeftOut(f"because version {model.version} refuses them")
         self.parts: list[Backtest] = []
+        self.hash_parts: list[Hashes] = []
+        self._counts = [np.zeros(len(each.counts)) for each in model.manifest.input_distributions]
         for field in model.fields:
             if field.role == "exposure" and field.name not in self.columns.positions:
                 raise TableError(f"The table has no column '{field.column}': outcomes mean nothing without exposure.")
 
+    @property
+    def is_like_its_table(self) -> bool:
+        """For a version from before fingerprints: the same number of rows, spread over each field in the same way."""
+        manifest = self.model.manifest
+        if sum(map(len, self.hash_parts)) != manifest.table.rows:
+            return False
+        # A large table's distributions are of a sample.
+        pairs = zip(self._counts, manifest.input_distributions, strict=True)
+        return all(sum(known.counts) < counts.sum() or np.array_equal(counts, known.counts) for counts, known in pairs)
+
     def add(self, rows: Rows, outcomes: Outcomes) -> None:
+        if self.model.manifest.fingerprint is None:
+            watched = self.model.monitored_inputs(rows.values).T
+            for counts, known, values in zip(
+                self._counts, self.model.manifest.input_distributions, watched, strict=True
+            ):
+                counts += count_bins(known.edges, values)
+        self.hash_parts.append(identities(self.model.inputs, rows.values, outcomes.y))
         self.parts.append(self.model.family.backtest(outcomes, self.model.score(rows).columns))
 
 
 class _Pass:
-    """Every version is judged on the same rows, with the same exposure and weights."""
+    """Every version is evaluated on the same rows, with the same exposure and weights."""
 
-    def __init__(self, models: Sequence[StoredModel], table: Table) -> None:
+    def __init__(self, models: Sequence[StoredModel], table: Table, question: Question) -> None:
         self.scorers = [_Scorer(model, table) for model in models]
         self.outcomes = OutcomeColumns(models, table)
         self.protected = ProtectedColumns(models, table)
-        self._tallies = [_LeftOut("for want of a usable outcome"), *(scorer.refused for scorer in self.scorers)]
+        self.group = GroupColumn.find(question.group, table) if question.group else None
+        if question.group and question.needs_group and self.group is None:
+            raise TableError(f"The table has no column '{question.group}'.{did_you_mean(question.group, table.names)}")
+        self._current = CurrentColumn(models[0].family, question.current, table) if question.current else None
+        self._no_outcome = _LeftOut("for want of a usable outcome")
+        self._no_current = _LeftOut(f"for want of a usable '{question.current}'")
         self.rows = 0
         self.protected_parts: list[Floats] = []
+        self.current_parts: list[Floats] = []
         self.input_parts: list[Floats] = []
         """Of the last version, in single precision."""
+        self._hash_parts: list[Hashes] = []
 
     def add(self, batch: Batch) -> None:
         actual = self.outcomes.check(batch)
         requests = [scorer.columns.check(batch) for scorer in self.scorers]
-        kept = self._usable_rows(batch, actual, requests)
+        current = [self._current.check(batch)] if self._current else []
+        kept = self._usable_rows(batch, [actual, *requests, *current])
         if not len(kept):
             return
         requests = [rows.take(kept) for rows in requests]
@@ -84,57 +129,108 @@ class _Pass:
         outcomes = self.outcomes.of(actual.take(kept), exposure)
         for scorer, rows in zip(self.scorers, requests, strict=True):
             scorer.add(rows, outcomes)
+        if self.group:
+            self.group.add(batch, kept)
         self.rows += len(kept)
         self.input_parts.append(requests[-1].values.astype(np.float32))
-        self.protected_parts.append(self.protected.read(batch)[kept])
+        protected = self.protected.read(batch)[kept]
+        self.protected_parts.append(protected)
+        prices = [rows.values[kept, 0] for rows in current]
+        self.current_parts += prices
 
-    def _usable_rows(self, batch: Batch, actual: Rows, requests: Sequence[Rows]) -> Indices:
+        hashes = row_hashes([outcomes.exposure, outcomes.weight, *protected.T, *prices])
+        for scorer in self.scorers:
+            hashes = 31 * hashes + scorer.hash_parts[-1]
+        self._hash_parts.append(hashes)
+
+    def arranged(self) -> tuple[Indices, Indices | None]:
+        """An order of the rows that depends on what they hold, not on where they stood, and their groups in it."""
+        hashes = np.concatenate(self._hash_parts)
+        if self.group is None:
+            return np.argsort(hashes), None
+        ranks = self.group.ranks()
+        order = np.lexsort((ranks, hashes))
+        alone = -np.arange(self.rows)
+        return order, np.where(ranks[order], ranks[order], alone)
+
+    def _usable_rows(self, batch: Batch, checks: Sequence[Rows]) -> Indices:
         """A row that is left out counts once, under its first cause."""
         unusable: set[int] = set()
-        for tally, checked in zip(self._tallies, [actual, *requests], strict=True):
+        for cause, checked in zip(self._causes, checks, strict=False):
             new = checked.problems.keys() - unusable
-            tally.add(batch, {row: checked.problems[row][0].msg for row in new})
+            cause.add(batch, {row: checked.problems[row][0].msg for row in new})
             unusable |= new
         return np.delete(np.arange(len(batch)), list(unusable))
 
     @property
+    def _causes(self) -> list[_LeftOut]:
+        return [self._no_outcome, *(scorer.refused for scorer in self.scorers), self._no_current]
+
+    @property
     def left_out(self) -> list[_LeftOut]:
-        return [tally for tally in self._tallies if tally.rows]
+        return [cause for cause in self._causes if cause.rows]
 
 
-def assess(models: Sequence[StoredModel], source: Source, options: ReadOptions) -> Assessment:
+def assess(models: Sequence[StoredModel], source: Source, options: ReadOptions, question: Question) -> Assessment:
     first = models[0]
     expected = [first.manifest.target.column]
     for model in models:
         _require_same_target(first, model)
         expected += [name for field in model.fields for name in (field.column, field.name)]
     table = Table(source, options, expected=expected, columns=first.manifest.table.columns)
-    found = _Pass(models, table)
+    found = _Pass(models, table, question)
     for batch in table.batches():
         found.add(batch)
 
     causes = list(map(str, found.left_out))
     if found.rows < _FEWEST_ROWS:
         raise TableError(" ".join([f"'{source.name}' has too few rows to evaluate on: {found.rows}.", *causes]))
-    notes = [*table.notes, *causes, *found.outcomes.notes, *_cautions(models, source)]
-    left_out = sum(tally.rows for tally in found.left_out)
-    return Assessment(first.name, source.name, _assessed(found), notes, left_out)
+    order, groups = found.arranged()
+    versions = _assessed(found, order, groups, checksum(source), question.live)
+    notes = [*table.notes, *causes, *found.outcomes.notes, *_remarks(models, question.live)]
+
+    cautions = []
+    if groups is not None:
+        notes.append(
+            f"The limits count the rows of one '{question.group}' together: {len(np.unique(groups)):,} groups."
+        )
+    elif question.group:
+        cautions.append(
+            f"The table has no column '{question.group}', which groups related rows. Every row is taken to be "
+            "independent, so the limits may be too narrow. --group names another column."
+        )
+    current = None
+    if question.current:
+        values = np.concatenate(found.current_parts)[order]
+        current = Current.read(question.current, values, question.current_is, first.family, versions[0].backtest)
+        notes += filter(None, [current.note])
+    left_out = sum(cause.rows for cause in found.left_out)
+    return Assessment(first.name, source.name, versions, notes, left_out, current, question.live, cautions)
 
 
-def _assessed(found: _Pass) -> list[Assessed]:
-    protected = found.protected.by_field(np.concatenate(found.protected_parts))
+def _assessed(found: _Pass, order: Indices, groups: Indices | None, sha256: str, live: int | None) -> list[Assessed]:
+    protected = found.protected.by_field(np.concatenate(found.protected_parts)[order])
     versions = []
     for scorer in found.scorers:
         model = scorer.model
-        backtest = Backtest.joined(scorer.parts)
+        backtest = replace(Backtest.joined(scorer.parts).take(order), groups=groups)
         scorer.parts.clear()
-        versions.append(Assessed(model.version, model.family, backtest, model.manifest.evaluation, protected))
+        assessed = Assessed(
+            version=model.version,
+            family=model.family,
+            backtest=backtest,
+            promised=model.manifest.evaluation,
+            protected=protected,
+            is_live=model.version == live,
+            seen=_seen_before(scorer, sha256),
+        )
+        versions.append(assessed)
 
     last, inputs = versions[-1], found.scorers[-1].model.inputs
     by_field = []
     for position, field in enumerate(inputs):
         values = np.concatenate([part[:, [position]] for part in found.input_parts], dtype=np.float64)
-        by_field += actual_against_expected(last.family, [field], values, last.backtest)
+        by_field += actual_against_expected(last.family, [field], values[order], last.backtest)
     return [*versions[:-1], replace(last, by_field=by_field)]
 
 
@@ -147,22 +243,34 @@ def _require_same_target(first: StoredModel, other: StoredModel) -> None:
         )
 
 
-def _cautions(models: Sequence[StoredModel], source: Source) -> list[str]:
+def _remarks(models: Sequence[StoredModel], live: int | None) -> Iterator[str]:
     first = models[0]
-    sha256 = checksum(source)
-    cautions = []
+    if live not in [model.version for model in models]:
+        yield (
+            f"The live version is {live}. To compare with it, add --version {live}." if live else "No version is live."
+        )
     for model in models:
-        if model.manifest.table.sha256 == sha256:
-            cautions.append(_seen_before(model))
         if not share_metrics(first.family, model.family):
-            cautions.append(
+            yield (
                 f"Versions {first.version} and {model.version} are of different families. Each is shown by its own "
                 f"metrics, and their difference by those of version {first.version}."
             )
-    return cautions
 
 
-def _seen_before(model: StoredModel) -> str:
+def _seen_before(scorer: _Scorer, sha256: str) -> str:
+    """Empty where no row is known to be one that the version learned from."""
+    model = scorer.model
+    version = f"version {model.version}"
     if model.manifest.evaluation.held_out:
-        return f"This file is the training table of version {model.version}, so its scores here are too good."
-    return f"Version {model.version} was imported with this file, which may be its training table."
+        source = f"the training table of {version}, so its scores here are too good"
+    else:
+        source = f"the table that {version} was imported with, which may be its training table"
+    if model.manifest.table.sha256 == sha256:
+        return f"This file is {source}."
+    if model.manifest.fingerprint is None:
+        return f"This file seems to be a copy of {source}." if scorer.is_like_its_table else ""
+    share = share_seen(model.manifest.fingerprint, np.concatenate(scorer.hash_parts))
+    if not share:
+        return ""
+    amount = "These rows are" if share > 0.95 else f"Roughly {100 * share:.0f}% of these rows are"
+    return f"{amount} in {source}."

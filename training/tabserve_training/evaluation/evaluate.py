@@ -16,6 +16,7 @@ from tabserve.store.manifest import Evaluation, Measurement
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import CONSTANT, constant_predictions
 from tabserve_training.evaluation.chance import beyond_chance
+from tabserve_training.evaluation.fingerprint import digest, row_hashes
 from tabserve_training.evaluation.scores import measure_folds
 from tabserve_training.splits.folds import Folds
 
@@ -59,6 +60,7 @@ def evaluate(
         baselines=others,
         coverage=held_out.backtest.coverage,
         beats_constant=beats_constant,
+        rows_digest=_rows_digest(held_out),
         verdict=_verdict(metric, scores[metric], deciding, beats_constant),
     )
     return evaluation, held_out
@@ -76,6 +78,14 @@ def beats_the_constant(dataset: Dataset, held_out: HeldOut) -> bool:
     _, groups = dataset.groups_of(held_out.rows)
     gains = np.bincount(groups, (theirs - ours) * outcomes.rate_weight)
     return beyond_chance(gains.astype(float), _STANDARD_ERRORS)
+
+
+def _rows_digest(held_out: HeldOut) -> str:
+    """Of their places and outcomes, not their inputs: a version may add a field and still be compared."""
+    outcomes = held_out.backtest.outcomes
+    groups = held_out.rows if held_out.backtest.groups is None else held_out.backtest.groups
+    columns = [held_out.rows, groups, outcomes.y, outcomes.exposure, outcomes.weight]
+    return digest(row_hashes(column.astype(float) for column in columns))
 
 
 def _verdict(metric: str, ours: Measurement, baselines: dict[str, Measurement], beats_constant: bool) -> str:

@@ -9,10 +9,8 @@ from typing import Any, ClassVar
 
 from tabserve.common.arrays import Floats
 from tabserve.common.scale import Scale
-from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
 from tabserve.families.outcomes import Outcomes
-from tabserve_training.charts.canvas import Chart
 
 Estimator = Any
 """One of scikit-learn's."""
@@ -55,7 +53,6 @@ class Objective(ABC):
     """The score past which Keras clips a probability, where a network's loss is not taken from logits."""
     has_heavy_tail: ClassVar[bool] = False
     """Whether a few outcomes may be so large that they would decide a fit. Only for a log link."""
-    metrics_in_words: ClassVar[str]
 
     def __init__(self, family: Family) -> None:
         self.family = family
@@ -107,7 +104,3 @@ class Objective(ABC):
     def self_check_tolerance(self, answers: Floats, outcomes: Outcomes) -> float:
         """How far the serving half may be from the training libraries' uncalibrated `answers`."""
         return 1e-3 * max(1.0, float(abs(answers).max()))
-
-    @abstractmethod
-    def charts(self, held_out: Backtest) -> list[Chart]:
-        """The report's accuracy charts."""

@@ -12,11 +12,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 from tabserve.common.arrays import Floats
-from tabserve.families.backtest import Backtest
 from tabserve.families.classes import Classes, ProbabilityCalibration
-from tabserve_training.charts import plots
-from tabserve_training.charts.canvas import Chart
-from tabserve_training.data.target.wording import shown_outputs
 from tabserve_training.families.base import Baselines, Estimator, Evidence, Objective
 
 _PRIOR = 10.0
@@ -25,10 +21,6 @@ _PRIOR = 10.0
 class ClassesObjective(Objective):
     family: Classes
     intercept_bounds: ClassVar[tuple[float, float]]
-    metrics_in_words = (
-        "Higher is better for accuracy and for AUC, which measures ranking; lower is better for log loss and "
-        "calibration error."
-    )
 
     def log_counts(self, targets: Floats, weights: Floats) -> Floats:
         """`[classes]`, smoothed so that an absent class stays finite."""
@@ -58,12 +50,3 @@ class ClassesObjective(Objective):
         probabilities = np.zeros((len(exposure), len(self.family.target.classes)))
         probabilities[:, baseline.classes_.astype(int)] = baseline.predict_proba(columns)
         return probabilities
-
-    def charts(self, held_out: Backtest) -> list[Chart]:
-        shown = shown_outputs(self.family)
-        roc = plots.roc(held_out.outcomes.y, held_out.expected, list(shown))
-        calibration = plots.calibration(*self.family.claims(held_out.outcomes, held_out.expected))
-        return [
-            Chart("ROC curve", "The nearer to the top left, the better the ranking.", roc, list(shown.values())),
-            Chart("Calibration", "On the dashed line, a stated 80% comes true 80% of the time.", calibration),
-        ]

@@ -13,11 +13,8 @@ from sklearn.linear_model import Ridge
 
 from tabserve.common.arrays import Floats
 from tabserve.families.amounts import LEVEL
-from tabserve.families.backtest import Backtest
 from tabserve.families.gaussian import IntervalCalibration, error_signs
 from tabserve.families.outcomes import Outcomes
-from tabserve_training.charts import plots
-from tabserve_training.charts.canvas import Chart
 from tabserve_training.families.base import Baselines, Estimator, Evidence, Objective, Ops, Tensor
 
 _WIDTH_PRIOR = 4.0
@@ -28,7 +25,6 @@ _LARGEST_SURPRISE = 10.0
 class GaussianObjective(Objective):
     has_error_score = True
     scales_target = True
-    metrics_in_words = "MAE is the average miss; RMSE weighs large misses more; R² is the share of variation explained."
 
     def constant(self, targets: Floats, weights: Floats) -> Floats:
         return np.array([np.average(targets, weights=weights)])
@@ -102,17 +98,6 @@ class GaussianObjective(Objective):
 
     def self_check_tolerance(self, answers: Floats, outcomes: Outcomes) -> float:
         return 1e-3 * float(outcomes.rate.std())
-
-    def charts(self, held_out: Backtest) -> list[Chart]:
-        y, predicted = held_out.outcomes.y, held_out.expected
-        return [
-            Chart(
-                "Predicted against actual",
-                "Held-out rows, binned by prediction. The dashed line is perfect.",
-                plots.predicted_against_actual(y, predicted),
-            ),
-            Chart("Residuals", "The mean should stay near zero all the way along.", plots.residuals(y, predicted)),
-        ]
 
 
 def _width_weights(errors: Floats, signs: Floats) -> Floats:

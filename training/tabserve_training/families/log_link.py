@@ -12,12 +12,8 @@ from sklearn.linear_model import TweedieRegressor
 
 from tabserve.common.arrays import Floats
 from tabserve.families.amounts import LEVEL
-from tabserve.families.backtest import Backtest
 from tabserve.families.log_link import FARTHEST_SCORE, Positive, RateCalibration, relative_rates
 from tabserve.families.metrics import ranked_bins
-from tabserve_training.charts import plots
-from tabserve_training.charts.canvas import Chart
-from tabserve_training.charts.ranking import lorenz_curve
 from tabserve_training.families.base import Baselines, Estimator, Evidence, Objective, Ops, Tensor
 
 _SIZES = 8
@@ -32,10 +28,6 @@ class LogLinkObjective(Objective):
     """Whether whole outcomes are counts, rather than amounts that happen to be round."""
     boosting_loss = "poisson"
     """scikit-learn's nearest."""
-    metrics_in_words = (
-        "Deviance is the family's own error, for one unit of exposure, and lower is better. Gini says how well the "
-        "risks are ranked, and higher is better. MAE, RMSE and R² say little where most outcomes are zero."
-    )
 
     def normalise(self, targets: Floats, weights: Floats) -> Floats:
         return targets / max(float(np.average(targets, weights=weights)), _LEAST_RATE)
@@ -84,19 +76,6 @@ class LogLinkObjective(Objective):
 
     def baseline_expected(self, baseline: Estimator, columns: Floats, exposure: Floats) -> Floats:
         return np.asarray(baseline.predict(columns) * exposure)
-
-    def charts(self, held_out: Backtest) -> list[Chart]:
-        outcomes = held_out.outcomes
-        predicted = held_out.expected
-        ranking = lorenz_curve(outcomes.rate, predicted / outcomes.exposure, outcomes.rate_weight)
-        return [
-            Chart(
-                "Predicted against actual",
-                "Rows binned by prediction. The dashed line is perfect.",
-                plots.predicted_against_actual(outcomes.y, predicted),
-            ),
-            Chart("Lorenz curve", "Gini is twice the area between the curve and the dashed line.", ranking),
-        ]
 
 
 def _conformal_ends(misses: Floats) -> tuple[float, float]:

@@ -16,6 +16,7 @@ from tabserve_training.data.columns import RawTable
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import CONSTANT, constant_predictions
 from tabserve_training.evaluation.evaluate import evaluate
+from tabserve_training.evaluation.fingerprint import fingerprint_of
 from tabserve_training.families import objective_of
 from tabserve_training.fitting.self_check import made_up_rows
 from tabserve_training.importing.conversion import Converted
@@ -43,6 +44,7 @@ def bundle_import(
         title=f"{dataset.target.column} from {network.name}",
         description="A network that was trained in Keras, and imported.",
         table=TableInfo(rows=dataset.rows, sha256=table.sha256),
+        fingerprint=fingerprint_of(dataset),
         evaluation=_evaluation(dataset, backtest),
         training=provenance("imported", {"network": network.name}, 0, ("keras", "tensorflow")),
         self_check=_self_check(converted),

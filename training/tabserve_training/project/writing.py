@@ -60,13 +60,15 @@ def with_field_changes(text: str, changes: dict[str, Keys]) -> str:
     return tomlkit.dumps(document)
 
 
-def settle_threshold(path: Path, threshold: float) -> None:
-    """Writes down the threshold that training chose, so that later versions keep it."""
+def write_threshold(path: Path, threshold: float, *, only_if_auto: bool = False) -> bool:
+    """Writes a threshold down, so that later versions keep it. Returns whether it did."""
     with suppress(OSError, SpecError, TOMLKitError):  # the spec is the user's, who may be editing it
         document: Any = tomlkit.parse(read_spec_text(path))
-        if document["target"].get("threshold") == AUTO:
+        if not only_if_auto or document["target"].get("threshold") == AUTO:
             document["target"]["threshold"] = threshold
             save_spec(path, tomlkit.dumps(document))
+            return True
+    return False
 
 
 def with_read_options(text: str, options: ReadOptions) -> str:

@@ -11,7 +11,7 @@ from tabserve.families.base import Family
 from tabserve.families.binary import POSITIVE, Binary
 from tabserve.fields.field import Field
 from tabserve.model.model import Model
-from tabserve_training.charts import plots
+from tabserve_training.charts.response import response_curve
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.summaries import is_categorical
 from tabserve_training.data.target.wording import measured, quantity, shown_outputs
@@ -82,4 +82,4 @@ def _limits(responses: list[Response]) -> tuple[float, float]:
 def _image(response: Response, limits: tuple[float, float]) -> str | None:
     if is_categorical(response.field):
         return None
-    return plots.response_curve(response.field, response.positions, response.means, response.own_effect, limits)
+    return response_curve(response.field, response.positions, response.means, response.own_effect, limits)

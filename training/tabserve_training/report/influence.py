@@ -33,7 +33,10 @@ class Response:
     means: Floats
     """`[points, curves]`: the mean answer, with one curve for each class that the family shows."""
     own_effect: Floats | None
-    """`[points]`: what is left of a single curve when the other fields do not move with this one."""
+    """`[points]`: what is left of a single curve when the other fields do not move with this one.
+
+    None where there are no other fields.
+    """
 
 
 class Influence:
@@ -71,7 +74,7 @@ class Influence:
         means = np.array([self._mean_answer(rows) for rows in parts])
         # Not for a date, whose steps would fall on any day of the week.
         is_separable = len(self._shown) == 1 and field.type in ("number", "integer")
-        own_effect = self._own_effect(position, parts, positions) if is_separable else None
+        own_effect = self._own_effect(position, parts) if is_separable and len(self._model.inputs) > 1 else None
         return Response(field, list(cohorts), positions, means, own_effect)
 
     def _answer(self, values: Floats) -> Floats:
@@ -85,14 +88,14 @@ class Influence:
         means: Floats = np.average(self._answers[rows], axis=0, weights=self._weight[rows])
         return means[self._shown]
 
-    def _own_effect(self, position: int, parts: list[Indices], positions: Floats) -> Floats:
+    def _own_effect(self, position: int, parts: list[Indices]) -> Floats:
         """Accumulated local effects: each step moves only the rows beside it, so no row is made unlike real ones."""
         (output,) = self._shown
         steps = [0.0]
-        for step, neighbours in enumerate(pairwise(parts)):
+        for neighbours in pairwise(parts):
             rows = np.concatenate([part[:_ROWS_A_STEP] for part in neighbours])
             start, end = self._values[rows], self._values[rows]
-            start[:, position], end[:, position] = positions[step : step + 2]
+            start[:, position], end[:, position] = (self._spread(position, part, len(rows)) for part in neighbours)
             changes = self._answer(end) - self._answer(start)
             steps.append(np.average(changes[:, output], weights=self._weight[rows]))
 
@@ -103,6 +106,13 @@ class Influence:
         answers = self._answers[:, output]
         effect: Floats = np.clip(centred, answers.min(), answers.max())
         return effect
+
+    def _spread(self, position: int, rows: Indices, count: int) -> Floats:
+        """`[count]` values that stand for the field in these rows. Its median alone would miss a long tail."""
+        shares = (np.arange(count) + 0.5) / count
+        column = self._values[rows, position]
+        spread: Floats = np.quantile(column, shares, weights=self._weight[rows], method="inverted_cdf")
+        return spread
 
 
 def _as_measured(field: Field) -> Field:

@@ -33,8 +33,8 @@ def prepare_report(
     held_out: HeldOut,
     sample: Indices,
     findings: Sequence[SummaryTable | Chart] = (),
-) -> Callable[[int], str]:
-    """Does the work now. The result writes the page once the version's number is known.
+) -> Callable[[str, int], str]:
+    """Does the work now. The result writes the page for a model's name, once the version's number is known.
 
     `sample` holds rows of the table in random order.
     """
@@ -58,7 +58,7 @@ def prepare_report(
         "audits": [audit(family, field, values, backtest) for field, values in protected],
     }
     template = TEMPLATES.get_template("report.html")
-    return lambda version: template.render(contents, name="NAME", version=version)
+    return lambda name, version: template.render(contents, name=name, version=version)
 
 
 def _training_scores(dataset: Dataset, final: Model, folds: Folds) -> dict[str, Measurement]:

@@ -36,12 +36,20 @@ class NetworkSummary:
         depth = len(self.architecture.hidden)
         names = {f"dense{layer}": f"Hidden {layer + 1} (ReLU)" for layer in range(depth)}
         names |= {f"dense{depth}": "Output", "linear": "Linear path", "error": "Error path"}
-        summary_table = SummaryTable("Layers", "", ["Layer", "Inputs", "Units", "Parameters"])
+        about = "Those of one network. A layer has a weight from each input to each unit, and a path has no biases."
+        summary_table = SummaryTable("Layers", about, ["Layer", "Inputs", "Units", "Biases", "Parameters"])
+        total = 0
         for key, name in names.items():
-            size = sum(tensor.size for own, tensor in self.tensors.items() if own.startswith(f"{key}."))
-            if size:
-                _, inputs, units = self.tensors[f"{key}.kernel"].shape
-                summary_table.add(name, str(inputs), str(units), f"{size:,}")
+            kernel = self.tensors.get(f"{key}.kernel")
+            if kernel is not None and kernel.size:
+                _, inputs, units = kernel.shape
+                biases = units if f"{key}.bias" in self.tensors else 0
+                parameters = inputs * units + biases
+                summary_table.add(name, *(f"{count:,}" for count in (inputs, units, biases, parameters)))
+                total += parameters
+        summary_table.add("One network", "", "", "", f"{total:,}")
+        if (members := self.architecture.members) > 1:
+            summary_table.add(f"All {members}", "", "", "", f"{members * total:,}")
         return summary_table
 
 

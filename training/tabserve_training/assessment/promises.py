@@ -1,0 +1,70 @@
+"""Where a version falls short, on new rows, of what it promised: by more than chance, and enough to matter."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tabserve.common.arrays import Indices
+from tabserve.common.figures import figure
+from tabserve.families.amounts import LEVEL
+from tabserve.families.backtest import Backtest
+from tabserve.families.base import Family
+from tabserve.families.classes import Classes
+from tabserve.families.metrics import METRIC_NAMES
+from tabserve.store.manifest import Evaluation
+from tabserve_training.assessment.comparison import Side, measure
+from tabserve_training.assessment.jackknife import estimate
+from tabserve_training.data.target.wording import measured
+from tabserve_training.evaluation.totals import Totals
+
+_COVERAGE_SLACK = 0.03
+_LEVEL_SLACK = 0.05
+_ERROR_SLACK = 0.1
+
+
+def broken_promises(family: Family, backtest: Backtest, promised: Evaluation | None) -> Iterator[str]:
+    """Each is a clause about the version."""
+    yield from _coverage(backtest)
+    yield from _level(family, backtest)
+    if promised is not None and promised.held_out:
+        yield from _error(family, backtest, promised)
+
+
+def _coverage(backtest: Backtest) -> Iterator[str]:
+    if backtest.coverage is None or backtest.coverage > LEVEL - _COVERAGE_SLACK:
+        return
+    held = estimate(lambda rows: {"held": backtest.take(rows).coverage or 0.0}, backtest)["held"]
+    if held.upper < LEVEL:
+        yield f"its {LEVEL:.0%} intervals hold {held.value:.0%} of these rows"
+
+
+def _level(family: Family, backtest: Backtest) -> Iterator[str]:
+    totals = Totals.of(family, backtest)
+    sizes = abs(totals.actual).sum(), abs(totals.expected).sum()
+    if abs(totals.actual.sum() - totals.expected.sum()) <= _LEVEL_SLACK * max(sizes):
+        return
+
+    def means(rows: Indices) -> dict[str, float]:
+        actual, expected = totals.means(rows)
+        return {"actual": actual, "expected": expected, "gap": actual - expected}
+
+    found = estimate(means, backtest)
+    # Where nothing happened at all, the limits have no width, however little was expected.
+    if not found["gap"].is_clear or not totals.actual.any():
+        return
+    actual, expected = found["actual"].value, found["expected"].value
+    if isinstance(family, Classes):
+        yield f"it expects {expected:.1%} of these rows to be {measured(family)}, and {actual:.1%} are"
+    else:
+        yield f"it expects a mean {measured(family, per_unit=True)} of {figure(expected)}, and it is {figure(actual)}"
+
+
+def _error(family: Family, backtest: Backtest, promised: Evaluation) -> Iterator[str]:
+    metric = family.deciding_metric
+    promise = promised.scores[metric]
+    usual = promise.mean + promise.sd
+    if measure(family, backtest)[metric] <= max(usual, promise.mean * (1 + _ERROR_SLACK)):
+        return
+    error = estimate(Side.of("", family, backtest).measure, backtest)[metric]
+    if error.lower > usual:
+        yield f"its {METRIC_NAMES[metric]} is {figure(error.value)}, where training found {figure(promise.mean)}"

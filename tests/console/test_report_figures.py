@@ -124,7 +124,7 @@ def test_a_threshold_is_chosen_on_a_phone_and_goes_live_by_the_command_shown(pag
     counts = {"Declined": declined.sum(), "Bad caught": (declined & bad).sum(), "Good lost": (declined & ~bad).sum()}
     assert tiles(panel.locator(".tiles")) == {name: f"{count:,}" for name, count in counts.items()}
     sexes = pl.read_csv(folder / "loan-approval" / "data.csv")["Sex"].to_numpy()[held_out["loan-approval"].rows]
-    by_sex = [(declined & ~bad & (sexes == sex)).sum() for sex in ("male", "female")]
+    by_sex = [(declined & ~bad & (sexes == sex)).sum() for sex in (0, 1)]
     assert column(panel, "Decisions by Sex", "Good lost").tolist() == by_sex
     assert page.evaluate(CUT_OFF) == []
     assert page.evaluate("document.documentElement.scrollWidth") == 360

@@ -10,7 +10,7 @@ MOST_REQUESTS = 50_000
 
 
 @contextmanager
-def traffic(url, clients=3):
+def traffic(url, clients=3, request_ids=None):
     """Yields a growing list of the version that answered each request. Any failure fails the test."""
     versions, stop = [], threading.Event()
 
@@ -21,6 +21,8 @@ def traffic(url, clients=3):
                 assert response.status_code == 200, response.text
                 assert 50 < response.json()["prediction"] < 75
                 versions.append(response.json()["version"])
+                if request_ids is not None:
+                    request_ids.append(response.headers["X-Request-ID"])
 
     with ThreadPoolExecutor(clients) as pool:
         senders = [pool.submit(send) for _ in range(clients)]

@@ -1,7 +1,9 @@
 import shutil
 
 import pytest
+from fastapi.testclient import TestClient
 
+from tabserve.api import Settings, create_app
 from tests.api.load import traffic
 from tests.helpers import APPLICANT, MODELS, bundle_files, copy_examples, eventually, run, serving
 
@@ -59,11 +61,28 @@ def test_a_bundle_damaged_at_start_answers_503_while_the_others_serve(store):
         assert [line["model"] for line in eventually(lambda: refusals(server))] == ["loan-approval"]
         assert [entry["status"] for entry in server.get("/models").json()["models"]] == ["ready", "unavailable"]
         assert server.predict(NAME, {"claims": 13})["version"] == 1
-        assert server.get("/health/ready").status_code == 200
-        assert server.get("/v2/health/ready").status_code == 503  # the protocol asks after all the models
+        assert [server.get(path).status_code for path in ("/health/ready", "/v2/health/ready")] == [503, 503]
         unready = server.get("/v2/models/loan-approval/ready")
         assert (unready.status_code, unready.json()["ready"]) == (503, False)
         assert server.get(f"/v2/models/{NAME}/ready").json() == {"name": NAME, "ready": True}
+
+
+def test_a_server_becomes_ready_once_all_its_models_load_and_then_stays_ready(store, tmp_path_factory):
+    def start_worker():
+        return TestClient(create_app(Settings(models=store.root, metrics_folder=shared)))
+
+    shared = tmp_path_factory.mktemp("metrics")
+    copy_examples(store.root, "loan-approval")
+    current = store.folder("loan-approval") / "current"
+    current.write_text("7")
+    worker = start_worker()
+    assert worker.get("/health/ready").status_code == 503
+    current.write_text("1")
+    eventually(lambda: worker.get("/health/ready").status_code == 200)
+
+    shutil.rmtree(store.version_folder("loan-approval", 1))
+    eventually(lambda: worker.get("/v2/health/ready").status_code == 503)  # the protocol asks after all the models
+    assert [each.get("/health/ready").status_code for each in (worker, start_worker())] == [200, 200]
 
 
 def test_with_no_model_the_server_is_alive_but_not_ready(tmp_path):

@@ -14,6 +14,7 @@ from typing import TypeVar
 from tabserve.api.logs import crash_details, log
 from tabserve.api.prediction.served import Served
 from tabserve.common.errors import BundleError, NotFound, TabserveError, shorten
+from tabserve.store.canary import Canary
 from tabserve.store.folder import Store, unknown_model
 from tabserve.store.stored import StoredModel
 
@@ -30,17 +31,21 @@ class Catalog:
     """The folder is polled, because file events do not cross network and container mounts.
 
     What is gone from the folder stops answering, whatever the cause, so a running replica agrees with a new one.
-    `live` and `failures` are replaced whole, never edited, so requests read them without a lock.
+    `live`, `canaries` and `failures` are replaced whole, never edited, so requests read them without a lock.
     """
 
     def __init__(self, store: Store, serve: Callable[[StoredModel], Served]) -> None:
         self.store = store
         self.live: dict[str, Served] = {}
+        self.canaries: dict[str, tuple[Canary, Served]] = {}
         self.failures: dict[str, str] = {}
+        self.has_been_whole = False
+        """Whether all the models, at some time, had loaded."""
         self.is_watching = False
         self._serve = serve
         self._polls = 0
         self._seen: dict[str, object] = {}
+        self._stamps: dict[str, dict[int, Stamp | None]] = {}
         self._load_once = lru_cache(_PINNED_VERSIONS)(lambda name, version, stamp: self._load(name, version))
 
     def models(self) -> list[StoredModel]:
@@ -61,7 +66,7 @@ class Catalog:
             if failure := self.failures.get(name):
                 raise BundleError(failure)
             raise unknown_model(name, self.names())
-        if served and str(version) == str(served.model.version):
+        if served := self._versions_in_service(name).get(str(version)):
             return served
         if not re.fullmatch("[0-9]{1,9}", str(version)):
             raise NotFound(f"There is no version '{shorten(str(version))}': versions are numbered from 1.")
@@ -78,10 +83,16 @@ class Catalog:
             kept = self.live.get(name)
             if kept and self._stamp(name, kept.model.version) == frozenset():
                 self._withdraw(name)
+        if self.live and not self.failures:
+            self.has_been_whole = True
+
+    def _versions_in_service(self, name: str) -> dict[str, Served]:
+        _, canary = self.canaries.get(name, (None, None))
+        return {str(served.model.version): served for served in (self.live.get(name), canary) if served}
 
     def _follow_current(self, name: str) -> None:
         try:
-            version = self.store.current(name)
+            version, canary = self.store.in_service(name)
         except BundleError as error:
             self._seen[name] = None
             self._fail(name, error)
@@ -92,20 +103,41 @@ class Catalog:
             self._seen.pop(name, None)
             return
 
-        state = (version, self._stamp(name, version))
+        wanted = [version, canary.version] if canary else [version]
+        stamps = {number: self._stamp(name, number) for number in wanted}
+        state = (version, canary, stamps)
         # A failure is tried again now and then even if no file changed: the volume may have been at fault.
         retry = name in self.failures and self._polls % _RETRY_POLLS == 0
         if self._seen.get(name) == state and not retry:
             return
         self._seen[name] = state
         try:
-            served = self._load(name, version)
+            self._put_in_service(name, version, canary, stamps)
         except TabserveError as error:
+            self.canaries = _without(self.canaries, name)
             self._fail(name, error)
             return
-        self.live = self.live | {name: served}
         self.failures = _without(self.failures, name)
-        log("info", "model loaded", model=name, version=version)
+
+    def _put_in_service(self, name: str, version: int, canary: Canary | None, stamps: dict[int, Stamp | None]) -> None:
+        loaded = self._versions_in_service(name)
+        loaded_stamps = self._stamps.setdefault(name, {})
+
+        def load_if_changed(number: int) -> Served:
+            served = loaded.get(str(number))
+            if served is None or loaded_stamps[number] != stamps[number]:
+                served = self._load(name, number)
+                loaded_stamps[number] = stamps[number]
+                log("info", "model loaded", model=name, version=number)
+            return served
+
+        self.live = self.live | {name: load_if_changed(version)}
+        if canary:
+            self.canaries = self.canaries | {name: (canary, load_if_changed(canary.version))}
+            log("info", "canary set", model=name, version=canary.version, share=canary.share)
+        elif name in self.canaries:
+            self.canaries = _without(self.canaries, name)
+            log("info", "canary ended", model=name)
 
     def _fail(self, name: str, error: TabserveError) -> None:
         reason = str(error)
@@ -116,6 +148,7 @@ class Catalog:
 
     def _withdraw(self, name: str) -> None:
         if name in self.live:
+            self.canaries = _without(self.canaries, name)
             self.live = _without(self.live, name)
             log("info", "model removed", model=name)
 

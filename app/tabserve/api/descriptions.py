@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
+from tabserve.api.observers.drift import Drift
 from tabserve.api.prediction.served import Served
 from tabserve.api.service import Service
 from tabserve.families.metrics import METRIC_NAMES
-from tabserve.model import drift
 from tabserve.store.stored import StoredModel
 
 Description = dict[str, Any]
 
 
-def summary(model: StoredModel) -> Description:
+def summary(model: StoredModel, service: Service) -> Description:
     manifest = model.manifest
     metric = manifest.evaluation.metric
     score = manifest.evaluation.scores[metric]
@@ -21,6 +21,7 @@ def summary(model: StoredModel) -> Description:
         "name": model.name,
         "status": "ready",
         "version": model.version,
+        "canary": _canary(model.name, service),
         "title": manifest.title,
         "description": manifest.description,
         "task": model.family.task,
@@ -34,7 +35,7 @@ def details(model: StoredModel, service: Service) -> Description:
     store = service.catalog.store
     typical = zip(model.inputs, manifest.baseline, strict=True)
     return {
-        **summary(model),
+        **summary(model, service),
         "fields": _fields(model),
         "target": manifest.target.model_dump() | {"task": model.family.task},
         **manifest.model_dump(include={"evaluation", "table", "training"}),
@@ -47,6 +48,11 @@ def details(model: StoredModel, service: Service) -> Description:
     }
 
 
+def _canary(name: str, service: Service) -> Description | None:
+    canary, _ = service.catalog.canaries.get(name, (None, None))
+    return canary.model_dump(include={"version", "share"}) if canary else None
+
+
 def _fields(model: StoredModel) -> list[Description]:
     described = {}
     for field in model.fields:
@@ -57,4 +63,5 @@ def _fields(model: StoredModel) -> list[Description]:
 
 
 def traffic(served: Served) -> Description:
-    return served.observer.bins.drift() | {"min_rows": drift.MIN_ROWS, "threshold": drift.THRESHOLD}
+    counted = served.observer.traffic
+    return Drift(counted, counted.records()).report()

@@ -18,7 +18,7 @@ from tabserve.tables.options import ReadOptions
 class Query(Frozen):
     explain: bool = Field(False, description="Add each field's effect on the answer.")
     version: int | None = Field(None, ge=1, description="Use this stored version rather than the live one.")
-    monitor: bool = Field(True, description="Set to false to keep trial rows out of drift and the decision log.")
+    monitor: bool = Field(True, description="Set to false to mark the rows as trials, which stay out of drift.")
 
 
 class FileQuery(ReadOptions, Query):

@@ -14,6 +14,8 @@ from tabserve.api.prediction.workload import Workload
 from tabserve.api.settings import Settings
 from tabserve.store.stored import StoredModel
 
+_STARTED = ("started",)
+
 
 class Service:
     def __init__(self, settings: Settings) -> None:
@@ -28,6 +30,14 @@ class Service:
 
     def _serve(self, model: StoredModel) -> Served:
         return Served(model, Observer(model, self.metrics, self.decisions))
+
+    async def has_started(self) -> bool:
+        """Whether all the models had loaded at some time, here or in a worker that this one joins or replaces."""
+        counters = self.metrics.counters
+        if self.catalog.has_been_whole:
+            counters.cells(_STARTED)
+            return True
+        return _STARTED in await asyncio.to_thread(counters.totals)
 
     async def can_record(self) -> bool:
         """Whether the decision log, if there is one, would take a line now."""

@@ -55,20 +55,25 @@ def _show_verification(verification: Verification) -> None:
     rows = []
     for (name, version), logged in sorted(verification.logged.items()):
         same = verification.same[name, version]
-        rows.append([name, str(version), f"{logged:,}", f"{same:,}"])
-    show_table(["Model", "Version", "Decisions", "The same"], rows)
+        trials = verification.trials[name, version]
+        rows.append([name, str(version), f"{logged - trials:,}", f"{trials:,}", f"{same:,}"])
+    show_table(["Model", "Version", "Decisions", "Trials", "The same"], rows)
     _show_findings("Differences", verification.differences)
 
     total = verification.logged.total()
     different = verification.differences.count
     unchecked = total - verification.same.total() - different
+    trials = verification.trials.total()
+    replayed = f"{total - trials:,} decisions" + (f" and {trials:,} trials" if trials else "")
     if different or unchecked:
-        raise TabserveError(f"Of {total:,} decisions, {different:,} differ and {unchecked:,} could not be replayed.")
-    say(f"Replayed {total:,} decisions, with no difference.")
+        raise TabserveError(f"Of {replayed}, {different:,} differ and {unchecked:,} could not be replayed.")
+    say(f"Replayed {replayed}, with no difference.")
 
 
 def _show_changes(subject: str, changes: Changes) -> None:
     say(f"{subject}, on {changes.decisions:,} logged decisions:", style="bold")
+    if changes.trials:
+        say(f"Trials are left out: {changes.trials:,}.")
     if changes.unknown_fields:
         say(f"Logged fields that it does not have are left out: {listing(sorted(changes.unknown_fields))}.")
     _show_findings("Rows that it would have refused", changes.refused)

@@ -12,6 +12,7 @@ from tabserve.cli.changes import describe_changes
 from tabserve.cli.options import Models, Name
 from tabserve.cli.output import say, show_table
 from tabserve.common.errors import BundleError, TabserveError, listing
+from tabserve.store.compatibility import refusals
 from tabserve.store.folder import DEFAULT_FOLDER, Store
 
 
@@ -30,21 +31,37 @@ def models(models: Models = None) -> None:
 def promote(
     name: Name,
     version: Annotated[int, typer.Argument(help="The version to make live.")],
-    force: Annotated[bool, typer.Option("--force", help="Even if it did no better than a constant.")] = False,
+    share: Annotated[
+        float | None, typer.Option(metavar="PERCENT", help="Give it only this share of the traffic, as a canary.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Even if it fails the checks for a live version.")] = False,
     models: Models = None,
 ) -> None:
     """Make a stored version live. A running server follows within a second."""
     store = Store(models or DEFAULT_FOLDER)
     show_changes(store, name, version)
-    store.promote(name, version, force=force)
-    say(f"Version {version} of {name} is live.")
+    if share is None:
+        store.promote(name, version, force=force)
+        say(f"Version {version} of {name} is live.")
+        return
+    canary = store.start_canary(name, version, share, force=force)
+    if narrower := refusals(store.load(name), store.load(name, version), up_to_limits=True):
+        say(f"It refuses some values that version {canary.beside} accepts:")
+        for cause in narrower:
+            say(f"  {cause}")
+    say(f"Version {version} of {name} answers {share:g}% of the traffic, and version {canary.beside} the rest.")
+    say(f"Finish with 'tabserve promote {name} {version}', or end it with 'tabserve rollback {name}'.")
 
 
 def rollback(name: Name, models: Models = None) -> None:
-    """Return to the version that was live before."""
+    """End the canary, or else return to the version that was live before."""
     store = Store(models or DEFAULT_FOLDER)
     earlier = store.earlier(name)
+    canary = store.canary(name)
     version = store.rollback(name)
+    if canary:
+        say(f"The canary, version {canary.version}, has ended. Version {version} of {name} answers all the traffic.")
+        return
     undone = earlier[len(store.earlier(name)) :]
     if deleted := sorted(set(undone) - set(store.versions(name))):
         say(f"Passed over deleted versions: {listing(deleted)}.")
@@ -52,7 +69,7 @@ def rollback(name: Name, models: Models = None) -> None:
 
 
 def history(name: Name, models: Models = None) -> None:
-    """Show each promotion and rollback, with its time and user."""
+    """Show each promotion, canary and rollback, with its time and user."""
     store = Store.for_reading(models)
     store.require(name)
     events = store.history(name)
@@ -61,9 +78,10 @@ def history(name: Name, models: Models = None) -> None:
         return
     rows = []
     for event in events:
-        cells = event.time, event.user, event.action, event.version, event.previous
+        action = f"canary at {event.share:g}%" if event.share else event.action
+        cells = event.time, event.user, action, event.version, event.previous
         rows.append([str(cell or "") for cell in cells])
-    show_table(["Time", "User", "Action", "Went live", "Replaced"], rows, name)
+    show_table(["Time", "User", "Action", "Version", "In place of"], rows, name)
 
 
 def show_changes(store: Store, name: str, version: int) -> None:
@@ -85,18 +103,21 @@ def _version_rows(store: Store, name: str) -> Iterator[list[str]]:
     versions = store.versions(name)
     if live and live not in versions:
         yield [name, str(live), "live, but missing"]
+    roles = {live: "live"}
+    if canary := store.canary(name):
+        roles[canary.version] = f"canary at {canary.share:g}%"
     for version in versions:
-        yield [name, str(version), *_describe_version(store, name, version, is_live=version == live)]
+        yield [name, str(version), *_describe_version(store, name, version, roles.get(version))]
 
 
-def _describe_version(store: Store, name: str, version: int, *, is_live: bool) -> list[str]:
+def _describe_version(store: Store, name: str, version: int, role: str | None) -> list[str]:
     try:
         manifest = store.load(name, version).manifest
     except BundleError as error:
-        return ["live, but damaged" if is_live else "damaged", str(error)]
+        return [f"{role}, but damaged" if role else "damaged", str(error)]
     evaluation = manifest.evaluation
-    if is_live:
-        state = "live"
+    if role:
+        state = role
     elif evaluation.beats_constant:
         state = "stored"
     else:

@@ -35,6 +35,8 @@ class Changes:
     """Those of one model."""
 
     decisions: int = 0
+    trials: int = 0
+    """Left out, since no customer got them."""
     labels: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How often each logged label becomes each new one."""
     movements: dict[str, Movement] = field(default_factory=lambda: defaultdict(Movement))
@@ -57,10 +59,12 @@ class WhatIf:
         if model is None:
             return
         changes = self.changes[batch.model]
-        changes.decisions += len(batch.decisions)
-        requests = [_known_inputs(model, decision.inputs, changes) for decision in batch.decisions.values()]
+        decisions = {place: decision for place, decision in batch.decisions.items() if not decision.trial}
+        changes.decisions += len(decisions)
+        changes.trials += len(batch.decisions) - len(decisions)
+        requests = [_known_inputs(model, decision.inputs, changes) for decision in decisions.values()]
         answers = answer_each(model, requests, explain=False)
-        for (place, decision), answer in zip(batch.decisions.items(), answers, strict=True):
+        for (place, decision), answer in zip(decisions.items(), answers, strict=True):
             if isinstance(answer, InvalidInput):
                 changes.refused.add(f"{place}: {answer}")
                 continue

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from tabserve.common.errors import NotFound, TabserveError
 
-_SUFFIXES = (".jsonl", ".jsonl.gz")
+_FILE_NAME = re.compile(r".*\.jsonl([.-][\d-]+)?(\.gz)?")  # logrotate adds a number or a date
 _BATCH_LINES = 2000
 _EXAMPLES = 10
 
@@ -26,6 +27,7 @@ class Decision(BaseModel, strict=True):
     request_id: str | None = None
     model: str
     version: int
+    trial: bool = False
     inputs: dict[str, Any]
     answer: dict[str, Any]
 
@@ -94,7 +96,7 @@ def _files_in(folder: Path) -> list[Path]:
             continue
         if path.is_dir():
             files += _files_in(path)
-        elif path.name.endswith(_SUFFIXES):
+        elif _FILE_NAME.fullmatch(path.name):
             files.append(path)
     return files
 

@@ -21,12 +21,14 @@ class Verification:
     def __init__(self, versions: Versions) -> None:
         self._versions = versions
         self.logged: Counter[tuple[str, int]] = Counter()
+        self.trials: Counter[tuple[str, int]] = Counter()
         self.same: Counter[tuple[str, int]] = Counter()
         self.differences = Findings()
 
     def add(self, batch: Batch) -> None:
         key = batch.model, batch.version
         self.logged[key] += len(batch.decisions)
+        self.trials[key] += sum(decision.trial for decision in batch.decisions.values())
         model = self._versions.get(*key)
         if model is None:
             return

@@ -12,10 +12,14 @@ from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from tabserve.common import atomic
 from tabserve.common.errors import BundleError, NotFound, TabserveError, listing, shorten
 from tabserve.common.names import did_you_mean
 from tabserve.store import bundle
+from tabserve.store.canary import Canary
+from tabserve.store.compatibility import obstacles
 from tabserve.store.history import Event, extend_journal, parse_journal, unrecorded
 from tabserve.store.stored import StoredModel
 
@@ -26,6 +30,7 @@ _NAME = re.compile(r"\w[\w.-]{0,79}")
 _VERSION = re.compile(r"[1-9][0-9]{0,8}")
 _STAGING = re.compile(r"\.[0-9a-f]{32}")
 _CURRENT = "current"
+_CANARY = "canary.json"
 _VERSIONS = "versions"
 _EARLIER = "history"
 _JOURNAL = "journal.jsonl"
@@ -88,12 +93,25 @@ class Store:
             raise BundleError(f"The file 'current' of '{name}' must hold a version number, not '{shorten(text)}'.")
         return int(text)
 
+    def in_service(self, name: str) -> tuple[int | None, Canary | None]:
+        """The live version, and the canary beside it."""
+        canary = self._written_canary(name)  # first, since a promotion changes `current` and then deletes this
+        live = self.current(name)
+        return live, canary if canary and canary.beside == live else None
+
+    def canary(self, name: str) -> Canary | None:
+        """None too where it cannot be told, so that damage never stands in the way of a rollback."""
+        try:
+            return self.in_service(name)[1]
+        except BundleError:
+            return None
+
     def earlier(self, name: str) -> list[int]:
         """The versions that rollbacks return to, the next one last. Some may have been deleted."""
         return _read_numbers(self.folder(name) / _EARLIER)
 
     def history(self, name: str) -> list[Event]:
-        """Each time that a version went live, oldest first."""
+        """Each time that a version went live or got a share, oldest first."""
         recorded: list[Event] = []
         earlier: list[int] = []
         with suppress(OSError):
@@ -151,11 +169,7 @@ class Store:
 
     def promote(self, name: str, version: int, *, force: bool = False, only_if_first: bool = False) -> bool:
         """Make a version live, after checking it. Returns whether it is live now."""
-        evaluation = self.load(name, version).manifest.evaluation
-        if not evaluation.beats_constant and not force:
-            raise TabserveError(
-                f"Version {version} of '{name}' did no better than a constant answer. To serve it anyway, add --force."
-            )
+        _require_skill(self.load(name, version), force)
         folder = self.folder(name)
         with self._writing(name):
             self._note_last_number(name, self._last_number(name))
@@ -163,20 +177,45 @@ class Store:
                 return False
             live = self._current_if_readable(name)
             if live == version:
+                self._end_canary(name)
                 return True
             journal = self._journal_with(name, Event.now("promote", version, live))
             if live is not None:
                 _write_numbers(folder / _EARLIER, [*self.earlier(name), live])
             _write_numbers(folder / _CURRENT, [version])
+            (folder / _CANARY).unlink(missing_ok=True)
             atomic.replace(folder / _JOURNAL, journal)
         return True
 
+    def start_canary(self, name: str, version: int, share: float, *, force: bool = False) -> Canary:
+        """Give a version this percent of the traffic, in place of any canary before it."""
+        if not 0 < share <= 100:
+            raise TabserveError(f"A share is a percent above 0 and up to 100, not {share:g}. 'rollback' ends a canary.")
+        candidate = self.load(name, version)
+        folder = self.folder(name)
+        with self._writing(name):
+            if self.current(name) in (None, version):
+                raise TabserveError(f"A canary needs another version of '{name}' to be live. See 'tabserve models'.")
+            live = self.load(name)
+            running = self.canary(name)
+            if running is None or running.version != version:
+                _require_skill(candidate, force)
+                _require_compatible(live, candidate, force)
+            canary = Canary(version=version, share=share, beside=live.version)
+            self._note_last_number(name, self._last_number(name))
+            journal = self._journal_with(name, Event.now("canary", version, live.version, share))
+            atomic.replace(folder / _CANARY, canary.model_dump_json().encode() + b"\n")
+            atomic.replace(folder / _JOURNAL, journal)
+        return canary
+
     def rollback(self, name: str) -> int:
-        """Return to the version that was live before this one, passing over any that were deleted."""
+        """End the canary, or else return to the version that was live before, passing over any that were deleted."""
         self.require(name)
         folder = self.folder(name)
         with self._writing(name):
             live = self._current_if_readable(name)
+            if self._end_canary(name) and live:
+                return live
             # The live version is among the earlier ones after a promotion that was cut short.
             usable = set(self.versions(name)) - {live}
             earlier = self.earlier(name)
@@ -191,6 +230,29 @@ class Store:
             atomic.replace(folder / _JOURNAL, journal)
             _write_numbers(folder / _EARLIER, earlier)
         return version
+
+    def _written_canary(self, name: str) -> Canary | None:
+        try:
+            return Canary.model_validate_json((self.folder(name) / _CANARY).read_bytes())
+        except FileNotFoundError:
+            return None
+        except (OSError, ValidationError):
+            raise BundleError(f"The file '{_CANARY}' of '{name}' is damaged. 'tabserve rollback' removes it.") from None
+
+    def _end_canary(self, name: str) -> bool:
+        """Returns whether there was one, sound or not."""
+        folder = self.folder(name)
+        try:
+            canary = self._written_canary(name)
+        except BundleError:
+            (folder / _CANARY).unlink()
+            return True
+        (folder / _CANARY).unlink(missing_ok=True)
+        if canary is None or canary.beside != self._current_if_readable(name):
+            return False
+        journal = self._journal_with(name, Event.now("rollback", canary.beside, canary.version))
+        atomic.replace(folder / _JOURNAL, journal)
+        return True
 
     def _last_number(self, name: str) -> int:
         inside, outside = self._last_number_notes(name)
@@ -220,7 +282,7 @@ class Store:
     def _journal_with(self, name: str, event: Event) -> bytes:
         """The journal as it will be once this has happened."""
         journal = self._journal(name)
-        missed = unrecorded(parse_journal(journal), self.earlier(name), event.previous)
+        missed = unrecorded(parse_journal(journal), self.earlier(name), self._current_if_readable(name))
         return extend_journal(journal, [*missed, event])
 
     @contextmanager
@@ -241,6 +303,24 @@ def _is_model(folder: Path) -> bool:
     if not _NAME.fullmatch(folder.name):
         return False
     return os.path.lexists(folder / _VERSIONS) or os.path.lexists(folder / _CURRENT)
+
+
+def _require_skill(model: StoredModel, force: bool) -> None:
+    if not model.manifest.evaluation.beats_constant and not force:
+        raise TabserveError(
+            f"Version {model.version} of '{model.name}' did no better than a constant answer. To serve it anyway, "
+            "add --force."
+        )
+
+
+def _require_compatible(live: StoredModel, candidate: StoredModel, force: bool) -> None:
+    if not force and (found := obstacles(live, candidate)):
+        causes = "".join(f"\n  {cause}" for cause in found)
+        raise TabserveError(
+            f"Version {candidate.version} of '{live.name}' cannot share the traffic of version {live.version}, "
+            f"because requests that work now would not:{causes}\n"
+            "Give its spec the same fields and limits and train it again, or add --force if no caller sends such rows."
+        )
 
 
 def _stage(staging: Path, files: Files) -> None:

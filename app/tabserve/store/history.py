@@ -12,22 +12,27 @@ from pydantic import ValidationError
 
 from tabserve.common.frozen import Frozen
 
-Action = Literal["promote", "rollback", "unrecorded"]
+Action = Literal["promote", "rollback", "canary", "unrecorded"]
 
 
 class Event(Frozen):
-    """A version went live. It is `unrecorded`, with no time or user, where no command wrote them down."""
+    """A version went live, or became a `canary` beside the `previous` one.
+
+    It is `unrecorded`, with no time or user, where no command wrote them down.
+    """
 
     time: str | None = None
     user: str | None = None
     action: Action = "unrecorded"
     version: int
     previous: int | None = None
+    share: float | None = None
+    """A canary's percent of the traffic."""
 
     @classmethod
-    def now(cls, action: Action, version: int, previous: int | None) -> Event:
+    def now(cls, action: Action, version: int, previous: int | None, share: float | None = None) -> Event:
         time = datetime.now(UTC).isoformat(timespec="seconds")
-        return cls(time=time, user=_user(), action=action, version=version, previous=previous)
+        return cls(time=time, user=_user(), action=action, version=version, previous=previous, share=share)
 
 
 def parse_journal(journal: bytes) -> list[Event]:
@@ -41,12 +46,13 @@ def parse_journal(journal: bytes) -> list[Event]:
 
 def extend_journal(journal: bytes, events: Sequence[Event]) -> bytes:
     lines = journal.splitlines()
-    lines += [event.model_dump_json().encode() for event in events]
+    lines += [event.model_dump_json(exclude_none=True).encode() for event in events]
     return b"\n".join(lines) + b"\n"
 
 
 def unrecorded(recorded: Sequence[Event], earlier: Sequence[int], live: int | None) -> list[Event]:
     """What must have happened since the last recorded event: before there was a journal, or by editing `current`."""
+    recorded = [event for event in recorded if event.action != "canary"]
     previous = recorded[-1].version if recorded else None
     versions = [live] if recorded else [*earlier, live]
     events = []

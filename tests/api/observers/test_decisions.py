@@ -1,15 +1,20 @@
 import json
 import os
 import resource
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import date
 
 import httpx
 import polars as pl
 import pytest
+from fastapi.testclient import TestClient
 
 import tabserve
+from tabserve.api import Settings, create_app
+from tabserve.api.observers.decisions import DecisionLog
 from tests.api.wire import CLAIMS, ROW
 from tests.helpers import MODELS, SCRIPT, eventually, run, serving, to_csv
 
@@ -41,8 +46,8 @@ def logged(models, tmp_path_factory):
             server.predict("shop", ORDER | {"Order ID": "A-1", "Member": False}, explain=True),
         ]
         server.predict("shop", [ORDER | {"Order ID": {"part": 1}}, ORDER | {"面积": 60.5}])
-        assert server.post("/v2/models/shop/infer", json={"inputs": tensors}).status_code == 200
-        scored = server.post("/predict/shop/batch", content=table, headers={"X-Request-ID": "file-1"})
+        assert server.post("/v2/models/shop/infer", json={"id": 'order "1"', "inputs": tensors}).status_code == 200
+        scored = server.post("/predict/shop/batch", content=table, headers={"X-Request-ID": "file 1"})
         assert scored.headers["X-Rows-Failed"] == "1"
         server.predict("shop", ORDER, monitor=False)
         server.predict("shop", [ORDER], monitor=False)
@@ -55,10 +60,11 @@ def test_each_answered_row_is_a_line_with_its_id_and_the_answer_as_sent(logged):
     folder, answers = logged
     lines = decisions(folder)
     ids = [line["inputs"]["order_id"] for line in lines]
-    assert ids == [str(2**70), "A-1", '{"part": 1}', None, "T-1", "007"]
-    assert list(lines[0]) == ["time", "request_id", "model", "version", "inputs", "answer"]
+    assert ids == [str(2**70), "A-1", '{"part": 1}', None, "T-1", "007", None, None]
+    assert [line["trial"] for line in lines] == [False] * 6 + [True] * 2
+    assert list(lines[0]) == ["time", "request_id", "model", "version", "trial", "inputs", "answer"]
     assert [line["answer"] for line in lines[:2]] == answers
-    assert lines[-1]["request_id"] == "file-1"
+    assert (lines[4]["inference_id"], lines[5]["request_id"]) == ('order "1"', "file 1")
 
 
 def test_the_inputs_of_every_route_get_the_same_answer_again(logged, models):
@@ -141,7 +147,7 @@ def test_a_full_disk_gives_503_and_loses_nothing(tmp_path):
         assert 10 < answered < 60 and codes == [200] * answered + [503] * (60 - answered)
         assert len(decisions(tmp_path)) == server.get("/models/auto-insurance/drift").json()["rows"] == answered
         assert [server.get(path).status_code for path in ("/health/ready", "/v2/health/ready")] == [503, 503]
-        assert server.predict("auto-insurance", {"claims": 13}, monitor=False)
+        assert server.post(CLAIMS + "?monitor=false", content=ROW).status_code == 503
 
         limit_files(resource.RLIM_INFINITY)
         assert server.get("/health/ready").status_code == 200
@@ -152,6 +158,50 @@ def test_a_full_disk_gives_503_and_loses_nothing(tmp_path):
             file.unlink()
         server.predict("auto-insurance", {"claims": 14})
         assert [line["inputs"] for line in decisions(tmp_path)] == [{"claims": 14}]
+
+
+def test_no_row_is_lost_however_the_files_are_taken_away(tmp_path):
+    log, archive = tmp_path / "log", tmp_path / "archive"
+    archive.mkdir()
+    client = TestClient(create_app(Settings(examples=True, decision_log=log)))
+
+    def decide(claims):
+        assert client.post(CLAIMS, json={"claims": claims}).status_code == 200
+
+    def logged_claims(folder):
+        return sorted(line["inputs"]["claims"] for line in decisions(folder))
+
+    for claims in (1, 2):
+        decide(claims)
+        [file] = log.iterdir()
+        file.rename(archive / file.name)
+    decide(3)
+    [file] = log.iterdir()
+    file.rename(archive / f"{file.name}.1")
+    file.touch()  # as logrotate's `create` does
+    decide(4)
+    assert (logged_claims(archive), logged_claims(log)) == ([1, 2, 3], [4])
+
+    shutil.rmtree(log)
+    assert client.get("/health/ready").status_code == 200
+    shutil.rmtree(log)
+    decide(5)
+    assert logged_claims(log) == [5]
+
+
+@pytest.mark.parametrize("deleted_before", [1, 2])
+def test_a_batch_whose_file_is_deleted_midway_is_written_again_whole(tmp_path, deleted_before):
+    deletions = [deleted_before]
+
+    def blocks():
+        for number in range(3):
+            if number in deletions:
+                deletions.clear()
+                next(tmp_path.iterdir()).unlink()
+            yield b"%d\n" % number
+
+    DecisionLog(tmp_path).append(date.today(), blocks)
+    assert decisions(tmp_path) == [0, 1, 2]
 
 
 def test_a_folder_that_cannot_be_written_stops_the_start(tmp_path):

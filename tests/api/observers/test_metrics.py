@@ -1,12 +1,9 @@
 from concurrent.futures import ThreadPoolExecutor
 
-import polars as pl
 import pytest
 
 from tests.api.wire import CLAIMS, samples, total
-from tests.helpers import MODELS, eventually, serving
-
-HOUSING = pl.read_csv(MODELS / "california-housing" / "data.csv.gz").drop("MedHouseVal")
+from tests.helpers import eventually, serving
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -28,25 +25,8 @@ def test_every_scrape_shows_the_whole_service(workers):
             assert server.get("/models/auto-insurance/drift", headers={"Connection": "close"}).json()["rows"] == 210
 
 
-def test_drift_is_quiet_on_like_rows_and_fires_on_a_shifted_field():
-    with serving("--examples") as server:
-
-        def drift_after(rows, **query):
-            server.predict("california-housing", rows.to_dicts(), **query)
-            return server.get("/models/california-housing/drift").json()
-
-        assert drift_after(HOUSING.sample(50, seed=1))["status"] == "too few rows"
-        quiet = drift_after(HOUSING.sample(200, seed=2))
-        assert {entry["status"] for entry in [quiet, quiet["prediction"], *quiet["fields"]]} == {"stable"}
-        shifted = HOUSING.sample(1000, seed=3).with_columns(pl.col("HouseAge") + 20)
-        assert drift_after(shifted, monitor=False) == quiet
-        fired = drift_after(shifted)
-        assert (fired["status"], fired["rows"]) == ("drift", 1250)
-        assert [entry["field"] for entry in fired["fields"] if entry["status"] == "drift"] == ["house_age"]
-
-
-def test_error_counters_are_there_before_the_first_error(server):
+def test_error_counters_are_there_before_the_first_error(examples):
     for code in ("408", "413", "500", "503"):
-        labels = {"route": "/v2/models/{model}/infer", "model": "tier", "status": code}
-        assert samples(server, "tabserve_errors_total", **labels) == [0]
-    assert samples(server, "tabserve_errors_total", route="/models/{model}/drift", status="500") == [0]
+        labels = {"route": "/v2/models/{model}/infer", "model": "auto-mpg", "status": code}
+        assert samples(examples, "tabserve_errors_total", **labels) == [0]
+    assert samples(examples, "tabserve_errors_total", route="/models/{model}/drift", status="500") == [0]

@@ -69,6 +69,13 @@ def test_unknown_models_versions_methods_and_queries(server):
     assert server.get("/predict/auto-mpg").status_code == 405
 
 
+@pytest.mark.parametrize("path", ["/predict/auto-mpg", "/predict/auto-mpg/batch", "/v2/models/auto-mpg/infer"])
+def test_an_unknown_parameter_is_refused_on_every_route_that_predicts(examples, path):
+    for query, words in (("treshold=0.9", "no parameter 'treshold'"), ("monitr=false", "Did you mean 'monitor'")):
+        refusal = examples.post(f"{path}?{query}", json={})
+        assert refusal.status_code in (400, 422) and words in refusal.text
+
+
 @pytest.mark.parametrize("encoding", ["%00", "utf-7", "unicode_escape", "hex", "utf-16", "klingon"])
 def test_a_wrong_encoding_is_refused(server, encoding):
     response = server.post(f"/predict/auto-insurance/batch?encoding={encoding}", content=b"claims,n\n1,+2AA-\n")

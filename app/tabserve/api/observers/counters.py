@@ -31,6 +31,8 @@ class Counters:
     """Records are laid end to end in pages. With several workers each page is a file in a folder that they share."""
 
     def __init__(self, shared_folder: Path | None) -> None:
+        self.worker = secrets.token_hex(6)
+        """For a key whose counts must not be added to other workers'."""
         self._folder = shared_folder
         self._cells: dict[Key, memoryview] = {}
         self._private_pages: list[memoryview] = []

@@ -1,4 +1,7 @@
-"""The files of the decision log: one for each day and worker, which only their owner can read."""
+"""The files of the decision log: each worker's own, which only their owner can read.
+
+A worker starts a new file each day, and whenever its file has been moved or deleted.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,7 @@ import os
 import secrets
 import tempfile
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date
 from pathlib import Path
@@ -17,11 +20,11 @@ from tabserve.api.logs import log
 from tabserve.common.errors import TabserveError
 
 _PROBE = bytes(4096)
+_TRIES = 3
 
 
 def prepare_folder(folder: Path) -> None:
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         _probe(folder, 0)
     except OSError as error:
         raise TabserveError(f"The decision log cannot be written in '{folder}': {error.strerror}.") from None
@@ -30,32 +33,47 @@ def prepare_folder(folder: Path) -> None:
 class DecisionLog:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._worker = secrets.token_hex(6)
         self._file: io.FileIO | None = None
         self._day: date | None = None
         self._size = 0
+        self._inode = 0
+        self._deletions = 0
         self._is_failing = False
         self._lock = threading.Lock()
 
-    def append(self, day: date, blocks: Iterable[bytes]) -> None:
+    def append(self, day: date, blocks: Callable[[], Iterable[bytes]]) -> None:
         """Hand each block of whole lines to the operating system, or raise `Unrecorded`.
 
-        The lock is taken for a block at a time, so that a large batch does not hold up single rows.
+        If the file is deleted meanwhile, all the blocks are written again.
         """
+        for _ in range(_TRIES):
+            if self._append_unless_deleted(day, blocks()):
+                return
+        raise Unrecorded("The decision log's files are deleted as fast as they are written, so no answer is given.")
+
+    def _append_unless_deleted(self, day: date, blocks: Iterable[bytes]) -> bool:
+        """The lock is taken for a block at a time, so that a large batch does not hold up single rows."""
         own_bytes = 0  # how much of the file's end is this request's
-        end = None
+        end = deletions = None
         for block in filter(None, blocks):
             with self._lock:
                 try:
                     file = self._open(day)
+                    if deletions is None:
+                        deletions = self._deletions
+                    if deletions != self._deletions:
+                        return False
                     if end != (file, self._size):
                         own_bytes = 0
                     self._write(file, block, own_bytes)
                 except OSError as error:
                     raise self._failure(error) from None
+                self._is_failing = False
+                if _is_deleted(file):
+                    return False
                 own_bytes += len(block)
                 end = (file, self._size)
-                self._is_failing = False
+        return True
 
     def is_writable(self) -> bool:
         """Tried afresh, since a server that is not ready gets no request to find out with."""
@@ -66,18 +84,26 @@ class DecisionLog:
         return True
 
     def _open(self, day: date) -> io.FileIO:
-        """Lines must not go to a file that has been deleted. A batch begun before midnight takes the new day's."""
-        if self._file and self._day and day <= self._day:
-            status = os.fstat(self._file.fileno())
-            if status.st_nlink:
-                self._size = status.st_size
-                return self._file
+        """A batch begun before midnight takes the new day's file."""
+        if self._file and self._day and day <= self._day and self._is_in_place(self._file):
+            return self._file
         self._close()
-        path = self._folder / f"decisions-{day}-{self._worker}.jsonl"
-        self._file = io.FileIO(path, "a", opener=_open_private)
+        _make(self._folder)
+        # No name is used twice, so that moving this file can never overwrite one that was moved before.
+        path = self._folder / f"decisions-{day}-{secrets.token_hex(6)}.jsonl"
+        self._file = io.FileIO(os.fspath(path), "a", opener=_open_private)
+        self._inode = os.fstat(self._file.fileno()).st_ino
         self._day = day
-        self._size = self._file.tell()
+        self._size = 0
         return self._file
+
+    def _is_in_place(self, file: io.FileIO) -> bool:
+        try:
+            status = os.stat(file.name)  # noqa: PTH116 (a Path would cost as much again)
+        except OSError:
+            return False
+        self._size = status.st_size
+        return status.st_ino == self._inode
 
     def _write(self, file: io.FileIO, block: bytes, own_bytes: int) -> None:
         rest = memoryview(block)
@@ -93,16 +119,16 @@ class DecisionLog:
         """Leave no part of a line, and no empty file, for readers to stumble over."""
         try:
             file.truncate(size)
-            self._close()
             if not size:
+                self._close()
                 Path(str(file.name)).unlink()
         except OSError:
-            self._close()
-            self._worker = secrets.token_hex(6)  # a new file, so that the broken line stays the last of its own
+            self._close()  # so that the broken line stays the last of its file
 
     def _close(self) -> None:
         file, self._file = self._file, None
         if file:
+            self._deletions += _is_deleted(file)
             with suppress(OSError):
                 file.close()
 
@@ -113,12 +139,24 @@ class DecisionLog:
         return Unrecorded(f"The decision log cannot be written ({error.strerror}), so no answer is given.")
 
 
+def _is_deleted(file: io.FileIO) -> bool:
+    try:
+        return not os.fstat(file.fileno()).st_nlink
+    except OSError:  # a network volume's way to say so
+        return True
+
+
+def _make(folder: Path) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
 def _open_private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
 def _probe(folder: Path, offset: int) -> None:
     """Write to a nameless file, as far in as the log has come, since the size of a file may be what is limited."""
+    _make(folder)
     with tempfile.TemporaryFile(dir=folder) as file:
         file.seek(offset)
         file.write(_PROBE)

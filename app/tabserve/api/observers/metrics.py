@@ -14,13 +14,16 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.utils import floatToGoString
 
-from tabserve.api.observers.bins import Bins
 from tabserve.api.observers.counters import Counters, Counts, Key
+from tabserve.api.observers.drift import Drift
+from tabserve.api.observers.snapshots import running_totals
+from tabserve.api.observers.traffic import Traffic
 
 UNROUTED = "other"
 _LATENCIES = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10, 60)
 _BUCKETS = [floatToGoString(bound) for bound in (*_LATENCIES, float("inf"))]
 _NANOSECONDS = 1e9
+_VERSION_LABELS = ["model", "version"]
 
 # These series are there from the start, at 0, because `increase()` misses a counter's first value.
 _PREDICTION_STATUSES = (200, 400, 401, 403, 404, 405, 408, 413, 415, 422, 499, 500, 503)
@@ -29,6 +32,9 @@ _OTHER_STATUSES = (404, 405, 422, 499, 500, 503)
 
 Series = dict[Key, Counts]
 """The totals of one kind, by their labels."""
+Canaries = Sequence[tuple[Traffic, float]]
+"""Each with its percent of the traffic."""
+Records = dict[Traffic, list[Counts]]
 
 
 class Metrics:
@@ -50,19 +56,22 @@ class Metrics:
         latency = self.counters.cells(("latency", route, model), len(_BUCKETS) + 1)
         return requests, latency
 
-    def exposition(self, live: Sequence[Bins], failures: Collection[str]) -> bytes:
+    def exposition(self, live: Sequence[Traffic], canaries: Canaries, failures: Collection[str]) -> bytes:
         totals = self.counters.totals()
         by_kind: dict[str, Series] = defaultdict(dict)
         for (kind, *labels), counts in totals.items():
             by_kind[kind][tuple(labels)] = counts
-        models = {"", *failures, *(bins.model.name for bins in live)}
+        models = {"", *failures, *(traffic.model.name for traffic in live)}
+        in_service = [*live, *(traffic for traffic, _ in canaries)]
+        records = {traffic: traffic.records(totals) for traffic in in_service}
         families = [
             *_request_counters(by_kind["requests"], self._expected(models)),
             _latency(by_kind["latency"]),
-            _counter("predictions", "Rows predicted.", ["model", "version"], by_kind["predictions"]),
+            _counter("predictions", "Rows predicted.", _VERSION_LABELS, by_kind["predictions"]),
             _counter("warnings", "Warnings given.", ["model", "field", "code"], by_kind["warnings"]),
-            *_model_gauges(live, failures),
-            *_bin_metrics(live, totals),
+            *_model_gauges(live, canaries, failures),
+            *_traffic_counters(records),
+            *_drift_gauges(records),
         ]
         return generate_latest(cast(Any, _Scrape(families)))
 
@@ -109,25 +118,46 @@ def _latency(series: Series) -> Metric:
     return family
 
 
-def _model_gauges(live: Sequence[Bins], failures: Collection[str]) -> list[Metric]:
+def _model_gauges(live: Sequence[Traffic], canaries: Canaries, failures: Collection[str]) -> list[Metric]:
     versions = GaugeMetricFamily("tabserve_model_version", "The live version.", labels=["model"])
-    for bins in live:
-        versions.add_metric([bins.model.name], bins.model.version)
-    failed = GaugeMetricFamily("tabserve_model_load_failed", "'current' cannot be loaded.", labels=["model"])
+    for traffic in live:
+        versions.add_metric([traffic.model.name], traffic.model.version)
+    shares = GaugeMetricFamily("tabserve_canary_share", "A canary's share, from 0 to 1.", labels=_VERSION_LABELS)
+    for traffic, percent in canaries:
+        shares.add_metric(traffic.labels[:2], percent / 100)
+    failed = GaugeMetricFamily("tabserve_model_load_failed", "A version in service cannot be loaded.", labels=["model"])
     for name in failures:
         failed.add_metric([name], 1)
-    return [versions, failed]
+    return [versions, shares, failed]
 
 
-def _bin_metrics(live: Sequence[Bins], totals: dict[Key, Counts]) -> list[Metric]:
-    label_names = ["model", "version", "trained_at", "field", "bin"]
+def _traffic_counters(records: Records) -> list[Metric]:
+    label_names = [*_VERSION_LABELS, "trained_at", "field", "bin"]
     rows = CounterMetricFamily("tabserve_bin_rows", "Rows in each bin of the training table.", labels=label_names)
     shares = GaugeMetricFamily("tabserve_bin_training_share", "Training rows in each bin.", labels=label_names)
-    for bins in live:
-        for field, counts in bins.by_field(totals).items():
-            training = bins.distributions[field].counts
-            for position, count in enumerate(counts):
-                labels = [*bins.labels, field, str(position)]
+    refused = CounterMetricFamily("tabserve_refused_rows", "Rows refused as invalid.", labels=_VERSION_LABELS)
+    for traffic, own in records.items():
+        totals = running_totals(own, traffic.width).tolist()
+        refused.add_metric(traffic.labels[:2], totals[traffic.refused_place])
+        for field, place in traffic.places.items():
+            training = traffic.distributions[field].counts
+            for position, count in enumerate(totals[place]):
+                labels = [*traffic.labels, field, str(position)]
                 rows.add_metric(labels, count)
                 shares.add_metric(labels, training[position] / sum(training))
-    return [rows, shares]
+    return [rows, shares, refused]
+
+
+def _drift_gauges(records: Records) -> list[Metric]:
+    """A series is absent while its window has too few rows."""
+    about = "The population stability index of the latest rows."
+    indexes = GaugeMetricFamily("tabserve_drift_index", about, labels=[*_VERSION_LABELS, "field"])
+    refused = GaugeMetricFamily("tabserve_refused_share", "Refused among the latest rows.", labels=_VERSION_LABELS)
+    for traffic, own in records.items():
+        recent = Drift(traffic, own).recent()
+        for entry in [*recent["fields"], recent["prediction"]]:
+            if entry["psi"] is not None:
+                indexes.add_metric([*traffic.labels[:2], entry["field"]], entry["psi"])
+        if recent["refused"]["status"] != "too few rows":
+            refused.add_metric(traffic.labels[:2], recent["refused"]["share"])
+    return [indexes, refused]

@@ -38,6 +38,8 @@ _SUMMARY = {
     "name": TEXT,
     "status": TEXT | {"enum": ["ready", "unavailable"]},
     "version": VERSION,
+    "canary": record({"version": VERSION, "share": NUMBER})
+    | {"type": ["object", "null"], "description": "The version that answers this percent of the traffic."},
     "title": TEXT,
     "description": TEXT,
     "task": TEXT,
@@ -59,19 +61,36 @@ _DETAILS = _SUMMARY | {
 }
 
 _STATUS = TEXT | {"enum": ["too few rows", "stable", "drift", "not watched"]}
+_TIME = {"type": ["string", "null"]}
+_SINCE = _TIME | {"description": "When the drift most likely began."}
 _COLUMN_DRIFT = {
     "field": TEXT,
     "status": _STATUS,
     "psi": {"type": ["number", "null"], "description": "The population stability index."},
     "bins": array(record({"label": TEXT, "training": NUMBER, "live": NUMBER})),
+    "since": _SINCE,
+}
+_REFUSED = {
+    "rows": INTEGER,
+    "share": NUMBER,
+    "status": _STATUS,
+    "fields": {"type": "object", "additionalProperties": INTEGER, "description": "The rows refused for each field."},
+    "since": _SINCE,
+}
+_READING = {
+    "rows": INTEGER | {"description": "Answered since the server started."},
+    "status": _STATUS,
+    "fields": array(component("ColumnDrift")),
+    "prediction": component("ColumnDrift"),
+    "refused": record(_REFUSED, optional=["since"]),
 }
 _DRIFT = {
     "model": TEXT,
     "version": VERSION,
-    "rows": INTEGER,
-    "status": _STATUS,
-    "fields": array(component("ColumnDrift")),
-    "prediction": component("ColumnDrift"),
+    **_READING,
+    "since": _SINCE,
+    "window": record({"rows": INTEGER, "start": _TIME}) | {"description": "The latest rows, which are judged."},
+    "overall": record(_READING) | {"description": "The same for all rows since the server started."},
     "min_rows": INTEGER,
     "threshold": NUMBER,
 }
@@ -79,7 +98,7 @@ _DRIFT = {
 COMPONENTS = _PARTS | {
     "ModelSummary": record(_ENTRY, optional=_ENTRY.keys() - {"name", "status"}),
     "ModelDetails": record(_DETAILS),
-    "ColumnDrift": record(_COLUMN_DRIFT),
+    "ColumnDrift": record(_COLUMN_DRIFT, optional=["since"]),
     "Drift": record(_DRIFT),
 }
 _RESPONSES = {
@@ -104,7 +123,7 @@ def _examples(service: Service) -> Schema:
     live = service.catalog.live
     served = [live[name] for name in sorted(live)]
     examples: Schema = {
-        "/models": {"models": [descriptions.summary(each.model) for each in served]},
+        "/models": {"models": [descriptions.summary(each.model, service) for each in served]},
         "/health/live": {"live": True},
         "/health/ready": {"ready": True},
     }

@@ -6,6 +6,7 @@ import asyncio
 import io
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -53,26 +54,32 @@ class AnswerBuffer(io.BytesIO):
         return super().write(part)
 
 
+@dataclass(slots=True)
+class Received:
+    """A request whose body has arrived."""
+
+    scope: Scope
+    receive: Receive
+    query: Query
+    body: bytes
+
+
 class Call:
     def __init__(
-        self,
-        settings: Settings,
-        workload: Workload,
-        served: Served,
-        scope: Scope,
-        receive: Receive,
-        query: Query,
-        raw_body: bytes,
+        self, settings: Settings, workload: Workload, served: Served, addressed: Served, request: Received
     ) -> None:
         self.settings = settings
         self.served = served
-        self.scope = scope
+        self.addressed = addressed
+        """The version that the request was written for: the live one, where a canary serves it."""
+        self.scope = scope = request.scope
         self.request_id: bytes = scope[REQUEST_ID]
-        self.query = query
-        self.raw_body = raw_body
-        self.is_logged = served.observer.is_logging and query.monitor
+        self.inference_id: str | None = None
+        self.query = request.query
+        self.raw_body = request.body
+        self.is_logged = served.observer.is_logging
         self._workload = workload
-        self._receive = receive
+        self._receive = request.receive
         self._encoding = header(scope, b"content-encoding")
         self._is_over = False
         self._warnings = 0
@@ -101,7 +108,9 @@ class Call:
         def answer() -> Reply:
             reply = job()
             self._stop_if_abandoned()
-            self.served.observer.observe(self._answered, monitor=self.query.monitor)
+            self.served.observer.observe(
+                self._answered, is_trial=not self.query.monitor, inference_id=self.inference_id
+            )
             return reply
 
         lane = self._lane(decoded_rows)

@@ -59,5 +59,5 @@ class Served:
         predictions = self.model.score(Rows.joined(gathering.checked))
         bodies = row_bodies(self.model, predictions)
         given = observer.inputs.from_rows(gathering.sent) if observer.is_logging else {}
-        observer.observe([Answered(predictions, gathering.request_ids, given, bodies)], monitor=True)
+        observer.observe([Answered(predictions, gathering.request_ids, given, bodies)], is_trial=False)
         return bodies

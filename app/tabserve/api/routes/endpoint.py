@@ -9,9 +9,14 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from tabserve.api.prediction.bodies import receive_body
-from tabserve.api.prediction.call import Call, Reply
+from tabserve.api.prediction.call import Call, Received, Reply
 from tabserve.api.query import NO_QUERY, Query, parse_query
+from tabserve.api.scopes import header
 from tabserve.api.service import Service
+from tabserve.common.errors import InvalidInput
+from tabserve.tables.options import TableError
+
+_ROUTING_KEY = b"x-routing-key"
 
 Answerer = Callable[[Call], Awaitable[Reply]]
 
@@ -40,11 +45,22 @@ class PredictionEndpoint:
         query = parse_query(query_string, self._query) if query_string else NO_QUERY
         named = scope["path_params"]
         service = self._service
-        served = await service.catalog.get(named["model"], named.get("version") or query.version)
+        name = named["model"]
+        version = named.get("version") or query.version
+        served = addressed = await service.catalog.get(name, version)
+        if version is None and (running := service.catalog.canaries.get(name)):
+            canary, candidate = running
+            if canary.takes(name, header(scope, _ROUTING_KEY)):
+                served = candidate
 
-        call = Call(service.settings, service.workload, served, scope, receive, query, await receive_body(receive))
-        body, headers = await self._answer(call)
-        del call  # the request's body need not wait for a slow reader
+        request = Received(scope, receive, query, await receive_body(receive))
+        try:
+            body, headers = await self._answer(Call(service.settings, service.workload, served, addressed, request))
+        except (InvalidInput, TableError) as refusal:
+            if query.monitor:
+                served.observer.observe_refusal(refusal)
+            raise
+        del request  # the request's body need not wait for a slow reader
 
         headers = [(b"content-length", b"%d" % len(body)), *headers]
         await send({"type": "http.response.start", "status": 200, "headers": headers})

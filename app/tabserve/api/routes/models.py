@@ -32,7 +32,9 @@ def model_routes(service: Service) -> APIRouter:
         live, failures = catalog.live, catalog.failures
         entries = []
         for name in sorted(live.keys() | failures.keys()):
-            entry = descriptions.summary(live[name].model) if name in live else {"name": name, "status": "unavailable"}
+            entry = {"name": name, "status": "unavailable"}
+            if name in live:
+                entry = descriptions.summary(live[name].model, service)
             if name in failures:
                 entry["error"] = failures[name]
             entries.append(entry)

@@ -19,15 +19,16 @@ def operation_routes(service: Service) -> APIRouter:
     async def live() -> Response:
         return json_response({"live": True})
 
-    @router.get("/health/ready", summary="Some model can answer", responses={503: {"description": "None can."}})
+    @router.get("/health/ready", summary="It can take traffic", responses={503: {"description": "It cannot."}})
     async def ready() -> Response:
-        is_ready = bool(catalog.live) and await service.can_record()
+        is_ready = bool(catalog.live) and await service.has_started() and await service.can_record()
         return json_response({"ready": is_ready}, 200 if is_ready else 503)
 
     @router.get("/metrics", summary="Prometheus metrics", response_class=PlainTextResponse)
     def metrics() -> Response:
-        bins = [served.observer.bins for served in catalog.live.values()]
-        text = service.metrics.exposition(bins, catalog.failures)
+        live = [served.observer.traffic for served in catalog.live.values()]
+        canaries = [(served.observer.traffic, canary.share) for canary, served in catalog.canaries.values()]
+        text = service.metrics.exposition(live, canaries, catalog.failures)
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return router

@@ -33,7 +33,7 @@ class Inference:
 
 
 def decode(call: Call) -> Inference:
-    model, body = call.served.model, call.body()
+    model, body = call.addressed.model, call.body()
     stated = header(call.scope, LENGTH_KEY)
     length = len(body) if stated is None else _json_length(stated, len(body))
     if stated is not None and not length:
@@ -66,7 +66,7 @@ def _json_length(stated: bytes, body_bytes: int) -> int:
 
 def _raw(call: Call, body: bytes) -> Inference:
     """A raw binary request has no JSON: it is the model's only input, and asks for every output as binary."""
-    model = call.served.model
+    model = call.addressed.model
     datatypes = input_datatypes(model)
     if len(datatypes) != 1:
         raise malformed(

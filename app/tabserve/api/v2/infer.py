@@ -35,6 +35,7 @@ async def _infer(call: Call) -> Reply:
 
 def _answer(call: Call, inference: Inference) -> Reply:
     model = call.served.model
+    call.inference_id = inference.id
     checked = model.check.columns(inference.columns, inference.rows, MAX_PROBLEMS)
     checked.raise_problems()
     blocks = list(call.predict_in_blocks(checked, inference.columns))

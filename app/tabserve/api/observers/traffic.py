@@ -1,0 +1,84 @@
+"""Counting a version's traffic in the bins of its training table."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Collection
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+
+from tabserve.api.observers.counters import Counters, Counts, Key
+from tabserve.api.observers.snapshots import Recorder, record_size
+from tabserve.common.arrays import Floats
+from tabserve.common.errors import Problem
+from tabserve.model.drift import Binner
+from tabserve.store.stored import StoredModel
+
+PREDICTION = "(prediction)"  # no field can have this name
+_FEW_ROWS = 20  # up to here a plain loop beats sorting each column
+
+
+class Traffic:
+    """The counts lie end to end: each input's bins, the prediction's, the rows refused for each field, and in all."""
+
+    def __init__(self, model: StoredModel, counters: Counters) -> None:
+        manifest = model.manifest
+        self.model = model
+        names = [field.name for field in model.inputs]
+        self.distributions = dict(zip(names, manifest.input_distributions, strict=True))
+        self.distributions[PREDICTION] = manifest.prediction_distribution
+        # The time of training keeps a model that was deleted and trained afresh apart from its namesake.
+        self.labels = (model.name, str(model.version), manifest.training.trained_at)
+
+        sizes = [len(each.counts) for each in self.distributions.values()]
+        *self._starts, self._bins = accumulate(sizes, initial=0)
+        ends = [*self._starts[1:], self._bins]
+        self.places = dict(zip(self.distributions, map(slice, self._starts, ends), strict=True))
+        self.refusal_places = {field.name: place for place, field in enumerate(model.fields, self._bins)}
+        self.refused_place = self._bins + len(model.fields)
+        self.width = self.refused_place + 1
+
+        self._edges = [each.edges for each in self.distributions.values()]
+        self._binner = Binner(self._edges)
+        self._counters = counters
+        self._key = ("traffic", *self.labels, str(self.width))
+
+    @cached_property
+    def _recorder(self) -> Recorder:
+        """Made with the first row, so that a version without traffic takes no room."""
+        own_key = (*self._key, self._counters.worker)
+        return Recorder(self._counters.cells(own_key, record_size(self.width)))
+
+    def begin(self, rows: int) -> None:
+        """Call this before a request's rows are counted. All counting takes one thread at a time."""
+        self._recorder.begin(rows)
+
+    def count(self, values: Floats, monitored: Floats) -> None:
+        """`values` is `[rows, inputs]` and `monitored` `[rows]`."""
+        cells = self._recorder.totals
+        if len(values) > _FEW_ROWS:
+            columns = np.concatenate([values.T, monitored[None]])
+            np.asarray(cells)[: self._bins] += self._binner.count(columns)
+            return
+        lists = [*values.T.tolist(), monitored.tolist()]
+        for start, edges, column in zip(self._starts, self._edges, lists, strict=True):
+            for value in column:
+                position = bisect_left(edges, value) if value == value else len(edges) + 1
+                cells[start + position] += 1
+
+    def count_refused(self, rows: Collection[Collection[Problem]]) -> None:
+        """Each row is given as its problems."""
+        cells = self._recorder.totals
+        cells[self.refused_place] += len(rows)
+        for problems in rows:
+            names = {str(problem.loc[-1]) for problem in problems if problem.loc}
+            for name in names & self.refusal_places.keys():
+                cells[self.refusal_places[name]] += 1
+
+    def records(self, totals: dict[Key, Counts] | None = None) -> list[Counts]:
+        """Those of all workers."""
+        if totals is None:
+            totals = self._counters.totals()
+        return [record for key, record in totals.items() if key[:-1] == self._key]

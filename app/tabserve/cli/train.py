@@ -210,7 +210,7 @@ def _show_scores(evaluations: dict[str, Evaluation]) -> None:
     table = {label: evaluation.scores for label, evaluation in evaluations.items()} | first.baselines
     rows = [[label, *map(_score_text, scores.values())] for label, scores in table.items()]
     say()
-    say(f"Held-out scores on {first.method} (mean ± standard deviation):")
+    say(f"Held-out scores on {first.method} (± their standard deviation between folds):")
     show_table(["", *(METRIC_NAMES[metric] for metric in first.scores)], rows)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import numpy as np
 import polars as pl
@@ -15,6 +16,7 @@ from tabserve.tables.options import ReadOptions
 from tabserve.tables.readers.source import Source
 from tabserve_training.assessment.reading import Question, assess
 from tests.helpers import run
+from tests.manual import blocks, run_shown
 
 pytestmark = pytest.mark.slow
 
@@ -167,3 +169,15 @@ def test_a_broken_promise_is_flagged(ask):
     said = " ".join(ask("motor", worse, (2,)).warnings)
     assert re.search(r"Version 2 breaks a promise: its 90% intervals hold \d\d% of these rows", said)
     assert "it expects a mean claims" in said and "where training found" in said
+
+
+def test_the_commands_of_the_docs(folder, tmp_path):
+    shutil.copytree(folder, tmp_path / "models")
+    for name in ("renewals.csv", "applications.csv"):
+        book(1).write_csv(tmp_path / name)
+    (commands,) = blocks("after-going-live.md", "Against today's premium or score", "sh")
+    for command in commands.splitlines():
+        run_shown(command, tmp_path)
+    prices, decisions = ((tmp_path / name).read_text("utf-8") for name in ("premium.html", "score.html"))
+    assert 'alt="Double lift"' in prices and "Loss ratio by price change" in prices
+    assert 'alt="Bad rate by approval rate"' in decisions and "Swapped out" in decisions

@@ -70,6 +70,7 @@ def _alone(learner: str, rows: int) -> Recipe:
         learners={learner: trainer.sized(rows)},
         input_scaler=trainer.input_scaler,
         target_scaler=trainer.target_scaler,
+        calendar=trainer.calendar,
         balance=True,
     )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import typer
 
-from tabserve.cli import evaluate, importing, inspect, predict, replay, serve, threshold, train, versions
+from tabserve.cli import evaluate, importing, inspect, predict, replay, serve, tariffs, threshold, train, versions
 
 app = typer.Typer(
     help="A table goes in, a checked prediction API comes out.",
@@ -26,6 +26,7 @@ for command in (
     versions.history,
     replay.replay,
     evaluate.evaluate,
+    tariffs.export,
 ):
     app.command()(command)
 app.command("import")(importing.import_network)

@@ -6,11 +6,13 @@ from tabserve.learners.base import Learner
 from tabserve.learners.dense import Dense
 from tabserve.learners.linear import Linear
 from tabserve.learners.network import Network
+from tabserve.learners.rating import Rating
 from tabserve.learners.trees import Trees
 
 LEARNERS: dict[str, type[Learner]] = {
     "network": Network,
     "trees": Trees,
     "linear": Linear,
+    "rating": Rating,
     "dense": Dense,
 }

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from tabserve.features.calendar import calendar_parts
+from tabserve.features.calendar import CalendarSettings, calendar_parts
 from tabserve_training.features.base import FeatureInput, FittedFeature
 
 
 def fit_calendar(given: FeatureInput) -> FittedFeature | None:
     has_parts = any(calendar_parts(field) for _, _, field in given.each_column())
-    return FittedFeature() if has_parts else None
+    settings = CalendarSettings(as_levels=given.calendar == "levels")
+    return FittedFeature(settings.model_dump()) if has_parts else None

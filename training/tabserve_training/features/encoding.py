@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from tabserve.common.arrays import Floats, Indices, Tensors, prefixed
 from tabserve.features.base import Context, Layout
+from tabserve.fields.field import Field
 from tabserve.model.encoding import Encoder, Step
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.features import FITTERS
 from tabserve_training.features.base import FeatureInput
-from tabserve_training.spec.recipes import ScalerKind
+from tabserve_training.spec.recipes import CalendarKind, ScalerKind
 
 
 @dataclass(frozen=True)
 class Encoding:
+    fields: Sequence[Field]
+    scaler: ScalerKind
     steps: tuple[Step, ...]
     tensors: Tensors
     layout: Layout
@@ -31,7 +34,9 @@ class Encoding:
         return values
 
 
-def fit_encoding(dataset: Dataset, rows: Indices, scaler: ScalerKind, seed: int) -> tuple[Encoding, Floats]:
+def fit_encoding(
+    dataset: Dataset, rows: Indices, scaler: ScalerKind, seed: int, calendar: CalendarKind = "waves"
+) -> tuple[Encoding, Floats]:
     """Also gives the columns that a learner of these rows is to be fitted to."""
     encoder = Encoder(dataset.fields, (), {})
     columns = dataset.values[rows]
@@ -39,7 +44,7 @@ def fit_encoding(dataset: Dataset, rows: Indices, scaler: ScalerKind, seed: int)
     tensors: dict[str, Floats] = {}
     references = []
     for name, fit_feature in FITTERS.items():
-        fitted = fit_feature(FeatureInput(dataset, rows, encoder.layout, columns, scaler, seed))
+        fitted = fit_feature(FeatureInput(dataset, rows, encoder.layout, columns, scaler, seed, calendar))
         if fitted is None:
             continue
         steps.append(Step(feature=name, settings=fitted.settings))
@@ -48,7 +53,7 @@ def fit_encoding(dataset: Dataset, rows: Indices, scaler: ScalerKind, seed: int)
         columns = served(columns) if fitted.columns is None else fitted.columns
         references.append(fitted.reference or served)
     encode = partial(_run, encoder.encode, dataset)
-    return Encoding(tuple(steps), tensors, encoder.layout, encode, tuple(references)), columns
+    return Encoding(dataset.fields, scaler, tuple(steps), tensors, encoder.layout, encode, tuple(references)), columns
 
 
 def encode_held_out(dataset: Dataset, rows: Indices, known: Indices, seed: int) -> tuple[Layout, Floats]:

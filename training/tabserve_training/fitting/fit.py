@@ -132,12 +132,17 @@ def _assemble(dataset: Dataset, objective: Objective, recipe: Recipe, served: Le
         scale=validated.sample.target_scaler.scale,
         balance=recipe.balance,
     )
+    calibration = objective.calibrate(evidence)
+    name = blend[0].learner
+    if len(blend) == 1 and (with_calibration := served.learners[name].with_calibration):
+        served = Learned(served.sample, served.learners | {name: with_calibration(calibration)})
+        blend = [blend[0].model_copy(update={"settings": served.learners[name].settings})]
     pipeline = Pipeline(
         features=served.sample.encoding.steps,
         blend=tuple(blend),
         error_model=errors,
         target_scale=served.sample.target_scaler.scale,
-        calibration=objective.calibrate(evidence),
+        calibration=calibration,
     )
     definition = _define(dataset, recipe, pipeline)
     return Fitted(definition, tensors, Model(definition, tensors), served, validated)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from tabserve_training.learners import linear, network, trees
+from tabserve_training.learners import linear, network, rating, trees
 from tabserve_training.learners.base import LearnerSettings, Trainer
 from tabserve_training.spec.recipes import Recipe
 
@@ -12,6 +12,7 @@ TRAINERS: dict[str, Trainer[Any]] = {
     "network": network.TRAINER,
     "trees": trees.TRAINER,
     "linear": linear.TRAINER,
+    "rating": rating.TRAINER,
 }
 
 

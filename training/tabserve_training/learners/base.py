@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -13,7 +13,7 @@ from tabserve.common.summary_table import SummaryTable
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.families.base import Objective
 from tabserve_training.samples.sample import Sample
-from tabserve_training.spec.recipes import ScalerKind
+from tabserve_training.spec.recipes import CalendarKind, ScalerKind
 
 Advance = Callable[[float], None]
 """Hears what share of the work is done."""
@@ -46,6 +46,8 @@ class Trained:
     """The training library's own scores for encoded columns, which the serving half must repeat."""
     summarise: Callable[[Trained], LearnerSummary]
     """Takes the twin that was validated in its place, or else itself."""
+    with_calibration: Callable[[Mapping[str, Any]], Trained] | None = None
+    """For a learner that, when it stands alone, takes the link's calibration into what it prints."""
 
 
 class LearnerSettings(Frozen):
@@ -85,6 +87,7 @@ class Trainer(Generic[Settings]):
     """Its settings in the built-in recipes, for a table of so many rows."""
     input_scaler: ScalerKind = "robust"
     target_scaler: ScalerKind = "standard"
-    """The two that it has when it stands alone."""
+    calendar: CalendarKind = "waves"
+    """The three that it has when it stands alone."""
     libraries: tuple[str, ...] = ()
     """The modules whose versions a bundle records."""

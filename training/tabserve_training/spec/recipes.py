@@ -11,6 +11,7 @@ from tabserve_training.spec.upgrades import with_listed_learners
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 ScalerKind = Literal["none", "standard", "minmax", "robust", "power"]
+CalendarKind = Literal["waves", "levels"]
 DEFAULT = "default"
 USUAL_HOLDOUT = 0.125
 
@@ -25,6 +26,8 @@ class Recipe(Frozen):
     holdout: float = Field(USUAL_HOLDOUT, ge=0, le=0.5)
     input_scaler: ScalerKind = "standard"
     target_scaler: ScalerKind = "standard"
+    calendar: CalendarKind = "waves"
+    """Whether the time of year and of day are smooth waves, or else the month and the hour."""
     keep_monotone: bool = True
     balance: bool = False
 

@@ -1,0 +1,162 @@
+"""A model's rating table, with each row named as a person would name it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.errors import listing
+from tabserve.families.log_link import FARTHEST_SCORE
+from tabserve.fields.field import Field
+from tabserve.learners.rating import Axis, Table, Tariff
+from tabserve.model.definition import Definition
+from tabserve.model.encoding import Encoder
+from tabserve.tariffs.inputs import SEPARATOR, RatedInput, rated_inputs
+
+LEARNER = "rating"
+
+
+@dataclass(frozen=True)
+class Row:
+    """A band, from `low` to just below `high`, or else the levels and codes in `words`."""
+
+    input: RatedInput
+    low: float = -math.inf
+    high: float = math.inf
+    words: tuple[str, ...] = ()
+
+    @property
+    def listed(self) -> str:
+        return f" {SEPARATOR} ".join(self.words)
+
+    @property
+    def label(self) -> str:
+        if self.words:
+            return self.listed
+        show = self.input.show
+        if self.low == -math.inf:
+            return "any value" if self.high == math.inf else f"below {show(self.high)}"
+        if self.high == math.inf:
+            return f"{show(self.low)} and over"
+        if self.input.source.type != "integer" or self.low % 1 or self.high % 1:
+            return f"{show(self.low)} to below {show(self.high)}"
+        return show(self.low) if self.high == self.low + 1 else f"{show(self.low)} to {show(self.high - 1)}"
+
+
+@dataclass(frozen=True)
+class Page:
+    """One table, and the rows of each of its axes."""
+
+    table: Table
+    rows: tuple[list[Row], ...]
+
+    @property
+    def inputs(self) -> list[RatedInput]:
+        return [rows[0].input for rows in self.rows]
+
+    @property
+    def name(self) -> str:
+        return " by ".join(each.name for each in self.inputs)
+
+    @property
+    def grid(self) -> Floats:
+        return np.reshape(self.table.cells, self.table.shape)
+
+    def cells(self) -> Iterator[tuple[tuple[Row, ...], float]]:
+        return zip(product(*self.rows), self.table.cells, strict=True)
+
+
+class RateBook:
+    def __init__(self, definition: Definition, tensors: Tensors, tariff: Tariff) -> None:
+        self.definition = definition
+        self.target = definition.target
+        self.tariff = tariff
+        self.encoder = Encoder(definition.fields, definition.pipeline.features, tensors)
+        self.inputs = rated_inputs(definition.fields, self.encoder.layout)
+        by_column = {each.column: each for each in self.inputs}
+        self.pages = [
+            Page(table, tuple(_rows(axis, by_column[axis.column]) for axis in table.axes)) for table in tariff.tables
+        ]
+
+    @classmethod
+    def of(cls, definition: Definition, tensors: Tensors) -> RateBook | None:
+        """None unless a printed table is the whole model."""
+        first, *others = definition.pipeline.blend
+        if others or first.learner != LEARNER:
+            return None
+        tariff = Tariff.model_validate(first.settings)
+        return cls(definition, tensors, tariff) if tariff.is_printed else None
+
+    @property
+    def exposure(self) -> Field | None:
+        return next((field for field in self.definition.fields if field.role == "exposure"), None)
+
+    @property
+    def read_fields(self) -> list[Field]:
+        return [field for field in self.definition.fields if field.is_read]
+
+    @property
+    def used_inputs(self) -> list[RatedInput]:
+        used = {each.name for page in self.pages for each in page.inputs}
+        return [each for each in self.inputs if each.name in used]
+
+    @property
+    def cell_count(self) -> int:
+        return 1 + sum(len(table.cells) for table in self.tariff.tables)
+
+    def limits(self) -> tuple[float | None, float | None]:
+        """The least and most that the model lets a product or an amount be."""
+        if self.tariff.unit == "points":
+            return None, None
+        low, high = self.target.min, self.target.max
+        if self.tariff.unit == "amount":
+            return low, high
+        least, most = (math.exp(self.tariff.origin + side * FARTHEST_SCORE) for side in (-1, 1))
+        return max(least, low or 0), most if high is None else min(most, high)
+
+    def summary(self) -> str:
+        pairs = sum(len(page.rows) == 2 for page in self.pages)
+        tables = f"{len(self.pages) - pairs} one-way and {pairs} two-way tables"
+        text = f"The rating table has {self.cell_count:,} cells: a base, {tables}."
+        used = {name for each in self.used_inputs for name in (each.source.name, each.source.measured_from)}
+        used.add(self.target.offset)
+        left_out = [field.name for field in self.definition.inputs if field.name not in used]
+        return f"{text} It leaves out {listing(left_out, most=50)}." if left_out else text
+
+    def rule(self) -> str:
+        """How the cells make an answer, in a sentence or two."""
+        tariff = self.tariff
+        if points := tariff.points:
+            doubling = abs(points.per_logit) * math.log(2)
+            safer = self.target.labels[points.per_logit > 0]
+            return (
+                f"Add the base and one cell of each table. '{safer}' has even odds at {points.even:.1f} points, "
+                f"and its odds double with every {doubling:.4g} more."
+            )
+        verb = "Multiply the base by" if tariff.unit == "factor" else "Add the base and"
+        rule = f"{verb} one cell of each table."
+        if self.target.offset:
+            rule += f" Multiply by '{self.target.offset}'."
+        if self.exposure:
+            period = "a year" if self.exposure.exposure_unit else f"one unit of '{self.exposure.name}'"
+            rule += f" That is the rate for {period}."
+        return rule
+
+
+def _rows(axis: Axis, rated: RatedInput) -> list[Row]:
+    slots = np.searchsorted(axis.edges, list(rated.levels.values()), side="right").tolist()
+    slots += [len(axis.edges) + 1 + axis.marks.index(mark) for mark in rated.codes.values()]
+    words: list[list[str]] = [[] for _ in range(axis.size)]
+    for word, slot in zip(rated.words, slots, strict=True):
+        words[axis.rows[slot]].append(word)
+    rows = [Row(rated, words=tuple(own)) for own in words]
+    if rated.has_bands:
+        ends = [-math.inf, *axis.edges, math.inf]
+        for row, low, high in zip(axis.rows, ends[:-1], ends[1:], strict=False):
+            rows[row] = Row(rated, low, high)
+    return rows

@@ -1,0 +1,1 @@
+"""Taking back a rating table that people have edited."""

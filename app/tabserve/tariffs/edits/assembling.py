@@ -1,0 +1,196 @@
+"""From edited lines to a tariff. Nothing is guessed: every row must have exactly one cell in each table."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from tabserve.common.arrays import Indices
+from tabserve.common.errors import listing, shorten
+from tabserve.common.names import HeaderIndex, category_key, did_you_mean, fold, tidy
+from tabserve.learners.rating import Axis, Table, Tariff
+from tabserve.tariffs.book import RateBook, Row
+from tabserve.tariffs.edits.reading import EditError, Entry, FileLine
+from tabserve.tariffs.inputs import SEPARATOR, RatedInput
+from tabserve.tariffs.lines import BASE, ROW_COLUMNS, TABLE
+
+_MOST_CELLS = 1_000_000
+_LARGEST = 1e15
+
+
+@dataclass(frozen=True)
+class _Cell:
+    rows: tuple[Row, ...]
+    places: tuple[Entry, ...]
+    """Where each row is named."""
+    value: float
+
+
+def assemble(book: RateBook, lines: Sequence[FileLine]) -> Tariff:
+    unit = book.tariff.unit
+    names = _Names(book)
+    bases = []
+    tables: dict[tuple[str, ...], list[_Cell]] = {}
+    for line in lines:
+        if not any(line[name].text for columns in ROW_COLUMNS for name in columns):
+            if fold(line[TABLE].text) != BASE:
+                raise line["field"].error("a line needs its field, unless its table is 'base'.")
+            bases.append(line[unit])
+            continue
+        used = [columns for columns in ROW_COLUMNS if any(line[name].text for name in columns)]
+        rows, places = zip(*(names.row(*(line[name] for name in columns)) for columns in used), strict=True)
+        key = tuple(row.input.name for row in rows)
+        if len(set(key)) < len(key):
+            raise places[-1].error("a two-way table needs two different fields.")
+        tables.setdefault(key, []).append(_Cell(rows, places, _value(line[unit], unit)))
+    if not bases:
+        raise EditError(f"The file has no base: a line whose '{TABLE}' is '{BASE}', with its {unit}.")
+    if len(bases) > 1:
+        raise bases[1].error(f"the base is given twice; the first is at {bases[0].place}.")
+    assembled = tuple(map(_table, tables.values()))
+    return book.tariff.model_copy(update={"base": _value(bases[0], unit), "tables": assembled})
+
+
+def _value(entry: Entry, unit: str) -> float:
+    if not entry.text:
+        raise entry.error(
+            f"'{unit}' is empty. If it is a formula, save the file from a spreadsheet, which computes it."
+        )
+    if math.isnan(entry.number):
+        raise entry.error(entry.hint or f"'{unit}' must be a number, not {entry.quoted}.")
+    if unit == "factor" and entry.number <= 0:
+        raise entry.error(f"a factor must be above zero, not {entry.quoted}.")
+    if abs(entry.number) > _LARGEST:
+        raise entry.error(f"{entry.quoted} is too large.")
+    return entry.number
+
+
+class _Names:
+    """Finds inputs and levels as a person or a spreadsheet may have respelled them."""
+
+    def __init__(self, book: RateBook) -> None:
+        self._inputs = book.inputs
+        self._index = HeaderIndex([each.name for each in book.inputs])
+        self._words = {each.name: set(each.words) for each in book.inputs}
+        self._by_key: dict[tuple[str, str], list[str]] = {}
+        for each in book.inputs:
+            for word in each.words:
+                self._by_key.setdefault((each.name, category_key(word)), []).append(word)
+
+    def row(self, field: Entry, low: Entry, high: Entry, levels: Entry) -> tuple[Row, Entry]:
+        found = self._index.find(field.text.removeprefix("'")) if field.text else []
+        if len(found) != 1:
+            known = [each.name for each in self._inputs]
+            hint = did_you_mean(field.text, known) or f" It can rate {listing(known)}."
+            raise field.error(f"{field.quoted} is not an input of this model.{hint}")
+        rated = self._inputs[found[0]]
+        edge = low if low.text else high
+        if edge.text and not rated.has_bands:
+            raise edge.error(f"'{rated.name}' has levels, not bands.")
+        if edge.text and levels.text:
+            raise levels.error("a line has a band or levels, not both. Give each its own line.")
+        if levels.text:
+            parts = [part for part in levels.text.split(SEPARATOR) if part.strip()]
+            return Row(rated, words=tuple(self._word(rated, part, levels) for part in parts or [levels.text])), levels
+        if not rated.has_bands:
+            raise levels.error(f"name a level of '{rated.name}': {listing(rated.words)}.")
+        row = Row(rated, _edge(rated, low, -math.inf), _edge(rated, high, math.inf))
+        if row.low >= row.high:
+            raise high.error(f"the band from {low.quoted} to below {high.quoted} is empty.")
+        return row, edge
+
+    def _word(self, rated: RatedInput, text: str, entry: Entry) -> str:
+        text = tidy(text)
+        for spelling in (text.removeprefix("'"), text):
+            if spelling in self._words[rated.name]:
+                return spelling
+            look_alikes = self._by_key.get((rated.name, category_key(spelling)), [])
+            if len(look_alikes) == 1:
+                return look_alikes[0]
+        hint = did_you_mean(text, rated.words) or (f" It has {listing(rated.words)}." if rated.words else "")
+        raise entry.error(f"'{shorten(text)}' is not a level of '{rated.name}'.{hint}")
+
+
+def _edge(rated: RatedInput, entry: Entry, unbounded: float) -> float:
+    if not entry.text:
+        return unbounded
+    edge = entry.date if rated.is_date else entry.number
+    if math.isnan(edge):
+        kind = "a date" if rated.is_date else "a number"
+        raise entry.error(f"an edge of '{rated.name}' must be {kind}, or empty for no limit, not {entry.quoted}.")
+    return edge
+
+
+class _Pieces:
+    """One axis, cut at every edge and wherever the lines part one level from another."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.input = rated = rows[0].input
+        self._edges = sorted({edge for row in rows for edge in (row.low, row.high) if math.isfinite(edge)})
+        ends = [-math.inf, *self._edges, math.inf]
+        self.rows = [Row(rated, *band) for band in pairwise(ends)] if rated.has_bands else []
+
+        lists_of: dict[str, list[int]] = {word: [] for word in rated.words}
+        for number, words in enumerate(dict.fromkeys(row.words for row in rows)):
+            for word in words:
+                lists_of[word].append(number)
+        alike: dict[tuple[int, ...], list[str]] = {}
+        for word, lists in lists_of.items():
+            alike.setdefault(tuple(lists), []).append(word)
+        self._piece_of: dict[str, int] = {}
+        for together in alike.values():
+            self._piece_of |= dict.fromkeys(together, len(self.rows))
+            self.rows.append(Row(rated, words=tuple(together)))
+
+    def within(self, row: Row) -> Indices:
+        if row.words:
+            return np.unique([self._piece_of[word] for word in row.words])
+        first = np.searchsorted(self._edges, row.low, side="right")
+        return np.arange(first, np.searchsorted(self._edges, row.high) + 1)
+
+    def axis(self) -> Axis:
+        rated = self.input
+        edges, rows = self._edges, list(range(len(self._edges) + 1))
+        if rated.levels:
+            ordered = sorted((value, self._piece_of[word]) for word, value in rated.levels.items())
+            starts = [
+                own for own, before in zip(ordered, [None, *ordered], strict=False) if not before or own[1] != before[1]
+            ]
+            edges, rows = [value for value, _ in starts[1:]], [piece for _, piece in starts]
+        rows += [self._piece_of[word] for word in rated.codes]
+        return Axis(column=rated.column, edges=tuple(edges), marks=tuple(rated.codes.values()), rows=tuple(rows))
+
+
+def _table(cells: Sequence[_Cell]) -> Table:
+    axes = [_Pieces(rows) for rows in zip(*(cell.rows for cell in cells), strict=True)]
+    shape = [len(axis.rows) for axis in axes]
+    if math.prod(shape) > _MOST_CELLS:
+        raise cells[0].places[0].error(f"this table's edges make more than {_MOST_CELLS:,} cells.")
+
+    owners = np.full(shape, -1)
+    for number, cell in enumerate(cells):
+        pieces = [axis.within(row) for axis, row in zip(axes, cell.rows, strict=True)]
+        covered = owners[np.ix_(*pieces)]
+        if covered.max() >= 0:
+            first = np.argwhere(covered >= 0)[0]
+            shared = _named(axes, [own[place] for own, place in zip(pieces, first, strict=True)])
+            other = cells[covered[tuple(first)]].places[0].place
+            raise cell.places[0].error(f"this line overlaps another: both hold {shared}. The other is at {other}.")
+        owners[np.ix_(*pieces)] = number
+
+    if owners.min() < 0:
+        hole = np.argwhere(owners < 0)[0]
+        owned = np.flatnonzero(owners.ravel() >= 0)
+        after = min(np.searchsorted(owned, np.ravel_multi_index(tuple(hole), shape)), len(owned) - 1)
+        raise cells[owners.ravel()[owned[after]]].places[-1].error(f"no line of this table holds {_named(axes, hole)}.")
+    values = np.array([cell.value for cell in cells])[owners]
+    return Table(axes=tuple(axis.axis() for axis in axes), cells=values.ravel().tolist())
+
+
+def _named(axes: Sequence[_Pieces], pieces: Sequence[int] | Indices) -> str:
+    rows = [axis.rows[piece] for axis, piece in zip(axes, pieces, strict=True)]
+    return " with ".join(f"'{row.input.name}' {shorten(row.label)}" for row in rows)

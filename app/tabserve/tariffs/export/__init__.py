@@ -1,0 +1,1 @@
+"""A rating table that prices rows by itself: as a workbook, or as SQL."""

@@ -1,0 +1,72 @@
+"""A rating table as lines, one for each cell. The CSV file and the workbook's sheets both hold these."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+import re
+from datetime import date, datetime
+
+from tabserve.common.figures import plain
+from tabserve.tariffs.book import Page, RateBook, Row
+
+TABLE = "table"
+BASE = "base"
+ROW_COLUMNS = (("field", "from", "below", "levels"), ("field_2", "from_2", "below_2", "levels_2"))
+"""What names a cell's row on each axis."""
+
+Value = str | int | float | date | None
+Line = dict[str, Value]
+
+_CHANGED_BY_SPREADSHEETS = re.compile(
+    r"""
+    ['=+\-@＝＋－＠].*               # a formula, or the mark of text itself
+    | (?![1-9]\d{0,10}$|0$) [\W\d]*\d[\W\d]* (e[+-]?\d+|[ap]m)?   # 007, 1-2, 5% or 1e5, but not a plain whole number
+    | true | false
+    | (\d+\W*)? (jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* (?(3)[\W\d]*|\W*\d[\W\d]*)   # part of a date
+    """,
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def base_line(book: RateBook) -> Line:
+    return {TABLE: BASE, book.tariff.unit: plain(book.tariff.base)}
+
+
+def page_lines(book: RateBook, page: Page) -> list[Line]:
+    lines = []
+    for rows, value in page.cells():
+        line: Line = {}
+        for columns, row in zip(ROW_COLUMNS, rows, strict=False):
+            named = row.input.name, _edge(row, row.low), _edge(row, row.high), row.listed or None
+            line.update(zip(columns, named, strict=True))
+        lines.append(line | {book.tariff.unit: plain(value)})
+    return lines
+
+
+def as_csv(book: RateBook) -> bytes:
+    lines = [base_line(book)]
+    for page in book.pages:
+        lines += [{TABLE: page.name} | line for line in page_lines(book, page)]
+    out = io.StringIO()
+    writer = csv.DictWriter(out, [TABLE, *ROW_COLUMNS[0], *ROW_COLUMNS[1], book.tariff.unit], lineterminator="\n")
+    writer.writeheader()
+    writer.writerows({column: _kept_as_text(value) for column, value in line.items()} for line in lines)
+    text = out.getvalue()
+    # Without the byte-order mark, Excel would garble other letters.
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
+def _edge(row: Row, edge: float) -> Value:
+    if math.isinf(edge):
+        return None
+    if not row.input.is_date:
+        return plain(edge)
+    moment = datetime.fromisoformat(row.input.show(edge))
+    return moment if edge % 1 else moment.date()
+
+
+def _kept_as_text(value: Value) -> Value:
+    """A leading apostrophe keeps a spreadsheet from running a name, or turning it into a number or a date."""
+    return f"'{value}" if isinstance(value, str) and _CHANGED_BY_SPREADSHEETS.fullmatch(value) else value

@@ -1,0 +1,1 @@
+"""The rating table beside other readable models."""

@@ -1,0 +1,18 @@
+"""A rating table: a base, a table for each field and a few two-way tables."""
+
+from __future__ import annotations
+
+from tabserve_training.learners.base import Trainer
+from tabserve_training.learners.rating.settings import RatingSettings
+from tabserve_training.learners.rating.trainer import train_rating
+
+TRAINER = Trainer(
+    description="A table of factors, points or amounts, which is the whole model.",
+    settings=RatingSettings,
+    train=train_rating,
+    usual_weight=0.3,
+    effort=0.1,
+    input_scaler="none",
+    target_scaler="none",
+    calendar="levels",
+)

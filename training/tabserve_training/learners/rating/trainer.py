@@ -1,0 +1,132 @@
+"""Fitting a rating table to a sample."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from tabserve.common.arrays import Floats, Mask
+from tabserve.common.errors import TabserveError
+from tabserve.families.base import Family
+from tabserve.families.binary import Binary
+from tabserve.families.log_link import Positive
+from tabserve.features.control import CONTROL, ControlSettings
+from tabserve.learners.rating import Points, Tariff
+from tabserve.tariffs.inputs import rated_inputs
+from tabserve_training.families.base import Objective
+from tabserve_training.learners.base import Advance, LearnerSummary, Trained
+from tabserve_training.learners.jobs import side_by_side
+from tabserve_training.learners.rating.drafts import Draft, draft_of
+from tabserve_training.learners.rating.merging import merged_terms
+from tabserve_training.learners.rating.printing import Printing, printed
+from tabserve_training.learners.rating.search import fit_tables
+from tabserve_training.learners.rating.settings import RatingSettings
+from tabserve_training.learners.rating.solver import Response
+from tabserve_training.learners.rating.variables import binned
+from tabserve_training.samples.sample import Sample
+
+_BANDS = 48  # before merging
+_FEWEST_BANDS = 8
+_ALL_BANDS = 800  # a wide table gets fewer for each field
+_TWO_WAY_SHARE = 0.6  # of the cells
+_AMOUNT_DIGITS = 3  # after the first of the target's standard deviation
+
+
+def train_rating(
+    samples: Sequence[Sample], settings: RatingSettings, objective: Objective, advance: Advance
+) -> list[Trained]:
+    if objective.family.task == "multiclass":
+        raise TabserveError(
+            "A rating table gives one number, so it cannot tell several classes apart. "
+            "Use the default recipe, or make the target two classes."
+        )
+    jobs = [partial(_train, sample, settings, objective.family) for sample in samples]
+    with threadpool_limits(1, "blas"):
+        return side_by_side(jobs, advance, [len(sample.rows) for sample in samples])
+
+
+def _train(sample: Sample, settings: RatingSettings, family: Family, advance: Advance) -> Trained:
+    """The held-out rows choose nothing. They are scored by tables of their own, for calibration."""
+    held_out_scores = np.zeros((len(sample.rows), 1))
+    sets = sample.validation_sets()
+    for done, held in enumerate(sets, 1):
+        held_out_scores[held] = _fit(sample, ~held, settings, family).tariff().scores(sample.columns[held])
+        advance(done / (len(sets) + 1))
+    draft = _fit(sample, np.ones(len(sample.rows), dtype=bool), settings, family)
+    trained = _trained(draft.tariff(), held_out_scores[sample.validation])
+    if not _is_in_own_units(sample):
+        return trained
+
+    def with_calibration(calibration: Mapping[str, Any]) -> Trained:
+        tariff = printed(_with_controls_held(draft, sample), _printing(sample, settings, family, calibration))
+        return _trained(tariff, trained.held_out_scores)
+
+    return replace(trained, with_calibration=with_calibration)
+
+
+def _fit(sample: Sample, rows: Mask, settings: RatingSettings, family: Family) -> Draft:
+    columns, targets, weights = np.asfortranarray(sample.columns[rows]), sample.targets[rows], sample.weights[rows]
+    rated = rated_inputs(sample.encoding.fields, sample.layout, with_controls=True)
+    numbers = sum(each.has_bands for each in rated)
+    bands = min(max(_ALL_BANDS // max(numbers, 1), _FEWEST_BANDS), _BANDS)
+    inputs = [binned(each, columns, weights, sample.directions.get(each.column, 0), bands) for each in rated]
+    variables = [each.variable for each in inputs]
+
+    power = None if isinstance(family, Binary) else family.power if isinstance(family, Positive) else 0.0
+    centre, unit = 0.0, 1.0
+    if power == 0:
+        centre, unit = float(targets.mean()), float(targets.std()) or 1.0
+    response = Response((targets - centre) / unit, weights, power)
+    solver = fit_tables(variables, response, settings.two_way, int(_TWO_WAY_SHARE * settings.cells))
+    draft = draft_of(solver, merged_terms(solver, variables, settings.cells), inputs, unit)
+    return replace(draft, base=centre + draft.base)
+
+
+def _with_controls_held(draft: Draft, sample: Sample) -> Draft:
+    """Every answer has the same cell of a control's table, so that cell goes into the base."""
+    steps = [step for step in sample.encoding.steps if step.feature == CONTROL]
+    held = ControlSettings.model_validate(steps[0].settings).held if steps else {}
+    base, tables = draft.base, []
+    for table in draft.tables:
+        rated = table.inputs[0].input
+        if rated.kind == CONTROL:
+            row = np.full((1, len(sample.layout)), held[rated.source.name])
+            base += float(table.effects[table.table(table.effects, table.errors).cells_of(row)[0]])
+        else:
+            tables.append(table)
+    return Draft(base, tables)
+
+
+def _trained(tariff: Tariff, held_out_scores: Floats) -> Trained:
+    cells = sum(len(table.cells) for table in tariff.tables)
+    summary = LearnerSummary(f"A base and {len(tariff.tables)} tables, with {cells} cells.")
+    return Trained(tariff.model_dump(mode="json"), {}, held_out_scores, tariff.scores, lambda _: summary)
+
+
+def _is_in_own_units(sample: Sample) -> bool:
+    return sample.encoding.scaler == "none" and sample.target_scaler.scale.power is None
+
+
+def _printing(sample: Sample, settings: RatingSettings, family: Family, calibration: Mapping[str, Any]) -> Printing:
+    """The link's calibration stays as it is, and the tariff's origin and step undo it."""
+    if isinstance(family, Positive):
+        return Printing("factor", math.log(calibration["level"]), 1.0)
+    if isinstance(family, Binary):
+        per_logit = settings.doubling / math.log(2)
+        at_even_odds = settings.points - per_logit * math.log(settings.odds)
+        if family.target.adverse != family.target.labels[0]:
+            per_logit = -per_logit
+        origin = at_even_odds + per_logit * calibration["intercept"]
+        decimals = max(0, 1 - math.floor(math.log10(settings.doubling)))
+        return Printing(
+            "points", origin, per_logit * calibration["slope"], decimals, Points(even=at_even_odds, per_logit=per_logit)
+        )
+    scale = sample.target_scaler.scale
+    decimals = _AMOUNT_DIGITS - math.floor(math.log10(calibration["spread"]))
+    return Printing("amount", scale.center + calibration["shift"], scale.scale, decimals)

@@ -1,0 +1,60 @@
+"""From the columns of a sample to the bins that tables are fitted on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices
+from tabserve.features.control import CONTROL
+from tabserve.learners.rating import Axis
+from tabserve.tariffs.inputs import MISSING, RatedInput
+from tabserve_training.learners.rating.edges import candidate_edges
+from tabserve_training.learners.rating.terms import Variable
+
+
+@dataclass(frozen=True)
+class Binned:
+    input: RatedInput
+    axis: Axis
+    """Its rows are the variable's bins."""
+    variable: Variable
+
+    def grouped(self, groups: Indices) -> Axis:
+        """The axis of a table whose row for each bin is in `groups`."""
+        rows = groups[list(self.axis.rows)]
+        bands, marked = np.split(rows, [len(self.axis.edges) + 1])
+        changes = np.flatnonzero(np.diff(bands))
+        kept = [bands[0], *bands[changes + 1], *marked]
+        edges = np.array(self.axis.edges)[changes]
+        return self.axis.model_copy(update={"edges": tuple(edges.tolist()), "rows": tuple(map(int, kept))})
+
+
+def binned(rated: RatedInput, columns: Floats, weights: Floats, direction: int, bands: int) -> Binned:
+    values = columns[:, rated.column]
+    is_plain = np.ones(len(values), dtype=bool)
+    for column, value in rated.codes.values():
+        is_plain &= columns[:, column] != value
+
+    is_ordered = rated.has_bands or bool(direction) or rated.source.ordered or rated.kind in ("month", "clock")
+    if rated.levels:
+        edges = np.unique(list(rated.levels.values()))[1:]
+    elif is_plain.any():
+        edges = candidate_edges(values[is_plain], weights[is_plain], bands)
+    else:
+        edges = np.zeros(0)
+    if rated.is_date and not rated.source.has_time:
+        edges = np.unique(np.ceil(edges))
+    size = len(edges) + 1 + len(rated.codes)
+    axis = Axis(column=rated.column, edges=edges.tolist(), marks=tuple(rated.codes.values()), rows=tuple(range(size)))
+    bins = axis.rows_of(columns)
+
+    centres = np.zeros(0)
+    if rated.has_bands:
+        counts = np.bincount(bins, minlength=size)
+        centres = (np.bincount(bins, values, size) / np.maximum(counts, 1))[: len(edges) + 1]
+    elif is_ordered:
+        centres = np.arange(len(rated.source.categories) or len(rated.levels), dtype=float)
+    apart = len(rated.codes) + (MISSING in rated.levels)
+    return Binned(rated, axis, Variable(bins, size, centres, direction, apart, may_pair=rated.kind != CONTROL))

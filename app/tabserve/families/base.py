@@ -50,6 +50,8 @@ class Family(ABC):
     has_direction: ClassVar[bool] = True
     """Whether an answer can be said to rise, as a monotone field needs."""
     has_adverse_answers: ClassVar[bool] = False
+    has_factors: ClassVar[bool] = False
+    """Whether effects multiply, as they do under a log link."""
     threshold_metrics: ClassVar[tuple[str, ...]] = ()
     """Those that change with the target's threshold."""
 

@@ -24,6 +24,7 @@ _TINY = 1e-300
 
 class Positive(Amounts):
     deciding_metric = "deviance"
+    has_factors = True
 
     @property
     @abstractmethod

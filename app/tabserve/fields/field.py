@@ -34,6 +34,13 @@ class Level(Frozen):
         return self.label if self.label == self.code else f"{self.label} ({self.code})"
 
 
+class Wording(Frozen):
+    """An adverse reason for each way in which a value can fall short. For a flag, `high` is true."""
+
+    low: str | None = None
+    high: str | None = None
+
+
 class Field(Frozen):
     """One column as requests see it.
 
@@ -77,13 +84,27 @@ class Field(Frozen):
     monotone: Direction | None = None
     flat: bool = False
     """Whether every value gives the same answer. A number's gap may still give another."""
-    reason: str | None = None
+    title: str | None = None
+    """What people call it, if not by its name."""
+    reason: str | Wording | None = None
     """The field's wording in an adverse reason."""
+    reason_code: str | None = None
+    """Fields with one code are one reason."""
+    cite: str | None = None
+    """The field that an adverse reason names in this one's place."""
     example: bool | int | float | str | None = None
 
     @property
     def required(self) -> bool:
         return self.role == "input" and not self.optional
+
+    @property
+    def shown_title(self) -> str:
+        """Its title, or else its name as words, with the column's own capitals where that says the same."""
+        words = self.title or self.name.replace("_", " ")
+        if not self.title and self.column.lower() == words.lower():
+            words = self.column
+        return words[:1].upper() + words[1:]
 
     @property
     def is_read(self) -> bool:

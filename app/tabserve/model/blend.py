@@ -10,6 +10,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Tensors, with_prefix
 from tabserve.common.frozen import Frozen
 from tabserve.learners import LEARNERS
+from tabserve.learners.attribution import Attribution, weighted_sum
 from tabserve.learners.base import Learner
 
 ERROR_MODEL = "error"
@@ -49,6 +50,10 @@ class Blend:
         if self._error_model is not None:
             blended[:, -1:] = self._error_model(columns)
         return blended
+
+    def attribution(self, reference: Floats) -> Attribution:
+        weights = [component.weight for component in self._components]
+        return weighted_sum(weights, [learner.attribution(reference) for learner in self._learners])
 
 
 def _learner(component: Component, own_tensors: Tensors) -> Learner:

@@ -11,7 +11,7 @@ from tabserve.fields.field import Field
 
 def adverse_message(field: Field, value: float, typical: float) -> str:
     """Both are inner values, or distances for a date that is measured from another."""
-    if field.reason:
+    if isinstance(field.reason, str):
         return field.reason
     title = field.name.replace("_", " ").capitalize()
     if math.isnan(value):

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tabserve.fields.field import Field
-from tabserve_training.data.summaries import distribution, summarise, title
+from tabserve_training.data.summaries import distribution, summarise
 
 NUMBER = Field(name="x", column="x", type="number")
 
@@ -33,7 +33,7 @@ def test_ranges_of_whole_numbers_are_named_by_what_they_hold():
     [("loan_amount", "LoanAmt", "Loan amount"), ("order_id", "Order ID", "Order ID"), ("面积", "面积", "面积")],
 )
 def test_a_title_is_the_name_in_words(name, column, expected):
-    assert title(Field(name=name, column=column, type="number")) == expected
+    assert Field(name=name, column=column, type="number").shown_title == expected
 
 
 def test_an_end_bar_says_what_it_takes_in():

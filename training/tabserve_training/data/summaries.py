@@ -42,14 +42,6 @@ def is_categorical(field: Field) -> bool:
     return field.type in ("category", "flag")
 
 
-def title(field: Field) -> str:
-    """Its name as words, with the column's own capitals where that says the same."""
-    words = field.name.replace("_", " ")
-    if field.column.lower() == words.lower():
-        words = field.column
-    return words[:1].upper() + words[1:]
-
-
 def holds_years(field: Field) -> bool:
     """Years take no separator. The whole field decides, so that its figures are all written one way."""
     if field.range is None:

@@ -14,7 +14,7 @@ from tabserve.families.base import Family
 from tabserve.families.binary import Binary
 from tabserve.families.classes import Classes
 from tabserve.fields.field import Field
-from tabserve_training.data.summaries import MISSING, distribution, title
+from tabserve_training.data.summaries import MISSING, distribution
 from tabserve_training.data.target.wording import shown_outputs
 from tabserve_training.evaluation.limits import mean_cell, share_cell
 
@@ -49,18 +49,18 @@ def protected_cohorts(protected: Iterable[tuple[Field, Floats | None]]) -> Cohor
     for field, values in protected:
         if values is not None:
             large = large_cohorts(field, values)
-            found[title(field)] = {name: rows for name, rows in large.items() if name != MISSING}
+            found[field.shown_title] = {name: rows for name, rows in large.items() if name != MISSING}
     return found
 
 
 def audit(family: Family, field: Field, values: Floats | None, backtest: Backtest) -> SummaryTable:
     """`values` are the field's in the evaluated rows, or None where the table lacks it."""
     if values is None:
-        return SummaryTable(title(field), "The table has no such column, so it cannot be audited.", [])
+        return SummaryTable(field.shown_title, "The table has no such column, so it cannot be audited.", [])
     large = large_cohorts(field, values)
     left_out = len(cohorts(field, values)) - len(large)
     about = f"Groups left out for having under {MIN_COHORT_ROWS} rows: {left_out}." if left_out else ""
-    summary_table = SummaryTable(title(field), about, ["Group", "Rows", *_figures(family, backtest)])
+    summary_table = SummaryTable(field.shown_title, about, ["Group", "Rows", *_figures(family, backtest)])
     for name, rows in large.items():
         cells = _figures(family, backtest.take(rows))
         summary_table.add(name, f"{len(rows):,}", *cells.values())

@@ -15,7 +15,7 @@ from tabserve.families.metrics import METRIC_NAMES
 from tabserve.fields.field import Field
 from tabserve_training.data.dataset import Timeline
 from tabserve_training.data.periods import periods
-from tabserve_training.data.summaries import label, title
+from tabserve_training.data.summaries import label
 from tabserve_training.evaluation.audit import large_cohorts
 from tabserve_training.evaluation.totals import Totals
 
@@ -34,7 +34,7 @@ def actual_against_expected(
     for field, column in zip(fields, values.T, strict=True):
         parts = _largest(large_cohorts(field, column, _RANGES))
         if parts:
-            name = title(field)
+            name = field.shown_title
             summary_tables.append(totals.compared(f"Actual against expected by {name}", "", name, parts))
     return summary_tables
 

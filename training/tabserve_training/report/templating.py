@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from operator import attrgetter
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -12,7 +13,7 @@ from tabserve.common.figures import figure
 from tabserve.common.summary_table import BIN_ROWS
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve_training.charts.canvas import COLOURS, Chart
-from tabserve_training.data.summaries import SMALL_COUNT, title
+from tabserve_training.data.summaries import SMALL_COUNT
 from tabserve_training.data.target.wording import metrics_in_words, promise
 
 _MOST_COLUMNS = 8
@@ -51,7 +52,7 @@ TEMPLATES.filters |= {
 }
 TEMPLATES.tests["chart"] = lambda part: isinstance(part, Chart)
 TEMPLATES.globals |= {
-    "title_of": title,
+    "title_of": attrgetter("shown_title"),
     "promise": promise,
     "metrics_in_words": metrics_in_words,
     "column_blocks": _column_blocks,

@@ -9,18 +9,28 @@ from typing import Any
 
 from tabserve.store.folder import Store
 from tabserve.store.stored import StoredModel
+from tabserve.tables.options import DateOrder, Decimal, KeywordOptions
 from tabserve.tables.scoring.frames import is_frame, score_frame
 
 
 class LoadedModel(StoredModel):
-    def predict(self, data: Any, *, explain: bool = False, prefix: str = "") -> Any:
+    def predict(
+        self,
+        data: Any,
+        *,
+        explain: bool = False,
+        prefix: str = "",
+        decimal: Decimal | None = None,
+        date_order: DateOrder | None = None,
+    ) -> Any:
         """Answer one row (a dict) or a list of rows as the HTTP API does, raising `InvalidInput` for a bad one.
 
         A pandas or Polars frame comes back with the scored columns added, each named with `prefix`; there a bad
-        row gets its `error` cell filled while the rest are scored.
+        row gets its `error` cell filled while the rest are scored. `decimal` and `date_order` settle its cells of text.
         """
         if is_frame(data):
-            return score_frame(self, data, explain=explain, prefix=prefix)
+            options = KeywordOptions(decimal=decimal, date_order=date_order)
+            return score_frame(self, data, options, explain=explain, prefix=prefix)
         is_batch = isinstance(data, list | tuple)
         rows = self.check.rows(data) if is_batch else self.check.row(data)
         rows.raise_problems()

@@ -7,6 +7,7 @@ import zipfile
 import numpy as np
 import openpyxl
 import polars as pl
+import xlwt
 
 from tabserve.fields.field import Field
 from tabserve.tables.options import ReadOptions
@@ -58,6 +59,20 @@ def xlsx(rows, formats=None, edit=None):
         book.active[address].number_format = code
     if edit:
         edit(book.active)
+    book.save(content)
+    return content.getvalue()
+
+
+def xls(rows, formats=None, edit=None):
+    """`formats` has a number format for each column's position that needs one."""
+    book, content = xlwt.Workbook(), io.BytesIO()
+    sheet = book.add_sheet("Table")
+    styles = {column: xlwt.easyxf(num_format_str=code) for column, code in (formats or {}).items()}
+    for line, row in enumerate(rows):
+        for column, cell in enumerate(row):
+            sheet.write(line, column, cell, styles.get(column, xlwt.Style.default_style))
+    if edit:
+        edit(sheet)
     book.save(content)
     return content.getvalue()
 

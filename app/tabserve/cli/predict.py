@@ -33,7 +33,8 @@ from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from tabserve.tables.readers.table import Format, Table
+    from tabserve.tables.readers.signatures import Format
+    from tabserve.tables.readers.table import Table
 
 _PARQUET = (".parquet", ".pq")
 
@@ -116,9 +117,7 @@ def _protect_input(file: Path, output: Path, table: Table, written: Format) -> N
     if not (output.exists() and output.samefile(file)):
         return
     if table.format != written:
-        raise TabserveError(
-            f"Writing over '{file}' would turn a {table.format} file into {written}. Name another output."
-        )
+        raise TabserveError(f"Writing over '{file}' would turn its {table.format} into {written}. Name another output.")
     if table.has_title:
         raise TabserveError(f"Writing over '{file}' would lose what stands above its header. Name another output.")
 

@@ -13,6 +13,8 @@ FRACTION = "fraction"
 """The sign of a sheet's 0.3 that is shown as 30%."""
 DURATION = "h:mm:ss"
 """The sign of a length of time or a clock time, counted in seconds."""
+MONTHS = "months"
+"""The sign of a length of time that is spelt in years and months, and counted in months."""
 
 _DOLLARS = "USD CAD AUD NZD SGD HKD MXN BRL TWD ARS CLP COP"
 _CROWNS = "SEK NOK DKK ISK"
@@ -69,6 +71,8 @@ def decimal_shift(field: Field, sign: str) -> int | None:
     """The power of ten that turns a number with this sign into the field's value; None if the sign is foreign to it."""
     if field.duration or sign == DURATION:
         return 0 if field.duration and sign == DURATION else None
+    if sign == MONTHS:
+        return 0 if field.unit == MONTHS else None
     percent = field.percent or ("points" if _PERCENT_UNIT.search(field.unit or "") else None)
     if sign in (PERCENT, FRACTION):
         return None if percent is None else percent_shift(sign, as_fraction=percent == "fraction")

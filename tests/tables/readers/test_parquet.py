@@ -4,7 +4,10 @@ import uuid
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
+import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import tabserve
@@ -56,19 +59,18 @@ def test_unused_columns_of_any_type_pass_through():
 
 
 def test_types_that_only_other_writers_have():
-    arrow, writer = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
     columns = {
         "claims": [9],
-        "at": arrow.array([0], arrow.timestamp("ms", "+05:30")),
-        "key": arrow.array([KEY.bytes], arrow.uuid()),
-        "counts": arrow.array([[("a", 1)]], arrow.map_(arrow.string(), arrow.int8())),
-        "extra": arrow.array(["{}"], arrow.json_()),
+        "at": pa.array([0], pa.timestamp("ms", "+05:30")),
+        "key": pa.array([KEY.bytes], pa.uuid()),
+        "counts": pa.array([[("a", 1)]], pa.map_(pa.string(), pa.int8())),
+        "extra": pa.array(["{}"], pa.json_()),
     }
-    writer.write_table(arrow.table(columns), file := io.BytesIO())
+    pq.write_table(pa.table(columns), file := io.BytesIO())
     upload = source(file.getvalue(), max_bytes=2**20)
     (row,) = from_csv(scored(upload).decode())
     assert list(row.values())[:5] == ["9", "1970-01-01 05:30:00+05:30", str(KEY), '{"a":1}', "{}"]
-    assert writer.read_table(io.BytesIO(scored(upload, parquet=True)))["at"].chunk(0) == columns["at"]
+    assert pq.read_table(io.BytesIO(scored(upload, parquet=True)))["at"].chunk(0) == columns["at"]
     assert first_values(file.getvalue(), field("at", "date", has_time=True, zone="+06:00")) == [0.25]
 
 
@@ -155,10 +157,86 @@ def test_each_file_of_a_folder_is_read_or_named(tmp_path):
     assert table.notes == ["Files that are not named as Parquet are left out: 4.csv.gz."]
 
 
-@pytest.mark.parametrize("folder", [".", "sales", "sales/year=2023"])
-def test_a_delta_table_is_refused(tmp_path, folder):
-    (tmp_path / "sales/_delta_log").mkdir(parents=True)
-    (tmp_path / "sales/year=2023").mkdir()
-    (tmp_path / "sales/year=2023/0.parquet").write_bytes(parquet({"n": [1]}))
-    with pytest.raises(TableError, match="Delta table"):
-        Source.from_path(tmp_path / folder)
+@pytest.mark.parametrize(
+    ("kind", "record", "partition"),
+    [
+        ("Delta", "_delta_log/0.json", "year=2023"),
+        ("Iceberg", "metadata/00001-ab.metadata.json", "data/year=2023"),
+        ("Iceberg", "metadata/v2.gz.metadata.json", "data"),
+        ("Hudi", ".hoodie/hoodie.properties", "year=2023"),
+    ],
+)
+def test_a_table_that_keeps_deleted_rows_is_refused(tmp_path, kind, record, partition):
+    table = tmp_path / "sales"
+    for path in (table / record, table / partition / "0.parquet"):
+        path.parent.mkdir(parents=True)
+        path.write_bytes(parquet({"n": [1]}))
+    for folder in (tmp_path, table, table / partition):
+        with pytest.raises(TableError, match=f"in the {kind} format"):
+            Source.from_path(folder)
+
+
+def scored_arrow(path):
+    return pq.read_table(io.BytesIO(scored(Source.from_path(path), parquet=True)))
+
+
+@pytest.mark.parametrize(
+    "moments",
+    [
+        pa.array([datetime(9999, 12, 31), datetime(1, 1, 1), datetime(2020, 2, 3, 4, 5, 6, 7), None]),
+        pa.array([[{"until": datetime(4712, 12, 31)}]]),
+        pa.array([1_600_000_000_123_456_789], pa.timestamp("ns")),
+    ],
+    ids=["far", "nested", "nanoseconds"],
+)
+def test_the_times_of_spark_and_hive_stay_as_they_were(tmp_path, moments):
+    table = pa.table({"claims": [3] * len(moments), "until": moments})
+    pq.write_table(table, tmp_path / "t", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert scored_arrow(tmp_path / "t")["until"].chunk(0) == moments
+
+
+def test_times_that_no_one_type_holds_are_refused(tmp_path):
+    table = pa.table({"claims": [3], "a": [datetime(9999, 1, 1)], "b": pa.array([5], pa.timestamp("ns"))})
+    pq.write_table(table, tmp_path / "t", use_deprecated_int96_timestamps=True, store_schema=False)
+    with pytest.raises(TableError, match="Export them in microseconds"):
+        scored_arrow(tmp_path / "t")
+
+
+def test_a_uuid_stays_one_for_every_reader(tmp_path):
+    pq.write_table(pa.table({"claims": [3], "key": pa.array([KEY.bytes], pa.uuid())}), tmp_path / "t")
+    result = pq.ParquetFile(io.BytesIO(scored(Source.from_path(tmp_path / "t"), parquet=True)))
+    assert (result.schema.column(1).logical_type.type, result.read()["key"].to_pylist()) == ("UUID", [KEY])
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        (pa.array([7], pa.int8()), pa.array([2**60]), [7, 2**60]),
+        (pa.array([7]), pa.array([0.5]), [7, 0.5]),
+        (pa.array([7]), pa.array(["A7"]), ["7", "A7"]),
+        (pa.array([2**53 + 1]), pa.array([0.5]), "is int64 in '1.parquet'.*would be double"),
+        (pa.array([Decimal("0.12345678901234567891")]), pa.array([0.5]), "is decimal128.*would be double"),
+        (pa.array([datetime(9999, 1, 1)]), pa.array([1], pa.timestamp("ns")), r"timestamp\[us\].*timestamp\[ns\]"),
+    ],
+)
+def test_parts_of_different_types_are_joined_exactly_or_not_at_all(tmp_path, first, second, expected):
+    for number, values in enumerate([first, second], 1):
+        pq.write_table(pa.table({"claims": [3], "key": values}), tmp_path / f"{number}.parquet")
+    if isinstance(expected, list):
+        assert scored_arrow(tmp_path)["key"].to_pylist() == expected
+    else:
+        with pytest.raises(TableError, match=expected):
+            scored_arrow(tmp_path)
+
+
+def test_what_pandas_keeps_beside_the_columns_is_kept(tmp_path):
+    rows = 25_000
+    index = pd.RangeIndex(90_000, 90_000 - 2 * rows, -2, name="loan")
+    accounts = pd.array([2**53 + 1, None] * (rows // 2), "Int64")
+    frame = pd.DataFrame({"claims": 3, "account": accounts}, index=index)
+    frame.to_parquet(tmp_path / "t")
+    result = scored_arrow(tmp_path / "t").to_pandas()
+    pd.testing.assert_frame_equal(result[["loan", "claims", "account"]], frame.reset_index())
+
+    frame.reset_index(drop=True).to_parquet(tmp_path / "t")
+    assert Table(Source.from_path(tmp_path / "t")).header == ["claims", "account"]

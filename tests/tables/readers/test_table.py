@@ -151,7 +151,7 @@ def test_true_ambiguity_is_refused_and_can_be_settled():
         ('a,b\n1,x\n2,"y\n3,z\n', "line 3 has a stray or unclosed quote"),
         ('a,b\n1,"see file\n2,x\n3,y\n4,pipe 3"\n', "rows up to line 5"),
         (gzip.compress(text().encode())[:-20], "damaged gzip"),
-        (workbook("Data")[:500], "xlsx"),
+        (workbook("Data")[:500], "Excel workbook"),
         (parquet()[:-30], "Parquet"),
         (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not text"),
         ("a," * 3000 + "b\n", "the limit is 2,000"),

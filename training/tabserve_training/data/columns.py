@@ -19,12 +19,12 @@ from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.common.errors import listing, shorten
 from tabserve.common.names import HeaderIndex, category_key, did_you_mean, fold, tidy
 from tabserve.fields.cells import GapMarks
+from tabserve.fields.field import FieldType
 from tabserve.fields.times import days_since_epoch, find_zone
 from tabserve.fields.units import DURATION, FRACTION, PERCENT, percent_shift, same_unit
 from tabserve.tables.options import ReadOptions, TableError
-from tabserve.tables.parsing.cells import TypedCells
+from tabserve.tables.parsing.cells import TypedCells, distinct_text
 from tabserve.tables.parsing.dates import FIRST_YEAR, parse_date
-from tabserve.tables.parsing.field_cells import distinct_text
 from tabserve.tables.parsing.formats import Formats
 from tabserve.tables.parsing.numbers import Amounts, find_gaps, looks_numeric, read_amounts
 from tabserve.tables.readers.batch import Batch
@@ -164,6 +164,10 @@ class Column:
                 is_marked |= np.isin(np.floor(replace(self, zone=None).days), list(gap.days))
         return replace(self, cells=self.cells.emptied(is_marked)) if is_marked.any() else self
 
+    def read_as(self, kind: FieldType) -> Column:
+        """By its value labels or by its codes, where it has both."""
+        return self if self.cells.labels is None else replace(self, cells=self.cells.read_as(kind))
+
     def take(self, rows: Indices) -> Column:
         return replace(self, cells=self.cells.take(rows), lines=self.lines[rows])
 
@@ -190,6 +194,17 @@ class RawTable:
             names = listing([column.name for column in found])
             raise TableError(f"'{spellings[0]}' could mean {names}. Spell it exactly.")
         return found[0] if found else None
+
+    def disregarding(self, unused: Collection[str]) -> RawTable:
+        """The table in which the columns of these names have no say in how another's numbers and dates are read."""
+        voters = [column.position for column in self.columns if column.name not in unused]
+        columns = []
+        for column in self.columns:
+            before, position = column.formats, column.position
+            after = before.among([*voters, position])
+            is_same = (before.mark(position), before.order(position)) == (after.mark(position), after.order(position))
+            columns.append(column if is_same else replace(column, formats=after))
+        return replace(self, columns=columns)
 
     def require(self, role: str, *spellings: str) -> Column:
         if column := self.find(*spellings):

@@ -10,10 +10,11 @@ import polars as pl
 
 from tabserve.common.names import snake_case
 from tabserve.fields.times import find_zone
-from tabserve.tables.parsing.dates import FIRST_YEAR, looks_like_date, short_year
+from tabserve.tables.parsing.dates import DOTTED_MONTH, FIRST_YEAR, looks_like_date, short_year
 from tabserve_training.data.columns import Column
 
 _DATE_NAME = re.compile(r"(^|_)(date|datum|dob)(_|$)|日期|日付|날짜")
+_AS_OF_A_DATE = re.compile(r"_(to|at|on|by|since|as_of)_(\w+_)?date$")  # paid_to_date is an amount
 _TIME_NAME = re.compile(r"(^|_)(time|timestamp|datetime|ts|epoch|unix|created|updated)(_|$)|_(at|on)$|时间|時刻")
 _BIRTH_NAME = re.compile(r"birth|(^|_)(dob|born)(_|$)|geburt|naissance|nacimiento|出生|生年|생년")
 _COMPACT = r"(19|20)[0-9]{2}(0[1-9]|1[0-2])(0[1-9]|[12][0-9]|3[01])|99991231"
@@ -27,13 +28,15 @@ def holds_dates(column: Column) -> bool:
     """Numbers count as dates only in a column that is named as one, unless they spell a day, as 20240131 does."""
     name = snake_case(column.name)
     forms = [_COMPACT]
-    if _DATE_NAME.search(name):
+    if _DATE_NAME.search(name) and not _AS_OF_A_DATE.search(name):
         forms += [_SHEET_DAYS, _UNIX]
     elif _TIME_NAME.search(name):
         forms.append(_UNIX)
     filled = column.text.filter(~column.gaps)
     if _all_match(filled, "|".join(forms)):
         return True
+    if _all_match(filled, DOTTED_MONTH.pattern):
+        return bool(filled.str.contains(r"^\s*0").any() or _DATE_NAME.search(name))
     sample = filled.gather_every(len(filled) // _SAMPLED_CELLS + 1).to_list()
     if sum(map(looks_like_date, sample)) <= 0.8 * len(sample):
         return False
@@ -41,7 +44,7 @@ def holds_dates(column: Column) -> bool:
 
 
 def holds_dates_as_numbers(column: Column) -> bool:
-    return _all_match(column.text.filter(~column.gaps), r"[0-9]+(\.[0-9]+)?")
+    return _all_match(column.text.filter(~column.gaps), r"[0-9]{3,}(\.[0-9]+)?")
 
 
 def shared_zone(column: Column) -> str | None:

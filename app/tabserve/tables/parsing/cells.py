@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from itertools import chain
@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 
 from tabserve.common.arrays import Indices, Mask
+from tabserve.fields.field import FieldType
 from tabserve.fields.units import FRACTION, shifted
 from tabserve.tables.parsing.spelling import spelled
 
@@ -28,6 +29,7 @@ _DTYPES: dict[type, pl.DataType] = {
     time: pl.Time(),
     timedelta: pl.Duration("us"),
 }
+_REMARKS = ("signs", "causes", "codes", "labels")
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,10 @@ class TypedCells:
     """The sign of each `Signed` cell."""
     causes: pl.Series | None = None
     """The cause of each `Valueless` cell."""
+    codes: pl.Series | None = None
+    """In a column with value labels, what each cell stores."""
+    labels: pl.Series | None = None
+    """In such a column, each cell's label, or else its code."""
 
     @classmethod
     def of(cls, values: pl.Series) -> TypedCells:
@@ -97,15 +103,19 @@ class TypedCells:
         parts = []
         for dtype in dtypes:
             parts.append(join([own.get(dtype) for own in by_dtype]))
-        signs = join([piece.signs for piece in pieces])
-        causes = join([piece.causes for piece in pieces])
-        return cls(tuple(part for part in parts if part is not None), signs, causes)
+        remarks = {name: join([getattr(piece, name) for piece in pieces]) for name in _REMARKS}
+        return cls(tuple(part for part in parts if part is not None), **remarks)
 
     def __len__(self) -> int:
         return len(self.parts[0])
 
     def take(self, rows: Indices | slice) -> TypedCells:
         return self._each(lambda series: series[rows])
+
+    def read_as(self, kind: FieldType) -> TypedCells:
+        """A column with value labels gives those to a category, and its codes to any other kind of field."""
+        chosen = self.labels if kind == "category" else self.codes
+        return self if chosen is None else replace(self, parts=(chosen,))
 
     def emptied(self, rows: Mask) -> TypedCells:
         kept = pl.Series(np.arange(len(self))).set(pl.Series(rows), None)
@@ -145,9 +155,15 @@ class TypedCells:
         return {str(part.dtype): part for part in self.parts}
 
     def _each(self, change: Callable[[pl.Series], pl.Series]) -> TypedCells:
-        signs = None if self.signs is None else change(self.signs)
-        causes = None if self.causes is None else change(self.causes)
-        return TypedCells(tuple(map(change, self.parts)), signs, causes)
+        remarks = {name: change(series) for name in _REMARKS if (series := getattr(self, name)) is not None}
+        return TypedCells(tuple(map(change, self.parts)), **remarks)
+
+
+def distinct_text(text: pl.Series) -> tuple[list[str], Indices]:
+    """The different texts, and each row's position among them. None of them is null."""
+    found = text.unique(maintain_order=True)
+    codes = text.cast(pl.Enum(found)).to_physical()
+    return found.to_list(), codes.cast(pl.Int64).to_numpy()
 
 
 def _storable(cell: Any) -> tuple[type, object]:

@@ -23,16 +23,20 @@ _YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(?P<year>\d{{4}}|\d\d)(?P<time
 _NAMED = re.compile(
     rf"(?:\d\d?[-/. ]*{_MONTH}[-/, ]*|{_MONTH}[- ]\d\d?[-/, ]+)(?P<year>\d{{4}}|\d\d)(?P<time>{_TIME})", re.IGNORECASE
 )
-_MONTH_ONLY = re.compile(rf"{_MONTH}[- ]\d{{4}}|(?:19|20)\d\d-(?:0[1-9]|1[0-2])", re.IGNORECASE)
+_NAMED_MONTH = re.compile(rf"(?P<month>{_MONTH})(?:[-/ ]?(?=\d{{4}})|-| ?')(?P<year>\d{{4}}|\d\d)", re.IGNORECASE)
+_YEAR_AND_MONTH = re.compile(r"(?P<year>(?:19|20)\d\d)[-/](?P<month>0[1-9]|1[0-2])")
+_MONTH_AND_YEAR = re.compile(r"(?P<month>0?[1-9]|1[0-2])[-/](?P<year>(?:19|20)\d\d)")
+DOTTED_MONTH = re.compile(r"(?P<month>0[1-9]|1[0-2])\.(?P<year>(?:19|20)[0-9]{2})")
+"""A date such as 04.2002, which on its own could as well be a number."""
+_MONTHS = (_NAMED_MONTH, _YEAR_AND_MONTH, _MONTH_AND_YEAR)
 _NUMBER = re.compile(r"[0-9]{5,13}(\.[0-9]+)?")
 _DAY_AND_MONTH = r"^\s*([0-9]{1,2})([-/.])([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})(?:[Tt,:\s]|$)"
 _LONGEST_DATE = 60
-_FIRST_OF_MONTH = datetime(2000, 1, 1)
 
 
 def looks_like_date(cell: str) -> bool:
     text = cell.strip()
-    patterns = (_YEAR_FIRST, _YEAR_LAST, _NAMED, _MONTH_ONLY)
+    patterns = (_YEAR_FIRST, _YEAR_LAST, _NAMED, *_MONTHS)
     return len(text) < _LONGEST_DATE and any(pattern.fullmatch(text) for pattern in patterns)
 
 
@@ -55,7 +59,7 @@ def parse_date(cell: str, order: DateOrder, first_year: int = FIRST_YEAR) -> dat
             return _at(named.date().isoformat(), match["time"])
         if _NUMBER.fullmatch(text):
             return moment_from_number(float(text))
-        return parser.parse(text, default=_FIRST_OF_MONTH) if _MONTH_ONLY.fullmatch(text) else None
+        return _first_of_month(text, first_year)
     except (ValueError, OverflowError):
         return None
 
@@ -63,7 +67,7 @@ def parse_date(cell: str, order: DateOrder, first_year: int = FIRST_YEAR) -> dat
 def short_year(cell: str) -> int | None:
     """The year of a date that gives only its last two digits."""
     text = cell.strip()[:_LONGEST_DATE]
-    match = _YEAR_LAST.fullmatch(text) or _NAMED.fullmatch(text)
+    match = _YEAR_LAST.fullmatch(text) or _NAMED_MONTH.fullmatch(text) or _NAMED.fullmatch(text)
     return int(match["year"]) if match and len(match["year"]) == 2 else None
 
 
@@ -75,6 +79,15 @@ def readable_orders(written: pl.Series) -> tuple[Mask, Mask]:
     day_first = matters & (second <= 12)
     month_first = matters & (first <= 12) & ((parts["2"] != ".") | (second > 12))
     return day_first.to_numpy(), month_first.to_numpy()
+
+
+def _first_of_month(text: str, first_year: int) -> datetime | None:
+    for pattern in (*_MONTHS, DOTTED_MONTH):
+        if match := pattern.fullmatch(text):
+            month = match["month"]
+            number = int(month) if month.isdigit() else parser.parserinfo().month(month.rstrip("."))
+            return datetime(int(_full_year(match["year"], first_year)), number, 1) if number else None
+    return None
 
 
 def _year_first(match: re.Match[str]) -> datetime:

@@ -6,16 +6,16 @@ import re
 from collections.abc import Callable
 
 import numpy as np
-import polars as pl
 
 from tabserve.common.arrays import Floats, Indices, Mask
+from tabserve.fields.categories import CategoryIndex
 from tabserve.fields.cells import Unreadable
 from tabserve.fields.field import Field
 from tabserve.fields.times import EPOCH
 from tabserve.fields.units import decimal_shift, foreign_sign_hint
 from tabserve.fields.validation import Distinct
-from tabserve.tables.options import advice
-from tabserve.tables.parsing.cells import TypedCells
+from tabserve.tables.options import ReadOptions
+from tabserve.tables.parsing.cells import TypedCells, distinct_text
 from tabserve.tables.parsing.dates import FIRST_YEAR, parse_date, readable_orders
 from tabserve.tables.parsing.formats import AMBIGUOUS_DECIMAL, AMBIGUOUS_ORDER, MarkVerdict, OrderVerdict
 from tabserve.tables.parsing.numbers import FILE_GAPS, OTHER_MARK, Amounts, find_gaps, read_amounts, readable_marks
@@ -24,8 +24,15 @@ _YEAR_DAYS = 365.2425
 _WHOLE_WITH_COMMA = re.compile(r"([01]),0{1,2}")
 
 
-def as_categories(cells: TypedCells) -> Distinct:
-    return _with_valueless(_by_spelling(cells, str), cells)
+def as_categories(field: Field, cells: TypedCells) -> Distinct:
+    column = _by_spelling(cells, str)
+    if cells.codes is not None:
+        # A model that was trained on a table without the labels knows the codes.
+        index = CategoryIndex(field.categories)
+        codes = _by_spelling(TypedCells.of(cells.codes), str)
+        rows = np.flatnonzero(~_is_known(column, index) & _is_known(codes, index))
+        column = _replacing(column, rows, Distinct(codes.cells, codes.codes[rows]))
+    return _with_valueless(column, cells)
 
 
 def as_flags(cells: TypedCells) -> Distinct:
@@ -36,7 +43,7 @@ def as_flags(cells: TypedCells) -> Distinct:
     return _with_valueless(_by_spelling(cells, flag), cells)
 
 
-def as_dates(field: Field, cells: TypedCells, verdict: OrderVerdict) -> Distinct:
+def as_dates(field: Field, cells: TypedCells, verdict: OrderVerdict, options: ReadOptions) -> Distinct:
     first_year = _first_year(field)
 
     def moment(text: str) -> object:
@@ -47,12 +54,12 @@ def as_dates(field: Field, cells: TypedCells, verdict: OrderVerdict) -> Distinct
     column = _by_spelling(cells, moment)
     if not verdict.is_sure and cells.written is not None:
         is_ambiguous = np.flatnonzero(np.logical_and(*readable_orders(cells.written)))
-        column = _refusing(column, cells, is_ambiguous, f" It {AMBIGUOUS_ORDER}. {advice('date_order')}")
+        column = _refusing(column, cells, is_ambiguous, f" It {AMBIGUOUS_ORDER}. {options.advice('date_order')}")
     return _with_valueless(column, cells)
 
 
-def as_numbers(field: Field, cells: TypedCells, verdict: MarkVerdict) -> Floats | Distinct:
-    amounts = read_amounts(cells, verdict.mark)
+def as_numbers(field: Field, cells: TypedCells, verdict: MarkVerdict, options: ReadOptions) -> Floats | Distinct:
+    amounts = read_amounts(cells, verdict.mark, is_quantity=True)
     values = _in_own_unit(field, amounts)
     is_ambiguous = _is_ambiguous(field, cells, values, verdict)
     unread = np.flatnonzero(np.isnan(values))
@@ -65,7 +72,7 @@ def as_numbers(field: Field, cells: TypedCells, verdict: MarkVerdict) -> Floats 
     for sign, rows in amounts.by_sign().items():
         if decimal_shift(field, sign) is None:
             column = _refusing(column, cells, np.flatnonzero(rows), foreign_sign_hint(field, sign))
-    column = _refusing(column, cells, is_ambiguous, f" It {AMBIGUOUS_DECIMAL}. {advice('decimal')}")
+    column = _refusing(column, cells, is_ambiguous, f" It {AMBIGUOUS_DECIMAL}. {options.advice('decimal')}")
     return _with_valueless(column, cells)
 
 
@@ -73,11 +80,8 @@ def in_training_range(field: Field, amounts: Amounts) -> Mask:
     return _within_range(field, _in_own_unit(field, amounts))
 
 
-def distinct_text(text: pl.Series) -> tuple[list[str], Indices]:
-    """The different texts, and each row's position among them."""
-    found = text.unique()
-    codes = text.replace_strict(found, np.arange(len(found)), return_dtype=pl.Int64)
-    return found.to_list(), codes.cast(pl.Int64).to_numpy()
+def _is_known(column: Distinct, index: CategoryIndex) -> Mask:
+    return np.array([index.find(str(text)) is not None for text in column.cells], dtype=bool)[column.codes]
 
 
 def _in_own_unit(field: Field, amounts: Amounts) -> Floats:

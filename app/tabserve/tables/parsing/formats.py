@@ -7,7 +7,7 @@ A few such cells among many that can be read both ways may be typos, and decide 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -68,6 +68,15 @@ class Votes:
             weight += _FRACTION_WEIGHT * self.fractions[reading]
         return 0 if self.could_be_typos(weight) else self.counts[reading]
 
+    def include(self, later: Votes) -> None:
+        """Those of further rows of the same column."""
+        self.example = self.example if self.ambiguous else later.example
+        self.rows += later.rows
+        self.counts.update(later.counts)
+        self.ambiguous += later.ambiguous
+        self.has_ambiguous_comma |= later.has_ambiguous_comma
+        self.fractions.update(later.fractions)
+
     def add(self, readable: dict[str, Mask], written: pl.Series, lines: Indices) -> Indices:
         """Returns the rows that can be read both ways."""
         either = np.logical_and(*readable.values())
@@ -101,14 +110,14 @@ class Formats:
     def __init__(self, names: Sequence[str], habit: Habit, options: ReadOptions) -> None:
         self._names = names
         self._habit = habit
-        self._options = options
+        self.options = options
         self._marks: dict[int, Votes] = defaultdict(Votes)
         self._orders: dict[int, Votes] = defaultdict(Votes)
 
     def count_marks(self, position: int, cells: TypedCells, lines: Indices, fits: Fits | None = None) -> None:
         """With `fits`, an ambiguous cell also votes for the only reading that its field would expect."""
         votes, written = self._marks[position], cells.written
-        if written is None or self._options.decimal or abs(self._habit_lead(votes)) >= _OVERWHELMING_LEAD:
+        if written is None or self.options.decimal or abs(self._habit_lead(votes)) >= _OVERWHELMING_LEAD:
             return
         votes.rows += len(written)
         if not written.str.contains("[.,]").any():
@@ -129,16 +138,29 @@ class Formats:
 
     def count_orders(self, position: int, cells: TypedCells, lines: Indices) -> None:
         votes, written = self._orders[position], cells.written
-        if written is None or self._options.date_order:
+        if written is None or self.options.date_order:
             return
         votes.rows += len(written)
         if written.str.contains(r"^\s*[0-9]{1,2}[-/.][0-9]{1,2}[-/.]").any():
             day_first, month_first = readable_orders(written)
             votes.add({"dmy": day_first, "mdy": month_first}, written, lines)
 
+    def include(self, later: Formats) -> None:
+        """The votes of further rows, which were counted elsewhere."""
+        for own, others in ((self._marks, later._marks), (self._orders, later._orders)):
+            for position, votes in others.items():
+                own[position].include(votes)
+
+    def among(self, positions: Collection[int]) -> Formats:
+        """With only those columns' votes."""
+        formats = Formats(self._names, self._habit, self.options)
+        formats._marks.update({position: self._marks[position] for position in positions})
+        formats._orders.update({position: self._orders[position] for position in positions})
+        return formats
+
     def mark(self, position: int) -> MarkVerdict:
-        if self._options.decimal:
-            return MarkVerdict(self._options.decimal, is_unchallenged=True)
+        if self.options.decimal:
+            return MarkVerdict(self.options.decimal, is_unchallenged=True)
         habit, own = self._habit, self._marks[position]
         own_lead = self._habit_lead(own)
         pool = [votes for votes in self._marks.values() if votes is own or votes.are_many]
@@ -159,8 +181,8 @@ class Formats:
         return in_favour - votes.sound_count(OTHER_MARK[mark])
 
     def order(self, position: int) -> OrderVerdict:
-        if self._options.date_order:
-            return OrderVerdict(self._options.date_order)
+        if self.options.date_order:
+            return OrderVerdict(self.options.date_order)
         own = self._orders[position]
         own_lead = own.lead("dmy")
         pool = [own]

@@ -12,6 +12,7 @@ import polars as pl
 
 from tabserve.common.arrays import Floats, Mask
 from tabserve.fields.cells import GAPS
+from tabserve.fields.lengths import LENGTH_START, TWO_UNITS, parse_length
 from tabserve.fields.times import parse_duration
 from tabserve.fields.units import DURATION, shifted
 from tabserve.tables.options import Decimal
@@ -93,11 +94,15 @@ def find_gaps(text: pl.Series) -> Mask:
     return text.str.strip_chars().str.to_lowercase().is_in(FILE_GAPS).to_numpy()
 
 
-def read_amounts(cells: TypedCells, mark: Decimal) -> Amounts:
-    """`mark` bears only on the cells that are text."""
+def read_amounts(cells: TypedCells, mark: Decimal, *, is_quantity: bool = False) -> Amounts:
+    """`mark` bears only on the cells that are text.
+
+    A lone unit, as in 36 months or 5m, makes a length of time only in a column that is known to be a quantity, or that
+    also has lengths in two units.
+    """
     found = [_typed(part) for part in cells.parts]
     if cells.written is not None:
-        found.append(_parsed(cells.written, mark))
+        found.append(_parsed(cells.written, mark, is_quantity))
     values = np.full(len(cells), np.nan)
     signs = cells.signs
     for amounts in filter(None, found):
@@ -127,7 +132,7 @@ def _typed(part: pl.Series) -> Amounts | None:
     return None
 
 
-def _parsed(written: pl.Series, mark: Decimal) -> Amounts:
+def _parsed(written: pl.Series, mark: Decimal, is_quantity: bool) -> Amounts:
     plain = written
     if mark != "point":
         has_point = written.str.contains(".", literal=True).fill_null(False)
@@ -144,10 +149,10 @@ def _parsed(written: pl.Series, mark: Decimal) -> Amounts:
     numbers = numbers.fill_null(ungrouped.cast(pl.Float64, strict=False).set(~is_number, None))
 
     signs = _signs(rest)
-    seconds = _seconds(rest)
-    if seconds is not None:
-        numbers = numbers.fill_null(seconds)
-        signs = signs.fill_null(_where(seconds.is_not_null(), DURATION))
+    if lengths := _lengths(rest, is_quantity):
+        texts, (sizes, units) = list(lengths), zip(*lengths.values(), strict=True)
+        numbers = numbers.fill_null(rest.replace_strict(texts, sizes, default=None))
+        signs = signs.fill_null(rest.replace_strict(texts, units, default=None))
     return Amounts(numbers.to_numpy(), signs if signs.count() else None)
 
 
@@ -158,12 +163,14 @@ def _signs(written: pl.Series) -> pl.Series:
     return last_sign.str.strip_chars_end(".")
 
 
-def _seconds(written: pl.Series) -> pl.Series | None:
-    candidates = written.filter(written.str.contains(r"^\s*-?[0-9]+(:| day)")).unique()
-    if candidates.is_empty():
-        return None
-    seconds = pl.Series(map(parse_duration, candidates), dtype=pl.Float64)
-    return written.replace_strict(candidates, seconds, default=None)
+def _lengths(written: pl.Series, is_quantity: bool) -> dict[str, tuple[float, str]]:
+    """For each text that is a length of time, its size and sign."""
+    candidates = written.filter(written.str.contains(rf"^\s*-?[0-9]+(:| day)|{LENGTH_START}")).unique()
+    spelt = {text: length for text in candidates if (length := parse_length(text))}
+    if not (is_quantity or any(re.match(TWO_UNITS, text) for text in spelt)):
+        spelt = {}
+    clocks = {text: (seconds, DURATION) for text in candidates if (seconds := parse_duration(text)) is not None}
+    return spelt | clocks
 
 
 def _where(mask: pl.Series, sign: str) -> pl.Series:

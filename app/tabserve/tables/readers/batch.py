@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tabserve.common.arrays import Indices, Mask
 from tabserve.tables.parsing.cells import TypedCells
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _BATCH_CELLS = 200_000
 
@@ -20,6 +24,8 @@ class Batch:
     columns: list[TypedCells]
     faults: dict[int, str] = field(default_factory=dict)
     """By line, why a record's cells cannot be trusted to be in their columns."""
+    stored: pa.RecordBatch | None = None
+    """The records just as a file of typed columns holds them, which is how scoring gives them back."""
 
     @classmethod
     def joined(cls, batches: Sequence[Batch]) -> Batch:
@@ -45,7 +51,8 @@ class Batch:
             yield self
             return
         for start in range(0, len(self), size):
-            yield self.take(slice(start, start + size))
+            rows = slice(start, start + size)
+            yield replace(self.take(rows), stored=None if self.stored is None else self.stored[rows])
 
     def empty_rows(self) -> Mask:
         empty = np.ones(len(self), dtype=bool)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,8 @@ from tabserve.tables.parsing.numbers import looks_numeric
 from tabserve.tables.readers.records import Record, last_filled
 
 _HEADER_DEPTH = 30
+_RECORDS_COMPARED = 3
+_YEAR = re.compile(r"(19|20)[0-9]{2}")
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,8 @@ class _Head:
         first_data = self._first_data_row()
         if header is not False and (named := self._row_with_names(first_data)) is not None:
             return self.headed_by(named)
+        if header is not False and first_data is not None and self._is_headed_by_years(first_data):
+            return self.headed_by(first_data)
         if first_data is None:
             start = self._fullest(range(len(self._rows)))
             has_header = not self._recurs_below(start) if header is None else header
@@ -121,6 +126,14 @@ class _Head:
                 return position
         return None
 
+    def _is_headed_by_years(self, position: int) -> bool:
+        """Years that follow each other across the row, with no names of their own above them and none such below."""
+        columns = _year_columns(self._rows[position])
+        if not columns or any(_year_columns(row) for row in self._rows[position + 1 :][:_RECORDS_COMPARED]):
+            return False
+        above = self._rows[position - 1] if position else []
+        return _filled([above[column] for column in columns if column < len(above)]) < len(columns)
+
     def _is_second_header(self, position: int) -> bool:
         """Units or codes under the names: words in several columns of numbers, and no number."""
         if position + 1 >= len(self._rows):
@@ -174,6 +187,16 @@ class _Head:
 
 def _is_value(cell: str) -> bool:
     return looks_numeric(cell) or looks_like_date(cell) or parse_duration(cell) is not None
+
+
+def _year_columns(row: list[str]) -> list[int]:
+    """The first three neighbouring cells that count years up or down."""
+    years = [int(cell) if _YEAR.fullmatch(cell.strip()) else 0 for cell in row]
+    for start in range(len(years) - 2):
+        first, second, third = years[start : start + 3]
+        if first and second - first == third - second and abs(second - first) == 1:
+            return [start, start + 1, start + 2]
+    return []
 
 
 def _are_values(cells: list[str]) -> bool:

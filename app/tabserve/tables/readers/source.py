@@ -17,7 +17,8 @@ from tabserve.tables.options import TableError
 
 _PART_SUFFIXES = (".parquet", ".parq", ".pq", ".pqt", "")
 _CODEC_SUFFIXES = (".gz", ".gzip", ".snappy", ".zst", ".zstd", ".lz4", ".br", ".brotli")
-_DELTA_LOG = "_delta_log"
+# What marks a folder whose own records say which of its files and rows still count.
+_VERSIONED = {"Delta": "_delta_log", "Iceberg": "metadata/*.metadata.json*", "Hudi": ".hoodie"}
 
 
 @dataclass(frozen=True)
@@ -34,10 +35,10 @@ class Source:
             raise TableError(f"The file '{path}' does not exist.")
         if not (path.is_file() or path.is_dir()):
             return cls(path.name, path.read_bytes())  # a pipe can be read only once
-        if path.is_dir() and _is_delta(path):
+        if path.is_dir() and (kind := _versioned_kind(path)):
             raise TableError(
-                f"'{path}' holds a Delta table's files, which include rows since changed or deleted. "
-                "Export the table as plain Parquet."
+                f"'{path}' holds the files of a table in the {kind} format, which include rows since changed "
+                "or deleted. Export the table as plain Parquet."
             )
         source = cls(path.name, path)
         if not source.parts():
@@ -116,9 +117,13 @@ def _is_part(path: Path) -> bool:
     return path.suffix.lower() in _PART_SUFFIXES
 
 
-def _is_delta(folder: Path) -> bool:
-    """Whether the folder holds such a table, or is a partition of one."""
+def _versioned_kind(folder: Path) -> str | None:
+    """The format of such a table, if the folder holds one or is a part of one."""
     root = folder.resolve()
     while "=" in root.name:
         root = root.parent
-    return (root / _DELTA_LOG).is_dir() or any(folder.rglob(_DELTA_LOG))
+    roots = [root, root.parent] if root.name == "data" else [root]  # where Iceberg keeps its parts
+    for kind, mark in _VERSIONED.items():
+        if any(folder.rglob(mark)) or any(any(root.glob(mark)) for root in roots):
+            return kind
+    return None

@@ -3,26 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import Literal
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
-from tabserve.common.errors import TooLarge, listing
+from tabserve.common.errors import listing
 from tabserve.common.names import tidy
-from tabserve.tables.options import MAX_COLUMNS, ReadOptions, TableError
+from tabserve.tables.options import MAX_COLUMNS, ReadOptions, TableError, check_width
+from tabserve.tables.parsing.cells import TypedCells
 from tabserve.tables.parsing.numbers import FIRM_POINT
 from tabserve.tables.readers.batch import Batch, batch_rows
 from tabserve.tables.readers.endings import FOOTER_FAULT, with_ending_marked
 from tabserve.tables.readers.frame_cells import frame_cells, frame_header
 from tabserve.tables.readers.joins import refuse_reordered_header
 from tabserve.tables.readers.layout import find_layout
-from tabserve.tables.readers.parquet import ParquetParts, is_parquet
 from tabserve.tables.readers.records import Grid, last_filled
+from tabserve.tables.readers.signatures import Format, format_of
 from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.text import TextGrid
 
-Format = Literal["text", "workbook", "Parquet", "frame"]
+# Each is imported only for a file of its kind, since their libraries are slow to load or optional.
+if TYPE_CHECKING:
+    from tabserve.tables.readers.parquet.parts import ParquetParts
+    from tabserve.tables.readers.statistical import StatisticalFile
 
 SECOND_HEADER_FAULT = "This line is a second row of the header, not a record."
 NOT_RECORDS = (FOOTER_FAULT, SECOND_HEADER_FAULT)
@@ -47,23 +52,22 @@ class Table:
     ) -> None:
         self.options = options or ReadOptions()
         self.name = source.name if isinstance(source, Source) else "the frame"
-        self.format: Format = "frame"
+        self.format: Format = format_of(source) if isinstance(source, Source) else "frame"
         self.habit = FIRM_POINT
         self.has_header = True
         self.has_title = False
         """Whether something above the header is left out."""
-        self.dtypes: list[pl.DataType] = []
-        """Where the format declares them."""
         self.notes: list[str] = []
         self.header: list[str]
         self._read: Callable[[], Iterator[Batch]]
+        self._schema: Any = None
         if not isinstance(source, Source):
             self._open_frame(source)
-        elif is_parquet(source):
-            self._open_parquet(ParquetParts(source))
+        elif self.format in ("text", "xlsx", "xls"):
+            self._open_grid(_grid(source, self.format, self.options, expected), expected, columns)
         else:
-            self._open_grid(_grid(source, self.options, expected), expected, columns)
-        self._check_width(len(self.header))
+            self._open_typed(_typed_file(source, self.format, self.options))
+        check_width(self.name, len(self.header))
         self.names = [tidy(name) or f"column_{number}" for number, name in enumerate(self.header, 1)]
         if not self.has_header:
             self.notes.append(f"The file has no header, so its columns are {listing(self.names, most=4)}.")
@@ -73,6 +77,11 @@ class Table:
         for batch in self._read():
             yield from batch.pieces(batch_rows(len(self.header)))
 
+    def no_records(self) -> Batch:
+        """Its columns without any row, in their own types where the format declares them."""
+        stored = None if self._schema is None else self._schema.empty_table()
+        return Batch(np.arange(0), [TypedCells.of(pl.Series(dtype=pl.String))] * len(self.header), stored=stored)
+
     def _open_frame(self, frame: object) -> None:
         self.header = frame_header(frame)
         if not self.header:
@@ -81,13 +90,11 @@ class Table:
         whole = Batch(_FIRST_RECORD + np.arange(len(columns[0])), columns)
         self._read = lambda: iter([whole])
 
-    def _open_parquet(self, parts: ParquetParts) -> None:
-        self.header, self.dtypes = parts.schema.names(), parts.schema.dtypes()
-        self.format, self.notes = "Parquet", parts.notes
-        self._read = lambda: parts.batches(_FIRST_RECORD)
+    def _open_typed(self, file: ParquetParts | StatisticalFile) -> None:
+        self.header, self.notes, self._schema = file.schema.names, file.notes, file.schema
+        self._read = lambda: file.batches(_FIRST_RECORD)
 
     def _open_grid(self, grid: Grid, expected: Collection[str], columns: Sequence[str]) -> None:
-        self.format = "text" if isinstance(grid, TextGrid) else "workbook"
         header_row = self.options.header_row
         head = grid.head(header_row or 1, _HEAD_ROWS)
         if header_row and not (head and head[0].line == header_row):
@@ -95,7 +102,7 @@ class Table:
         if not head:
             raise TableError(f"'{self.name}' is empty.")
         widest = max(last_filled(record.cells) for record in head)
-        self._check_width(widest)
+        check_width(self.name, widest)
         for record in head:
             if len(record.cells) > MAX_COLUMNS:
                 del record.cells[widest:]
@@ -123,22 +130,45 @@ class Table:
 
         self._read = read
 
-    def _check_width(self, columns: int) -> None:
-        if columns > MAX_COLUMNS:
-            raise TooLarge(f"'{self.name}' has {columns:,} columns; the limit is {MAX_COLUMNS:,}.")
 
-
-def _grid(source: Source, options: ReadOptions, expected: Collection[str]) -> Grid:
-    with source.open() as file:
-        magic = file.read(4)
-    if magic == b"\xd0\xcf\x11\xe0":
-        raise TableError(f"'{source.name}' is an old or password-protected Excel file. Save it as xlsx or CSV.")
-    if magic == b"PK\x03\x04":
-        from tabserve.tables.readers.workbook.grid import SheetGrid  # slow to import, and most tables are not workbooks
-
-        return SheetGrid(source, options, expected)
+def _grid(source: Source, kind: Format, options: ReadOptions, expected: Collection[str]) -> Grid:
     source.check_expansion()
-    return TextGrid(source, options, expected)
+    if kind == "text":
+        return TextGrid(source, options, expected)
+    from tabserve.tables.readers.workbook.grid import SheetGrid
+    from tabserve.tables.readers.workbook.xlsx import XlsxBook
+
+    if kind == "xlsx":
+        return SheetGrid(source, XlsxBook, options, expected)
+    with _optional_format(source, "an old or password-protected Excel file"):
+        from tabserve.tables.readers.workbook.xls import XlsBook
+    return SheetGrid(source, XlsBook, options, expected)
+
+
+def _typed_file(source: Source, kind: Format, options: ReadOptions) -> ParquetParts | StatisticalFile:
+    if kind == "Parquet":
+        from tabserve.tables.readers.parquet.parts import ParquetParts
+
+        return ParquetParts(source)
+    with _optional_format(source, f"a {kind} file"):
+        from tabserve.tables.readers.statistical import StatisticalFile
+    return StatisticalFile(source, kind, options.encoding)
+
+
+@contextmanager
+def _optional_format(source: Source, described: str) -> Iterator[None]:
+    """Their libraries put no limit on what a file decodes to, so uploads are refused."""
+    if source.max_bytes is not None:
+        raise TableError(
+            f"'{source.name}' is {described}. Save it as CSV, xlsx or Parquet, or score it with 'tabserve predict'."
+        )
+    try:
+        yield
+    except ModuleNotFoundError:
+        raise TableError(
+            f"'{source.name}' is {described}. To read it, install the extra tabserve[formats]: "
+            "in the project's folder, pip install '.[formats]'."
+        ) from None
 
 
 def _default_names(width: int, columns: Sequence[str]) -> list[str]:

@@ -46,7 +46,7 @@ class TextGrid:
             self._dialect = find_dialect(list(islice(filled, _HEAD_LINES)), expected)
         self.habit = self._dialect.habit
         is_guess = not options.encoding and not self._encoding.lower().startswith("utf")
-        self.notes = [f"Read as {self._encoding}; --encoding sets another."] if is_guess else []
+        self.notes = [f"Read as {self._encoding}; {options.spelled('encoding')} sets another."] if is_guess else []
 
     def head(self, first_line: int, rows: int) -> list[Record]:
         with self._text_from(first_line) as text:

@@ -13,7 +13,7 @@ from tabserve.fields.field import Field
 from tabserve.fields.headers import match_header
 from tabserve.fields.rows import Rows
 from tabserve.fields.validation import Cells, Distinct, Validator
-from tabserve.tables.options import ReadOptions
+from tabserve.tables.options import KeywordOptions, ReadOptions
 from tabserve.tables.parsing.field_cells import as_categories, as_dates, as_flags, as_numbers, in_training_range
 from tabserve.tables.parsing.formats import Formats
 from tabserve.tables.parsing.numbers import FIRM_POINT
@@ -76,17 +76,35 @@ class CheckedTable:
         return np.concatenate([np.arange(0), *(batch.lines for batch in self.table.batches())])
 
 
-def check_frame(fields: Sequence[Field], frame: object) -> Rows:
-    """Only the columns that the fields read are touched, and a cell in doubt is an error of its row."""
-    header = frame_header(frame)
-    found = match_header(fields, header)
+def check_frame(
+    fields: Sequence[Field], frame: object, options: ReadOptions | None = None, formats: Formats | None = None
+) -> Rows:
+    """Only the columns that the fields read are touched, and a cell in doubt is an error of its row.
+
+    For a frame that is one piece of a table, `formats` has the `frame_formats` of all the pieces.
+    """
+    positions, batch = _frame_batch(fields, frame)
+    reader = _FieldReader(fields, positions, formats or Formats([], FIRM_POINT, options or KeywordOptions()))
+    if formats is None:
+        reader.count(batch)
+    return reader.check(batch)
+
+
+def frame_formats(fields: Sequence[Field], frame: object, options: ReadOptions) -> Formats:
+    """What the frame's cells say of their decimal mark and date order."""
+    positions, batch = _frame_batch(fields, frame)
+    formats = Formats([], FIRM_POINT, options)
+    _FieldReader(fields, positions, formats).count(batch)
+    return formats
+
+
+def _frame_batch(fields: Sequence[Field], frame: object) -> tuple[dict[str, int], Batch]:
+    """The columns that the fields read, and the position of each among them."""
+    found = match_header(fields, frame_header(frame))
     read = [field for field in fields if field.is_read and field.name in found]
     columns = frame_cells(frame, [found[field.name] for field in read])
-    batch = Batch(np.arange(len(columns[0])), columns)
     positions = {field.name: position for position, field in enumerate(read)}
-    reader = _FieldReader(fields, positions, Formats(list(positions), FIRM_POINT, ReadOptions()))
-    reader.count(batch)
-    return reader.check(batch)
+    return positions, Batch(np.arange(len(columns[0])), columns)
 
 
 class _FieldReader:
@@ -98,7 +116,7 @@ class _FieldReader:
     def count(self, batch: Batch) -> None:
         """Only the columns that the model reads have a say in the formats."""
         for field, position in self._read:
-            cells = batch.columns[position]
+            cells = batch.columns[position].read_as(field.type)
             if field.type == "date":
                 self._formats.count_orders(position, cells, batch.lines)
             elif field.type in ("number", "integer"):
@@ -119,11 +137,11 @@ class _FieldReader:
         return checked
 
     def _as_sent(self, field: Field, position: int, batch: Batch) -> Cells | Distinct:
-        cells = batch.columns[position]
+        cells = batch.columns[position].read_as(field.type)
         if field.type == "category":
-            return as_categories(cells)
+            return as_categories(field, cells)
         if field.type == "flag":
             return as_flags(cells)
         if field.type == "date":
-            return as_dates(field, cells, self._formats.order(position))
-        return as_numbers(field, cells, self._formats.mark(position))
+            return as_dates(field, cells, self._formats.order(position), self._formats.options)
+        return as_numbers(field, cells, self._formats.mark(position), self._formats.options)

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import IO, TypeVar
 
 import polars as pl
@@ -21,7 +22,7 @@ from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.source import Source
 from tabserve.tables.scoring.checking import CheckedTable
 from tabserve.tables.scoring.names import added_names
-from tabserve.tables.scoring.writing import csv_header, csv_rows, distinct_names, write_parquet
+from tabserve.tables.scoring.writing import csv_header, csv_rows
 
 Score = Callable[[Rows, Mapping[str, Cells]], Predictions]
 """Takes a batch's checked rows, and the cells of `CheckedTable.texts`."""
@@ -81,10 +82,10 @@ class FileScoring:
     ) -> Tally:
         tally = Tally()
 
-        def scored(encode: Callable[[list[TypedCells]], _Encoded]) -> Iterator[_Encoded]:
+        def scored(encode: Callable[[Batch, list[TypedCells]], _Encoded]) -> Iterator[_Encoded]:
             def work(batch: Batch) -> tuple[_Encoded, Tally]:
                 added, counts = self._added_columns(batch)
-                return encode([*batch.columns, *added]), counts
+                return encode(batch, added), counts
 
             for encoded, counts in _in_order(work, self._batches(), self._threads):
                 tally.add(counts)
@@ -92,10 +93,15 @@ class FileScoring:
                 progress(tally.rows)
 
         if parquet:
-            write_parquet(out, scored(self._frame) if self.rows else [self._empty_frame()], self._metadata)
+            from tabserve.tables.scoring.parquet_writing import parquet_rows, write_parquet  # slow to import
+
+            encode = partial(parquet_rows, self._names)
+            no_answers = [TypedCells.of(pl.Series(dtype=dtype)) for dtype in self._added_types]
+            batches = scored(encode) if self.rows else [encode(self.table.no_records(), no_answers)]
+            write_parquet(out, batches, self._metadata)
         else:
             out.write(csv_header(self._names))
-            for rows in scored(csv_rows):
+            for rows in scored(_csv_rows):
                 out.write(rows)
         return tally
 
@@ -119,14 +125,13 @@ class FileScoring:
             counts.first_error = f"line {batch.lines[row]}: {predictions.refused[row][0].msg}"
         return added, counts
 
-    def _frame(self, columns: Sequence[TypedCells]) -> pl.DataFrame:
-        names = distinct_names(self._names)
-        return pl.DataFrame({name: cells.given for name, cells in zip(names, columns, strict=True)})
 
-    def _empty_frame(self) -> pl.DataFrame:
-        own_types = self.table.dtypes or [pl.String()] * len(self.table.header)
-        dtypes = [*own_types, *self._added_types]
-        return self._frame([TypedCells.of(pl.Series(dtype=dtype)) for dtype in dtypes])
+def _csv_rows(batch: Batch, added: list[TypedCells]) -> bytes:
+    if batch.stored is None:
+        return csv_rows([*batch.columns, *added])
+    from tabserve.tables.readers.arrow_cells import arrow_cells  # slow to import
+
+    return csv_rows([*arrow_cells(batch.stored), *added])
 
 
 def _in_order(work: Callable[[Batch], _Result], batches: Iterable[Batch], threads: int) -> Iterator[_Result]:

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Any
 import narwhals as nw
 
 from tabserve.model.model import Model
+from tabserve.tables.options import ReadOptions
 from tabserve.tables.scoring.names import added_names
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from tabserve.tables.parsing.formats import Formats
 
 _DTYPES = {float: nw.Float64(), str: nw.String()}
 
@@ -19,13 +22,15 @@ def is_frame(data: object) -> bool:
     return nw.dependencies.is_into_dataframe(data)
 
 
-def score_frame(model: Model, frame: Any, *, explain: bool, prefix: str) -> Any:
+def score_frame(
+    model: Model, frame: Any, options: ReadOptions, *, explain: bool, prefix: str, formats: Formats | None = None
+) -> Any:
     """The frame with the scored columns added. Their types do not depend on what the rows hold."""
     from tabserve.tables.readers.frame_cells import frame_header
     from tabserve.tables.scoring.checking import check_frame
 
     names = added_names(model, frame_header(frame), explain=explain, prefix=prefix)
-    predictions = model.score(check_frame(model.fields, frame), explain=explain)
+    predictions = model.score(check_frame(model.fields, frame, options, formats), explain=explain)
     added = dict(zip(names, predictions.table().values(), strict=True))
     if nw.dependencies.is_pandas_like_dataframe(frame):
         return _with_pandas_columns(frame, added)

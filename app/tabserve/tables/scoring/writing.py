@@ -1,25 +1,17 @@
-"""Writing scored tables: as CSV that is safe to open in a spreadsheet, or as Parquet."""
+"""Writing scored tables as CSV that is safe to open in a spreadsheet."""
 
 from __future__ import annotations
 
 import io
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from itertools import chain
-from queue import Full, Queue
-from typing import IO
+from collections.abc import Sequence
 
 import polars as pl
-from polars.io.plugins import register_io_source
 
-from tabserve.common.errors import TabserveError
 from tabserve.tables.parsing.cells import TypedCells
 from tabserve.tables.parsing.spelling import spelled
 
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
 _SIGNED_NUMBER = r"^\s*[-+]\s?\p{Sc}?[0-9.,:'\p{Zs}]*([eE][-+]?[0-9]+)?\s?[%\p{Sc}]?\s*$"
-_ROW_GROUP = 100_000
 
 
 def csv_header(names: Sequence[str]) -> bytes:
@@ -32,41 +24,6 @@ def csv_rows(columns: Sequence[TypedCells]) -> bytes:
     out = io.BytesIO()
     frame.with_columns(pl.when(text != "").then(text)).write_csv(out, include_header=False)  # bare, not as ""
     return out.getvalue()
-
-
-def write_parquet(out: IO[bytes], frames: Iterable[pl.DataFrame], metadata: Mapping[str, str]) -> None:
-    """`frames` has at least one, and all have the same columns. They are written as they come."""
-    remaining = iter(frames)
-    first = next(remaining)
-    queue: Queue[pl.DataFrame | None] = Queue(maxsize=1)
-
-    def source(*_: object) -> Iterator[pl.DataFrame]:
-        while (frame := queue.get()) is not None:
-            yield frame
-
-    def hand_over(frame: pl.DataFrame | None) -> None:
-        while not writing.done():
-            with suppress(Full):
-                return queue.put(frame, timeout=0.1)
-        return writing.result()
-
-    # Polars pulls its frames and holds its thread until the end. The caller's must stay free to see a signal.
-    stream = register_io_source(source, schema=first.schema)
-    with ThreadPoolExecutor(1) as pool:
-        writing: Future[None] = pool.submit(_sink, stream, out, metadata)
-        try:
-            for frame in chain([first], remaining):
-                hand_over(frame)
-        finally:
-            hand_over(None)
-    writing.result()
-
-
-def _sink(stream: pl.LazyFrame, out: IO[bytes], metadata: Mapping[str, str]) -> None:
-    try:
-        stream.sink_parquet(out, metadata=dict(metadata), row_group_size=_ROW_GROUP)
-    except pl.exceptions.PolarsError as error:
-        raise TabserveError(f"The scored table cannot be written as Parquet ({error}).") from None
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:

@@ -1,3 +1,6 @@
+import io
+import re
+import zipfile
 from datetime import date, datetime
 
 import pytest
@@ -6,8 +9,9 @@ from openpyxl.utils.datetime import MAC_EPOCH
 
 from tabserve.common.errors import TooLarge
 from tabserve.tables.options import ReadOptions, TableError
+from tabserve.tables.readers.workbook import sheet_xml
 from tabserve_training.data.columns import load_table
-from tests.tables.files import field, first_values, read, rewritten, source, xlsx
+from tests.tables.files import field, first_values, read, rewritten, source, xls, xlsx
 
 
 def texts(content):
@@ -125,3 +129,59 @@ def test_a_sheet_of_one_column_is_a_table(column):
 def test_a_cover_sheet_is_passed_over_and_the_chosen_one_named():
     table = read(before_a_table(["Sales", "For internal use", date(2023, 6, 30)]))
     assert (table.rows, table.notes) == (2, ["Read the sheet 'Older'; --sheet chooses another."])
+
+
+def test_a_side_note_far_down_is_a_column_of_its_own():
+    rows = [["x", "y"], *([n, n] for n in range(300))]
+    rows[250] += [None, "checked by phone"]
+    assert first_values(xlsx(rows), field("x")) == list(range(300))
+    assert texts(xlsx(rows))[3][249] == "checked by phone"
+
+
+def with_sheet_xml(content, change):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        xml = archive.read("xl/worksheets/sheet1.xml")
+    changed = change(xml.decode())
+    assert changed != xml.decode()
+    return rewritten(content, (xml, changed if isinstance(changed, bytes) else changed.encode()))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda xml: re.sub(r"<(/?)(?=\w)", r"<\1x:", xml).replace("xmlns=", "xmlns:x="),
+        lambda xml: re.sub(r' r="\w+"', "", xml),
+        lambda xml: re.sub(r'<c r="B\d+"', "<c", xml),
+        lambda xml: re.sub(r'<c (r="\w+") (t="\w+")', r"<c\n\2 \1", xml),
+        lambda xml: xml.replace('"', "'"),
+        lambda xml: re.sub(r"><(?!/[vt]>)", ">\r\n  <", xml),
+        lambda xml: xml.replace("<row ", '<!-- <c r="A1"><v>9</v></c> --><row '),
+        lambda xml: xml.replace("&lt;c &amp; arrow&gt;", "<![CDATA[<c & arrow>]]>"),
+        lambda xml: xml.replace("</row>", '<c r="F9" s="0"/></row>'),
+        lambda xml: xml.encode("utf-16"),
+    ],
+    ids=["prefix", "no places", "some places", "order", "quotes", "indented", "comment", "CDATA", "empty", "UTF-16"],
+)
+@pytest.mark.parametrize("block", [300, 2**22])
+def test_any_way_of_writing_the_xml_gives_the_same_cells(change, block, monkeypatch):
+    monkeypatch.setattr(sheet_xml, "_BLOCK_CHARACTERS", block)
+    rows = [["n", "text", "x"], *([n, "<c & arrow>", n / 4] for n in range(1, 4))]
+    expected = [["1", "2", "3"], ["<c & arrow>"] * 3, ["0.25", "0.5", "0.75"]]
+    assert texts(with_sheet_xml(xlsx(rows), change)) == expected
+
+
+def test_an_old_workbook_is_read_as_a_new_one_is():
+    def edit(sheet):
+        sheet.merged_ranges.append((2, 3, 0, 0))
+        sheet.row(3).hidden = True
+
+    rows = [
+        ["Loans"],
+        ["branch", "day", "rate", "zip", "paid"],
+        ["Łódź", 45300, 0.07, 2134, True],
+        [None, 45301, 0.125, 90210, False],
+    ]
+    content = xls(rows, {1: "dd/mm/yyyy", 2: "0.0%", 3: "00000"}, edit)
+    expected = [["Łódź"] * 2, ["2024-01-09", "2024-01-10"], ["7%", "12.5%"], ["02134", "90210"], ["true", "false"]]
+    assert texts(content) == expected
+    assert "Rows that the sheet hides or filters out are included: 1." in read(content).notes

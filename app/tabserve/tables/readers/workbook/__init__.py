@@ -1,1 +1,1 @@
-"""Workbooks, read from their XML: no reading library gives formats, merged cells and formulas in one pass."""
+"""Workbooks. An xlsx file is read from its XML: no library gives formats, merged cells and formulas in one pass."""

@@ -2,80 +2,61 @@
 
 from __future__ import annotations
 
-import io
-import zipfile
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import dropwhile, islice
-
-import numpy as np
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
+from itertools import islice
 
 from tabserve.common.errors import listing
 from tabserve.common.names import fold, letters
-from tabserve.tables.options import ReadOptions, TableError
+from tabserve.tables.options import ReadOptions, TableError, check_width
 from tabserve.tables.parsing.cells import TypedCells
 from tabserve.tables.parsing.numbers import Habit
-from tabserve.tables.readers.batch import Batch, batch_rows
-from tabserve.tables.readers.records import Record, resized, width_fault
+from tabserve.tables.readers.batch import Batch
+from tabserve.tables.readers.records import Record
 from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.workbook.book import Book, SheetEntry
-from tabserve.tables.readers.workbook.sheet import SheetRow, sheet_rows, with_merged_cells
+from tabserve.tables.readers.workbook.sheet import Sheet
 
-_XML_EXPANSION = 8  # a sheet's XML is far larger than the same table as CSV
 _TEXT_EXPANSION = 4
-_CELL_BYTES = 8
 _SAMPLED_ROWS = 100
 
 
 class SheetGrid:
-    """Parsing is slow, and a sheet has a million rows at most, so its cells are kept after the first reading."""
+    """A sheet has a million rows at most, so it is read whole. Every row is then as wide as the widest."""
 
-    def __init__(self, source: Source, options: ReadOptions, expected: Collection[str]) -> None:
+    def __init__(
+        self, source: Source, open_book: Callable[[Source], Book], options: ReadOptions, expected: Collection[str]
+    ) -> None:
         self._source = source
         self._wanted = set(map(letters, expected))
+        self._check_size = partial(source.check_size, allowance=_TEXT_EXPANSION)
         self.habit = Habit("point")
         self.notes: list[str] = []
-        self._whole: list[Batch] | None = None
-        source.check_expansion()
-        with source.open() as file, self._reading():
-            archive = zipfile.ZipFile(io.BytesIO(file.read()))
-            source.check_size(sum(part.file_size for part in archive.infolist()), _XML_EXPANSION)
-            self._book = Book(archive)
-            self._sheet = self._choose_sheet(options.sheet)
+        self._whole: Batch | None = None
+        with source.read_as("an Excel workbook"):
+            self._book = open_book(source)
+            chosen = self._choose_sheet(options.sheet)
+            self._sheet = Sheet(self._book.blocks(chosen), self._check_size)
+        check_width(source.name, self._sheet.width)
         if options.sheet is None and len(self._book.sheets) > 1:
-            self.notes.append(f"Read the sheet '{self._sheet.title}'; --sheet chooses another.")
+            self.notes.append(f"Read the sheet '{chosen.title}'; {options.spelled('sheet')} chooses another.")
 
     def head(self, first_line: int, rows: int) -> list[Record]:
-        with self._reading():
-            found = list(islice(self._rows(first_line), rows))
-        width = max((max(row.cells) + 1 for row in found), default=0)
-        return [Record(row.line, resized(_as_text(row), width), row.line + 1) for row in found]
+        first = int(self._sheet.lines.searchsorted(first_line))
+        records = []
+        for position, line in enumerate(self._sheet.lines[first : first + rows].tolist(), first):
+            cells = TypedCells.of_objects(self._sheet.row(position))
+            records.append(Record(line, cells.text.to_list(), line + 1))
+        return records
 
     def batches(self, first_line: int, header: Sequence[str]) -> Iterator[Batch]:
         if self._whole is None:
-            with self._reading():
-                batches = list(self._read(first_line, header))
-            # Joined, so that a column has the same types in every batch.
-            self._whole = [Batch.joined(batches)] if batches else []
-        return iter(self._whole)
-
-    def _read(self, first_line: int, header: Sequence[str]) -> Iterator[Batch]:
-        remaining = self._rows(first_line, len(header))
-        hidden = 0
-        while rows := list(islice(remaining, batch_rows(len(header)))):
-            hidden += sum(row.is_hidden for row in rows)
-            yield _batch(rows, header)
-        if hidden:
-            self.notes.append(f"Rows that the sheet hides or filters out are included: {hidden:,}.")
-
-    def _rows(self, first_line: int, width: int = 0) -> Iterator[SheetRow]:
-        """A shared or merged text is stored once, so its repeats are counted here."""
-        size = 0
-        for row in dropwhile(lambda row: row.line < first_line, with_merged_cells(self._book, self._sheet)):
-            texts = [cell for cell in row.cells.values() if isinstance(cell, str)]
-            size += _CELL_BYTES * width + sum(map(len, texts))
-            self._source.check_size(size, _TEXT_EXPANSION)
-            yield row
+            first = int(self._sheet.lines.searchsorted(first_line))
+            columns = [self._sheet.column(position, first) for position in range(len(header))]
+            self._whole = Batch(self._sheet.lines[first:], columns)
+            if hidden := int(self._sheet.hidden[first:].sum()):
+                self.notes.append(f"Rows that the sheet hides or filters out are included: {hidden:,}.")
+        yield self._whole
 
     def _choose_sheet(self, title: str | None) -> SheetEntry:
         sheets = self._book.sheets
@@ -93,39 +74,17 @@ class SheetGrid:
 
     def _holds_a_table(self, sheet: SheetEntry) -> bool:
         """Notes and cover sheets rarely have two rows of two cells, one of them not text."""
-        rows = list(islice(sheet_rows(self._book, sheet), _SAMPLED_ROWS))
-        wide = [row.cells.values() for row in rows if len(row.cells) > 1]
+        start = Sheet(islice(self._book.blocks(sheet), 1), self._check_size)
+        rows = []
+        for position in range(min(len(start.lines), _SAMPLED_ROWS)):
+            rows.append([cell for cell in start.row(position) if cell is not None])
+        wide = [cells for cells in rows if len(cells) > 1]
         has_values = any(not isinstance(cell, str) for cells in wide for cell in cells)
         return len(wide) > 10 or (len(wide) > 1 and has_values) or self._holds_one_column(rows)
 
-    def _holds_one_column(self, rows: list[SheetRow]) -> bool:
+    def _holds_one_column(self, rows: list[list[object]]) -> bool:
         """Lone cells that are mostly not text, or that stand under an expected name."""
-        cells = [cell for row in rows if len(row.cells) == 1 for cell in row.cells.values()]
+        cells = [row[0] for row in rows if len(row) == 1]
         values = sum(not isinstance(cell, str) for cell in cells)
         is_named = len(cells) > 1 and letters(str(cells[0])) in self._wanted
         return is_named or values > max(1, len(cells) / 2)
-
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        with self._source.read_as("an xlsx workbook"):
-            yield
-
-
-def _as_text(row: SheetRow) -> list[str]:
-    texts = [""] * (max(row.cells) + 1)
-    spellings = TypedCells.of_objects(list(row.cells.values())).text
-    for position, text in zip(row.cells, spellings, strict=True):
-        texts[position] = text
-    return texts
-
-
-def _batch(rows: list[SheetRow], header: Sequence[str]) -> Batch:
-    faults = {}
-    for row in rows:
-        if max(row.cells) >= len(header) and (fault := width_fault(row.line, _as_text(row), header)):
-            faults[row.line] = fault
-    columns = []
-    for position in range(len(header)):
-        cells = [row.cells.get(position) for row in rows]
-        columns.append(TypedCells.of_objects(cells))
-    return Batch(np.array([row.line for row in rows]), columns, faults)

@@ -9,7 +9,7 @@ from datetime import datetime, time, timedelta
 from functools import partial
 
 from openpyxl.styles.numbers import BUILTIN_FORMATS
-from openpyxl.utils.datetime import from_excel
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
 from tabserve.fields.times import DAY_SECONDS
 from tabserve.fields.units import FRACTION
@@ -34,8 +34,14 @@ _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?!(?:h+|m+|s+)\])[^\]]*\]|general|e[-
 _LOCALE = re.compile(r"\[\$([^\]-]*)[^\]]*\]")
 
 
-def meaning_of(number: int, defined: dict[int, str], epoch: datetime) -> Meaning | None:
+def typed_number(number: float, meaning: Meaning | None) -> object:
+    number = int(number) if number.is_integer() and abs(number) <= 2**53 else number
+    return meaning(number) if meaning else number
+
+
+def meaning_of(number: int, defined: dict[int, str], *, is_1904: bool) -> Meaning | None:
     """None for a format that leaves a number a number."""
+    epoch = MAC_EPOCH if is_1904 else WINDOWS_EPOCH
     code = defined.get(number) or _BUILT_IN.get(number, "")
     symbols = _LITERAL.sub("", code).partition(";")[0].lower()
     if "%" in symbols:

@@ -1,125 +1,78 @@
-"""The rows of one sheet, each cell as what it is."""
+"""The rows of one sheet that hold something, each cell as what it is."""
 
 from __future__ import annotations
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import date, datetime, time
-from xml.etree.ElementTree import Element
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 
-from openpyxl.utils.cell import column_index_from_string, get_column_letter
+import numpy as np
 
-from tabserve.tables.options import MAX_COLUMNS
-from tabserve.tables.parsing.cells import Valueless
-from tabserve.tables.readers.workbook.book import TRUE, Book, SheetEntry, rich_text, unescaped
+from tabserve.common.arrays import Indices
+from tabserve.tables.parsing.cells import TypedCells
+from tabserve.tables.readers.workbook.book import Block, Merge
 
-_MERGED = re.compile(rb"""mergeCell\s+ref=["']([A-Z]{1,3})(\d{1,7}):([A-Z]{1,3})(\d{1,7})["']""")
-_BLOCK_BYTES = 2**20
-_TAG_BYTES = 100
+_EMPTY = 0
+_CELL_BYTES = 8
 
 
-@dataclass(frozen=True, slots=True)
-class SheetRow:
-    line: int
-    cells: dict[int, object]
-    """Only those that hold something, by position from 0."""
-    is_hidden: bool
+class Sheet:
+    """`check_size` is told about how many bytes the cells would take when written out, before they take any."""
 
+    def __init__(self, blocks: Iterable[Block], check_size: Callable[[int], None]) -> None:
+        self._check_size = check_size
+        self._values: list[object] = [None]
+        read, codes_by_block = [], []
+        for block in blocks:
+            read.append(block)
+            codes_by_block.append(block.codes + len(self._values))
+            self._values += block.values
+            check_size(_CELL_BYTES * sum(map(len, codes_by_block)))
+        lines = np.concatenate([block.lines for block in read])
+        columns = np.concatenate([block.columns for block in read])
+        codes = np.concatenate(codes_by_block)
 
-@dataclass(frozen=True, slots=True)
-class _Merge:
-    columns: range
-    last_line: int
+        holds_something = np.array([not _is_blank(value) for value in self._values])[codes]
+        self.lines: Indices = np.unique(lines[holds_something])
+        self.hidden = np.isin(self.lines, list(chain.from_iterable(block.hidden_lines for block in read)))
+        self.width = int(columns[holds_something].max(initial=-1)) + 1
+        check_size(_CELL_BYTES * self.width * len(self.lines))
+        is_kept = np.array([value is not None for value in self._values])[codes]
+        is_kept &= np.isin(lines, self.lines) & (columns < self.width)
+        self._codes = np.zeros((self.width, len(self.lines)), dtype=np.int32)
+        self._codes[columns[is_kept], self.lines.searchsorted(lines[is_kept])] = codes[is_kept]
 
+        self._fill([merge for block in read for merge in block.merges])
+        # A shared or merged text is stored once, so its repeats are counted here.
+        lengths = np.array([len(value) if isinstance(value, str) else 0 for value in self._values])
+        check_size(sum(int(lengths[column].sum()) for column in self._codes))
 
-def sheet_rows(book: Book, sheet: SheetEntry) -> Iterator[SheetRow]:
-    """The rows that hold something."""
-    line = 0
-    for row in book.elements(sheet.path, "row"):
-        line = max(int(row.get("r", 0)), line + 1)
-        cells = {}
-        column = 0
-        for cell in row:
-            place = cell.get("r")
-            column = column_index_from_string(place.rstrip("0123456789")) if place else column + 1
-            if len(cell) and (value := _value(book, cell, column, line)) is not None:
-                cells[column - 1] = value
-        if any(not isinstance(value, str) or value.strip() for value in cells.values()):
-            yield SheetRow(line, cells, row.get("hidden") in TRUE)
+    def row(self, position: int) -> list[object]:
+        """With None for an empty cell."""
+        return [self._values[code] for code in self._codes[:, position].tolist()]
 
+    def column(self, position: int, first_row: int) -> TypedCells:
+        used, codes = np.unique(self._codes[position, first_row:], return_inverse=True)
+        return TypedCells.of_objects([self._values[code] for code in used.tolist()]).take(codes)
 
-def with_merged_cells(book: Book, sheet: SheetEntry) -> Iterator[SheetRow]:
-    """As `sheet_rows`, with a merged cell's value in each cell that it covers."""
-    merges = _merges(book, sheet)
-    covered: dict[int, tuple[int, object]] = {}
-    for row in sheet_rows(book, sheet):
-        for merge in merges.get(row.line, {}).values():
-            value = row.cells.get(merge.columns[0])
-            if value is None:
+    def _fill(self, merges: Sequence[Merge]) -> None:
+        """Put a merged cell's value in each cell that it covers."""
+        if not merges:
+            return
+        is_word = np.array([value is None or isinstance(value, str) for value in self._values])
+        is_heading = is_word[self._codes].all(axis=0)
+        covered = 0
+        for lines, columns in merges:
+            top, end = self.lines.searchsorted([lines.start, lines.stop]).tolist()
+            if top >= end or self.lines[top] != lines.start or columns.start >= self.width:
                 continue
             # A title or a heading over several columns is not repeated across them.
-            is_heading = all(isinstance(cell, str) for cell in row.cells.values())
-            columns = merge.columns[:1] if is_heading else merge.columns
-            covered |= dict.fromkeys(columns, (merge.last_line, value))
-        if covered:
-            covered = {column: cover for column, cover in covered.items() if cover[0] >= row.line}
-            row.cells.update({column: value for column, (_, value) in covered.items()})
-        yield row
+            right = columns.start + 1 if is_heading[top] else columns.stop
+            cells = self._codes[columns.start : right, top:end]
+            covered += cells.size
+            self._check_size(covered)
+            if cells.size and cells[0, 0] != _EMPTY:
+                cells[:] = cells[0, 0]
 
 
-def _merges(book: Book, sheet: SheetEntry) -> dict[int, dict[int, _Merge]]:
-    """By first line and column. They are listed after the rows, and searching is far quicker than parsing twice."""
-    merges: dict[int, dict[int, _Merge]] = defaultdict(dict)
-    with book.archive.open(sheet.path) as file:
-        text = b""
-        while block := file.read(_BLOCK_BYTES):
-            text = text[-_TAG_BYTES:] + block
-            for left, top, right, bottom in _MERGED.findall(text):
-                first, last = (column_index_from_string(letters.decode()) for letters in (left, right))
-                if columns := range(first - 1, min(last, MAX_COLUMNS)):
-                    merges[int(top)][first] = _Merge(columns, int(bottom))
-    return merges
-
-
-def _value(book: Book, cell: Element, column: int, line: int) -> object:
-    kind = cell.get("t", "n")
-    stored = formula = None
-    for child in cell:
-        if child.tag.endswith("}v"):
-            stored = child.text or ""
-        elif child.tag.endswith("}f"):
-            formula = child.text or ""
-        elif child.tag.endswith("}is"):
-            return rich_text(child) or None
-    if not stored:
-        is_empty_text = kind == "str" and stored is not None
-        return None if formula is None or is_empty_text else _unsaved(formula, column, line)
-    if kind == "n":
-        meaning = book.meanings.get(cell.get("s", "0"))
-        number = _number(stored)
-        return meaning(number) if meaning else number
-    if kind == "s":
-        return book.strings[int(stored)] or None
-    if kind == "b":
-        return stored in TRUE
-    return _iso_moment(stored) if kind == "d" else unescaped(stored)
-
-
-def _number(stored: str) -> float:
-    number = float(stored)
-    return int(number) if number.is_integer() and abs(number) <= 2**53 else number
-
-
-def _iso_moment(stored: str) -> date | time:
-    if "-" not in stored[:5]:
-        return time.fromisoformat(stored).replace(tzinfo=None)
-    moment = datetime.fromisoformat(stored).replace(tzinfo=None)
-    return moment.date() if moment.time() == time() else moment
-
-
-def _unsaved(formula: str, column: int, line: int) -> Valueless:
-    place = f"{get_column_letter(column)}{line}"
-    cause = f"Cell {place} has a formula with no saved value: open the workbook in a spreadsheet and save it again."
-    return Valueless(f"={formula}", cause)
+def _is_blank(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())

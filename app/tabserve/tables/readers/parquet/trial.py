@@ -13,6 +13,10 @@ import time
 from pathlib import Path
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from tabserve.tables.readers.arrow_cells import arrow_cells
 
 TOO_LARGE, DAMAGED = 3, 4
 
@@ -60,8 +64,8 @@ def main(limit: int) -> int:
         threading.Thread(target=_watch_memory, args=(most,), daemon=True).start()
     size = 0
     try:
-        for frame in pl.scan_parquet(content, low_memory=True).collect_batches(chunk_size=_BATCH_ROWS):
-            size += sum(map(decoded_bytes, frame.get_columns()))
+        for stored in pq.ParquetFile(pa.BufferReader(content)).iter_batches(_BATCH_ROWS, use_threads=False):
+            size += sum(decoded_bytes(cells.given) for cells in arrow_cells(stored))
             if size > limit:
                 return TOO_LARGE
     except (Exception, pl.exceptions.PanicException) as error:

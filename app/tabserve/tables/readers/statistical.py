@@ -1,0 +1,92 @@
+"""SAS, SPSS and Stata files, with their dates, value labels and missing codes."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyreadstat
+
+from tabserve.common.figures import plain
+from tabserve.tables.parsing.cells import TypedCells
+from tabserve.tables.readers.batch import Batch
+from tabserve.tables.readers.signatures import Format
+from tabserve.tables.readers.source import Source
+
+_CATALOG_SUFFIX = ".sas7bcat"
+_USUAL_CATALOG = "formats"
+
+
+class StatisticalFile:
+    """These formats cannot be read from the middle, so the cells are kept after the first reading."""
+
+    def __init__(self, source: Source, kind: Format, encoding: str | None) -> None:
+        self.notes: list[str] = []
+        with source.read_as(f"a {kind} file"):
+            columns, about = _read(source, kind, encoding)
+            labels = about.variable_value_labels
+            if kind == "SAS" and (catalog := _catalog(source)):
+                labels = _catalog_labels(catalog, about, encoding)
+                self.notes.append(f"Read the value labels in '{catalog.name}'.")
+        self._columns, stored = [], {}
+        for name in about.column_names:
+            cells = [plain(cell) if isinstance(cell, float) else cell for cell in columns.pop(name)]
+            letters = about.missing_user_values.get(name, ())
+            shown = [f".{cell}" if cell in letters else cell for cell in cells] if letters else cells
+            stored[name] = TypedCells.of_objects(shown).given.to_arrow()
+            values = _without_missing(cells, letters, about.missing_ranges.get(name, ()))
+            self._columns.append(_labelled(values, labels.get(name, {})))
+        self._stored = pa.RecordBatch.from_pydict(stored)
+        self.schema = self._stored.schema
+
+    def batches(self, line: int) -> Iterator[Batch]:
+        yield Batch(line + np.arange(len(self._stored)), self._columns, stored=self._stored)
+
+
+def _read(source: Source, kind: Format, encoding: str | None) -> tuple[dict[str, list[Any]], Any]:
+    with source.open() as file:
+        content = io.BytesIO(file.read())
+    options: dict[str, Any] = {"output_format": "dict", "encoding": encoding}
+    if kind == "SAS transport":
+        return pyreadstat.read_xport(content, **options)
+    read = {"SAS": pyreadstat.read_sas7bdat, "SPSS": pyreadstat.read_sav, "Stata": pyreadstat.read_dta}[kind]
+    return read(content, user_missing=True, **options)
+
+
+def _catalog(source: Source) -> Path | None:
+    """SAS keeps value labels in a file of their own, beside the table."""
+    if not isinstance(source.content, Path):
+        return None
+    candidates = (source.content.with_name(stem + _CATALOG_SUFFIX) for stem in (source.content.stem, _USUAL_CATALOG))
+    return next(filter(Path.is_file, candidates), None)
+
+
+def _catalog_labels(catalog: Path, about: Any, encoding: str | None) -> dict[str, dict[Any, str]]:
+    _, formats = pyreadstat.read_sas7bcat(str(catalog), encoding=encoding, output_format="dict")
+    return {name: formats.value_labels.get(own, {}) for name, own in about.variable_to_label.items()}
+
+
+def _without_missing(cells: list[Any], letters: Sequence[str], ranges: Sequence[Mapping[str, Any]]) -> list[Any]:
+    """SAS and Stata mark a gap among numbers with a letter, and SPSS declares ranges of values to be gaps."""
+    gaps = set(letters)
+    for ends in ranges:
+        gaps.update(cell for cell in set(cells) if cell is not None and ends["lo"] <= cell <= ends["hi"])
+    return [None if cell in gaps else cell for cell in cells] if gaps else cells
+
+
+def _labelled(values: list[Any], labels: Mapping[Any, str]) -> TypedCells:
+    """Where every value has a label, the labels are the column. Otherwise they only annotate a quantity."""
+    codes = TypedCells.of_objects(values)
+    if not labels:
+        return codes
+    found = pl.Series(map(labels.get, values), dtype=pl.String)
+    names = found.fill_null(codes.text)
+    is_complete = bool((found.is_not_null().to_numpy() | codes.blanks).all())
+    usual = TypedCells.of(names) if is_complete else codes
+    return replace(usual, codes=codes.given, labels=names)

@@ -1,0 +1,101 @@
+import io
+import sys
+from datetime import date, datetime
+
+import pandas as pd
+import polars as pl
+import pyreadstat
+import pytest
+
+import tabserve
+from tabserve.fields.field import Level
+from tabserve.tables.options import ReadOptions, TableError
+from tabserve.tables.readers.table import Table
+from tabserve.tables.scoring.files import FileScoring
+from tests.helpers import MODELS, from_csv
+from tests.tables.files import field, first_values, read, source, xls
+
+WRITERS = {"SPSS": pyreadstat.write_sav, "Stata": pyreadstat.write_dta, "SAS": pyreadstat.write_xport}
+REGIONS = {"region": {1: "North", 2: "South"}}
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(kind, columns, **options):
+        WRITERS[kind](pd.DataFrame(columns), tmp_path / "table", **options)
+        return (tmp_path / "table").read_bytes()
+
+    return write
+
+
+def region(*names):
+    return field("region", "category", categories=[Level(code=name, label=name) for name in names])
+
+
+@pytest.mark.parametrize("kind", WRITERS)
+def test_cells_keep_their_types(written, kind):
+    columns = {
+        "policy": [70001.0, 70002.0],
+        "city": ["Łódź", ""],
+        "cost": [1.234, None],
+        "start": [date(1955, 3, 1), date(2024, 2, 29)],
+        "seen": [datetime(2024, 1, 2, 3, 4, 5), None],
+    }
+    assert [column.text.to_list() for column in read(written(kind, columns)).columns] == [
+        ["70001", "70002"],
+        ["Łódź", ""],
+        ["1.234", ""],
+        ["1955-03-01", "2024-02-29"],
+        ["2024-01-02 03:04:05", ""],
+    ]
+
+
+@pytest.mark.parametrize("kind", ["SPSS", "Stata"])
+def test_a_category_is_found_by_its_label_or_else_by_its_code(written, kind):
+    content = written(kind, {"region": [2, 1]}, variable_value_labels=REGIONS)
+    assert read(content).columns[0].text.to_list() == ["South", "North"]
+    assert first_values(content, region("South", "North")) == [0, 1]
+    assert first_values(content, region("1", "2")) == [1, 0]
+    assert first_values(content, field("region")) == [2, 1]
+
+
+def test_a_code_without_a_label_costs_only_its_own_row(written):
+    content = written("Stata", {"region": [2, 3]}, variable_value_labels=REGIONS)
+    assert read(content).columns[0].numbers.tolist() == [2, 3]
+    first, second = first_values(content, region("North", "South"))
+    assert (first, "not '3'" in second) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "cells", "options", "shown"),
+    [
+        ("SPSS", [13, -9, 998], {"missing_ranges": {"claims": [-9, {"lo": 990, "hi": 999}]}}, ["13", "-9", "998"]),
+        ("Stata", [13, "a", None], {"missing_user_values": {"claims": ["a"]}}, ["13", ".a", ""]),
+    ],
+)
+def test_a_missing_code_is_a_gap_and_comes_back_as_it_was(written, kind, cells, options, shown):
+    content = written(kind, {"claims": cells}, **options)
+    assert first_values(content, field("claims", optional=True)) == [13, None, None]
+    scoring = FileScoring(tabserve.load("auto-insurance", models=MODELS), source(content), ReadOptions())
+    scoring.write(text := io.BytesIO())
+    assert [row["claims"] for row in from_csv(text.getvalue().decode())] == shown
+    scoring.write(typed := io.BytesIO(), parquet=True)
+    assert pl.read_parquet(typed.getvalue())["claims"].cast(pl.String).fill_null("").to_list() == shown
+
+
+def test_a_damaged_file_is_named(written):
+    with pytest.raises(TableError, match="cannot be read as a Stata file"):
+        read(written("Stata", {"x": [1]})[:200])
+
+
+@pytest.mark.parametrize(
+    ("library", "reader"), [("pyreadstat", "statistical"), ("xlrd", "workbook.xls")], ids=["SPSS", "xls"]
+)
+def test_an_upload_is_refused_and_a_missing_extra_is_named(written, monkeypatch, library, reader):
+    content = xls([["x"], [1]]) if library == "xlrd" else written("SPSS", {"x": [1]})
+    with pytest.raises(TableError, match="score it with 'tabserve predict'"):
+        Table(source(content, max_bytes=2**20))
+    monkeypatch.setitem(sys.modules, library, None)
+    monkeypatch.delitem(sys.modules, f"tabserve.tables.readers.{reader}", raising=False)
+    with pytest.raises(TableError, match=r"tabserve\[formats\]"):
+        Table(source(content))

@@ -27,6 +27,13 @@ def test_a_frame_with_text_fits_pickles_and_refuses_no_unforeseen_row():
         fitted.predict(FRAME[["plan", "size"]])
 
 
+@pytest.mark.parametrize(("known", "new"), [(["1", "2", "3"], "4+"), (["0", "1"], "2"), (["true", "false"], "unsure")])
+def test_a_new_category_is_no_error_where_the_known_ones_look_like_numbers_or_flags(known, new):
+    frame = FRAME.assign(plan=np.resize(known, len(FRAME)))
+    fitted = TabserveRegressor(recipe="linear").fit(frame, PRICE)
+    assert np.isfinite(fitted.predict(frame.assign(plan=new))).all()
+
+
 def test_a_pipeline_is_cross_validated(monkeypatch):
     learn_only_linear(monkeypatch)
     pipeline = make_pipeline(StandardScaler(), TabserveClassifier(recipe=TINY))

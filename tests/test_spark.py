@@ -69,6 +69,21 @@ def test_the_schema_is_fixed_and_other_columns_pass_through(spark):
         score(frame.drop("claims"), "auto-insurance", models=ROOT / "models")
 
 
+def test_a_text_date_is_read_alike_wherever_its_batch_ends(spark):
+    models = FORMAT_1 / "models"
+    model = tabserve.load("cost", models=models)
+    day = next(field for field in model.inputs if field.type == "date")
+
+    def answers(days, **options):
+        frame = spark.createDataFrame([model.example | {day.name: text} for text in days])
+        return score(frame, "cost", models=models, **options).collect()
+
+    expected = model.predict(model.example | {day.name: "2023-12-01"})["prediction"]
+    assert answers(["01/12/2023"] * 60 + ["25/12/2023"] * 60)[0].prediction == expected
+    assert "date_order='dmy'" in answers(["01/12/2023"])[0].error
+    assert answers(["12/01/2023"], date_order="mdy")[0].prediction == expected
+
+
 def test_the_documented_example(spark, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"claims": spark.createDataFrame([(13,), (-1,)], "claims int")}

@@ -19,9 +19,11 @@ from tabserve.model.definition import Definition
 from tabserve.model.model import Model
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.scoring.checking import check_frame
-from tabserve_training.data.columns import load_table
+from tabserve_training.data.columns import Column, load_table
 from tabserve_training.data.dataset import Dataset
+from tabserve_training.data.date_columns import holds_dates
 from tabserve_training.data.fields import read_field
+from tabserve_training.data.levels import MANY_LEVELS, kept_levels
 from tabserve_training.data.target.wording import possible_outcomes
 from tabserve_training.fitting.fit import fit
 from tabserve_training.inference.fields import infer_fields
@@ -84,7 +86,8 @@ def _read_inputs(frame: pl.DataFrame) -> tuple[list[Field], Floats]:
     """A column of numbers is always an input. Other columns are read as training reads a table's."""
     table = load_table(frame, ReadOptions())
     numbers = [name for name, kind in frame.schema.items() if kind.is_numeric() and frame[name].count()]
-    specs, _ = infer_fields(table, Overrides(number=numbers))
+    categories = [column.name for column in table.columns if _holds_few_words(column)]
+    specs, _ = infer_fields(table, Overrides(number=numbers, category=categories))
     fields, columns = [], []
     for name, spec in specs.items():
         if spec.role == "input":
@@ -92,6 +95,13 @@ def _read_inputs(frame: pl.DataFrame) -> tuple[list[Field], Floats]:
             fields.append(field)
             columns.append(values)
     return fields, np.column_stack(columns)
+
+
+def _holds_few_words(column: Column) -> bool:
+    """Though they may look like numbers or flags: after "1", "2" and "3", another fold may hold "4+"."""
+    if column.cells.written is None or len(column.spellings) > MANY_LEVELS:
+        return False
+    return bool(kept_levels(column)) and not column.gaps.all() and not holds_dates(column)
 
 
 def _without_limits(field: Field) -> Field:

@@ -18,6 +18,7 @@ from tabserve.common.figures import plain
 from tabserve.common.names import LONGEST_TEXT, category_key, did_you_mean, fold
 from tabserve.fields.categories import CategoryIndex
 from tabserve.fields.field import Field
+from tabserve.fields.lengths import parse_length
 from tabserve.fields.rows import Notice
 from tabserve.fields.times import EPOCH, days_since_epoch, find_zone, moment_from_number, parse_duration
 from tabserve.fields.units import DURATION, PERCENT, decimal_shift, foreign_sign_hint, shifted
@@ -138,6 +139,8 @@ class CellReader:
             return self._in_own_unit(float(points), PERCENT, cell)
         if (seconds := parse_duration(text)) is not None:
             return self._in_own_unit(seconds, DURATION, cell)
+        if length := parse_length(text):
+            return self._in_own_unit(*length, cell)
         raise self._refusal("number_parsing", cell)
 
     def _in_own_unit(self, number: float, sign: str, cell: object) -> float:

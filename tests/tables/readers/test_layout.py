@@ -82,3 +82,13 @@ def test_a_last_row_named_total_is_a_record_if_it_cannot_be_a_sum():
     above = "firm,size\nAral,20\nEsso,31\nOMV,9\n"
     assert first_values(above + "Total,12\n", field("size"))[-1] == 12
     assert "a total" in first_values(above + "Total,60\n", field("size"))[-1]
+
+
+@pytest.mark.parametrize("above", ["", "Policy,Claims paid,,\n"])
+def test_a_row_of_years_is_a_header(above):
+    table = read(above + "line,2023,2022,2021\n" + "motor,410,38,7\nhome,52,61,900\n" * 3)
+    assert ([column.name for column in table.columns], table.rows) == (["line", "2023", "2022", "2021"], 6)
+
+
+def test_years_with_names_of_their_own_are_a_record():
+    assert read("built,sold,insured\n2001,2002,2003\n1990,2004,2020\n1985,1999,2021\n").rows == 3

@@ -1,7 +1,8 @@
 import pytest
 
+from tabserve.fields.cells import CellReader
 from tabserve.tables.options import TableError
-from tests.tables.files import xlsx
+from tests.tables.files import delimited, first_values, xlsx
 from tests.training.data.drafts import NOISE, ROWS, drafted, inferred
 
 
@@ -44,3 +45,52 @@ def test_a_target_that_is_only_partly_shown_as_percentages_is_refused():
     rows = [["x", "y"], *([NOISE[0, n], (n + 1) / 200] for n in range(ROWS))]
     with pytest.raises(TableError, match="mixes units"):
         drafted(xlsx(rows, {f"B{line}": "0%" for line in range(2, ROWS)}))
+
+
+@pytest.mark.parametrize(
+    ("make", "kind"),
+    [
+        (lambda n: "072500" if n == 9 else 20_000 + n * 7919 % 1009, "number"),
+        (lambda n: "02134" if n == 9 else 20_000 + n % 7, "category"),
+        (lambda n: ["007", "7", "12"][n % 3], "category"),
+    ],
+    ids=["slip", "padded", "common"],
+)
+def test_a_leading_zero_makes_codes_only_where_it_is_meant(make, kind):
+    _, field, _ = inferred("area", make)
+    assert (field.role, field.type) == ("input", kind)
+
+
+@pytest.mark.parametrize("name", ["postcode", "home_zip"])
+def test_a_masked_postcode_is_a_category(name):
+    _, field, _ = inferred(name, lambda n: f"{n * 37 % 100:03}XX")
+    assert (field.role, field.type, field.open) == ("input", "category", True)
+
+
+@pytest.mark.parametrize(
+    ("make", "unit", "second", "written", "value"),
+    [
+        (lambda n: f"{n % 30}h {n * 7 % 60}m" if n % 9 else "45 min", "seconds", 4020, "2 hours", 7200),
+        (lambda n: f"{n % 12}y {n * 7 % 11}m" if n % 9 else "3 years", "months", 19, "1 year and 2 months", 14),
+    ],
+)
+def test_lengths_of_time_spelt_with_units_are_numbers(make, unit, second, written, value):
+    _, field, shown = inferred("length", make)
+    assert (field.type, field.unit, shown[1]) == ("number", unit, second)
+    assert CellReader(field).read(written)[0] == value
+    assert first_values(f"length,n\n{written},1\n", field) == [value]
+    in_years = field.model_copy(update={"unit": "years", "duration": False})
+    assert "Its unit is years" in first_values(f"length,n\n{written},1\n", in_years)[0]
+
+
+def test_a_few_values_with_one_unit_stay_categories():
+    assert inferred("term", lambda n: f"{[36, 60][n % 2]} months")[1].type == "category"
+
+
+@pytest.mark.parametrize("unused", ["ignore", "protect"])
+def test_an_unused_column_has_no_say_in_how_another_is_read(unused):
+    rows = [[f"{1 + n % 9},{n * 7 + 101}", f"{n % 4},5", n * 7 % 31] for n in range(ROWS)]
+    content = delimited([["sum", "other", "y"], *rows], "\t")
+    assert drafted(content)[1].values[0, 0] == 1.101
+    with pytest.raises(TableError, match=r"column 'sum'.*--decimal"):
+        drafted(content, **{unused: ["other"]})

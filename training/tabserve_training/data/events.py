@@ -15,7 +15,8 @@ from tabserve_training.data.columns import Column
 from tabserve_training.data.periods import later_splits
 
 _OTHER_MILESTONE = re.compile(
-    r"(^|_)(birth\w*|dob|born|earliest|first|since|built|founded|licen[cs]ed?|expir\w*|matur\w*|due|end|next|last)(_|$)"
+    r"(^|_)(birth\w*|dob|born|earliest|first|since|built|founded|licen[cs]ed?|expir\w*|matur\w*|due|next|last)(_|$)"
+    r"|^(?!.*(week|month|quarter|year|period)_end).*(^|_)end(_|$)"  # a month's end dates its rows
     r"|geburt|naissance|出生|生年月日|생년월일"
 )
 _FEWEST_ROWS = 100

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from tabserve.common.arrays import Floats
 from tabserve.common.names import snake_case
@@ -33,6 +34,8 @@ _WEAK_ID_NAME = re.compile(
 _POSTCODE_NAME = re.compile(r"(^|_)(zip|zipcode|postcode|postal|plz)(_code)?$")
 _NOTE_NAME = re.compile(r"(^|_)(comments?|notes?|remarks?)$")
 _NUMBER_WITH_UNIT = r"^\s*-?[0-9][0-9.,]*\s*([\p{L}°][\p{L}/²³.]{0,11})\s*$"
+_FEWEST_PADDED = 3
+_PADDED_SHARE = 0.05
 _YEARS = (1800, 2200)
 
 
@@ -49,6 +52,8 @@ def classify(column: Column) -> Kind:
     filled = int((~column.gaps).sum())
     if not filled:
         return Kind("number", "empty")
+    if column.cells.labels is not None and column.cells.written is not None:  # value labels, whatever they look like
+        return _classify_text(column)
     if holds_dates(column):
         return Kind("date", "constant" if _count_distinct(column.days) <= 1 else None)
     numeric = int(np.isfinite(column.numbers).sum())
@@ -81,9 +86,16 @@ def _holds_codes(column: Column) -> bool:
     written = column.cells.written
     if written is not None and written.str.contains("[.,]").any():
         return False
-    if written is not None and written.str.contains(r"^\s*0[0-9]+\s*$").any():
+    if written is not None and _is_padded(written.filter(~column.gaps).str.strip_chars()):
         return True
     return bool(_POSTCODE_NAME.search(snake_case(column.name))) and not np.nansum(column.numbers % 1)
+
+
+def _is_padded(cells: pl.Series) -> bool:
+    """One or two leading zeros are slips, unless they bring their cells to the width of all the others."""
+    padded = int(cells.str.contains(r"^0[0-9]+$").sum())
+    is_even = cells.str.len_bytes().n_unique() == 1
+    return padded >= min(_FEWEST_PADDED, _PADDED_SHARE * len(cells)) or (padded > 0 and is_even)
 
 
 def _holds_amounts_and_a_word(column: Column) -> bool:
@@ -94,6 +106,7 @@ def _holds_amounts_and_a_word(column: Column) -> bool:
 def _refuse_units_in_cells(column: Column, filled: int) -> None:
     """A few values such as "36 months" work as categories; many would be lost as if they were ids."""
     units = column.text.str.extract(_NUMBER_WITH_UNIT).drop_nulls()
+    units = units.filter(~units.str.contains("^[xX]+$"))  # the masked digits of a code such as 597xx
     has_unit = len(units) > 0.9 * filled and units.n_unique() <= 3
     if has_unit and len(column.spellings) > MANY_LEVELS:
         first = column.cite(np.flatnonzero(~column.gaps)[:1])
@@ -164,6 +177,8 @@ def _classify_text(column: Column) -> Kind:
         return Kind("category", "free text")
     if named_like_an_id(column) and _too_many_ids(len(texts), filled):
         return Kind("category", "an id")
+    if _POSTCODE_NAME.search(snake_case(column.name)):
+        return Kind("category")
     rows = sum(texts.values())
     all_different = len(texts) == rows > 10
     mostly_different = len(texts) > max(MANY_LEVELS, rows / 2)

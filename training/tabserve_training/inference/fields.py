@@ -36,8 +36,9 @@ _KEYS_OF_A_TYPE = (
 
 def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, FieldSpec], list[str]]:
     """A spec for every column but the target, and what the user should know about the guesses."""
-    target = table.require("target column", overrides.target) if overrides.target else None
     ignored, protected = _named(table, overrides.ignore), _named(table, overrides.protect)
+    table = table.disregarding(ignored | protected)
+    target = table.require("target column", overrides.target) if overrides.target else None
     controls = _controls(table, overrides)
     if target and target.name in ignored | protected | controls:
         raise TableError(f"'{target.name}' is the target, so it cannot be ignored, protected or a control.")
@@ -131,6 +132,7 @@ class _Draft:
     @classmethod
     def of(cls, column: Column, marks: list[Mark], stated: FieldType | None) -> _Draft:
         column = column.without(marks)
+        column = column.read_as(stated) if stated else column
         draft = cls(column, Kind(stated) if stated else classify(column))
         if draft.kind.ignored_because:
             return draft

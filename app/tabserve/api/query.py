@@ -12,7 +12,7 @@ from tabserve.api.errors import BadQuery
 from tabserve.common.errors import Problem, listing, shorten
 from tabserve.common.frozen import Frozen
 from tabserve.common.names import did_you_mean
-from tabserve.tables.options import ReadOptions
+from tabserve.tables.options import QueryOptions
 
 
 class Query(Frozen):
@@ -21,7 +21,7 @@ class Query(Frozen):
     monitor: bool = Field(True, description="Set to false to mark the rows as trials, which stay out of drift.")
 
 
-class FileQuery(ReadOptions, Query):
+class FileQuery(QueryOptions, Query):
     prefix: str = Field("", max_length=100, description="Put this before the names of the columns that scoring adds.")
 
 

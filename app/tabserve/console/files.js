@@ -42,12 +42,12 @@ function downloadLink(file, text) {
   return el("a", { class: "button primary", href: lastDownload, download: name }, `Download ${name}`);
 }
 
-function showScored(file, { text, version, rows, failed }) {
+function showScored(file, { text, version, rows, failed, notes }) {
   const summary = `Scored ${figure(rows - failed)} of ${figure(rows)} rows with version ${version}.`;
   const advice = " The error column says what is wrong with the others.";
   const message = failed > 0 ? el("p", { class: "message warning" }, summary, advice) : hint(summary);
   const link = downloadLink(file, text);
-  showResult(message, link);
+  showResult(message, ...(notes ? [hint(notes)] : []), link);
   link.click();
 }
 

@@ -25,7 +25,15 @@ from tabserve_training.spec.spec import Spec, SpecError
 
 
 def build_dataset(spec: Spec, table: RawTable) -> Dataset:
-    return _Builder(spec, table).build()
+    return _Builder(spec, table.disregarding(_unused_columns(spec, table))).build()
+
+
+def _unused_columns(spec: Spec, table: RawTable) -> set[str]:
+    """Those that bear on no answer."""
+    fields = [name for name, field in spec.fields.items() if field.role not in ("ignored", "protected")]
+    used = [table.find(spec.column_of(name), name) for name in fields]
+    used += map(table.find, filter(None, [spec.target.column, spec.table.weight, spec.table.time]))
+    return {column.name for column in table.columns} - {column.name for column in used if column}
 
 
 class _Builder:

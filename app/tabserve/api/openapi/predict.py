@@ -10,7 +10,7 @@ from tabserve.api.openapi.examples import Case, Example
 from tabserve.api.openapi.guides import file_rules
 from tabserve.api.openapi.rows import answer_schema, described, row_schema
 from tabserve.api.query import FileQuery, Query
-from tabserve.api.routes.predict import FAILED_HEADER, ROWS_HEADER
+from tabserve.api.routes.predict import FAILED_HEADER, NOTES_HEADER, ROWS_HEADER
 from tabserve.api.schemas import (
     ERROR_RESPONSES,
     INTEGER,
@@ -30,6 +30,10 @@ _IDENTITY = {"model": TEXT, "version": VERSION}
 _FILE_HEADERS = {
     ROWS_HEADER: {"description": "The file's rows.", "schema": INTEGER},
     FAILED_HEADER: {"description": "Those with an `error`.", "schema": INTEGER},
+    NOTES_HEADER: {
+        "description": "What was guessed or left out in reading the file, if anything, percent-encoded.",
+        "schema": {"type": "string"},
+    },
     "X-Model-Version": {"description": "The version that answered.", "schema": INTEGER},
 }
 

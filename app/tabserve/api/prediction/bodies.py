@@ -7,10 +7,11 @@ import gzip
 import io
 import zlib
 from collections.abc import AsyncGenerator
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 from pydantic_core import from_json
+from python_multipart.multipart import parse_options_header
 from starlette.datastructures import Headers
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
@@ -84,12 +85,23 @@ def parse_json(body: bytes, max_containers: int, *, keep_digits: bool) -> Any:
         raise malformed("json_invalid", f"The body must be valid JSON in UTF-8: {error}.") from None
 
 
+class Upload(NamedTuple):
+    name: str
+    content: bytes
+    content_type: str
+
+    @property
+    def charset(self) -> str | None:
+        _, parameters = parse_options_header(self.content_type)
+        return parameters.get(b"charset", b"").decode("latin-1") or None
+
+
 class _FormParser(MultiPartParser):
     spool_max_size = 0  # never to a temporary file: the body is in memory already
 
 
-def uploaded_file(content_type: bytes, body: bytes) -> tuple[str, bytes]:
-    """The name and content of a multipart form's one file, whatever its field is called. Not for the event loop."""
+def uploaded_file(content_type: bytes, body: bytes) -> Upload:
+    """A multipart form's one file, whatever its field is called. Not for the event loop."""
 
     async def chunks() -> AsyncGenerator[bytes, None]:
         yield body
@@ -102,5 +114,5 @@ def uploaded_file(content_type: bytes, body: bytes) -> tuple[str, bytes]:
     for _, part in form.multi_items():
         if not isinstance(part, str):
             with part.file as file:
-                return shorten(part.filename or "upload"), file.read()
+                return Upload(shorten(part.filename or "upload"), file.read(), part.content_type or "")
     raise malformed("upload_invalid", "The form holds no file. With curl, use -F file=@table.csv.")

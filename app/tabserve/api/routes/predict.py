@@ -10,7 +10,7 @@ from starlette.datastructures import Headers
 
 from tabserve.api.errors import malformed
 from tabserve.api.observers.observer import row_bodies
-from tabserve.api.prediction.bodies import BOM, uploaded_file
+from tabserve.api.prediction.bodies import BOM, Upload, uploaded_file
 from tabserve.api.prediction.call import AS_JSON, Call, Reply
 from tabserve.api.query import FileQuery, parse_query
 from tabserve.api.routes.batch_json import answers_json
@@ -19,6 +19,9 @@ from tabserve.api.scopes import header
 from tabserve.api.service import Service
 
 FAILED_HEADER, ROWS_HEADER = "X-Rows-Failed", "X-Rows"
+NOTES_HEADER = "X-Notes"
+_LONGEST_NOTES = 300  # characters: percent-encoded, they still fit a proxy's buffer for headers
+_PLAIN_IN_HEADER = " ',.:;=?"
 _STARTS_AS_JSON = re.compile(rb'(?:%b)?\s*(?:\{|\[\s*(?:[\[\]{"\d-]|null|true|false|$))' % BOM)
 
 
@@ -58,7 +61,7 @@ async def _predict_batch(call: Call) -> Reply:
     content_type = header(call.scope, b"content-type") or b""
     media_type = content_type.partition(b";")[0].strip().lower()
     if media_type == b"multipart/form-data":
-        return await call.run(lambda: _answer_file(call, *uploaded_file(content_type, call.body())))
+        return await call.run(lambda: _answer_file(call, uploaded_file(content_type, call.body())))
     if call.is_small and _is_json(media_type, call.raw_body):
         rows = _rows(call, call.raw_body)
         return await call.run(lambda: _answer_rows(call, rows), len(rows))
@@ -67,7 +70,7 @@ async def _predict_batch(call: Call) -> Reply:
         body = call.body()
         if _is_json(media_type, body):
             return _answer_rows(call, _rows(call, body))
-        return _answer_file(call, "body", body)
+        return _answer_file(call, Upload("body", body, content_type.decode("latin-1")))
 
     return await call.run(answer)
 
@@ -104,16 +107,18 @@ def _answer_rows(call: Call, rows: list[object]) -> Reply:
     return out.getvalue(), AS_JSON
 
 
-def _answer_file(call: Call, name: str, content: bytes) -> Reply:
+def _answer_file(call: Call, upload: Upload) -> Reply:
     # Imported on first use: Polars is a third of the server's memory, and JSON needs none of it.
     from tabserve.tables.readers.source import Source
     from tabserve.tables.scoring.files import FileScoring
 
     model = call.served.model
     options = parse_query(call.scope["query_string"], FileQuery)
+    if not options.encoding:
+        options = options.model_copy(update={"encoding": upload.charset})
     scoring = FileScoring(
         model,
-        Source(name, content, call.settings.max_body_bytes),
+        Source(upload.name, upload.content, call.settings.max_body_bytes),
         options,
         explain=call.query.explain,
         prefix=options.prefix,
@@ -129,4 +134,6 @@ def _answer_file(call: Call, name: str, content: bytes) -> Reply:
         "X-Model": quote(model.name),
         "X-Model-Version": str(model.version),
     }
+    if notes := " ".join(scoring.table.notes):
+        headers[NOTES_HEADER] = quote(notes[:_LONGEST_NOTES], safe=_PLAIN_IN_HEADER)
     return out.getvalue(), Headers(headers).raw

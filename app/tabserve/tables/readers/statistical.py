@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,12 @@ from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.signatures import Format
 from tabserve.tables.readers.source import Source
 
+_READERS: dict[Format, Any] = {
+    "SAS": partial(pyreadstat.read_sas7bdat, user_missing=True),
+    "SAS transport": pyreadstat.read_xport,
+    "SPSS": partial(pyreadstat.read_sav, user_missing=True),
+    "Stata": partial(pyreadstat.read_dta, user_missing=True),
+}
 _CATALOG_SUFFIX = ".sas7bcat"
 _USUAL_CATALOG = "formats"
 
@@ -52,11 +59,8 @@ class StatisticalFile:
 def _read(source: Source, kind: Format, encoding: str | None) -> tuple[dict[str, list[Any]], Any]:
     with source.open() as file:
         content = io.BytesIO(file.read())
-    options: dict[str, Any] = {"output_format": "dict", "encoding": encoding}
-    if kind == "SAS transport":
-        return pyreadstat.read_xport(content, **options)
-    read = {"SAS": pyreadstat.read_sas7bdat, "SPSS": pyreadstat.read_sav, "Stata": pyreadstat.read_dta}[kind]
-    return read(content, user_missing=True, **options)
+    read: Callable[..., tuple[dict[str, list[Any]], Any]] = _READERS[kind]
+    return read(content, output_format="dict", encoding=encoding)
 
 
 def _catalog(source: Source) -> Path | None:

@@ -59,7 +59,7 @@ class Sheet:
         if not merges:
             return
         is_word = np.array([value is None or isinstance(value, str) for value in self._values])
-        is_heading = is_word[self._codes].all(axis=0)
+        is_heading = np.logical_and.reduce(is_word[self._codes])
         covered = 0
         for lines, columns in merges:
             top, end = self.lines.searchsorted([lines.start, lines.stop]).tolist()

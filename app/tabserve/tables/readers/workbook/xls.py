@@ -27,7 +27,9 @@ class XlsBook:
 
     def blocks(self, sheet: SheetEntry) -> Iterator[Block]:
         own = self._book.sheet_by_name(sheet.place)
-        lines, columns, values = [], [], []
+        lines: list[int] = []
+        columns: list[int] = []
+        values: list[object] = []
         for line, row in enumerate(own.get_rows(), 1):
             lines += [line] * len(row)
             columns += range(len(row))

@@ -24,6 +24,7 @@ class Record(NamedTuple):
 class Grid(Protocol):
     habit: Habit
     notes: list[str]
+    sheets: list[str]
 
     def head(self, first_line: int, rows: int) -> list[Record]:
         """The first rows that have content, from that line on."""

@@ -58,6 +58,8 @@ class Table:
         self.has_title = False
         """Whether something above the header is left out."""
         self.notes: list[str] = []
+        self.sheets: list[str] = []
+        """Of a workbook, the titles of all."""
         self.header: list[str]
         self._read: Callable[[], Iterator[Batch]]
         self._schema: Any = None
@@ -95,6 +97,7 @@ class Table:
         self._read = lambda: file.batches(_FIRST_RECORD)
 
     def _open_grid(self, grid: Grid, expected: Collection[str], columns: Sequence[str]) -> None:
+        self.sheets = grid.sheets
         header_row = self.options.header_row
         head = grid.head(header_row or 1, _HEAD_ROWS)
         if header_row and not (head and head[0].line == header_row):

@@ -44,6 +44,7 @@ class TextGrid:
         with self._text_from(options.header_row or 1) as text:
             filled = filter(str.strip, _lines(text, options.header_row or 1))
             self._dialect = find_dialect(list(islice(filled, _HEAD_LINES)), expected)
+        self.sheets: list[str] = []
         self.habit = self._dialect.habit
         is_guess = not options.encoding and not self._encoding.lower().startswith("utf")
         self.notes = [f"Read as {self._encoding}; {options.spelled('encoding')} sets another."] if is_guess else []

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import io
 import math
-import zipfile
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +15,6 @@ from tabserve.tables.options import ReadOptions
 from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
-from tabserve.tables.readers.workbook.book import Book
 from tabserve.tables.scoring.checking import CheckedTable
 from tabserve.tariffs.export.calculator import CALCULATOR, LEVELS, WORKINGS
 from tabserve.tariffs.lines import ROW_COLUMNS, TABLE
@@ -57,13 +54,11 @@ def read_lines(source: Source, options: ReadOptions, unit: str) -> tuple[list[Fi
     """The lines of a CSV file or of every sheet that holds a table, and notes on how they were read."""
     columns = [TABLE, *ROW_COLUMNS[0], *ROW_COLUMNS[1], unit]
     whole = Table(source, options, expected=columns)
-    if whole.format != "workbook":
+    if not whole.sheets:
         return _lines(whole, columns, f"'{source.name}'"), whole.notes
 
-    with source.open() as file:
-        titles = [sheet.title for sheet in Book(zipfile.ZipFile(io.BytesIO(file.read()))).sheets]
     lines, notes = [], []
-    for title in titles:
+    for title in whole.sheets:
         if title in (CALCULATOR, WORKINGS, LEVELS):
             continue
         try:

@@ -38,7 +38,8 @@ class SheetGrid:
             chosen = self._choose_sheet(options.sheet)
             self._sheet = Sheet(self._book.blocks(chosen), self._check_size)
         check_width(source.name, self._sheet.width)
-        if options.sheet is None and len(self._book.sheets) > 1:
+        self.sheets = [sheet.title for sheet in self._book.sheets]
+        if options.sheet is None and len(self.sheets) > 1:
             self.notes.append(f"Read the sheet '{chosen.title}'; {options.spelled('sheet')} chooses another.")
 
     def head(self, first_line: int, rows: int) -> list[Record]:

@@ -10,10 +10,11 @@ from scipy.optimize import minimize
 from tabserve.common.arrays import Floats
 from tabserve_training.families.base import Objective
 from tabserve_training.samples.luck import dispersion
-from tabserve_training.samples.sample import Sample
+from tabserve_training.samples.sample import Sample, has_few_claims
 
 _PULL = 8.0  # toward the usual weights, in units of log likelihood
 _CLAIMS_PULL = 400.0  # one claim in the wrong place can cost a learner many units
+_FEW_CLAIMS_WEIGHTS = {"network": 0.25, "trees": 0.5, "linear": 0.25}  # the simpler, unless the evidence is clear
 _LEAST_WEIGHT = 0.05
 
 
@@ -25,6 +26,8 @@ def weigh(
     Few or noisy rows leave them near the `usual` ones. A learner that earns next to none is left out.
     """
     names = list(scores)
+    if has_few_claims(sample.claims):
+        usual = {**usual, **_FEW_CLAIMS_WEIGHTS}
     while len(names) > 1:
         values = np.array([scores[name][:, : len(sample.constant)] for name in names])
         prior = np.array([usual[name] for name in names])

@@ -19,6 +19,7 @@ from tabserve_training.evaluation.cutoffs import with_best_cutoff
 from tabserve_training.evaluation.date_parts import with_helpful_date_parts
 from tabserve_training.evaluation.evaluate import HeldOut, backtest_folds, evaluate
 from tabserve_training.evaluation.fingerprint import fingerprint_of
+from tabserve_training.evaluation.later_rows import calibrated_on_later_rows, looking_ahead, trend_notes
 from tabserve_training.evaluation.summary_tables import actual_against_expected, score_by_period
 from tabserve_training.fitting.fit import fit
 from tabserve_training.fitting.self_check import make_self_check
@@ -59,7 +60,10 @@ def train(
     dataset, notes = with_helpful_date_parts(project.dataset)
     # The fit on all rows shares the folds' compiled loop. No figure comes from it.
     row_sets = [*folds.train, np.arange(dataset.rows)]
-    *evaluated, final = fit(dataset, recipe, row_sets, seed, partial(progress, "Evaluating, and fitting on all rows"))
+    advance = partial(progress, "Evaluating, and fitting on all rows")
+    fits = fit(looking_ahead(dataset, folds, recipe), recipe, row_sets, seed, advance)
+    (*evaluated, final), widening = calibrated_on_later_rows(dataset, folds, fits)
+    notes += [*final.served.sample.notes, *trend_notes(dataset, final), *widening]
 
     progress("Fitting the baselines", 1.0)
     by_fold = backtest_folds(dataset, folds, [fitted.model for fitted in evaluated])
@@ -106,10 +110,11 @@ def compare(
     results: dict[str, Evaluation | None] = {}
     for name, recipe in recipes.items():
         try:
-            fitted = fit(dataset, recipe, folds.train, seed, partial(progress, name))
+            fits = fit(looking_ahead(dataset, folds, recipe), recipe, folds.train, seed, partial(progress, name))
         except Diverged:
             results[name] = None
         else:
+            fitted, _ = calibrated_on_later_rows(dataset, folds, fits)
             by_fold = backtest_folds(dataset, folds, [each.model for each in fitted])
             results[name], _ = evaluate(dataset, folds, by_fold, baselines)
     return results

@@ -90,6 +90,14 @@ class Objective(ABC):
     def calibrate(self, evidence: Evidence) -> dict[str, Any]:
         """What the serving half's `link` takes."""
 
+    def interval_scale(self, amounts: Floats) -> Floats:
+        """Elementwise, to the scale on which an interval's reach is measured."""
+        return amounts
+
+    def widened(self, calibration: dict[str, Any], factor: float) -> dict[str, Any]:
+        """The same with intervals that reach so many times as far, where answers have any."""
+        return calibration
+
     @abstractmethod
     def baselines(self) -> Baselines: ...
 

@@ -76,6 +76,9 @@ class GaussianObjective(Objective):
         )
         return calibration.model_dump()
 
+    def widened(self, calibration: dict[str, Any], factor: float) -> dict[str, Any]:
+        return calibration | {"factor": factor * calibration["factor"]}
+
     def _balancing_shift(self, evidence: Evidence) -> float:
         """Found in steps, since a value held at one of the target's bounds does not move."""
         target = self.family.target

@@ -68,6 +68,12 @@ class LogLinkObjective(Objective):
         whole = self.counts and not (known.y % 1).any()
         return RateCalibration(level=level, sizes=centres, below=below, above=above, whole=whole).model_dump()
 
+    def interval_scale(self, amounts: Floats) -> Floats:
+        return self.family.to_stable_scale(amounts)
+
+    def widened(self, calibration: dict[str, Any], factor: float) -> dict[str, Any]:
+        return calibration | {end: tuple(factor * reach for reach in calibration[end]) for end in ("below", "above")}
+
     def baselines(self) -> Baselines:
         linear = TweedieRegressor(power=self.family.power, link="log", alpha=1e-4, max_iter=300)
         # Outcomes this noisy would make boosting without early stopping far too easy to beat.

@@ -11,10 +11,12 @@ from pydantic import ValidationError
 from tabserve.common.errors import TabserveError, listing
 from tabserve.common.names import did_you_mean
 from tabserve_training.learners import TRAINERS, settings_of
+from tabserve_training.samples.sample import has_few_claims
 from tabserve_training.spec.reading import explain_problem
 from tabserve_training.spec.recipes import DEFAULT, Recipe
 
 _FEWEST_TREE_ROWS = 200  # on fewer, steps fit worse than curves, and too few rows are held out to show it
+_VERY_FEW_CLAIMS = 3000
 _WIDE_NETWORK = {
     "hidden": (1000, 1000, 500, 500),
     "dropout": (0.3, 0.15, 0.15, 0.2),
@@ -31,9 +33,9 @@ _WIDE = Recipe(
 )
 
 
-def resolve_recipe(name: str, own: Mapping[str, Recipe], rows: int) -> Recipe:
+def resolve_recipe(name: str, own: Mapping[str, Recipe], rows: int, claims: int | None = None) -> Recipe:
     """The recipe in full: it extends nothing, and lists each learner that it fits with all of its settings."""
-    built_in = {DEFAULT: default_recipe(rows), "wide": _WIDE}
+    built_in = {DEFAULT: default_recipe(rows, claims), "wide": _WIDE}
     built_in |= {learner: _alone(learner, rows) for learner in TRAINERS}
     recipes = built_in | dict(own)
     if name not in recipes:
@@ -49,18 +51,34 @@ def resolve_recipe(name: str, own: Mapping[str, Recipe], rows: int) -> Recipe:
         raise TabserveError(f"The recipe '{name}' is invalid: {str(error).rstrip('.')}.") from None
 
 
-def default_recipe(rows: int) -> Recipe:
+def default_recipe(rows: int, claims: int | None = None) -> Recipe:
     learners = {name: TRAINERS[name].sized(rows) for name in ("network", "trees", "linear")}
     # Beside trees more members add little, but a small table needs eight to hold every row out once.
     learners["network"]["members"] = 8 if rows < 4000 else 4
     if rows < _FEWEST_TREE_ROWS:
         learners["trees"]["count"] = 0
+    if claims is not None and has_few_claims(claims):
+        learners["network"] |= _steady_network(rows, claims)
+        learners["trees"]["depth"] = 3 if claims < _VERY_FEW_CLAIMS else 4
     return Recipe(
         description="A blend of networks, oblivious trees and a linear model, sized by the table.",
         learners={**learners},
         input_scaler="robust",
         balance=True,
     )
+
+
+def _steady_network(rows: int, claims: int) -> dict[str, Any]:
+    """It is the claims that there are to learn from, however many the rows: a small network, on long batches."""
+    batch_size = min(2048, max(32, rows // 16))
+    return {
+        "hidden": (32, 32),
+        "members": 8,
+        "bins": max(2, round(0.3 * claims**0.5)) if claims < _VERY_FEW_CLAIMS else 16,
+        "weight_decay": 1.0,
+        "batch_size": batch_size,
+        "steps": max(300, 8 * rows // batch_size),
+    }
 
 
 def _alone(learner: str, rows: int) -> Recipe:

@@ -55,7 +55,7 @@ def train(
 ) -> NewVersion:
     """Evaluate, fit on all rows and store the result. Making it live is the caller's choice."""
     store.check_writable(project.name)
-    recipe = resolve_recipe(recipe_name, project.spec.recipes, project.dataset.rows)
+    recipe = resolve_recipe(recipe_name, project.spec.recipes, project.dataset.rows, project.dataset.claims)
     folds = make_folds(project.dataset, seed)
     dataset, notes = with_helpful_date_parts(project.dataset)
     # The fit on all rows shares the folds' compiled loop. No figure comes from it.
@@ -103,7 +103,8 @@ def compare(
     project: Project, recipe_names: Sequence[str], seed: int, progress: Announce = lambda stage, share: None
 ) -> dict[str, Evaluation | None]:
     """Each recipe on the same folds; None for one that diverged."""
-    recipes = {name: resolve_recipe(name, project.spec.recipes, project.dataset.rows) for name in recipe_names}
+    sizes = project.dataset.rows, project.dataset.claims
+    recipes = {name: resolve_recipe(name, project.spec.recipes, *sizes) for name in recipe_names}
     folds = make_folds(project.dataset, seed)
     dataset, _ = with_helpful_date_parts(project.dataset)
     baselines = baseline_predictions(dataset, folds, seed)

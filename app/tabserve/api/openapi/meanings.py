@@ -8,6 +8,7 @@ WARNINGS = {
     "missing": "An optional field was not given, and the model filled it in.",
     "out_of_range": "The value is within the field's limits, but outside the range that the model was trained on.",
     "unseen_category": "The category was rare or absent in training, so the model knows little of it.",
+    "far_ahead": "The event is further past the last training row than the model was tested.",
     "unusual_combination": "The numbers are each in range, but together unlike the training rows.",
 }
 
@@ -16,7 +17,7 @@ KEYS = {
     "version": "The version that answered.",
     "predictions": "One answer a row, in order.",
     "prediction": "The expected outcome, or the class that is chosen.",
-    "rate": "The prediction for one unit of exposure.",
+    "rate": "The prediction for a year, or for one unit of an exposure that is no length of time.",
     "unit": "The prediction's unit, if it has one.",
     "interval": "Where the actual outcome is likely to fall.",
     "lower": "The interval's lower end.",

@@ -19,9 +19,9 @@ from tabserve_training.evaluation.cutoffs import with_best_cutoff
 from tabserve_training.evaluation.date_parts import with_helpful_date_parts
 from tabserve_training.evaluation.evaluate import HeldOut, backtest_folds, evaluate
 from tabserve_training.evaluation.fingerprint import fingerprint_of
-from tabserve_training.evaluation.later_rows import calibrated_on_later_rows, looking_ahead, trend_notes
 from tabserve_training.evaluation.summary_tables import actual_against_expected, score_by_period
 from tabserve_training.fitting.fit import fit
+from tabserve_training.fitting.later_rows import calibrated_on_later_rows, looking_ahead, trend_notes
 from tabserve_training.fitting.self_check import make_self_check
 from tabserve_training.learners import TRAINERS
 from tabserve_training.learners.base import Diverged

@@ -21,6 +21,8 @@ class Slot:
     """The texts that it can hold; a slot without any holds a number."""
     min: float | None = None
     max: float | None = None
+    optional: bool = False
+    """Whether it can be null, which in a column of numbers is NaN."""
 
 
 Shape = dict[str, Union[Slot, "Shape", str, float, None]]
@@ -41,6 +43,8 @@ def fill(shape: Shape, columns: Columns, rows: int) -> list[dict[str, Any]]:
     for key, part in shape.items():
         if isinstance(part, Slot):
             cells = columns[part.column].tolist()
+            if part.optional:
+                cells = [cell if cell == cell else None for cell in cells]
         elif isinstance(part, dict):
             cells = fill(part, columns, rows)
         else:

@@ -23,6 +23,8 @@ class Rows:
     problems: dict[int, list[Problem]] = field(default_factory=dict)
     exposure: Floats | None = None
     """`[rows]`, for a model whose prediction is proportional to it."""
+    parts: tuple[Rows, ...] = ()
+    """For a policy: the same rows as each of its models reads them."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -45,7 +47,8 @@ class Rows:
                 if old in self.warnings:
                     warnings[new] = self.warnings[old]
         exposure = None if self.exposure is None else self.exposure[positions]
-        return Rows(self.values[positions], warnings, exposure=exposure)
+        parts = tuple(part.take(positions) for part in self.parts)
+        return Rows(self.values[positions], warnings, exposure=exposure, parts=parts)
 
     @classmethod
     def joined(cls, singles: Sequence[Rows]) -> Rows:
@@ -55,4 +58,5 @@ class Rows:
         values = np.concatenate([single.values for single in singles])
         warnings = {row: single.warnings[0] for row, single in enumerate(singles) if single.warnings}
         exposures = [single.exposure for single in singles if single.exposure is not None]
-        return cls(values, warnings, exposure=np.concatenate(exposures) if exposures else None)
+        parts = tuple(map(cls.joined, zip(*[single.parts for single in singles], strict=True)))
+        return cls(values, warnings, exposure=np.concatenate(exposures) if exposures else None, parts=parts)

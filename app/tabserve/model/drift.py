@@ -11,6 +11,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.frozen import Frozen
 
+PREDICTION = "(prediction)"  # no field can have this name
 MIN_ROWS = 200
 THRESHOLD = 0.2
 _DRAWS = 40

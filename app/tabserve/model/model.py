@@ -8,30 +8,23 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Tensors, keep_freed_memory
 from tabserve.families import family_of
-from tabserve.families.shape import slots
 from tabserve.features.base import Context
 from tabserve.fields.rows import Rows
-from tabserve.fields.validation import Validator
 from tabserve.model.blend import Blend
 from tabserve.model.definition import Definition
 from tabserve.model.encoding import Encoder
-from tabserve.model.predictions import Answer, Predictions
+from tabserve.model.predictions import Predictions
+from tabserve.model.predictor import Predictor
 from tabserve.model.reasons import Explainer
 from tabserve.model.row_warnings import RowWarnings
 
 
-class Model:
-    """A transport decodes a request, `check` turns it into `Rows`, and `score` turns those into `Predictions`."""
-
+class Model(Predictor):
     def __init__(self, definition: Definition, tensors: Tensors) -> None:
         keep_freed_memory()
         pipeline = definition.pipeline
-        self.fields = definition.fields
-        self.inputs = definition.inputs
-        self.check = Validator(definition.fields)
         self.family = family_of(definition.target)
-        self.shape = self.family.shape
-        self.slots = list(slots(self.shape))
+        Predictor.__init__(self, definition.fields, self.family.shape)
         self.encoder = Encoder(definition.fields, pipeline.features, tensors)
         self.layout = self.encoder.layout
         self._blend = Blend(pipeline.blend, tensors, pipeline.error_model)
@@ -41,13 +34,7 @@ class Model:
         self.last_digit = self._link.last_digit
         self.cost = self._blend.cost
 
-    @property
-    def example(self) -> Answer:
-        given = [field for field in self.fields if field.role != "ignored" and field.example is not None]
-        return {field.name: field.example for field in given}
-
     def score(self, rows: Rows, *, explain: bool = False) -> Predictions:
-        """Answer every row that has no problems."""
         accepted = rows.take(rows.accepted()) if rows.problems else rows
         context = Context()
         raw_scores = self._blend(self.encoder.encode(accepted.values, context))
@@ -67,9 +54,5 @@ class Model:
     def _expected(self, values: Floats) -> Floats:
         return self._link.expected(self.raw_scores(values))
 
-    def table_columns(self, *, explain: bool) -> dict[str, type]:
-        """The name and type, `float` or `str`, of each column of `Predictions.table`."""
-        types: dict[str, type] = {slot.column: str if slot.labels else float for slot in self.slots}
-        if explain:
-            types |= self._explainer.column_types
-        return types | {"warnings": str, "error": str}
+    def reason_columns(self, *, explain: bool) -> dict[str, type]:
+        return self._explainer.column_types if explain else {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +31,18 @@ class Predictions:
     def __len__(self) -> int:
         return len(self.rows.values)
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether an answer holds nothing but its shape and its warnings."""
+        return self.reasons is None
+
+    def lists(self) -> dict[str, Mapping[int, Sequence[Any]]]:
+        """Those of `Predictor.lists`, each by row. A row may be left out where its list is empty."""
+        return {"warnings": self.rows.warnings}
+
+    def reason_columns(self) -> Columns:
+        return {} if self.reasons is None else self.reasons.columns()
+
     def answers(self) -> list[Answer]:
         """Each answered row as JSON shows it."""
         answers = fill(self.shape, self.columns, len(self))
@@ -43,8 +56,7 @@ class Predictions:
     def table(self) -> Columns:
         """One cell for every row that was given. A refused row has NaN or None in each column but `error`."""
         columns = {slot.column: self.columns[slot.column] for slot in slots(self.shape)}
-        if self.reasons is not None:
-            columns |= self.reasons.columns()
+        columns |= self.reason_columns()
         columns["warnings"] = np.full(len(self), None)
         for row, notices in self.rows.warnings.items():
             columns["warnings"][row] = " ".join(notice["message"] for notice in notices)

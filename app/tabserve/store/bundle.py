@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from pydantic import ValidationError
 
 from tabserve.common.arrays import Tensors
 from tabserve.common.errors import BundleError, echo, listing
+from tabserve.common.frozen import Frozen
 from tabserve.model.model import Model
 from tabserve.store.manifest import FORMAT, Manifest
 from tabserve.store.upgrades import UPGRADES, Document, upgrade
@@ -27,21 +29,34 @@ class Bundle:
     manifest: Manifest
     tensors: Tensors
     report: bytes
+    checksum: str
+    """Of all its files together."""
 
 
 def pack(manifest: Manifest, tensors: Tensors, report: str) -> dict[str, bytes]:
     contiguous = {name: np.ascontiguousarray(tensor) for name, tensor in tensors.items()}
     files = {WEIGHTS: safetensors.numpy.save(contiguous), REPORT: report.encode()}
+    return with_manifest(manifest, files)
+
+
+def with_manifest(manifest: Frozen, files: dict[str, bytes]) -> dict[str, bytes]:
+    """The files, and the manifest with the checksums of all."""
     document = manifest.model_dump(mode="json", exclude_none=True)
     document["checksums"] = _checksums(document, files)
     text = json.dumps(document, indent=1, ensure_ascii=False) + "\n"
     return files | {MANIFEST: text.encode()}
 
 
-def read(folder: Path) -> Bundle:
+def read_files(folder: Path, names: Sequence[str]) -> tuple[Document, dict[str, bytes], str]:
+    """The manifest and the other files, once their checksums match, and one checksum for them all."""
     document = _parse(_read_file(folder / MANIFEST))
-    files = {name: _read_file(folder / name) for name in (WEIGHTS, REPORT)}
-    _verify_checksums(document, files)
+    files = {name: _read_file(folder / name) for name in names}
+    checksums = _verify_checksums(document, files)
+    return document, files, hashlib.sha256("".join(checksums.values()).encode()).hexdigest()
+
+
+def read(folder: Path) -> Bundle:
+    document, files, checksum = read_files(folder, (WEIGHTS, REPORT))
     try:
         tensors = upgrade(document, safetensors.numpy.load(files[WEIGHTS]))
         manifest = Manifest.model_validate(document)
@@ -51,7 +66,7 @@ def read(folder: Path) -> Bundle:
         raise BundleError(f"{MANIFEST} is invalid at {listing(places)}") from None
     except (LookupError, TypeError, ValueError, safetensors.SafetensorError) as error:
         raise BundleError(f"the weights do not fit the manifest ({error!r})") from None
-    return Bundle(manifest, tensors, files[REPORT])
+    return Bundle(manifest, tensors, files[REPORT], checksum)
 
 
 def _read_file(path: Path) -> bytes:
@@ -79,7 +94,7 @@ def _checksums(document: Document, files: dict[str, bytes]) -> dict[str, str]:
     return {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
 
 
-def _verify_checksums(document: Document, files: dict[str, bytes]) -> None:
+def _verify_checksums(document: Document, files: dict[str, bytes]) -> dict[str, str]:
     """Takes them out of the document."""
     stated = document.pop("checksums", None)
     if not isinstance(stated, dict):
@@ -88,6 +103,7 @@ def _verify_checksums(document: Document, files: dict[str, bytes]) -> None:
     damaged = [name for name in actual if stated.get(name) != actual[name]]
     if damaged:
         raise BundleError(f"the checksum does not match for {listing(damaged)}: damaged or incomplete")
+    return actual
 
 
 def _run_self_check(manifest: Manifest, tensors: Tensors) -> None:

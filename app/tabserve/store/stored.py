@@ -1,21 +1,104 @@
-"""A version of a model, as loaded from its bundle."""
+"""A version, as loaded from its files."""
 
 from __future__ import annotations
 
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from tabserve.common.arrays import Floats
+from tabserve.families.metrics import METRIC_NAMES
+from tabserve.model.drift import PREDICTION, Distribution
 from tabserve.model.model import Model
-from tabserve.model.predictions import Answer
+from tabserve.model.predictions import Answer, Predictions
+from tabserve.model.predictor import Predictor
 from tabserve.store.bundle import Bundle
 
+Description = dict[str, Any]
 
-class StoredModel(Model):
-    def __init__(self, name: str, version: int, bundle: Bundle) -> None:
-        super().__init__(bundle.manifest, bundle.tensors)
+
+class StoredPredictor(Predictor):
+    """A version of a model or of a policy: all that servers, observers and commands know of either."""
+
+    title: str
+    description: str
+    created_at: str
+    report: bytes
+    headline: str
+    """What a list of versions says of it: its score, or the models that it uses."""
+    origin: str
+    """A model's recipe, or "policy"."""
+    training_rows: int | None = None
+    beats_constant: bool
+    file_columns: tuple[str, ...] = ()
+    """Names for a file without a header."""
+    uses: tuple[tuple[str, int], ...] = ()
+    """The name and version of each model that it cannot be loaded without."""
+    distributions: dict[str, Distribution]
+    """What drift is measured against, by name. `PREDICTION` is the last."""
+
+    def __init__(self, name: str, version: int, bundle: Any) -> None:
         self.name = name
         self.version = version
         self.bundle = bundle
-        self.manifest = bundle.manifest
-        self.report = bundle.report
         self.identity: Answer = {"model": name, "version": version}
+
+    @abstractmethod
+    def monitored(self, predictions: Predictions) -> Floats:
+        """`[rows, distributions]`, for the rows that models scored."""
+
+    @abstractmethod
+    def summary(self) -> Description:
+        """Its own keys in `GET /models`."""
+
+    @abstractmethod
+    def details(self) -> Description:
+        """Its own further keys in `GET /models/NAME`."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.name, self.version, self.bundle)
 
     def __repr__(self) -> str:
         return f"<tabserve model {self.name}, version {self.version}>"
+
+
+class StoredModel(Model, StoredPredictor):
+    bundle: Bundle
+
+    def __init__(self, name: str, version: int, bundle: Bundle) -> None:
+        Model.__init__(self, bundle.manifest, bundle.tensors)
+        StoredPredictor.__init__(self, name, version, bundle)
+        self.manifest = manifest = bundle.manifest
+        self.title = manifest.title
+        self.description = manifest.description
+        self.created_at = manifest.training.trained_at
+        self.report = bundle.report
+        self.headline = manifest.evaluation.headline
+        self.origin = manifest.training.recipe
+        self.training_rows = manifest.table.rows
+        self.beats_constant = manifest.evaluation.beats_constant
+        self.file_columns = manifest.table.columns
+        names = [field.name for field in self.inputs]
+        self.distributions = dict(zip(names, manifest.input_distributions, strict=True))
+        self.distributions[PREDICTION] = manifest.prediction_distribution
+
+    def monitored(self, predictions: Predictions) -> Floats:
+        answers = self.family.monitored(predictions.columns)
+        return np.concatenate([self.monitored_inputs(predictions.rows.values), answers[:, None]], axis=1)
+
+    def summary(self) -> Description:
+        evaluation = self.manifest.evaluation
+        measured = evaluation.scores[evaluation.metric].model_dump()
+        score = {"metric": evaluation.metric, "label": METRIC_NAMES[evaluation.metric], **measured}
+        return {"task": self.family.task, "score": score}
+
+    def details(self) -> Description:
+        manifest = self.manifest
+        typical = zip(self.inputs, manifest.baseline, strict=True)
+        return {
+            "target": manifest.target.model_dump() | {"task": self.family.task},
+            **manifest.model_dump(include={"evaluation", "table", "training"}),
+            "blend": [component.model_dump(include={"learner", "weight"}) for component in manifest.pipeline.blend],
+            "baseline": {field.name: field.show(value) for field, value in typical},
+        }

@@ -1,0 +1,1 @@
+"""From models' predictions to a price or a decision."""

@@ -88,7 +88,7 @@ def test_the_calibration_error_is_that_of_the_lift_table(positive_is_adverse):
     gaps = [abs(float(line["Actual"]) - float(line["Expected"])) for line in lines(table).values()]
     error = family.measure(backtest.outcomes, backtest.expected)["calibration_error"]
     assert np.mean(gaps) == pytest.approx(error, abs=5e-5)
-    assert f"rows that are “{family.target.adverse}”" in table.about
+    assert f"rows that are “y = {family.target.adverse}”" in table.about
 
 
 def test_six_bands_are_not_called_deciles():

@@ -87,3 +87,13 @@ def test_monotone_fields_hold_for_any_weights(ensemble, seed, size, row):
         rows[:, column] = values
         answers = model.score(Rows(rows)).columns["prediction"]
         assert (sign * np.diff(answers) >= -1e-12 * np.abs(answers).max()).all()
+
+
+def test_the_report_has_learning_curves_and_layers_whose_parameters_add_up(ensemble):
+    ((component, summary),) = ensemble[1][0].summaries()
+    assert [chart.title for chart in summary.charts] == ["Learning curves"]
+    lines = [[int(cell.text.replace(",", "") or 0) for cell in row[1:]] for row in summary.summary_tables[0].rows]
+    *layers, (*_, one), (*_, every) = lines
+    assert all(inputs * units + biases == parameters for inputs, units, biases, parameters in layers)
+    assert sum(layer[-1] for layer in layers) == one
+    assert one * component.settings["members"] == every == component.settings["parameters"]

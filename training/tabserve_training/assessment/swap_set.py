@@ -12,6 +12,7 @@ from tabserve.families import metrics
 from tabserve.families.backtest import Backtest
 from tabserve.families.binary import Binary
 from tabserve_training.assessment.comparison import Comparison, Curves, Side, capitalised, compare
+from tabserve_training.data.target.wording import measured
 from tabserve_training.evaluation.cutoffs import Cutoffs, count_text
 from tabserve_training.evaluation.limits import share_cell
 
@@ -53,7 +54,7 @@ def compare_decisions(name: str, family: Binary, backtest: Backtest, column: str
     }
     about = (
         f"Both approve {approved:.1%} of the rows. Those swapped in are approved only by {name}, and those swapped out "
-        f"only by {today}. A bad row is one that was “{family.target.labels[family.adverse]}”."
+        f"only by {today}. A bad row is one that was {measured(family)}."
     )
     summary_table = SummaryTable("Swap set", about, ["", "Rows", "Bad", "Bad rate"])
     figures = {}
@@ -100,5 +101,5 @@ def _bad_rates(family: Binary, cutoffs: Cutoffs, risks: dict[str, Floats]) -> Cu
         approved = np.cumsum([weight[rows].sum() for rows in bands])
         bad = np.cumsum([bad_weight[rows].sum() for rows in bands])
         points[capitalised(name)] = np.column_stack([approved / weight.sum(), bad / approved])
-    up = f"Share of the approved that were “{family.target.labels[family.adverse]}”"
+    up = f"Share of the approved that were {measured(family)}"
     return Curves("Bad rate by approval rate", "The lower line is better.", points, "Share approved", up, shares=True)

@@ -22,7 +22,7 @@ from tabserve_training.evaluation.limits import share_cell
 _CANDIDATES = 200
 _FEW = 1 / 3
 _MOST_DECLINED = 0.6
-_LEAST_STEP = 0.001
+_LEAST_STEP = 0.03  # from one line of the table to the next, in the threshold or in the share declined
 COUNTS = ["Declined", "Bad caught", "Good lost"]
 
 
@@ -130,12 +130,12 @@ def thresholds_table(family: Binary, backtest: Backtest, cohorts: Cohorts, *, ma
     summary_table = SummaryTable("Thresholds", about, header)
 
     cutoffs = Cutoffs(backtest, family.adverse)
-    declined_before = -1.0
+    before = np.array([-1.0, -1.0])
     for threshold in cutoffs.choices(family.target.threshold, steps=10):
-        declined = cutoffs.share_declined(threshold)
-        if declined - declined_before < _LEAST_STEP and threshold != family.target.threshold:
+        place = np.array([threshold, cutoffs.share_declined(threshold)])
+        if abs(place - before).max() < _LEAST_STEP and threshold != family.target.threshold:
             continue
-        declined_before = declined
+        before = place
         cells = [*cutoffs.counts(threshold), Cell(cutoffs.cost_ratio(threshold))]
         for by_name in cohorts.values():
             cells += map(Cell, _against_the_most_favoured(cutoffs, threshold, by_name))

@@ -14,7 +14,7 @@ from tabserve.families.classes import Classes
 from tabserve.families.log_link import Positive
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.charts.lines import lines
-from tabserve_training.data.target.wording import measured, shown_outputs
+from tabserve_training.data.target.wording import class_name, measured, shown_outputs
 from tabserve_training.evaluation.totals import Totals
 
 _CURVE_POINTS = 40
@@ -79,8 +79,8 @@ def _roc(family: Classes, backtests: Mapping[str, Backtest]) -> Chart:
             members = weight * (backtest.outcomes.y == position)
             curve = _running_shares(-backtest.expected[:, position], weight, weight - members, members)
             curves[name if len(backtests) > 1 else label] = curve
-    first, *others = classes.values()
-    which = "the class" if others else f"“{first}”"
+    first, *others = classes
+    which = "the class" if others else class_name(family, first)
     axes = f"Share of other rows taken for {which}", f"Share of {which} caught"
     image = lines(list(curves.values()), "diagonal", shares=True)
     return Chart("ROC curve", "The nearer to the top left, the better the ranking.", image, list(curves), *axes)

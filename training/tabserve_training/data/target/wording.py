@@ -11,6 +11,7 @@ from tabserve.families.binary import POSITIVE, Binary
 from tabserve.families.log_link import Positive
 
 _SHOWN_CLASSES = 6
+_BARE_LABELS = ("yes", "no", "y", "n", "true", "false")
 
 
 def describe(family: Family) -> str:
@@ -60,15 +61,23 @@ def shown_outputs(family: Family) -> dict[int, str]:
     return dict(enumerate(labels[:_SHOWN_CLASSES]))
 
 
+def class_name(family: Family, position: int) -> str:
+    """In quotes, and with its column where a label such as 1 says nothing alone."""
+    target = family.target
+    label = target.labels[position]
+    is_bare = label.casefold() in _BARE_LABELS or not any(map(str.isalpha, label))
+    return f"“{target.column} = {label}”" if is_bare else f"“{label}”"
+
+
 def measured(family: Family, *, per_unit: bool = False) -> str:
     """What a chart's axis or a table's column measures: the target with its unit, or a class."""
     target = family.target
     if isinstance(family, Binary):
-        return f"“{target.labels[family.adverse]}”"
+        return class_name(family, family.adverse)
     if not isinstance(family, Amounts):
         return "the predicted class"
     unit = f" ({target.unit})" if target.unit else ""
-    per = f" per unit of {target.exposure}" if per_unit and target.exposure else ""
+    per = " per unit of exposure" if per_unit and target.exposure else ""
     return f"{target.column}{unit}{per}"
 
 

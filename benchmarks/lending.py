@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,21 @@ from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
 import tabserve
 from benchmarks import commands
 from benchmarks.common import met, print_machine, print_table
+from tabserve.library import LoadedModel
 
 TARGET = "defaulted"
 DATES = ["issue_d", "earliest_cr_line"]
 YEARS_TESTED = [("2010-01", "2011-01"), ("2010-07", "2011-07"), ("2011-01", "2012-01")]
+WORSENINGS: list[tuple[str, Callable[[pd.Series], pd.Series]]] = [
+    ("dti", lambda ratio: ratio + 10),
+    ("revol_bal", lambda balance: balance + 5000),
+    ("loan_amnt", lambda amount: amount + 5000),
+    ("inq_last_6mths", lambda enquiries: enquiries + 2),
+    ("delinq_2yrs", lambda delinquencies: delinquencies + 2),
+    ("revol_util", lambda use: use + 20),
+    ("annual_inc", lambda income: income / 2),
+    ("annual_inc", lambda income: income * np.nan),
+]
 
 
 def logistic_probabilities(earlier: pd.DataFrame, later: pd.DataFrame) -> np.ndarray:
@@ -34,11 +46,26 @@ def logistic_probabilities(earlier: pd.DataFrame, later: pd.DataFrame) -> np.nda
     return model.predict_proba(later.drop(columns=[TARGET, *DATES]))[:, 1]
 
 
-def compare(earlier: pd.DataFrame, later: pd.DataFrame, logistic: np.ndarray, seed: int) -> list[str]:
+def train(earlier: pd.DataFrame, seed: int) -> LoadedModel:
     with tempfile.TemporaryDirectory() as folder:
         earlier.to_csv(Path(folder) / "loans.csv", index=False)
         commands.tabserve("train", Path(folder) / "loans.csv", "--target", TARGET, "--seed", seed, "--models", folder)
-        scored = tabserve.load("loans", models=folder).predict(later)
+        return tabserve.load("loans", models=folder)
+
+
+def made_safer(model: LoadedModel, later: pd.DataFrame) -> int:
+    """How often a loan's risk falls when one field is made worse. A loan that is then refused has none."""
+    risk = model.predict(later)["probability_1"]
+    safer = 0
+    for column, worsen in WORSENINGS:
+        worse = later.assign(**{column: worsen(later[column])})
+        safer += int((model.predict(worse)["probability_1"] < risk).sum())
+    return safer
+
+
+def compare(model: LoadedModel, later: pd.DataFrame, logistic: np.ndarray) -> list[str]:
+    scored = model.predict(later)
+    safer = made_safer(model, later)
     answered = scored["error"].isna().to_numpy()
     scored, logistic = scored[answered], logistic[answered]
     ours, actual = scored["probability_1"], scored[TARGET]
@@ -52,6 +79,7 @@ def compare(earlier: pd.DataFrame, later: pd.DataFrame, logistic: np.ndarray, se
         f"{ratio:.4f}, {met(ratio <= 1.003)}",
         f"{ours.mean():.1%}, {logistic.mean():.1%}, {actual.mean():.1%}, {met(abs(gap) <= 0.015)}",
         f"{caught:.0%}, {met(caught >= 0.3)}",
+        f"{safer}, {met(safer == 0)}",
         str(about_dates),
         f"{warnings.str.contains('together unlike').mean():.2%}",
         str(np.sum(~answered)),
@@ -71,9 +99,9 @@ def main() -> None:
         earlier, later = loans[month < start], loans[(month >= start) & (month < end)]
         logistic = logistic_probabilities(earlier, later)
         for seed in range(arguments.seeds):
-            rows.append([start, str(seed), *compare(earlier, later, logistic, seed)])
+            rows.append([start, str(seed), *compare(train(earlier, seed), later, logistic)])
     header = ["Year from", "Seed", "Log loss", "Over the logistic's", "Mean: ours, logistic, actual"]
-    header += ["Defaults flagged", "Date warnings", "Unusual", "Refused"]
+    header += ["Defaults flagged", "Made safer", "Date warnings", "Unusual", "Refused"]
     print_table("The year after each cut", header, rows)
 
 

@@ -28,16 +28,16 @@ TABLES = {
     "concrete.csv": Overrides("strength"),
     "ENB2012_data.csv": Overrides("Y1", ignore=["Y2"]),
     "winequality-red.csv": Overrides("quality"),
-    "insurance.csv": Overrides("charges"),
+    "insurance.csv": Overrides("charges", use=["sex"]),
     "AmesHousing.csv": Overrides("SalePrice"),
     "diamonds.csv": Overrides("price"),
     "bike-day.csv": Overrides("cnt", ignore=["casual", "registered", "dteday"]),
-    "titanic.csv": Overrides("Survived"),
-    "Telco-Customer-Churn.csv": Overrides("Churn"),
-    "bank.csv": Overrides("y"),
-    "german-credit-labelled.csv": Overrides("default"),
-    "av-loan-prediction.csv": Overrides("Loan_Status"),
-    "penguins.csv": Overrides("species"),
+    "titanic.csv": Overrides("Survived", use=["Sex"]),
+    "Telco-Customer-Churn.csv": Overrides("Churn", use=["gender"]),
+    "bank.csv": Overrides("y", use=["marital"], adverse="no"),
+    "german-credit-labelled.csv": Overrides("default", use=["personal_status"], adverse="2"),
+    "av-loan-prediction.csv": Overrides("Loan_Status", use=["Gender", "Married"], adverse="N"),
+    "penguins.csv": Overrides("species", use=["sex"]),
 }
 ASIDE = "penguins"  # nearly separable, so that its ratio would swamp the others
 

@@ -30,7 +30,8 @@ class Column:
     @classmethod
     def of(cls, source: Field) -> Column:
         # Two more than the known categories: one for any other, and one for a gap.
-        levels = len(source.categories) + 2 if source.type == "category" else 0
+        # With a direction, ordered categories are read as a number: their position.
+        levels = len(source.categories) + 2 if source.type == "category" and not source.monotone else 0
         return cls(source.name, levels=levels, direction=_SIGNS[source.monotone])
 
 

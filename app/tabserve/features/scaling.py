@@ -23,15 +23,17 @@ class Scaling(Feature):
         self.layout = layout
         self._center = np.zeros(len(layout))
         self._gain = np.ones(len(layout))
-        self._holds = {}
+        self._low = np.full(len(layout), -np.inf)
+        self._high = np.full(len(layout), np.inf)
         self._powers = {}
         for position, scale in ScalingSettings.model_validate(settings).scales.items():
             self._center[position] = scale.center
             self._gain[position] = 1 / scale.scale
             if scale.hold is not None:
-                self._holds[position] = scale.hold
+                self._low[position], self._high[position] = scale.hold
             if scale.power is not None:
                 self._powers[position] = scale.power
+        self._holds = bool(np.isfinite(self._low).any())
 
     def __call__(self, columns: Floats, context: Context) -> Floats:
         if self._holds or self._powers:
@@ -41,9 +43,8 @@ class Scaling(Feature):
         return scaled
 
     def _reshaped(self, columns: Floats) -> Floats:
-        reshaped = columns.copy(order="K")
-        for position, hold in self._holds.items():
-            reshaped[:, position] = reshaped[:, position].clip(*hold)
+        reshaped: Floats = np.maximum(columns, self._low)
+        np.minimum(reshaped, self._high, out=reshaped)
         for position, power in self._powers.items():
             reshaped[:, position] = yeo_johnson(reshaped[:, position], power)
         return reshaped

@@ -10,13 +10,13 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from tabserve.common.arrays import Floats, Indices
+from tabserve.common.chance import beyond_chance
 from tabserve.common.errors import listing
 from tabserve.features.calendar import calendar_parts
 from tabserve.fields.field import DatePart, Field
 from tabserve.fields.times import YEAR
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.periods import later_splits, periods
-from tabserve_training.evaluation.chance import beyond_chance
 from tabserve_training.families import objective_of
 from tabserve_training.features.design import linear_design
 from tabserve_training.features.encoding import encode_held_out

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
+from tabserve.common.chance import beyond_chance
 from tabserve.common.figures import figure
 from tabserve.families.backtest import Backtest
 from tabserve.families.metrics import METRIC_NAMES
@@ -15,7 +16,6 @@ from tabserve.model.model import Model
 from tabserve.store.manifest import Evaluation, Measurement
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import CONSTANT, constant_predictions
-from tabserve_training.evaluation.chance import beyond_chance
 from tabserve_training.evaluation.fingerprint import digest, row_hashes
 from tabserve_training.evaluation.scores import measure_folds
 from tabserve_training.splits.folds import Folds

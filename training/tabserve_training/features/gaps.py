@@ -10,6 +10,9 @@ from tabserve_training.features.base import FeatureInput, FittedFeature
 
 
 def fit_gaps(given: FeatureInput) -> FittedFeature:
+    # A required field's gaps are marked too, or their outcomes would be learned as those of its median.
+    inputs = zip(given.dataset.inputs, given.dataset.values.T, strict=True)
+    with_gaps = {field.name for field, values in inputs if np.isnan(values).any()}
     fill = []
     marked = []
     for position, column, field in given.each_column():
@@ -17,7 +20,7 @@ def fit_gaps(given: FeatureInput) -> FittedFeature:
             fill.append(column.levels - 1.0)
             continue
         fill.append(median(given.columns[:, position]))
-        if field.optional:
+        if field.optional or field.name in with_gaps:
             marked.append(position)
     return FittedFeature(GapSettings(fill=tuple(fill), marked=tuple(marked)).model_dump())
 

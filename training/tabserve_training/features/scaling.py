@@ -5,33 +5,42 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import partial
 
+import numpy as np
+
 from tabserve.common.arrays import Floats
+from tabserve.features.base import Column
 from tabserve.features.scaling import ScalingSettings
 from tabserve.fields.field import Field
+from tabserve_training.data.target.stakes import is_price_or_decision
 from tabserve_training.features.base import FeatureInput, FittedFeature
-from tabserve_training.features.gaps import median
 from tabserve_training.features.scalers import Scaler, fit_scaler
 
 _ALREADY_SCALED = ("season", "hour")
+_NO_VALUE = ("gap", "special")
 
 
 def fit_scaling(given: FeatureInput) -> FittedFeature:
+    holds_edges = is_price_or_decision(given.dataset.target.family)
     scalers = {}
     for position, column, field in given.each_column():
-        if not column.levels and column.kind not in _ALREADY_SCALED:
-            values = given.columns[:, position]
-            scalers[position] = fit_scaler(given.scaler, values, _date_hold(field, values))
+        values = given.columns[:, position]
+        if _is_held_still(column, field):
+            middle = float(np.quantile(values, 0.5, method="lower"))
+            scalers[position] = fit_scaler("none" if column.levels else given.scaler, values, (middle, middle))
+        elif not column.levels and column.kind not in _ALREADY_SCALED:
+            # Without a direction, a learner's trend could lead back toward the average past the edge of the data.
+            is_held = field.type == "date" or (holds_edges and not column.direction)
+            edges = float(values.min()), float(values.max())
+            scalers[position] = fit_scaler(given.scaler, values, edges if is_held else None)
     settings = ScalingSettings(scales={position: scaler.scale for position, scaler in scalers.items()})
     return FittedFeature(settings.model_dump(mode="json", exclude_none=True), reference=partial(_by_sklearn, scalers))
 
 
-def _date_hold(field: Field, values: Floats) -> tuple[float, float] | None:
-    """The range that a date's own column is held in. Without a trend it is held still."""
-    if field.type != "date":
-        return None
-    if "trend" not in field.date_parts:
-        return median(values), median(values)
-    return float(values.min()), float(values.max())
+def _is_held_still(column: Column, field: Field) -> bool:
+    """The value of a flat field, and a date's own column where it has no trend."""
+    if field.type == "date":
+        return column.kind in ("value", "distance") and "trend" not in field.date_parts
+    return field.flat and column.kind not in _NO_VALUE
 
 
 def _by_sklearn(scalers: Mapping[int, Scaler], columns: Floats) -> Floats:

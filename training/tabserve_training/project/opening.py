@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from pathlib import Path
 
 from tabserve.common.errors import TabserveError, listing
@@ -75,7 +76,8 @@ def open_named(
     if widened := new_categories(parse_spec(amended, path), table):
         amended = with_field_changes(amended, widened)
         notes.append(f"The table has new categories of {listing([*widened])}, which the spec now takes.")
-    project = make_project(name, parse_spec(amended, path), table, is_own, notes)
+    reopen = partial(Table, source, reading, expected=expected, columns=spec.table.columns)
+    project = make_project(name, parse_spec(amended, path), table, is_own, notes, reopen)
     if overrides and amended != text:
         save_spec(path, amended)
     return project
@@ -94,7 +96,8 @@ def open_file(store: Store, name: str, file: Path | Source, options: ReadOptions
     text = new_spec(spec)
     notes = [*drafted, *safeguarded, *protected, *suggest_protection(spec.fields)]
     notes.append(f"The spec is in {path}: edit it, then run 'tabserve train {name}'.")
-    project = make_project(name, parse_spec(text, path), table, True, notes)
+    reopen = partial(Table, _as_source(file), options, expected=overrides.columns)
+    project = make_project(name, parse_spec(text, path), table, True, notes, reopen)
     save_spec(path, text)
     return project
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from tabserve.store.manifest import TableInfo
+from tabserve.tables.readers.table import Table
 from tabserve_training.data.building import build_dataset, describe_dataset
 from tabserve_training.data.columns import RawTable
 from tabserve_training.data.dataset import Dataset
+from tabserve_training.inference.effects.wording import describe_effects
 from tabserve_training.inference.leaks import leak_notes
 from tabserve_training.spec.spec import Spec
 
@@ -21,6 +24,8 @@ class Project:
     notes: list[str]
     cautions: list[str]
     """Those of the notes that bear on how far the scores can be trusted."""
+    reopen: Callable[[], Table]
+    """The table again, for a model with other fields to read."""
 
     @property
     def description(self) -> str:
@@ -28,11 +33,13 @@ class Project:
         return " ".join(map(str.strip, parts)).strip()
 
 
-def make_project(name: str, spec: Spec, table: RawTable, is_own: bool, notes: list[str]) -> Project:
+def make_project(
+    name: str, spec: Spec, table: RawTable, is_own: bool, notes: list[str], reopen: Callable[[], Table]
+) -> Project:
     """`is_own` says whether the table is the one that the spec describes and credits."""
     dataset = build_dataset(spec, table)
     stated = {"columns", "weight", "time", "credit", "description"} if is_own else {"columns", "weight", "time"}
     info = TableInfo(rows=dataset.rows, sha256=table.sha256, **spec.table.model_dump(include=stated))
     leaks = leak_notes(dataset)
-    all_notes = [*table.notes, *describe_dataset(dataset), *leaks, *notes]
-    return Project(name, spec, dataset, info, all_notes, leaks)
+    all_notes = [*table.notes, *describe_dataset(dataset), *describe_effects(dataset), *leaks, *notes]
+    return Project(name, spec, dataset, info, all_notes, leaks, reopen)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from tabserve.families import FAMILIES
-from tabserve.families.log_link import Positive
 from tabserve_training.data.building import build_dataset
 from tabserve_training.data.columns import RawTable
+from tabserve_training.data.target.stakes import is_price_or_decision
 from tabserve_training.inference.constraints import Keys, stated_constraints
+from tabserve_training.inference.effects.guessing import infer_effects
 from tabserve_training.inference.gaps import require_rare_gaps
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides
@@ -17,12 +17,15 @@ def with_safeguards(spec: Spec, table: RawTable, overrides: Overrides) -> tuple[
     """The spec, and what the user should know about the guesses that it gained."""
     stated = stated_constraints(spec, table, overrides)
     spec = _changed(spec, stated)
-    has_log_link = issubclass(FAMILIES[spec.target.family or "gaussian"], Positive)
-    if spec.target.task != "binary" and not has_log_link:
+    family = "binary" if spec.target.task == "binary" else spec.target.family
+    if not (family and is_price_or_decision(family)):
         return spec, []
     dataset = build_dataset(spec, table)
-    required, notes = require_rare_gaps(dataset)
-    return _changed(spec, required), notes
+    required, gap_notes = require_rare_gaps(dataset)
+    settled = [name for name, keys in stated.items() if "monotone" in keys]
+    settled += filter(None, [dataset.target.offset])
+    effects, effect_notes = infer_effects(dataset, settled)
+    return _changed(_changed(spec, required), effects), [*gap_notes, *effect_notes]
 
 
 def _changed(spec: Spec, changes: dict[str, Keys]) -> Spec:

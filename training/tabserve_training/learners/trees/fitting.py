@@ -65,7 +65,8 @@ class _Pace:
         if rows > LARGE_ROWS:
             return cls(validator_share=0.6, validator_rate=0.15, patience=100, borders=254, settings=damped)
         rate = min(0.25, 0.05 * rows**0.15)
-        borders = 254 if rows > 10_000 else 64
+        # Under monotone constraints every border costs an isotonic regression, however few the rows are.
+        borders = 254 if rows > 10_000 and not sample.directions else 64
         return cls(validator_share=0.35, validator_rate=rate, patience=30, borders=borders, settings={})
 
 

@@ -1,0 +1,81 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from tabserve.common.errors import TabserveError
+from tests.training.inference.loans import TENURES, effects, loans, opened
+
+TRUTH = {"income": "decreasing", "debt": "increasing", "size": None, "tenure": "decreasing"}
+NOISE = {"lucky_number": "flat", "pet": "flat"}
+
+
+def test_directions_are_inferred_printed_and_written_down(tmp_path):
+    project = opened(loans(), tmp_path)
+    assert effects(project) == TRUTH | NOISE
+    assert (project.spec.fields["tenure"].ordered, project.spec.fields["tenure"].categories) == (True, tuple(TENURES))
+    said = " ".join(project.notes)
+    assert "The probability of '1' only rises with: 'debt'." in said
+    assert "only falls with: 'income', 'tenure' (< 1 year to 10+ years)." in said
+    assert "can be told from noise: 'lucky_number', 'pet'." in said
+
+
+def test_claims_are_judged_against_their_exposure(tmp_path):
+    generator = np.random.default_rng(1)
+    power, exposure = generator.integers(4, 12, 4000), generator.uniform(0.05, 1, 4000).round(2)
+    claims = generator.poisson(1.5 * np.exp(0.15 * (power - 8)) * exposure)
+    # Policies with more months on the books have more claims, but fewer in a year.
+    months = (12 * exposure + generator.normal(size=4000)).round()
+    claims = generator.binomial(claims, 1 - 0.04 * months.clip(0, 12))
+    policies = pl.DataFrame({"power": power, "loyalty": months, "exposure": exposure, "claims": claims})
+    assert effects(opened(policies, tmp_path, "claims")) == {"power": "increasing", "loyalty": "decreasing"}
+
+
+def test_held_out_rows_veto_only_the_guesses_that_cost_accuracy(tmp_path):
+    generator = np.random.default_rng(2)
+    steady, swing = generator.normal(size=(2, 3000)).round(2)
+    side = np.arange(3000) % 4 == 0  # it has no effect of its own, but turns that of `swing`
+    bad = generator.logistic(steady + np.where(side, -3, 3) * swing) > 0
+    project = opened(pl.DataFrame({"steady": steady, "swing": swing, "side": side, "bad": bad}), tmp_path, "bad")
+    assert effects(project) == {"steady": "increasing", "swing": None, "side": None}
+    assert any("cost accuracy on held-out rows: 'swing'" in note for note in project.notes)
+
+
+def test_options_overrule_the_guesses_and_amend_a_spec(tmp_path):
+    stated = {"free": ["debt", "pet"], "increasing": ["lucky_number"]}
+    expected = TRUTH | {"debt": None, "pet": None, "lucky_number": "increasing"}
+    assert effects(opened(loans(), tmp_path, **stated)) == expected
+    amended = opened(loans(), tmp_path, decreasing=["Size"], free=["income"])
+    assert effects(amended) == expected | {"size": "decreasing", "income": None}
+
+
+def test_a_spec_that_exists_gains_no_guess(tmp_path):
+    (tmp_path / "loans").mkdir()
+    spec = '[target]\ncolumn = "defaulted"\n[fields.debt]\n[fields.lucky_number]\n'
+    (tmp_path / "loans" / "model.toml").write_text(spec)
+    assert effects(opened(loans(), tmp_path)) == {"debt": None, "lucky_number": None}
+
+
+def test_an_ordinary_regression_gains_none(tmp_path):
+    assert set(effects(opened(loans(300), tmp_path, "income")).values()) == {None}
+
+
+@pytest.mark.parametrize(
+    ("stated", "message"),
+    [
+        ({"increasing": ["pet"]}, "no plain order"),
+        ({"increasing": ["debt"], "free": ["debt"]}, "only one of"),
+        ({"increasing": ["debt"], "ignore": ["debt"]}, "is ignored"),
+        ({"require": ["dept"]}, "has no column 'dept'"),
+        ({"decreasing": ["defaulted"]}, "no field for"),
+    ],
+)
+def test_an_option_that_cannot_hold_is_refused(tmp_path, stated, message):
+    with pytest.raises(TabserveError, match=message):
+        opened(loans(200), tmp_path, **stated)
+
+
+def test_a_later_tables_new_category_is_not_guessed_into_an_order(tmp_path):
+    opened(loans(), tmp_path)
+    later = loans().with_columns(pl.col("tenure").replace("5 years", "3 years"))
+    with pytest.raises(TabserveError, match="in their place"):
+        opened(later, tmp_path)

@@ -1,0 +1,104 @@
+"""Guessing which way each field moves the answer, and which fields do not move it at all."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from tabserve.common.arrays import Floats
+from tabserve.common.errors import listing
+from tabserve.fields.field import Field
+from tabserve_training.data.dataset import Dataset
+from tabserve_training.inference.effects.orders import spelt_order
+from tabserve_training.inference.effects.signals import Signals, Trend, without_large_losses
+from tabserve_training.inference.effects.vetoes import vetoed
+from tabserve_training.inference.gaps import count_events
+
+_CLEAR = 2.0  # standard errors
+_VERY_CLEAR = 3.0
+_FEWEST_EVENTS = 50  # with fewer, even a strong effect can look like noise
+_NUMBERS = ("number", "integer", "flag")
+
+
+def infer_effects(dataset: Dataset, settled: Collection[str]) -> tuple[dict[str, dict[str, Any]], list[str]]:
+    """The keys that say so for each field of a new spec but the `settled` ones, and notes for the user."""
+    outcomes = without_large_losses(dataset.outcomes)
+    fields, columns, orders = [], {}, {}
+    for field, values in zip(dataset.inputs, dataset.values.T, strict=True):
+        if order := _order(field, values):
+            orders[field.name] = order
+            columns[field.name] = _in_order(field, values, order)
+        elif field.type in (*_NUMBERS, "category", "date"):
+            columns[field.name] = values
+        if field.type in (*_NUMBERS, "category") and field.name not in settled and not field.is_event:
+            fields.append(field)
+
+    guesses = _guesses(Signals(outcomes), fields, columns, orders)
+    if count_events(dataset) < _FEWEST_EVENTS or list(guesses.values()).count(0) == len(dataset.inputs):
+        guesses = {name: sign for name, sign in guesses.items() if sign}
+    costly = vetoed(dataset, outcomes, columns, guesses) if guesses else []
+
+    changes = {name: _keys(sign, orders.get(name)) for name, sign in guesses.items() if name not in costly}
+    turning = [f"'{field.column}'" for field in fields if field.name in costly and guesses[field.name]]
+    note = f"Left free to go both ways, since one direction cost accuracy on held-out rows: {listing(turning, 40)}."
+    return changes, [note] if turning else []
+
+
+def _guesses(
+    signals: Signals, fields: list[Field], columns: dict[str, Floats], orders: Collection[str]
+) -> dict[str, int]:
+    """The sign of each field that shows one, and 0 for each that shows nothing."""
+    trends = signals.trends({field.name: columns[field.name] for field in fields if _has_ranks(field, orders)})
+    guesses = {}
+    for field in fields:
+        values = columns[field.name]
+        if field.type == "category":
+            sign = _category_sign(signals, values, trends.get(field.name))
+        else:
+            sign = _number_sign(signals, values, trends[field.name])
+        if sign is not None:
+            guesses[field.name] = sign
+    return guesses
+
+
+def _has_ranks(field: Field, orders: Collection[str]) -> bool:
+    return field.type in _NUMBERS or field.name in orders
+
+
+def _number_sign(signals: Signals, values: Floats, trend: Trend) -> int | None:
+    # A field's own trend comes first: beside a grade that already counts them, arrears can seem to help.
+    shows_only_beside_others = abs(trend.alone) < _CLEAR and abs(trend.beside_others) >= _VERY_CLEAR
+    slope = trend.beside_others if shows_only_beside_others else trend.alone
+    sign = 1 if slope > 0 else -1
+    bands = signals.of_number(values)
+    if bands.turn_against(sign):
+        return None
+    return sign if abs(slope) >= _CLEAR or bands.differ else 0
+
+
+def _category_sign(signals: Signals, positions: Floats, trend: Trend | None) -> int | None:
+    """Numbered levels may be mere codes, such as regions, so their trend must be very clear."""
+    if trend and abs(trend.alone) >= _VERY_CLEAR:
+        return _number_sign(signals, positions, trend)
+    return None if signals.of_category(positions).differ else 0
+
+
+def _order(field: Field, positions: Floats) -> list[str] | None:
+    has_pooled_levels = (positions == len(field.categories)).any()
+    if field.type != "category" or has_pooled_levels:
+        return None
+    return spelt_order([level.code for level in field.categories])
+
+
+def _in_order(field: Field, positions: Floats, order: list[str]) -> Floats:
+    places = [order.index(level.code) for level in field.categories]
+    return np.interp(positions, range(len(places)), places)
+
+
+def _keys(sign: int, order: list[str] | None) -> dict[str, Any]:
+    if not sign:
+        return {"flat": True}
+    keys: dict[str, Any] = {"monotone": "increasing" if sign > 0 else "decreasing"}
+    return keys | {"ordered": True, "categories": tuple(order), "open": None} if order else keys

@@ -1,0 +1,33 @@
+"""What a spec promises of its fields' effects, in words."""
+
+from __future__ import annotations
+
+from tabserve.common.errors import listing
+from tabserve.families.binary import POSITIVE
+from tabserve.fields.field import Field
+from tabserve_training.data.dataset import Dataset
+
+_MOST_NAMED = 60
+
+
+def describe_effects(dataset: Dataset) -> list[str]:
+    labels = dataset.target.labels
+    answer = f"The probability of '{labels[POSITIVE]}'" if labels else "The prediction"
+    sentences = {
+        f"{answer} only rises with": [field for field in dataset.inputs if field.monotone == "increasing"],
+        f"{answer} only falls with": [field for field in dataset.inputs if field.monotone == "decreasing"],
+        "Flat, with no effect that can be told from noise": [field for field in dataset.inputs if field.flat],
+    }
+    lines = []
+    for start, fields in sentences.items():
+        if fields:
+            lines.append(f"{start}: {listing(list(map(_named, fields)), _MOST_NAMED)}.")
+    if lines:
+        lines.append("Check these against what you know: --increasing, --decreasing and --free change one.")
+    return lines
+
+
+def _named(field: Field) -> str:
+    if field.ordered and field.monotone:
+        return f"'{field.column}' ({field.categories[0].label} to {field.categories[-1].label})"
+    return f"'{field.column}'"

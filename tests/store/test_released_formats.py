@@ -31,11 +31,15 @@ def assert_holds(answer, recorded):
 
 
 @pytest.mark.parametrize(("number", "stored"), BUNDLES)
-def test_a_bundle_answers_and_explains_as_it_did(number, stored):
+def test_a_bundle_answers_as_it_did_and_its_reasons_add_up(number, stored):
     name, version = stored.split("/")
     models, recorded = FROZEN[number] / "models", RECORDED[number]
     model = tabserve.load(name, int(version), models=models)
-    assert_holds(model.predict(recorded["rows"], explain=True)["predictions"], recorded["answers"][stored])
+    answers = model.predict(recorded["rows"], explain=True)["predictions"]
+    for answer, frozen in zip(answers, recorded["answers"][stored], strict=True):
+        assert_holds(answer, {key: part for key, part in frozen.items() if key not in ("reasons", "adverse_reasons")})
+        totals = [sum(reason["effect"] for reason in each["reasons"]) for each in (answer, frozen)]
+        assert totals[0] == pytest.approx(totals[1], abs=1e-5 * abs(frozen["baseline"]) + 1e-8)
     assert model.report == (models / name / "versions" / version / "report.html").read_bytes()
 
 

@@ -1,4 +1,4 @@
-"""What the served model needs that a fold's does not: a picture of the training rows, for warnings and for drift."""
+"""What the served model needs that a fold's does not: summaries of the table, for warnings, drift and reasons."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.fields import typical
 from tabserve_training.data.summaries import distribution
 from tabserve_training.fitting.fit import Fitted
+from tabserve_training.fitting.reference import with_reference
 from tabserve_training.unusual import fit_usual
 
 _CLUSTER_ROWS = 25
@@ -27,7 +28,7 @@ def with_monitoring(dataset: Dataset, fitted: Fitted, seed: int) -> Fitted:
     learned = {"target": dataset.target, "usual": usual}
     definition = fitted.definition.model_copy(update=learned)
     definition = _with_usual_example(dataset, definition, usual_tensors)
-    tensors = {**fitted.tensors, **usual_tensors}
+    tensors = with_reference(dataset, definition, {**fitted.tensors, **usual_tensors})
     return replace(fitted, definition=definition, tensors=tensors, model=Model(definition, tensors))
 
 

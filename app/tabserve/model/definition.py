@@ -28,7 +28,7 @@ class Definition(Frozen):
     target: Target
     pipeline: Pipeline
     baseline: tuple[float, ...]
-    """The typical row that reasons are measured from."""
+    """The typical row. Reasons are measured from it, unless the tensors summarise the approved applicants."""
     usual: Usual | None = None
 
     @property

@@ -13,10 +13,11 @@ from tabserve.fields.rows import Rows
 from tabserve.model.blend import Blend
 from tabserve.model.definition import Definition
 from tabserve.model.encoding import Encoder
+from tabserve.model.factors import answer_columns
 from tabserve.model.predictions import Predictions
 from tabserve.model.predictor import Predictor
-from tabserve.model.reasons import Explainer
 from tabserve.model.row_warnings import RowWarnings
+from tabserve.reasons.explainer import REFERENCE, Explainer, Scored
 
 
 class Model(Predictor):
@@ -29,7 +30,12 @@ class Model(Predictor):
         self.layout = self.encoder.layout
         self._blend = Blend(pipeline.blend, tensors, pipeline.error_model)
         self._link = self.family.link(pipeline.calibration, pipeline.target_scale)
-        self._explainer = Explainer(self.family, self.inputs, np.array(definition.baseline))
+        typical = Rows(np.array([definition.baseline]))
+        self.reference = tensors[REFERENCE] if REFERENCE in tensors else self.encode(typical)
+        """What reasons are measured from, as encoded columns `[points, columns]`."""
+        attribute = self._blend.attribution
+        self._explainer = Explainer(self.family, self._link, self.inputs, self.layout, attribute, self.reference)
+        self._per_year = next((field.per_year for field in self.fields if field.role == "exposure"), 1.0)
         self._row_warnings = RowWarnings(definition, tensors)
         self.last_digit = self._link.last_digit
         self.cost = self._blend.cost
@@ -37,11 +43,20 @@ class Model(Predictor):
     def score(self, rows: Rows, *, explain: bool = False) -> Predictions:
         accepted = rows.take(rows.accepted()) if rows.problems else rows
         context = Context()
-        raw_scores = self._blend(self.encoder.encode(accepted.values, context))
-        columns = self._link.columns(raw_scores, accepted.exposure)
-        reasons = self._explainer.explain(self._expected, accepted, columns) if explain else None
+        encoded = self.encoder.encode(accepted.values, context)
+        raw_scores = self._blend(encoded)
+        years = None if accepted.exposure is None else accepted.exposure / self._per_year
+        columns = answer_columns(self._link, raw_scores, years, context.factors)
+        reasons = None
+        if explain:
+            scored = Scored(accepted.values, encoded, raw_scores, columns, years, context.factors)
+            reasons = self._explainer.explain(scored)
         answered = self._row_warnings.added_to(accepted, context.warnings)
         return Predictions(self.shape, columns, answered, rows.problems, reasons)
+
+    def encode(self, rows: Rows) -> Floats:
+        """The columns that the learners read, as in `layout`."""
+        return self.encoder.encode(rows.values, Context())
 
     def raw_scores(self, values: Floats, texts: Sequence[str] = ()) -> Floats:
         """What the learners make of inner values `[rows, inputs]`, before calibration: `[rows, scores]`."""
@@ -50,9 +65,6 @@ class Model(Predictor):
     def monitored_inputs(self, values: Floats) -> Floats:
         """Inner values `[rows, inputs]` as drift is watched in them: a measured date as its distance."""
         return self.encoder.readable(values)[:, : len(self.inputs)]
-
-    def _expected(self, values: Floats) -> Floats:
-        return self._link.expected(self.raw_scores(values))
 
     def reason_columns(self, *, explain: bool) -> dict[str, type]:
         return self._explainer.column_types if explain else {}

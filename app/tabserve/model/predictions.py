@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from tabserve.common.errors import Problem
 from tabserve.families.shape import Columns, Shape, fill, slots
 from tabserve.fields.rows import Rows
-from tabserve.model.reasons import Reasons
+from tabserve.reasons.reasons import Reasons
 
 Answer = dict[str, Any]
 

@@ -13,6 +13,7 @@ _AMOUNTS = {"low": "too low", "high": "too high"}
 _PAST_DATES = {"low": "too long ago", "high": "too recent"}
 _COMING_DATES = {"low": "too soon", "high": "too far ahead"}
 _CALENDAR = {"season": "time of year", "weekday": "day of the week", "hour": "time of day"}
+_CALENDAR |= {"month": _CALENDAR["season"], "clock": _CALENDAR["hour"]}
 
 
 def adverse_message(field: Field, value: float, kind: str, side: Side | None) -> str:

@@ -19,6 +19,7 @@ from tabserve.common.errors import NotFound, TabserveError
 _FILE_NAME = re.compile(r".*\.jsonl([.-][\d-]+)?(\.gz)?")  # logrotate adds a number or a date
 _BATCH_LINES = 2000
 _EXAMPLES = 10
+_EXPLANATION = ("explains", "baseline", "reasons", "adverse_reasons")
 
 
 class Decision(BaseModel, strict=True):
@@ -64,6 +65,8 @@ class LogReader:
         self.files = _files_in(location) if location.is_dir() else [location]
         self.cut_short = Findings()
         self.damaged = Findings()
+        self.earlier_reasons = 0
+        """The decisions whose reasons came from an earlier release's method. They are read without them."""
 
     def batches(self, only_model: str | None = None) -> Iterator[Batch]:
         lines = self._decisions()
@@ -71,9 +74,17 @@ class LogReader:
             alike: dict[tuple[str, int, bool], dict[str, Decision]] = defaultdict(dict)
             for place, decision in some:
                 if only_model in (None, decision.model):
+                    self._drop_earlier_reasons(decision.answer)
                     alike[decision.model, decision.version, "reasons" in decision.answer][place] = decision
             for key, decisions in alike.items():
                 yield Batch(*key, decisions)
+
+    def _drop_earlier_reasons(self, answer: dict[str, Any]) -> None:
+        """Releases before 0.3.0 did not say whom they compared a row with."""
+        if "reasons" in answer and "compared_with" not in answer:
+            self.earlier_reasons += 1
+            for key in _EXPLANATION:
+                answer.pop(key, None)
 
     def _decisions(self) -> Iterator[tuple[str, Decision]]:
         for path in self.files:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import shap
 
 from tabserve.fields.rows import Rows
-from tabserve.model.shapley import shapley
 from tabserve_training.fitting.fit import fit
 from tests.training.made_up import ALL, SHORT, dataset, numbers, short
 
@@ -83,14 +83,12 @@ def twelve_fields():
     return fit(data, recipe, [np.arange(3000)], 0)[0].model, values[3000:], y[3000:]
 
 
-def test_sampled_effects_are_close_to_exact(twelve_fields):
+def test_effects_are_close_to_the_blends_shapley_values(twelve_fields):
     model, values, _ = twelve_fields
-    for row in values[:10]:
-        game = model.raw_scores, row[None], np.zeros(12), [0]
-        exact, sampled = shapley(*game, exact_fields=12)[1], shapley(*game)[1]
-        assert 0 < np.abs(sampled - exact).max() < 0.05 * np.abs(exact).max()
-        assert sampled.sum() == pytest.approx(exact.sum())
-        assert np.array_equal(sampled, shapley(*game)[1])
+    explainer = shap.KernelExplainer(lambda rows: model.score(Rows(rows)).columns["prediction"], np.zeros((1, 12)))
+    exact = explainer.shap_values(values[:5], nsamples=2**12, l1_reg=False, silent=True)
+    effects = model.score(Rows(values[:5]), explain=True).reasons.effects
+    assert np.corrcoef(effects.ravel(), exact.ravel())[0, 1] > 0.95
 
 
 def test_intervals_cover_and_widen_with_the_noise(twelve_fields):

@@ -23,6 +23,7 @@ from tabserve_training.data.building import build_dataset
 from tabserve_training.data.columns import RawTable
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.fields import typical
+from tabserve_training.fitting.reference import with_reference
 from tabserve_training.importing.heads import Head, choose_head
 from tabserve_training.importing.layout import Input, lay_out, words_for_numbers
 from tabserve_training.importing.network import CannotImport, SavedNetwork, load_network
@@ -161,7 +162,7 @@ def _define(dataset: Dataset, features: Sequence[NetworkInput], head: Head) -> t
     definition = Definition(
         fields=tuple(dataset.fields), target=dataset.target, pipeline=pipeline, baseline=baseline, usual=usual
     )
-    return definition, {**prefixed(_LEARNER, tensors), **usual_tensors}
+    return definition, with_reference(dataset, definition, {**prefixed(_LEARNER, tensors), **usual_tensors})
 
 
 def _as_the_network_saw(features: Sequence[NetworkInput], values: Floats) -> Floats:

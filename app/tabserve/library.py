@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from tabserve.store.folder import Store
-from tabserve.store.stored import StoredModel
+from tabserve.store.policies import StoredPolicy
+from tabserve.store.stored import StoredModel, StoredPredictor
 from tabserve.tables.options import DateOrder, Decimal, KeywordOptions
 from tabserve.tables.scoring.frames import is_frame, score_frame
 
 
-class LoadedModel(StoredModel):
+class LoadedModel(StoredPredictor):
+    """A version of a model or of a policy."""
+
     def predict(
         self,
         data: Any,
@@ -41,6 +44,17 @@ class LoadedModel(StoredModel):
         return self.identity | answers[0]
 
 
+class _Model(LoadedModel, StoredModel):
+    pass
+
+
+class _Policy(LoadedModel, StoredPolicy):
+    pass
+
+
+_LOADED: dict[type, type[LoadedModel]] = {StoredModel: _Model, StoredPolicy: _Policy}
+
+
 def models_folder(models: str | os.PathLike[str] | None) -> Path | None:
     """The one given, or else that of the environment."""
     folder = models or os.environ.get("TABSERVE_MODELS")
@@ -48,5 +62,5 @@ def models_folder(models: str | os.PathLike[str] | None) -> Path | None:
 
 
 def load(name: str, version: int | None, models: str | os.PathLike[str] | None) -> LoadedModel:
-    stored = Store.for_reading(models_folder(models)).load(name, version)
-    return LoadedModel(stored.name, stored.version, stored.bundle)
+    stored = Store.for_reading(models_folder(models)).load_predictor(name, version)
+    return _LOADED[type(stored)](stored.name, stored.version, stored.bundle)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import pickle
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -14,7 +13,6 @@ from pyspark.sql.types import DoubleType, StringType, StructField, StructType
 from tabserve.fields.field import Field
 from tabserve.fields.headers import match_header
 from tabserve.library import load
-from tabserve.model.model import Model
 from tabserve.tables.options import DateOrder, Decimal, KeywordOptions
 from tabserve.tables.parsing.formats import Formats
 from tabserve.tables.parsing.numbers import FIRM_POINT
@@ -49,14 +47,14 @@ def score(
     used_names = [header[position] for position in used]
     names = added_names(stored, header, explain=explain, prefix=prefix)
     added = dict(zip(names, stored.table_columns(explain=explain).values(), strict=True))
-    shared = frame.sparkSession.sparkContext.broadcast(replace(stored.bundle, report=b""))
+    shared = frame.sparkSession.sparkContext.broadcast(stored)
     options = KeywordOptions(decimal=decimal, date_order=date_order)
     # Spark looks each column up by name, which fails on one that holds a dot or is repeated.
     numbered = frame.toDF(*(f"given_{position}" for position in range(len(header))))
     formats = _formats(stored.fields, numbered, header, options)
 
     def score_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        model = Model(shared.value.manifest, shared.value.tensors)
+        model = shared.value
         for batch in batches:
             inputs = pa.Table.from_batches([batch.select(used)]).rename_columns(used_names)
             scored = score_frame(model, inputs, options, explain=explain, prefix=prefix, formats=formats)

@@ -51,10 +51,10 @@ def test_an_unknown_format_is_refused_by_number(store):
         store.load(NAME)
 
 
-def test_weights_that_answer_differently_fail_the_replay_and_are_never_stored(store):
+def test_weights_that_answer_differently_fail_the_self_check_and_are_never_stored(store):
     tensors = dict(store.load(NAME).bundle.tensors)
     tensors["network.dense0.bias"] = tensors["network.dense0.bias"] + 0.1
-    with pytest.raises(BundleError, match="replay"):
+    with pytest.raises(BundleError, match="self-check"):
         store.add_version(NAME, bundle.pack(store.load(NAME).manifest, tensors, ""))
     assert [path.name for path in (store.folder(NAME) / "versions").iterdir()] == ["1"]
 

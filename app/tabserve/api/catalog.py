@@ -16,7 +16,7 @@ from tabserve.api.prediction.served import Served
 from tabserve.common.errors import BundleError, NotFound, TabserveError, shorten
 from tabserve.store.canary import Canary
 from tabserve.store.folder import Store, unknown_model
-from tabserve.store.stored import StoredModel
+from tabserve.store.stored import StoredPredictor
 
 _POLL_SECONDS = 0.5
 _RETRY_POLLS = 10
@@ -34,7 +34,7 @@ class Catalog:
     `live`, `canaries` and `failures` are replaced whole, never edited, so requests read them without a lock.
     """
 
-    def __init__(self, store: Store, serve: Callable[[StoredModel], Served]) -> None:
+    def __init__(self, store: Store, serve: Callable[[StoredPredictor], Served]) -> None:
         self.store = store
         self.live: dict[str, Served] = {}
         self.canaries: dict[str, tuple[Canary, Served]] = {}
@@ -48,7 +48,7 @@ class Catalog:
         self._stamps: dict[str, dict[int, Stamp | None]] = {}
         self._load_once = lru_cache(_PINNED_VERSIONS)(lambda name, version, stamp: self._load(name, version))
 
-    def models(self) -> list[StoredModel]:
+    def models(self) -> list[StoredPredictor]:
         return [served.model for _, served in sorted(self.live.items())]
 
     def names(self) -> list[str]:
@@ -156,18 +156,18 @@ class Catalog:
         return self._load_once(name, version, self._stamp(name, version))
 
     def _load(self, name: str, version: int) -> Served:
-        return self._serve(self.store.load(name, version))
+        return self._serve(self.store.load_predictor(name, version))
 
     def _stamp(self, name: str, version: int) -> Stamp | None:
         """None where the volume fails to say."""
         try:
-            files = list(self.store.version_folder(name, version).iterdir())
+            files = self.store.files(name, version)
         except (FileNotFoundError, NotADirectoryError):
             return frozenset()
         except OSError:
             return None
         try:
-            stats = {file.name: file.stat() for file in files}
+            stats = {str(file): file.stat() for file in files}
         except OSError:
             return None
         return frozenset((file, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file, stat in stats.items())

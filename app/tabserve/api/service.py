@@ -12,7 +12,7 @@ from tabserve.api.observers.observer import Observer
 from tabserve.api.prediction.served import Served
 from tabserve.api.prediction.workload import Workload
 from tabserve.api.settings import Settings
-from tabserve.store.stored import StoredModel
+from tabserve.store.stored import StoredPredictor
 
 _STARTED = ("started",)
 
@@ -28,7 +28,7 @@ class Service:
         self.catalog = Catalog(settings.store(), self._serve)
         self.catalog.refresh()
 
-    def _serve(self, model: StoredModel) -> Served:
+    def _serve(self, model: StoredPredictor) -> Served:
         return Served(model, Observer(model, self.metrics, self.decisions))
 
     async def has_started(self) -> bool:

@@ -2,20 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from difflib import unified_diff
 from typing import Any
 
 from tabserve.common.errors import listing
 from tabserve.fields.field import Field
 from tabserve.store.changes import Change, field_changes, share_held_out_rows, target_changes
 from tabserve.store.manifest import Manifest
+from tabserve.store.policies import StoredPolicy
+from tabserve.store.stored import StoredModel, StoredPredictor
+
+
+def describe_versions(old: StoredPredictor, new: StoredPredictor) -> Iterator[str]:
+    match old, new:
+        case StoredModel(), StoredModel():
+            yield from describe_changes(old.manifest, new.manifest)
+        case StoredPolicy(), StoredPolicy():
+            yield from _pin_changes(old, new)
+            yield from _field_changes(old.fields, new.fields)
+            yield from _line_changes(old.bundle.file.text, new.bundle.file.text) or ["The file is unchanged."]
 
 
 def describe_changes(old: Manifest, new: Manifest) -> Iterator[str]:
     yield _scores(old, new)
-    yield from list(map(_field_change, field_changes(old, new))) or ["The fields are unchanged."]
+    yield from _field_changes(old.fields, new.fields)
     for change in target_changes(old, new):
         yield f"The target's {change.name} is {_setting(change.after)}; was {_setting(change.before)}."
+
+
+def _field_changes(old: Sequence[Field], new: Sequence[Field]) -> list[str]:
+    return list(map(_field_change, field_changes(old, new))) or ["The fields are unchanged."]
+
+
+def _pin_changes(old: StoredPolicy, new: StoredPolicy) -> Iterator[str]:
+    for alias, now in new.models.items():
+        before = old.models.get(alias)
+        if before and before.identity != now.identity:
+            yield f"{alias} is {now.name}:{now.version}; was {before.name}:{before.version}."
+
+
+def _line_changes(old: str, new: str) -> list[str]:
+    lines = list(unified_diff(old.splitlines(), new.splitlines(), n=0))[2:]  # after the two that name the files
+    return [f"{line[0]} {line[1:]}" for line in lines if line[0] != "@" and line[1:].strip()]
 
 
 def _scores(old: Manifest, new: Manifest) -> str:

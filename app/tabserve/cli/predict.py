@@ -66,7 +66,7 @@ def predict(
         raise TabserveError(
             f"The scored table is CSV or Parquet: name it '{output.stem}.csv' or '{output.stem}.parquet'."
         )
-    model = Store.for_reading(models).load(name, version)
+    model = Store.for_reading(models).load_predictor(name, version)
     options = ReadOptions(
         decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
     )

@@ -1,17 +1,20 @@
-"""`tabserve models`, `promote`, `rollback` and `history`."""
+"""`tabserve models`, `publish`, `promote`, `rollback` and `history`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tabserve.cli.changes import describe_changes
+from tabserve.cli.changes import describe_versions
 from tabserve.cli.options import Models, Name
 from tabserve.cli.output import say, show_table
 from tabserve.common.errors import BundleError, TabserveError, listing
+from tabserve.policy.formulas import standing_for
+from tabserve.store import publishing
 from tabserve.store.compatibility import refusals
 from tabserve.store.folder import DEFAULT_FOLDER, Store
 
@@ -26,6 +29,32 @@ def models(models: Models = None) -> None:
         show_table(["Model", "Version", "State", "Held-out score", "Recipe", "Rows", "Trained"], rows, str(store.root))
     else:
         say(f"There are no models in {store.root}. Train one with 'tabserve train FILE --target COLUMN'.")
+
+
+def publish(
+    name: Annotated[str, typer.Argument(help="The policy, whose file is NAME/policy.toml in the models folder.")],
+    promote: Annotated[bool, typer.Option("--promote", help="Make it live, even if another version is.")] = False,
+    models: Models = None,
+) -> None:
+    """Check a policy and store it as a new version, with its models' versions pinned."""
+    store = Store(models or DEFAULT_FOLDER)
+    policy = publishing.publish(store, name)
+    version = policy.version
+    say(f"Stored version {version} of {name}.")
+    for alias, model in policy.models.items():
+        say(f"  {alias} is the {standing_for(model).column} of {model.name}, version {model.version}.")
+    show_changes(store, name, version)
+    make_live(store, name, version, promote, models)
+
+
+def make_live(store: Store, name: str, version: int, promote: bool, models: Path | None) -> None:
+    """A new version goes live if it is the first, or if `promote` says so."""
+    folder = f" --models {models}" if models else ""
+    if store.promote(name, version, only_if_first=not promote):
+        say(f"Version {version} is live. Serve it with: tabserve serve{folder}")
+        show_policies_left_behind(store, name, version)
+    else:
+        say(f"It is not live yet. To make it so: tabserve promote {name} {version}{folder}")
 
 
 def promote(
@@ -43,9 +72,10 @@ def promote(
     if share is None:
         store.promote(name, version, force=force)
         say(f"Version {version} of {name} is live.")
+        show_policies_left_behind(store, name, version)
         return
     canary = store.start_canary(name, version, share, force=force)
-    if narrower := refusals(store.load(name), store.load(name, version), up_to_limits=True):
+    if narrower := refusals(store.load_predictor(name), store.load_predictor(name, version), up_to_limits=True):
         say(f"It refuses some values that version {canary.beside} accepts:")
         for cause in narrower:
             say(f"  {cause}")
@@ -66,6 +96,7 @@ def rollback(name: Name, models: Models = None) -> None:
     if deleted := sorted(set(undone) - set(store.versions(name))):
         say(f"Passed over deleted versions: {listing(deleted)}.")
     say(f"Version {version} of {name} is live again.")
+    show_policies_left_behind(store, name, version)
 
 
 def history(name: Name, models: Models = None) -> None:
@@ -85,13 +116,18 @@ def history(name: Name, models: Models = None) -> None:
 
 
 def show_changes(store: Store, name: str, version: int) -> None:
-    candidate = store.load(name, version)
+    candidate = store.load_predictor(name, version)
     with suppress(TabserveError):  # there may be no live version, or no sound one
-        live = store.load(name)
+        live = store.load_predictor(name)
         if live.version != version:
             say(f"Version {version} against the live version {live.version}:")
-            for change in describe_changes(live.manifest, candidate.manifest):
+            for change in describe_versions(live, candidate):
                 say(f"  {change}")
+
+
+def show_policies_left_behind(store: Store, name: str, version: int) -> None:
+    for policy, used in publishing.left_behind(store, name, version).items():
+        say(f"The policy {policy} still uses version {used} of {name}. To move it on: tabserve publish {policy}")
 
 
 def _version_rows(store: Store, name: str) -> Iterator[list[str]]:
@@ -112,15 +148,14 @@ def _version_rows(store: Store, name: str) -> Iterator[list[str]]:
 
 def _describe_version(store: Store, name: str, version: int, role: str | None) -> list[str]:
     try:
-        manifest = store.load(name, version).manifest
+        stored = store.load_predictor(name, version)
     except BundleError as error:
         return [f"{role}, but damaged" if role else "damaged", str(error)]
-    evaluation = manifest.evaluation
     if role:
         state = role
-    elif evaluation.beats_constant:
+    elif stored.beats_constant:
         state = "stored"
     else:
         state = "no better than a constant"
-    day = manifest.training.trained_at[:10]
-    return [state, evaluation.headline, manifest.training.recipe, f"{manifest.table.rows:,}", day]
+    rows = "" if stored.training_rows is None else f"{stored.training_rows:,}"
+    return [state, stored.headline, stored.origin, rows, stored.created_at[:10]]

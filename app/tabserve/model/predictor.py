@@ -21,6 +21,8 @@ class Predictor(ABC):
     """The step that its numbers are rounded to."""
     lists: tuple[str, ...] = ("warnings",)
     """The keys of the lists that every answer has besides its shape."""
+    explanation_keys: tuple[str, ...] = ("reasons",)
+    """Those that `explain` can add to an answer."""
 
     def __init__(self, fields: Sequence[Field], shape: Shape) -> None:
         self.fields = tuple(fields)

@@ -8,10 +8,10 @@ from typing import Any
 
 from tabserve.common.errors import InvalidInput, TabserveError
 from tabserve.fields.rows import Rows
-from tabserve.model.model import Model
 from tabserve.model.predictions import Answer
+from tabserve.model.predictor import Predictor
 from tabserve.store.folder import Store
-from tabserve.store.stored import StoredModel
+from tabserve.store.stored import StoredPredictor
 
 _VERSIONS_IN_MEMORY = 16
 
@@ -20,10 +20,10 @@ class Versions:
     """Loads versions as the log calls for them, and keeps the reason for each that cannot be had."""
 
     def __init__(self, store: Store) -> None:
-        self._load = lru_cache(_VERSIONS_IN_MEMORY)(store.load)
+        self._load = lru_cache(_VERSIONS_IN_MEMORY)(store.load_predictor)
         self.unavailable: dict[tuple[str, int], str] = {}
 
-    def get(self, name: str, version: int) -> StoredModel | None:
+    def get(self, name: str, version: int) -> StoredPredictor | None:
         if (name, version) in self.unavailable:
             return None
         try:
@@ -33,7 +33,9 @@ class Versions:
             return None
 
 
-def answer_each(model: Model, requests: Iterable[Mapping[str, Any]], *, explain: bool) -> list[Answer | InvalidInput]:
+def answer_each(
+    model: Predictor, requests: Iterable[Mapping[str, Any]], *, explain: bool
+) -> list[Answer | InvalidInput]:
     checked: list[Rows | InvalidInput] = []
     for request in requests:
         try:

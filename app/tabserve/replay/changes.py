@@ -11,7 +11,7 @@ from tabserve.common.errors import InvalidInput
 from tabserve.families.shape import Shape, Slot
 from tabserve.replay.answering import Versions, answer_each
 from tabserve.replay.reading import Batch, Findings
-from tabserve.store.stored import StoredModel
+from tabserve.store.stored import StoredPredictor
 
 
 @dataclass
@@ -69,13 +69,13 @@ class WhatIf:
                 changes.refused.add(f"{place}: {answer}")
                 continue
             for slot, before, now in _paired_cells(model.shape, decision.answer, answer):
-                if slot.labels and isinstance(before, str):
+                if slot is model.slots[0] and slot.labels and isinstance(before, str):
                     changes.labels[before, now] += 1
-                elif not slot.labels and isinstance(before, int | float):
+                elif isinstance(before, int | float) and isinstance(now, float):
                     changes.movements[slot.column].add(now - before)
 
 
-def _known_inputs(model: StoredModel, inputs: dict[str, Any], changes: Changes) -> dict[str, Any]:
+def _known_inputs(model: StoredPredictor, inputs: dict[str, Any], changes: Changes) -> dict[str, Any]:
     """Callers would stop sending a field that the other version has dropped."""
     known = {key: cell for key, cell in inputs.items() if model.check.knows(key)}
     changes.unknown_fields |= inputs.keys() - known.keys()

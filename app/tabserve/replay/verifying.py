@@ -10,7 +10,7 @@ from typing import Any
 from tabserve.common.errors import InvalidInput, echo, shorten
 from tabserve.replay.answering import Versions, answer_each
 from tabserve.replay.reading import Batch, Findings
-from tabserve.store.stored import StoredModel
+from tabserve.store.stored import StoredPredictor
 
 _RELATIVE_TOLERANCE = 1e-7
 _LAST_DIGITS = 2.5  # another processor or batch size may round the other way, and an effect spans two answers
@@ -42,7 +42,9 @@ class Verification:
                 self.differences.add(f"{place}, request {shorten(str(decision.request_id))}: {difference}")
 
 
-def _first_difference(model: StoredModel, logged: dict[str, Any], answer: dict[str, Any] | InvalidInput) -> str | None:
+def _first_difference(
+    model: StoredPredictor, logged: dict[str, Any], answer: dict[str, Any] | InvalidInput
+) -> str | None:
     if isinstance(answer, InvalidInput):
         return f"the inputs are refused. {answer}"
     tolerance = _LAST_DIGITS * model.last_digit

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,10 +22,10 @@ class Change:
     after: Any
 
 
-def field_changes(old: Manifest, new: Manifest) -> list[Change]:
+def field_changes(old: Sequence[Field], new: Sequence[Field]) -> list[Change]:
     """Each holds the two `Field`s."""
-    before = {field.name: field for field in old.fields}
-    after = {field.name: field for field in new.fields}
+    before = {field.name: field for field in old}
+    after = {field.name: field for field in new}
     changes = [Change(name, before.get(name), after.get(name)) for name in before | after]
     return [change for change in changes if _contract(change.before) != _contract(change.after)]
 

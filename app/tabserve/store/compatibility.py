@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from tabserve.common.errors import InvalidInput, Problem, listing
 from tabserve.fields.field import Field
-from tabserve.store.stored import StoredModel
+from tabserve.store.stored import StoredPredictor
 
 _HUGE = 1e15
 _ANY_TEXT = "any other text"
 _UNITS = ("percent", "duration", "exposure_unit")
 
 
-def obstacles(live: StoredModel, candidate: StoredModel) -> list[str]:
+def obstacles(live: StoredPredictor, candidate: StoredPredictor) -> list[str]:
     """What stands in the way, in sentences.
 
     The limits of a number follow its training table, so nearly every retraining moves some. Where the fields are the
@@ -24,7 +24,7 @@ def obstacles(live: StoredModel, candidate: StoredModel) -> list[str]:
     return [*found, *_changed_units(live, candidate), *_lost_outputs(live, candidate)]
 
 
-def refusals(live: StoredModel, candidate: StoredModel, *, up_to_limits: bool) -> list[str]:
+def refusals(live: StoredPredictor, candidate: StoredPredictor, *, up_to_limits: bool) -> list[str]:
     """Why the candidate would refuse requests that the live version accepts, once for each field."""
     causes: dict[tuple[str | int, ...], str] = {}
     for request in _requests(live, up_to_limits):
@@ -34,11 +34,11 @@ def refusals(live: StoredModel, candidate: StoredModel, *, up_to_limits: bool) -
     return list(causes.values())
 
 
-def _names(model: StoredModel) -> set[str]:
+def _names(model: StoredPredictor) -> set[str]:
     return {field.name for field in model.fields}
 
 
-def _problems(model: StoredModel, request: dict[str, object]) -> list[Problem]:
+def _problems(model: StoredPredictor, request: dict[str, object]) -> list[Problem]:
     try:
         model.check.row(request)
     except InvalidInput as refusal:
@@ -46,7 +46,7 @@ def _problems(model: StoredModel, request: dict[str, object]) -> list[Problem]:
     return []
 
 
-def _requests(model: StoredModel, up_to_limits: bool) -> Iterator[dict[str, object]]:
+def _requests(model: StoredPredictor, up_to_limits: bool) -> Iterator[dict[str, object]]:
     """The example, with one field at a time at each edge of what it might accept."""
     example = model.example
     yield example
@@ -74,7 +74,7 @@ def _edge_cells(field: Field, up_to_limits: bool) -> list[object]:
     return cells
 
 
-def _changed_units(live: StoredModel, candidate: StoredModel) -> Iterator[str]:
+def _changed_units(live: StoredPredictor, candidate: StoredPredictor) -> Iterator[str]:
     """The same number would be accepted by both, and mean something else."""
     before = {field.name: field for field in live.fields if field.is_read}
     for field in candidate.fields:
@@ -83,7 +83,7 @@ def _changed_units(live: StoredModel, candidate: StoredModel) -> Iterator[str]:
             yield f"'{field.name}' is counted in another unit."
 
 
-def _lost_outputs(live: StoredModel, candidate: StoredModel) -> Iterator[str]:
+def _lost_outputs(live: StoredPredictor, candidate: StoredPredictor) -> Iterator[str]:
     kept = {slot.column for slot in candidate.slots}
     if lost := [slot.column for slot in live.slots if slot.column not in kept]:
         yield f"Its answers have no {listing(lost)}."

@@ -17,11 +17,11 @@ from pydantic import ValidationError
 from tabserve.common import atomic
 from tabserve.common.errors import BundleError, NotFound, TabserveError, listing, shorten
 from tabserve.common.names import did_you_mean
-from tabserve.store import bundle
+from tabserve.store import bundle, policies
 from tabserve.store.canary import Canary
 from tabserve.store.compatibility import obstacles
 from tabserve.store.history import Event, extend_journal, parse_journal, unrecorded
-from tabserve.store.stored import StoredModel
+from tabserve.store.stored import StoredModel, StoredPredictor
 
 Files = Mapping[str, bytes]
 
@@ -124,7 +124,22 @@ class Store:
         if name not in names:
             raise unknown_model(name, names)
 
+    def load_predictor(self, name: str, version: int | None = None) -> StoredPredictor:
+        """A model or a policy: the live version, unless another is given."""
+        version = self._stored(name, version)
+        with _blaming(name, version):
+            return self._read(name, version, self.version_folder(name, version))
+
     def load(self, name: str, version: int | None = None) -> StoredModel:
+        """The same, for what only a model can do."""
+        version = self._stored(name, version)
+        folder = self.version_folder(name, version)
+        if policies.holds_policy(folder):
+            raise TabserveError(f"'{name}' is a policy, and this needs a model.")
+        with _blaming(name, version):
+            return StoredModel(name, version, bundle.read(folder))
+
+    def _stored(self, name: str, version: int | None) -> int:
         self.require(name)
         if version is None:
             version = self.current(name)
@@ -132,14 +147,27 @@ class Store:
                 raise NotFound(f"'{name}' has no live version. See 'tabserve models' and 'tabserve promote'.")
         elif version not in (versions := self.versions(name)):
             raise NotFound(f"'{name}' has no version {version}. Its versions are: {listing(versions)}.")
-        try:
-            return StoredModel(name, version, bundle.read(self.version_folder(name, version)))
-        except BundleError as error:
-            raise BundleError(f"Version {version} of '{name}' cannot be used: {error}.") from None
+        return version
+
+    def _read(self, name: str, version: int, folder: Path) -> StoredPredictor:
+        if policies.holds_policy(folder):
+            return policies.read_policy(name, version, folder, self.load)
+        return StoredModel(name, version, bundle.read(folder))
+
+    def files(self, name: str, version: int) -> list[Path]:
+        """All that a version is loaded from, as far as they are there. Raises `OSError` if it is not."""
+        folder = self.version_folder(name, version)
+        files = list(folder.iterdir())
+        with suppress(TabserveError):  # a damaged policy says so when it is loaded
+            for pin in policies.pins(folder):
+                files += self.version_folder(pin.model, pin.version).glob("*")
+        return files
 
     def check_writable(self, name: str) -> None:
         """Fail now, not after training, if a version could not be stored. Nothing is created."""
         folder = self.folder(name).absolute()
+        if policies.holds_policy(folder):
+            raise TabserveError(f"'{name}' is a policy: store it with 'tabserve publish', or choose another name.")
         for needed in (folder, folder / _VERSIONS):
             nearest = next(path for path in (needed, *needed.parents) if os.path.lexists(path))
             try:
@@ -160,7 +188,7 @@ class Store:
             version = self._last_number(name) + 1
             staging.mkdir(parents=True)
             try:
-                _stage(staging, files(version) if callable(files) else files)
+                self._stage(name, version, staging, files(version) if callable(files) else files)
                 self._note_last_number(name, version)
                 staging.rename(self.version_folder(name, version))
             finally:
@@ -169,7 +197,7 @@ class Store:
 
     def promote(self, name: str, version: int, *, force: bool = False, only_if_first: bool = False) -> bool:
         """Make a version live, after checking it. Returns whether it is live now."""
-        _require_skill(self.load(name, version), force)
+        _require_skill(self.load_predictor(name, version), force)
         folder = self.folder(name)
         with self._writing(name):
             self._note_last_number(name, self._last_number(name))
@@ -191,12 +219,12 @@ class Store:
         """Give a version this percent of the traffic, in place of any canary before it."""
         if not 0 < share <= 100:
             raise TabserveError(f"A share is a percent above 0 and up to 100, not {share:g}. 'rollback' ends a canary.")
-        candidate = self.load(name, version)
+        candidate = self.load_predictor(name, version)
         folder = self.folder(name)
         with self._writing(name):
             if self.current(name) in (None, version):
                 raise TabserveError(f"A canary needs another version of '{name}' to be live. See 'tabserve models'.")
-            live = self.load(name)
+            live = self.load_predictor(name)
             running = self.canary(name)
             if running is None or running.version != version:
                 _require_skill(candidate, force)
@@ -223,7 +251,7 @@ class Store:
                 earlier.pop()
             if not earlier:
                 raise TabserveError(f"'{name}' has no earlier live version to return to.")
-            version = self.load(name, earlier.pop()).version
+            version = self.load_predictor(name, earlier.pop()).version
             self._note_last_number(name, self._last_number(name))
             journal = self._journal_with(name, Event.now("rollback", version, live))
             _write_numbers(folder / _CURRENT, [version])
@@ -253,6 +281,14 @@ class Store:
         journal = self._journal_with(name, Event.now("rollback", canary.beside, canary.version))
         atomic.replace(folder / _JOURNAL, journal)
         return True
+
+    def _stage(self, name: str, version: int, staging: Path, files: Files) -> None:
+        for filename, content in files.items():
+            atomic.replace(staging / filename, content)
+        try:
+            self._read(name, version, staging)
+        except BundleError as error:
+            raise BundleError(f"Nothing was published, because {error}.") from None
 
     def _last_number(self, name: str) -> int:
         inside, outside = self._last_number_notes(name)
@@ -305,15 +341,15 @@ def _is_model(folder: Path) -> bool:
     return os.path.lexists(folder / _VERSIONS) or os.path.lexists(folder / _CURRENT)
 
 
-def _require_skill(model: StoredModel, force: bool) -> None:
-    if not model.manifest.evaluation.beats_constant and not force:
+def _require_skill(model: StoredPredictor, force: bool) -> None:
+    if not model.beats_constant and not force:
         raise TabserveError(
             f"Version {model.version} of '{model.name}' did no better than a constant answer. To serve it anyway, "
             "add --force."
         )
 
 
-def _require_compatible(live: StoredModel, candidate: StoredModel, force: bool) -> None:
+def _require_compatible(live: StoredPredictor, candidate: StoredPredictor, force: bool) -> None:
     if not force and (found := obstacles(live, candidate)):
         causes = "".join(f"\n  {cause}" for cause in found)
         raise TabserveError(
@@ -323,13 +359,12 @@ def _require_compatible(live: StoredModel, candidate: StoredModel, force: bool) 
         )
 
 
-def _stage(staging: Path, files: Files) -> None:
-    for filename, content in files.items():
-        atomic.replace(staging / filename, content)
+@contextmanager
+def _blaming(name: str, version: int) -> Iterator[None]:
     try:
-        bundle.read(staging)
+        yield
     except BundleError as error:
-        raise BundleError(f"Nothing was published, because {error}.") from None
+        raise BundleError(f"Version {version} of '{name}' cannot be used: {error}.") from None
 
 
 def _read_if_present(path: Path) -> bytes:

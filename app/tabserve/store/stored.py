@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
 from tabserve.common.arrays import Floats
+from tabserve.common.errors import Problem
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.model.drift import PREDICTION, Distribution
 from tabserve.model.model import Model
@@ -48,6 +50,10 @@ class StoredPredictor(Predictor):
     def monitored(self, predictions: Predictions) -> Floats:
         """`[rows, distributions]`, for the rows that models scored."""
 
+    def refusals(self, predictions: Predictions) -> Collection[Collection[Problem]]:
+        """The problems of each of the other rows."""
+        return predictions.refused.values()
+
     @abstractmethod
     def summary(self) -> Description:
         """Its own keys in `GET /models`."""
@@ -70,6 +76,9 @@ class StoredModel(Model, StoredPredictor):
         Model.__init__(self, bundle.manifest, bundle.tensors)
         StoredPredictor.__init__(self, name, version, bundle)
         self.manifest = manifest = bundle.manifest
+        self.explanation_keys = ("explains", "compared_with", "baseline", "reasons")
+        if self.family.has_adverse_answers:
+            self.explanation_keys += ("adverse_reasons",)
         self.title = manifest.title
         self.description = manifest.description
         self.created_at = manifest.training.trained_at

@@ -16,6 +16,7 @@ from tabserve.families.outcomes import Outcomes
 from tabserve.fields.field import Field
 from tabserve.fields.headers import match_header
 from tabserve.fields.rows import Rows
+from tabserve.model.predictor import Predictor
 from tabserve.store.stored import StoredModel
 from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.table import Table
@@ -89,7 +90,7 @@ class GroupColumn:
 class ProtectedColumns:
     """Those that any of the versions protects. A cell that cannot be read counts as a gap."""
 
-    def __init__(self, models: Sequence[StoredModel], table: Table) -> None:
+    def __init__(self, models: Sequence[Predictor], table: Table) -> None:
         by_name: dict[str, Field] = {}
         for model in models:
             by_name |= {field.name: field for field in model.fields if field.role == "protected"}

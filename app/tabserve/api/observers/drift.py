@@ -10,8 +10,8 @@ import numpy as np
 
 from tabserve.api.observers.counters import Counts
 from tabserve.api.observers.snapshots import Stretches
-from tabserve.api.observers.traffic import PREDICTION, Traffic
-from tabserve.model.drift import MIN_ROWS, THRESHOLD, compare
+from tabserve.api.observers.traffic import Traffic
+from tabserve.model.drift import MIN_ROWS, PREDICTION, THRESHOLD, compare
 
 WINDOW_ROWS = 400
 REFUSED_THRESHOLD = 0.1

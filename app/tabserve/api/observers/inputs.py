@@ -18,7 +18,7 @@ from tabserve.common.figures import plain
 from tabserve.fields.field import Field
 from tabserve.fields.rows import Rows
 from tabserve.fields.validation import Cells
-from tabserve.store.stored import StoredModel
+from tabserve.store.stored import StoredPredictor
 
 Given = Mapping[str, Cells]
 """By field name, the cells that checking does not keep: categories, and fields that the model does not read."""
@@ -27,7 +27,7 @@ _LARGEST_INTEGER = 2**63
 
 
 class LoggedInputs:
-    def __init__(self, model: StoredModel) -> None:
+    def __init__(self, model: StoredPredictor) -> None:
         self._names = [field.name for field in model.inputs]
         self._converted = [field for field in model.inputs if field.type not in ("number", "category")]
         self._exposures = [field.name for field in model.fields if field.role == "exposure"]

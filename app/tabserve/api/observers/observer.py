@@ -16,7 +16,7 @@ from tabserve.api.observers.metrics import Metrics
 from tabserve.api.observers.traffic import Traffic
 from tabserve.common.errors import InvalidInput, Problem, TabserveError
 from tabserve.model.predictions import Predictions
-from tabserve.store.stored import StoredModel
+from tabserve.store.stored import StoredPredictor
 
 _COUNTING = threading.Lock()
 _LINE = b'{"time":"%b","request_id":"%b",%b,"inputs":%b,"answer":%b}\n'
@@ -36,14 +36,14 @@ class Answered:
     """The rows' `row_bodies`, if they are at hand."""
 
 
-def row_bodies(model: StoredModel, predictions: Predictions) -> list[bytes]:
+def row_bodies(model: StoredPredictor, predictions: Predictions) -> list[bytes]:
     """Each row's answer, as a request for that row alone gets it."""
     identity = model.identity
     return [orjson.dumps(identity | answer) for answer in predictions.answers()]
 
 
 class Observer:
-    def __init__(self, model: StoredModel, metrics: Metrics, decisions: DecisionLog | None) -> None:
+    def __init__(self, model: StoredPredictor, metrics: Metrics, decisions: DecisionLog | None) -> None:
         self.traffic = Traffic(model, metrics.counters)
         self.inputs = LoggedInputs(model)
         self.is_logging = decisions is not None
@@ -88,10 +88,9 @@ class Observer:
             self._count_warnings(predictions)
         if is_trial:
             return
-        model = self._model
-        self.traffic.count(model.monitored_inputs(rows.values), model.family.monitored(predictions.columns))
-        if predictions.refused:
-            self.traffic.count_refused(predictions.refused.values())
+        self.traffic.count(self._model.monitored(predictions))
+        if refusals := self._model.refusals(predictions):
+            self.traffic.count_refused(refusals)
 
     def _count_warnings(self, predictions: Predictions) -> None:
         given: Counter[tuple[str, str]] = Counter()

@@ -14,23 +14,19 @@ from tabserve.api.observers.snapshots import Recorder, record_size
 from tabserve.common.arrays import Floats
 from tabserve.common.errors import Problem
 from tabserve.model.drift import Binner
-from tabserve.store.stored import StoredModel
+from tabserve.store.stored import StoredPredictor
 
-PREDICTION = "(prediction)"  # no field can have this name
 _FEW_ROWS = 20  # up to here a plain loop beats sorting each column
 
 
 class Traffic:
     """The counts lie end to end: each input's bins, the prediction's, the rows refused for each field, and in all."""
 
-    def __init__(self, model: StoredModel, counters: Counters) -> None:
-        manifest = model.manifest
+    def __init__(self, model: StoredPredictor, counters: Counters) -> None:
         self.model = model
-        names = [field.name for field in model.inputs]
-        self.distributions = dict(zip(names, manifest.input_distributions, strict=True))
-        self.distributions[PREDICTION] = manifest.prediction_distribution
+        self.distributions = model.distributions
         # The time of training keeps a model that was deleted and trained afresh apart from its namesake.
-        self.labels = (model.name, str(model.version), manifest.training.trained_at)
+        self.labels = (model.name, str(model.version), model.created_at)
 
         sizes = [len(each.counts) for each in self.distributions.values()]
         *self._starts, self._bins = accumulate(sizes, initial=0)
@@ -55,15 +51,14 @@ class Traffic:
         """Call this before a request's rows are counted. All counting takes one thread at a time."""
         self._recorder.begin(rows)
 
-    def count(self, values: Floats, monitored: Floats) -> None:
-        """`values` is `[rows, inputs]` and `monitored` `[rows]`."""
+    def count(self, values: Floats) -> None:
+        """`values` is `[rows, distributions]`."""
         cells = self._recorder.totals
         if len(values) > _FEW_ROWS:
-            columns = np.concatenate([values.T, monitored[None]])
+            columns = values.T.copy()
             np.asarray(cells)[: self._bins] += self._binner.count(columns)
             return
-        lists = [*values.T.tolist(), monitored.tolist()]
-        for start, edges, column in zip(self._starts, self._edges, lists, strict=True):
+        for start, edges, column in zip(self._starts, self._edges, values.T.tolist(), strict=True):
             for value in column:
                 position = bisect_left(edges, value) if value == value else len(edges) + 1
                 cells[start + position] += 1

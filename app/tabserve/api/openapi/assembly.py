@@ -26,7 +26,7 @@ def document(fixed: Schema, service: Service, root_path: str) -> Schema:
     spec["paths"] = paths | spec["paths"] | v2.shared_paths(examples[0] if examples else None)
     _offer_names(spec["paths"], [model.name for model in models])
     spec["components"] = {"schemas": catalog.COMPONENTS | v2.COMPONENTS}
-    spec["tags"] = [{"name": model.name, "description": markdown_text(model.manifest.title)} for model in models]
+    spec["tags"] = [{"name": model.name, "description": markdown_text(model.title)} for model in models]
     spec["tags"].append({"name": v2.TAG, "description": guides.tensor_rules()})
     spec["info"]["description"] = guides.introduction(service.settings, examples)
 

@@ -43,7 +43,8 @@ _SUMMARY = {
     "title": TEXT,
     "description": TEXT,
     "task": TEXT,
-    "score": record({"metric": TEXT, "label": TEXT, "mean": NUMBER, "sd": NUMBER}),
+    "score": record({"metric": TEXT, "label": TEXT, "mean": NUMBER, "sd": NUMBER})
+    | {"type": ["object", "null"], "description": "The held-out score. A policy has none."},
 }
 _ENTRY = _SUMMARY | {"error": TEXT | {"description": "Why the version that should be live cannot be loaded."}}
 _DETAILS = _SUMMARY | {
@@ -55,10 +56,12 @@ _DETAILS = _SUMMARY | {
     "blend": array(record({"learner": TEXT, "weight": NUMBER})),
     "example": {"type": "object", "description": "A row that the model accepts."},
     "baseline": {"type": "object", "description": "The typical row, which reasons are measured from."},
+    "policy": {"type": "object", "description": "In place of a model's own keys: its rules, outputs and models."},
     "versions": array(VERSION),
     "history": array(component("Event")),
     "needs_key": FLAG,
 }
+_OF_ONE_KIND = ("target", "evaluation", "table", "training", "blend", "baseline", "policy")
 
 _STATUS = TEXT | {"enum": ["too few rows", "stable", "drift", "not watched"]}
 _TIME = {"type": ["string", "null"]}
@@ -97,7 +100,7 @@ _DRIFT = {
 
 COMPONENTS = _PARTS | {
     "ModelSummary": record(_ENTRY, optional=_ENTRY.keys() - {"name", "status"}),
-    "ModelDetails": record(_DETAILS),
+    "ModelDetails": record(_DETAILS, optional=_OF_ONE_KIND),
     "ColumnDrift": record(_COLUMN_DRIFT, optional=["since"]),
     "Drift": record(_DRIFT),
 }

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 from tabserve.common.errors import Problem
 from tabserve.fields.field import Field
 from tabserve.model.predictions import Answer, Predictions
-from tabserve.store.stored import StoredModel
+from tabserve.store.stored import StoredPredictor
 
 _TRIED_ROWS = 100
 
@@ -23,16 +23,13 @@ class Case:
 
 @dataclass(frozen=True)
 class Example:
-    model: StoredModel
+    model: StoredPredictor
     row: Answer
+    plain: Predictions
     explained: Predictions
     declined: Case | None
     """Its answer is explained."""
     warned: Case | None
-
-    @property
-    def plain(self) -> Predictions:
-        return replace(self.explained, reasons=None)
 
     @property
     def problems(self) -> list[Problem]:
@@ -41,20 +38,22 @@ class Example:
         return self.model.check.rows([spoilt]).problems[0]
 
 
-_SCORED: WeakKeyDictionary[StoredModel, tuple[Predictions, Case | None, Case | None]] = WeakKeyDictionary()
+_SCORED: WeakKeyDictionary[StoredPredictor, tuple[Predictions, Predictions, Case | None, Case | None]] = (
+    WeakKeyDictionary()
+)
 
 
-def example_of(model: StoredModel) -> Example:
+def example_of(model: StoredPredictor) -> Example:
     """It is scored once for each version, and is not counted as traffic."""
     fields = {field.name: field for field in model.fields}
     row = {name: _as_documented(fields[name], value) for name, value in model.example.items()}
     if model not in _SCORED:
-        explained = model.score(model.check.row(row), explain=True)
-        _SCORED[model] = explained, _declined(model, row), _warned(model, row)
+        plain, explained = (model.score(model.check.row(row), explain=explain) for explain in (False, True))
+        _SCORED[model] = plain, explained, _declined(model, row), _warned(model, row)
     return Example(model, row, *_SCORED[model])
 
 
-def _declined(model: StoredModel, row: Answer) -> Case | None:
+def _declined(model: StoredPredictor, row: Answer) -> Case | None:
     """The example with as few other ordinary values as it takes, if any will do."""
     if "reason_1" not in model.table_columns(explain=True):
         return None
@@ -68,19 +67,19 @@ def _declined(model: StoredModel, row: Answer) -> Case | None:
     return min(declines, key=lambda case: len(case.answer["warnings"]), default=None)
 
 
-def _ordinary_values(model: StoredModel) -> dict[str, list[object]]:
+def _ordinary_values(model: StoredPredictor) -> dict[str, list[object]]:
     choices: dict[str, list[object]] = {}
-    for field, bins in zip(model.inputs, model.manifest.input_distributions, strict=False):
+    for field in model.inputs:
         if field.type == "flag":
             choices[field.name] = [True, False]
         elif field.type == "category":
             choices[field.name] = [level.label for level in field.categories]
-        elif field.type in ("number", "integer"):
-            choices[field.name] = [field.show(edge) for edge in bins.edges]
+        elif field.type in ("number", "integer") and field.name in model.distributions:
+            choices[field.name] = [field.show(edge) for edge in model.distributions[field.name].edges]
     return {name: values for name, values in choices.items() if values}
 
 
-def _warned(model: StoredModel, row: Answer) -> Case | None:
+def _warned(model: StoredPredictor, row: Answer) -> Case | None:
     """The example with one value at its limit, or else left out."""
     numbers = [field for field in model.inputs if field.type in ("number", "integer")]
     changes: list[Answer] = [{field.name: field.show(field.max)} for field in numbers if field.max is not None]
@@ -89,7 +88,7 @@ def _warned(model: StoredModel, row: Answer) -> Case | None:
     return next((case for case in cases if case.answer["warnings"]), None)
 
 
-def _cases(model: StoredModel, rows: list[Answer], *, explain: bool) -> Iterator[Case]:
+def _cases(model: StoredPredictor, rows: list[Answer], *, explain: bool) -> Iterator[Case]:
     """Of the rows that the model accepts."""
     predictions = model.score(model.check.rows(list(rows)), explain=explain)
     accepted = [row for position, row in enumerate(rows) if position not in predictions.refused]

@@ -15,7 +15,7 @@ from tabserve.api.openapi.examples import Example
 from tabserve.api.schemas import markdown_text
 from tabserve.api.settings import Settings
 from tabserve.api.v2.metadata import DATATYPES
-from tabserve.model.model import Model
+from tabserve.model.predictor import Predictor
 
 
 def introduction(settings: Settings, examples: Sequence[Example]) -> str:
@@ -29,7 +29,7 @@ def introduction(settings: Settings, examples: Sequence[Example]) -> str:
     )
 
 
-def file_rules(model: Model) -> str:
+def file_rules(model: Predictor) -> str:
     columns = defaultdict(list)
     for name in model.table_columns(explain=True):
         columns[meanings.of_column(name)].append(name)

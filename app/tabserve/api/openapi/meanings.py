@@ -10,6 +10,8 @@ WARNINGS = {
     "unseen_category": "The category was rare or absent in training, so the model knows little of it.",
     "far_ahead": "The event is further past the last training row than the model was tested.",
     "unusual_combination": "The numbers are each in range, but together unlike the training rows.",
+    "unscorable": "A policy could not decide the row: a model refuses this field, or a rule met a gap in it.",
+    "no_value": "This output of a policy cannot be computed, and is null.",
 }
 
 KEYS = {
@@ -25,6 +27,11 @@ KEYS = {
     "level": "The share of outcomes that such intervals are meant to hold.",
     "probabilities": "The probability of each class. They add up to 1.",
     "threshold": "The positive class is the answer from this probability up.",
+    "decision": "That of the first rule that holds, or else the policy's own.",
+    "outputs": "The value of each of the policy's formulas.",
+    "models": "For each of the policy's models: its name, its pinned version, and the value that it stands for.",
+    "rules": "The numbers of the rules that hold, from 1.",
+    "rule": "In a policy: the number of the rule that it comes from.",
     "warnings": "What makes this answer less sure. It is empty for an ordinary row.",
     "field": "The field's name.",
     "value": "The row's value for the field, or null for a gap.",
@@ -35,7 +42,7 @@ KEYS = {
     "reasons": "With explain=true: each field's effect. The baseline plus the effects equals what is explained.",
     "effect": "How far the field moves what is explained.",
     "factor": "The same as a factor. The baseline times the factors equals the prediction.",
-    "adverse_reasons": "With explain=true, for a decline: its main reasons, strongest first.",
+    "adverse_reasons": "With explain=true, for a decline: its main reasons. Those of a policy's rules always come.",
     "code": "The reason's code in the spec, or else its field's name.",
     "points": "On a scorecard: the points lost to the average approved applicant.",
 }

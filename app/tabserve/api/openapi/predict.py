@@ -68,7 +68,7 @@ def _row_operation(example: Example) -> Schema:
             answers[name] = {"summary": summary, "value": case.answer}
     return {
         "summary": "Predict one row",
-        "description": markdown_text(model.manifest.description),
+        "description": markdown_text(model.description),
         "parameters": _parameters(Query),
         "requestBody": request | {"required": True},
         "responses": _responses(answer, example.problems),

@@ -6,11 +6,11 @@ import re
 from collections.abc import Collection
 
 from tabserve.api.openapi.meanings import KEYS, WARNINGS
-from tabserve.api.schemas import NUMBER, TEXT, Schema, array, markdown_text, record
+from tabserve.api.schemas import INTEGER, NUMBER, TEXT, Schema, array, markdown_text, record
 from tabserve.common.figures import figure, plain
 from tabserve.families.shape import Shape, Slot
 from tabserve.fields.field import Field
-from tabserve.model.model import Model
+from tabserve.model.predictor import Predictor
 
 _ROLES = {
     "protected": "Protected: it cannot change the answer.",
@@ -20,7 +20,7 @@ _CODE = TEXT | {"enum": list(WARNINGS), "description": " ".join(f"`{code}`: {tex
 _REASON = {"field": TEXT, "value": {"type": ["number", "string", "boolean", "null"]}, "effect": NUMBER}
 
 
-def row_schema(model: Model) -> Schema:
+def row_schema(model: Predictor) -> Schema:
     properties = {field.name: field_schema(field) for field in model.fields}
     optional = [field.name for field in model.fields if not field.required]
     return record(properties, optional) | {"additionalProperties": False}
@@ -89,19 +89,34 @@ def described(properties: Schema, optional: Collection[str] = ()) -> Schema:
     return record({key: meanings.get(key, {}) | schema for key, schema in properties.items()}, optional)
 
 
-def answer_schema(model: Model, identity: Schema) -> Schema:
-    explanation = {"explains": TEXT, "baseline": NUMBER, "reasons": array(described(_REASON))}
-    if model.family.has_adverse_answers:
-        explanation["adverse_reasons"] = array(described(_REASON | {"message": TEXT}))
+_ADVERSE = {"code": TEXT, "message": TEXT}
+_SOURCE = {"rule": INTEGER, "model": TEXT | {"description": "In a policy: the model that it comes from."}}
+_EFFECT = _REASON | _SOURCE | {"factor": NUMBER, "points": NUMBER}
+_LISTS = {
+    "warnings": described({"field": TEXT, "code": _CODE, "message": TEXT}),
+    "rules": INTEGER,
+    "adverse_reasons": described(_EFFECT | _ADVERSE, optional=_EFFECT),
+}
+_EXPLANATION = {
+    "explains": TEXT,
+    "compared_with": TEXT,
+    "baseline": NUMBER,
+    "reasons": array(described(_EFFECT, optional=_EFFECT.keys() - _REASON.keys())),
+    "adverse_reasons": array(_LISTS["adverse_reasons"]),
+}
+
+
+def answer_schema(model: Predictor, identity: Schema) -> Schema:
     own = _shape_schema(model.shape)["properties"]
-    warning = described({"field": TEXT, "code": _CODE, "message": TEXT})
-    return described(identity | own | {"warnings": array(warning)} | explanation, optional=explanation)
+    lists = {name: array(_LISTS[name]) for name in model.lists}
+    explanation = {key: _EXPLANATION[key] for key in model.explanation_keys}
+    return described(identity | own | lists | explanation, optional=explanation)
 
 
 def _shape_schema(shape: Shape) -> Schema:
     # A pinned version may have other classes, so the keys that are their names are left open.
     parts = {key: _part_schema(part) for key, part in shape.items()}
-    has_labels_as_keys = all(isinstance(part, Slot) and part.column != key for key, part in shape.items())
+    has_labels_as_keys = parts and all(isinstance(part, Slot) and part.column != key for key, part in shape.items())
     if has_labels_as_keys:
         return {"type": "object", "additionalProperties": next(iter(parts.values()))}
     return described(parts)
@@ -111,7 +126,8 @@ def _part_schema(part: Shape | Slot | str | float | None) -> Schema:
     if isinstance(part, dict):
         return _shape_schema(part)
     if isinstance(part, Slot):
-        if part.labels:
-            return TEXT | {"examples": list(part.labels)}
-        return NUMBER | _limits(part.min, part.max)
+        schema = TEXT | {"examples": list(part.labels)} if part.labels else NUMBER | _limits(part.min, part.max)
+        return schema | {"type": [schema["type"], "null"]} if part.optional else schema
+    if isinstance(part, int):
+        return INTEGER
     return NUMBER if isinstance(part, float) else {"type": ["string", "null"]}

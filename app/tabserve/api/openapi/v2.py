@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from typing import get_args
 
-import orjson
+import numpy as np
 
 from tabserve.api.openapi.examples import Example
 from tabserve.api.schemas import FLAG, INTEGER, TEXT, Schema, array, component, json_content, record, refusals
-from tabserve.api.v2.metadata import DATATYPES, model_metadata, server_metadata
+from tabserve.api.v2.infer import output_elements
+from tabserve.api.v2.metadata import DATATYPES, model_metadata, output_datatypes, server_metadata
 from tabserve.api.v2.tensors import Datatype
 
 REFUSALS = refusals("error")
@@ -125,9 +126,7 @@ def _request(example: Example) -> Schema:
 
 def _response(example: Example) -> Schema:
     model = example.model
-    predictions = example.plain
-    cells = {name: column.tolist()[0] for name, column in predictions.columns.items()}
-    cells["warnings"] = orjson.dumps(predictions.rows.warnings.get(0, [])).decode()
+    cells = {name: np.asarray(output_elements(name, [example.plain])).item() for name in output_datatypes(model)}
     outputs = model_metadata(model, [])["outputs"]
     return {
         "model_name": model.name,

@@ -8,7 +8,7 @@ from typing import Any
 
 from tabserve.api.observers.observer import Answered, Observer, row_bodies
 from tabserve.fields.rows import Rows
-from tabserve.store.stored import StoredModel
+from tabserve.store.stored import StoredPredictor
 
 _MOST_ROWS = 64
 
@@ -23,7 +23,7 @@ class _Gathering:
 
 
 class Served:
-    def __init__(self, model: StoredModel, observer: Observer) -> None:
+    def __init__(self, model: StoredPredictor, observer: Observer) -> None:
         self.model = model
         self.observer = observer
         self._gathering = _Gathering()

@@ -9,7 +9,7 @@ from typing import Literal, TypeVar, get_args
 
 from tabserve.api.errors import Busy
 from tabserve.api.settings import Settings
-from tabserve.model.model import Model
+from tabserve.model.predictor import Predictor
 
 Lane = Literal["quick", "batches", "reasons"]
 """Each has one thread, so that a long job holds up only its own kind."""
@@ -24,7 +24,7 @@ _RECHECK_SECONDS = 0.05
 Result = TypeVar("Result")
 
 
-def lane_for(model: Model, rows: int, explain: bool) -> Lane | None:
+def lane_for(model: Predictor, rows: int, explain: bool) -> Lane | None:
     """None means that the work is small enough for the event loop."""
     if explain:
         return "quick" if rows == 1 else "reasons"

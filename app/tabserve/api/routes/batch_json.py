@@ -13,7 +13,7 @@ from tabserve.model.predictions import Predictions
 
 def answers_json(predictions: Predictions) -> bytes:
     """`Predictions.answers` without the brackets, and if possible without its objects, which cost most of the time."""
-    if predictions.reasons is not None or not len(predictions):
+    if not predictions.is_plain or not len(predictions):
         return orjson.dumps(predictions.answers())[1:-1]
     template = _template(predictions.shape)
     last = template.pop()

@@ -15,7 +15,7 @@ from tabserve.api.v2.metadata import input_datatypes, output_datatypes
 from tabserve.api.v2.tensors import InferenceRequest, Input, Output, element_type, read_cells
 from tabserve.common.errors import InvalidInput, Problem, listing, shorten
 from tabserve.fields.validation import Cells
-from tabserve.model.model import Model
+from tabserve.model.predictor import Predictor
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 LENGTH_KEY = HEADER_LENGTH.lower().encode()
@@ -99,7 +99,7 @@ def _request(parsed: object) -> InferenceRequest:
         raise InvalidInput(problems) from None
 
 
-def _field_names(model: Model, tensors: Sequence[Input]) -> tuple[list[list[str]], int]:
+def _field_names(model: Predictor, tensors: Sequence[Input]) -> tuple[list[list[str]], int]:
     """The fields that each tensor holds, and the number of rows."""
     first = tensors[0]
     is_matrix = len(tensors) == 1 and len(first.shape) == 2
@@ -119,7 +119,7 @@ def _field_names(model: Model, tensors: Sequence[Input]) -> tuple[list[list[str]
     return [[name] for name in keys], rows
 
 
-def _matrix_columns(model: Model, matrix: Input) -> list[str]:
+def _matrix_columns(model: Predictor, matrix: Input) -> list[str]:
     """Every input of the metadata: were the exposure optional here, a column left out would shift the others."""
     names = list(input_datatypes(model))
     if matrix.shape[1] != len(names):
@@ -127,7 +127,7 @@ def _matrix_columns(model: Model, matrix: Input) -> list[str]:
     return names
 
 
-def _wanted_outputs(model: Model, request: InferenceRequest) -> dict[str, bool]:
+def _wanted_outputs(model: Predictor, request: InferenceRequest) -> dict[str, bool]:
     names = list(output_datatypes(model))
     all_binary = bool(request.parameters and request.parameters.binary_data_output)
     wanted = {}

@@ -46,7 +46,7 @@ def _answer(call: Call, inference: Inference) -> Reply:
     out, raw = call.buffer(), call.buffer()
     out.write(orjson.dumps(head)[:-1] + b',"outputs":[')
     for number, (name, is_binary) in enumerate(inference.outputs.items()):
-        elements = _elements(name, blocks)
+        elements = output_elements(name, blocks)
         tensor = describe(name, elements)
         if is_binary:
             tensor["parameters"] = {"binary_data_size": raw.write(as_binary(elements))}
@@ -63,18 +63,16 @@ def _answer(call: Call, inference: Inference) -> Reply:
     return out.getvalue(), headers
 
 
-def _elements(name: str, blocks: Sequence[Predictions]) -> Elements:
-    if name == "warnings":
-        texts = []
-        for predictions in blocks:
-            texts += _warning_texts(predictions)
-        return texts
+def output_elements(name: str, blocks: Sequence[Predictions]) -> Elements:
+    """A list is JSON text. A tensor has no null, so a missing number is NaN and a missing text is empty."""
+    if name not in blocks[0].columns:
+        return [text for predictions in blocks for text in _list_texts(predictions, name)]
     column = np.concatenate([predictions.columns[name] for predictions in blocks])
-    return list(column.tolist()) if column.dtype == object else column
+    return [text or "" for text in column.tolist()] if column.dtype == object else column
 
 
-def _warning_texts(predictions: Predictions) -> list[str]:
+def _list_texts(predictions: Predictions, name: str) -> list[str]:
     texts = ["[]"] * len(predictions)
-    for row, notices in predictions.rows.warnings.items():
-        texts[row] = sys.intern(orjson.dumps(notices).decode())  # most rows repeat another's
+    for row, items in predictions.lists()[name].items():
+        texts[row] = sys.intern(orjson.dumps(items).decode())  # most rows repeat another's
     return texts

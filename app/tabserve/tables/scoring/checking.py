@@ -21,6 +21,9 @@ from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.frame_cells import frame_cells, frame_header
 from tabserve.tables.readers.table import SECOND_HEADER_FAULT, Table
 
+MakeValidator = Callable[[Sequence[Field]], Validator]
+"""`Predictor.validator`."""
+
 _MOST_UNSETTLED = 0.5  # with more of a column's cells in doubt, one message serves better than one a row
 
 
@@ -39,6 +42,7 @@ class CheckedTable:
         columns: Sequence[str] = (),
         expected: Collection[str] = (),
         check_size: Callable[[int, int], None] = lambda rows, columns: None,
+        validator: MakeValidator = Validator,
     ) -> None:
         names = [name for field in fields for name in (field.column, field.name)]
         if not isinstance(source, Table):
@@ -48,7 +52,7 @@ class CheckedTable:
         """The column of each field that the table has."""
         self._fields = fields
         formats = Formats(self.table.names, self.table.habit, self.table.options)
-        self._reader = _FieldReader(fields, self.positions, formats)
+        self._reader = _FieldReader(fields, self.positions, formats, validator)
         self.rows = 0
         for batch in self.table.batches():
             self.rows += len(batch)
@@ -77,14 +81,18 @@ class CheckedTable:
 
 
 def check_frame(
-    fields: Sequence[Field], frame: object, options: ReadOptions | None = None, formats: Formats | None = None
+    fields: Sequence[Field],
+    frame: object,
+    options: ReadOptions | None = None,
+    formats: Formats | None = None,
+    validator: MakeValidator = Validator,
 ) -> Rows:
     """Only the columns that the fields read are touched, and a cell in doubt is an error of its row.
 
     For a frame that is one piece of a table, `formats` has the `frame_formats` of all the pieces.
     """
     positions, batch = _frame_batch(fields, frame)
-    reader = _FieldReader(fields, positions, formats or Formats([], FIRM_POINT, options or KeywordOptions()))
+    reader = _FieldReader(fields, positions, formats or Formats([], FIRM_POINT, options or KeywordOptions()), validator)
     if formats is None:
         reader.count(batch)
     return reader.check(batch)
@@ -108,8 +116,10 @@ def _frame_batch(fields: Sequence[Field], frame: object) -> tuple[dict[str, int]
 
 
 class _FieldReader:
-    def __init__(self, fields: Sequence[Field], positions: dict[str, int], formats: Formats) -> None:
-        self.validator = Validator(fields)
+    def __init__(
+        self, fields: Sequence[Field], positions: dict[str, int], formats: Formats, validator: MakeValidator = Validator
+    ) -> None:
+        self.validator = validator(fields)
         self._formats = formats
         self._read = [(field, positions[field.name]) for field in fields if field.is_read and field.name in positions]
 

@@ -15,7 +15,7 @@ from tabserve.fields.field import Field
 from tabserve.fields.rows import Rows
 from tabserve.fields.validation import Cells
 from tabserve.model.predictions import Predictions
-from tabserve.store.stored import StoredModel
+from tabserve.store.stored import StoredPredictor
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.parsing.cells import TypedCells
 from tabserve.tables.readers.batch import Batch
@@ -54,7 +54,7 @@ class FileScoring:
 
     def __init__(
         self,
-        model: StoredModel,
+        model: StoredPredictor,
         source: Source,
         options: ReadOptions,
         *,
@@ -65,8 +65,14 @@ class FileScoring:
         fields: Sequence[Field] | None = None,
         threads: int = 1,
     ) -> None:
-        columns = model.manifest.table.columns
-        self._checked = CheckedTable(fields or model.fields, source, options, columns=columns, check_size=check_size)
+        self._checked = CheckedTable(
+            fields or model.fields,
+            source,
+            options,
+            columns=model.file_columns,
+            check_size=check_size,
+            validator=model.validator,
+        )
         self.table = self._checked.table
         self.rows = self._checked.rows
         self._names = [*self.table.header, *added_names(model, self.table.names, explain=explain, prefix=prefix)]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 
-from tabserve.model.model import Model
+from tabserve.model.predictor import Predictor
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.scoring.names import added_names
 
@@ -23,14 +23,14 @@ def is_frame(data: object) -> bool:
 
 
 def score_frame(
-    model: Model, frame: Any, options: ReadOptions, *, explain: bool, prefix: str, formats: Formats | None = None
+    model: Predictor, frame: Any, options: ReadOptions, *, explain: bool, prefix: str, formats: Formats | None = None
 ) -> Any:
     """The frame with the scored columns added. Their types do not depend on what the rows hold."""
     from tabserve.tables.readers.frame_cells import frame_header
     from tabserve.tables.scoring.checking import check_frame
 
     names = added_names(model, frame_header(frame), explain=explain, prefix=prefix)
-    predictions = model.score(check_frame(model.fields, frame, options, formats), explain=explain)
+    predictions = model.score(check_frame(model.fields, frame, options, formats, model.validator), explain=explain)
     added = dict(zip(names, predictions.table().values(), strict=True))
     if nw.dependencies.is_pandas_like_dataframe(frame):
         return _with_pandas_columns(frame, added)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from tabserve.common.errors import InvalidInput, Problem, listing
 from tabserve.common.names import fold
-from tabserve.model.model import Model
+from tabserve.model.predictor import Predictor
 
 
-def added_names(model: Model, header: Sequence[str], *, explain: bool, prefix: str) -> list[str]:
+def added_names(model: Predictor, header: Sequence[str], *, explain: bool, prefix: str) -> list[str]:
     """In the order of `Predictions.table`."""
     names = [prefix + name for name in model.table_columns(explain=explain)]
     taken = set(map(fold, header))

@@ -1,0 +1,81 @@
+"""Checking a policy's outputs and rules against its fields and models."""
+
+from __future__ import annotations
+
+import keyword
+import re
+from collections.abc import Mapping, Sequence
+
+from tabserve.common.errors import TabserveError, listing, shorten
+from tabserve.common.names import did_you_mean, letters
+from tabserve.families.binary import POSITIVE, Binary
+from tabserve.families.shape import Slot
+from tabserve.fields.field import Field, Level
+from tabserve.formulas import Formula
+from tabserve.model.model import Model
+from tabserve.policy.file import PolicyFile
+from tabserve.policy.spec import Rule
+
+_RESERVED = re.compile(r"decision|rules|warnings|error|adverse_reasons|true|false|reason_(code_)?\d+|effect_.*")
+
+
+def standing_for(model: Model) -> Slot:
+    """The part of a model's answer that its name stands for in a formula."""
+    family = model.family
+    column = family.probability_columns[POSITIVE] if isinstance(family, Binary) else "prediction"
+    return next(slot for slot in model.slots if slot.column == column)
+
+
+class PolicyFormulas:
+    def __init__(self, file: PolicyFile, fields: Sequence[Field], models: Mapping[str, Model]) -> None:
+        self._models = models
+        self._known = [field for field in fields if field.role != "ignored"]
+        ignored = [field.name for field in fields if field.role == "ignored"]
+        self._barred = dict.fromkeys(ignored, "ignored by the models and not listed under [fields]")
+        self._barred |= dict.fromkeys(file.spec.outputs, "not computed until here or further down")
+
+        for alias, model in models.items():
+            with file.reading("models", alias):
+                labels = standing_for(model).labels
+                self._add(alias, "category" if labels else "number", [Level(code=x, label=x) for x in labels])
+        self.outputs: dict[str, Formula] = {}
+        for name, text in file.spec.outputs.items():
+            with file.reading("outputs", name):
+                self.outputs[name] = self._output(name, text)
+        self.conditions: list[Formula] = []
+        for position, rule in enumerate(file.spec.rules):
+            with file.reading("rules", position, "when"):
+                self.conditions.append(self._condition(rule))
+            with file.reading("rules", position, "reasons_from"):
+                self._require_reasons(rule.reasons_from)
+
+    def _add(self, name: str, kind: str, levels: Sequence[Level]) -> None:
+        if not name.isidentifier() or keyword.iskeyword(name) or _RESERVED.fullmatch(name.casefold()):
+            raise TabserveError(f"'{shorten(name)}' cannot be a name here. Choose another word, such as net_premium.")
+        for field in self._known:
+            if letters(name) in (letters(field.name), letters(field.column)):
+                raise TabserveError(f"The name '{name}' is taken by '{field.name}'. Choose another.")
+        self._known.append(Field.model_validate({"name": name, "column": name, "type": kind, "categories": levels}))
+        self._barred.pop(name, None)
+
+    def _output(self, name: str, text: str) -> Formula:
+        formula = Formula.parse(text, self._known, self._barred)
+        if formula.type == "date":
+            raise TabserveError(f"'{name}' is a date, but an output is a number, a condition or a category.")
+        self._add(name, formula.type, formula.levels)
+        return formula
+
+    def _condition(self, rule: Rule) -> Formula:
+        formula = Formula.parse(rule.when, self._known, self._barred)
+        if formula.type != "flag":
+            raise TabserveError(f"'when' must be true or false, but {shorten(rule.when)} is a {formula.type}.")
+        return formula
+
+    def _require_reasons(self, alias: str | None) -> None:
+        if alias is None:
+            return
+        if alias not in self._models:
+            hint = did_you_mean(alias, self._models) or f" They are {listing(list(self._models))}."
+            raise TabserveError(f"'{shorten(alias)}' is not one of the [models].{hint}")
+        if not self._models[alias].family.has_adverse_answers:
+            raise TabserveError(f"'{alias}' has no adverse reasons, which take a model of two classes.")

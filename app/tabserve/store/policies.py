@@ -1,0 +1,153 @@
+"""A version of a policy: its file as published, and a manifest that pins its models."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+from pydantic import ValidationError
+
+from tabserve.common.arrays import Floats
+from tabserve.common.errors import BundleError, Problem, TabserveError
+from tabserve.common.frozen import Frozen
+from tabserve.families.shape import Shape
+from tabserve.model.drift import PREDICTION, Distribution
+from tabserve.model.predictions import Predictions
+from tabserve.policy.decisions import Decisions
+from tabserve.policy.file import FILE_NAME, PolicyError, PolicyFile
+from tabserve.policy.formulas import standing_for
+from tabserve.policy.policy import Policy
+from tabserve.policy.spec import is_approval, is_decline
+from tabserve.store import bundle
+from tabserve.store.manifest import FORMAT
+from tabserve.store.policy_report import render_report
+from tabserve.store.stored import Description, StoredModel, StoredPredictor
+
+
+class Pin(Frozen):
+    model: str
+    version: int
+    checksum: str
+
+
+class PolicyManifest(Frozen):
+    format: int = FORMAT
+    published_at: str
+    models: dict[str, Pin]
+
+
+@dataclass(frozen=True)
+class PolicyBundle:
+    manifest: PolicyManifest
+    file: PolicyFile
+    models: Mapping[str, StoredModel]
+
+    @classmethod
+    def pinning(cls, file: PolicyFile, models: Mapping[str, StoredModel]) -> PolicyBundle:
+        pins = {}
+        for alias, model in models.items():
+            pins[alias] = Pin(model=model.name, version=model.version, checksum=model.bundle.checksum)
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        return cls(PolicyManifest(published_at=now, models=pins), file, models)
+
+    def pack(self) -> dict[str, bytes]:
+        return bundle.with_manifest(self.manifest, {FILE_NAME: self.file.content})
+
+
+class StoredPolicy(Policy, StoredPredictor):
+    bundle: PolicyBundle
+
+    def __init__(self, name: str, version: int, bundle: PolicyBundle) -> None:
+        self.models = bundle.models
+        identities: dict[str, Shape] = {alias: model.identity for alias, model in self.models.items()}
+        Policy.__init__(self, bundle.file, self.models, identities)
+        StoredPredictor.__init__(self, name, version, bundle)
+        self.title = self.spec.title or name
+        self.description = self.spec.description
+        self.created_at = bundle.manifest.published_at
+        self.uses = tuple(dict.fromkeys((model.name, model.version) for model in self.models.values()))
+        self.headline = "uses " + ", ".join(f"{name}:{version}" for name, version in self.uses)
+        self.origin = "policy"
+        self.beats_constant = all(model.beats_constant for model in self.models.values())
+        self.distributions, self._watched = _distributions(self.models)
+        self.report = render_report(self.identity, self.title, self.fields, self.details()["policy"]).encode()
+
+    def monitored(self, predictions: Predictions) -> Floats:
+        assert isinstance(predictions, Decisions)
+        blocks = [self.models[alias].monitored(part) for alias, part in predictions.parts.items()]
+        return np.concatenate(blocks, axis=1)[:, self._watched]
+
+    def refusals(self, predictions: Predictions) -> Collection[Collection[Problem]]:
+        assert isinstance(predictions, Decisions)
+        return [*predictions.refused.values(), *predictions.refused_by_models()]
+
+    def summary(self) -> Description:
+        return {"task": "policy", "score": None}
+
+    def details(self) -> Description:
+        spec = self.spec
+        models = {}
+        for alias, model in self.models.items():
+            models[alias] = model.identity | {"column": standing_for(model).column, "score": model.headline}
+        policy = spec.model_dump(include={"otherwise", "unscorable", "outputs", "rules"}) | {
+            "undecided": spec.undecided if spec.rules else None,
+            "approvals": list(filter(is_approval, spec.decisions)),
+            "declines": list(filter(is_decline, spec.decisions)),
+            "models": models,
+            "published_at": self.created_at,
+        }
+        return {"policy": policy}
+
+
+def _distributions(models: Mapping[str, StoredModel]) -> tuple[dict[str, Distribution], list[int]]:
+    """What drift is measured against, and the positions of those among all the models' `monitored` columns.
+
+    A field is compared with the table of the first model that reads it, whose prediction comes last.
+    """
+    listed = [(alias, *pair) for alias, model in models.items() for pair in model.distributions.items()]
+    positions: dict[str, int] = {}
+    for position, (alias, name, _) in enumerate(listed):
+        is_later_prediction = name == PREDICTION and name in positions
+        positions.setdefault(f"({alias})" if is_later_prediction else name, position)
+    positions[PREDICTION] = positions.pop(PREDICTION)
+    return {name: listed[position][2] for name, position in positions.items()}, list(positions.values())
+
+
+def holds_policy(folder: Path) -> bool:
+    return (folder / FILE_NAME).exists()
+
+
+def pins(folder: Path) -> list[Pin]:
+    """Of the version in this folder. A model has none."""
+    return list(_read(folder)[0].models.values()) if holds_policy(folder) else []
+
+
+def read_policy(name: str, version: int, folder: Path, load: Callable[[str, int], StoredModel]) -> StoredPolicy:
+    manifest, content = _read(folder)
+    models = {alias: _pinned(pin, load) for alias, pin in manifest.models.items()}
+    try:
+        return StoredPolicy(name, version, PolicyBundle(manifest, PolicyFile(content), models))
+    except PolicyError as error:
+        raise BundleError(str(error).removesuffix(".")) from None
+
+
+def _read(folder: Path) -> tuple[PolicyManifest, bytes]:
+    document, files, _ = bundle.read_files(folder, [FILE_NAME])
+    try:
+        return PolicyManifest.model_validate(document), files[FILE_NAME]
+    except ValidationError:
+        raise BundleError(f"{bundle.MANIFEST} is not a policy's") from None
+
+
+def _pinned(pin: Pin, load: Callable[[str, int], StoredModel]) -> StoredModel:
+    needs = f"it needs version {pin.version} of '{pin.model}'"
+    try:
+        model = load(pin.model, pin.version)
+    except TabserveError as error:
+        raise BundleError(f"{needs}. {str(error).removesuffix('.')}") from None
+    if model.bundle.checksum != pin.checksum:
+        raise BundleError(f"{needs}, which has been replaced since. Publish the policy again")
+    return model

@@ -1,0 +1,87 @@
+"""A policy as a page that a reviewer can read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from html import escape
+from typing import Any
+from urllib.parse import quote
+
+from tabserve.fields.field import Field
+
+_STYLE = """
+:root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; }
+body { max-width: 60rem; margin: 2rem auto; padding: 0 1rem; }
+h2 { margin-top: 2rem; }
+div { overflow-x: auto; }
+table { border-collapse: collapse; width: 100%; }
+th, td { border-bottom: 1px solid #8884; padding: 0.4rem 1rem 0.4rem 0; text-align: left; vertical-align: top; }
+"""
+
+
+class _Html(str):
+    """Markup. Every other text is escaped."""
+
+
+def render_report(identity: Mapping[str, Any], title: str, fields: Sequence[Field], policy: Mapping[str, Any]) -> str:
+    """`policy` is as `GET /models/NAME` describes it."""
+    published = f"Version {identity['version']} of the policy {identity['model']}, published {policy['published_at']}."
+    body = [_element("h1", title), _element("p", published), *_rules(policy), *_outputs(policy), *_models(policy)]
+    read = [[field.name, _presence(field), field.accepts] for field in fields if field.is_read]
+    body += [_element("h2", "Fields"), _table(["Field", "", "Accepts"], read)]
+    if protected := [field.name for field in fields if field.role == "protected"]:
+        body.append(_element("p", f"Protected, so never read: {', '.join(protected)}."))
+    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    return (
+        f'<!doctype html><html lang="en">{head}{_element("title", title)}<style>{_STYLE}</style>{"".join(body)}</html>'
+    )
+
+
+def _rules(policy: Mapping[str, Any]) -> Iterator[_Html]:
+    if not policy["otherwise"]:
+        return
+    rows = []
+    for number, rule in enumerate(policy["rules"], 1):
+        code = rule["reason_code"] and f"({rule['reason_code']})"
+        model = rule["reasons_from"] and f"The adverse reasons of {rule['reasons_from']}."
+        reasons = " ".join(filter(None, [rule["reason"], code, model]))
+        rows.append([str(number), _element("code", rule["when"]), rule["decision"], reasons])
+    yield _element("h2", "Rules")
+    yield _element("p", "The first rule that holds decides.")
+    yield _table(["Rule", "When", "Decision", "Reason"], [*rows, ["", "Otherwise", policy["otherwise"], ""]])
+    if policy["undecided"]:
+        yield _element("p", f"Where a gap leaves the decision open, it is “{policy['undecided']}”.")
+    if policy["unscorable"]:
+        yield _element("p", f"A row that a model refuses gets “{policy['unscorable']}”.")
+
+
+def _outputs(policy: Mapping[str, Any]) -> Iterator[_Html]:
+    if policy["outputs"]:
+        rows = [[name, _element("code", formula)] for name, formula in policy["outputs"].items()]
+        yield _element("h2", "Outputs")
+        yield _table(["Output", "Formula"], rows)
+
+
+def _models(policy: Mapping[str, Any]) -> Iterator[_Html]:
+    rows = []
+    for alias, used in policy["models"].items():
+        address = f"../{quote(used['model'])}/report?version={used['version']}"
+        link = _Html(f'<a href="{address}">{escape(used["model"])}, version {used["version"]}</a>')
+        rows.append([alias, link, used["column"], used["score"]])
+    yield _element("h2", "Models")
+    yield _table(["Name", "Model", "Stands for", "Held-out score"], rows)
+
+
+def _presence(field: Field) -> str:
+    return "required" if field.required else "optional"
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> _Html:
+    lines = [_element("tr", *(_element("th", name) for name in header))]
+    lines += [_element("tr", *(_element("td", cell) for cell in row)) for row in rows]
+    return _element("div", _element("table", *lines))
+
+
+def _element(tag: str, *children: str) -> _Html:
+    content = "".join(child if isinstance(child, _Html) else escape(child) for child in children)
+    return _Html(f"<{tag}>{content}</{tag}>")

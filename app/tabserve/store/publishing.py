@@ -1,0 +1,57 @@
+"""Storing `policy.toml` as a version, and finding the policies that use a model."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+
+from tabserve.common.errors import NotFound, TabserveError, shorten
+from tabserve.common.names import did_you_mean
+from tabserve.policy.file import FILE_NAME, MAX_BYTES, PolicyFile
+from tabserve.store.folder import Store
+from tabserve.store.policies import PolicyBundle, StoredPolicy, holds_policy
+from tabserve.store.stored import StoredModel
+
+_REFERENCE = re.compile(r"(?P<name>[^:]+)(?::(?P<version>[0-9]{1,9}))?")
+
+
+def publish(store: Store, name: str) -> StoredPolicy:
+    file = _read(store, name)
+    if not all(holds_policy(store.version_folder(name, version)) for version in store.versions(name)):
+        raise TabserveError(f"'{name}' is a model. Move its {FILE_NAME} to a folder of its own.")
+    models = {}
+    for alias, reference in file.spec.models.items():
+        with file.reading("models", alias):
+            models[alias] = _model(store, reference)
+    bundle = PolicyBundle.pinning(file, models)
+    StoredPolicy(name, 0, bundle)  # refuses a mistake, with its line, before anything is written
+    return StoredPolicy(name, store.add_version(name, bundle.pack()), bundle)
+
+
+def _read(store: Store, name: str) -> PolicyFile:
+    path = store.folder(name) / FILE_NAME
+    if not path.is_file():
+        written = [found.parent.name for found in store.root.glob(f"*/{FILE_NAME}")]
+        raise NotFound(f"There is no file '{path}'.{did_you_mean(name, written) or ' Write the policy there.'}")
+    with path.open("rb") as file:
+        return PolicyFile(file.read(MAX_BYTES + 1), str(path))
+
+
+def _model(store: Store, reference: str) -> StoredModel:
+    match = _REFERENCE.fullmatch(reference)
+    if match is None:
+        raise TabserveError(f'Name a model as "credit", or a version as "credit:3", not \'{shorten(reference)}\'.')
+    return store.load(match["name"], int(match["version"]) if match["version"] else None)
+
+
+def left_behind(store: Store, name: str, version: int) -> dict[str, int]:
+    """The live policies that use another version of this model, each with that version."""
+    found = {}
+    for other in store.names():
+        with suppress(TabserveError):  # one that is not live, or is damaged, gives no answers
+            live = store.current(other)
+            if live and holds_policy(store.version_folder(other, live)):
+                for model, used in store.load_predictor(other).uses:
+                    if model == name and used != version:
+                        found[other] = used
+    return found

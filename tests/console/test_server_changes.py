@@ -32,6 +32,21 @@ def test_the_page_follows_a_promotion_a_rollback_and_drift(page, store):
         expect(page.locator("#drift")).to_contain_text("too few rows")
         server.predict(NAME, [{"claims": 100}] * 300)
         expect(page.locator("#drift .badge")).to_have_text("drift")
+        expect(page.locator("#drift")).to_contain_text("The change began at about")
+
+
+def test_the_page_shows_a_canary_with_its_own_drift_and_refusals(page, store):
+    second = store.add_version(NAME, bundle_files(NAME))
+    with serving("--models", store.root) as server:
+        page.goto(server.url)
+        page.locator("#field-claims").fill("40")
+        store.start_canary(NAME, second, 10)
+        expect(page.locator("#models")).to_contain_text(f"Canary: version {second} at 10%")
+        expect(page.locator(".history li").first).to_contain_text(f"Version {second} given 10% of the traffic")
+        expect(page.locator("#field-claims")).to_have_value("40")
+        server.post(f"/predict/{NAME}/batch?version={second}", json=[{"claims": "many"}] * 300)
+        expect(page.locator("#drift .badge")).to_have_text(["too few rows", "drift"])
+        expect(page.locator("#drift")).to_contain_text("Refused: 300 of the latest rows (100%), for claims.")
 
 
 def test_a_link_to_an_unknown_model_says_so_and_opens_no_other(page, server):

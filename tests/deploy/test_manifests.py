@@ -1,5 +1,6 @@
 import json
 import subprocess
+import tomllib
 
 import kubernetes_validate
 import pytest
@@ -24,6 +25,18 @@ def test_kubernetes_manifests_follow_the_schemas(manifest):
 
 def test_the_service_cannot_inject_its_own_port_variable():
     assert MANIFESTS[0]["spec"]["template"]["spec"]["enableServiceLinks"] is False
+
+
+def test_no_pod_starts_without_a_key():
+    [variable] = MANIFESTS[0]["spec"]["template"]["spec"]["containers"][0]["env"]
+    assert variable["valueFrom"]["secretKeyRef"] == {"name": "tabserve", "key": "api-keys"}
+
+
+def test_the_manifests_name_this_releases_image():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    [image] = yaml.safe_load((ROOT / "deploy" / "kubernetes" / "base" / "kustomization.yaml").read_text())["images"]
+    assert image["newTag"] == version
+    assert MANIFESTS[0]["spec"]["template"]["spec"]["containers"][0]["image"] == f"tabserve:{version}"
 
 
 def test_the_server_stops_within_the_time_that_it_is_given():

@@ -15,7 +15,8 @@ export function listModels(entries, openName) {
     const href = fragmentOf({ name: entry.name });
     const attributes = { href, "aria-current": entry.name === openName ? "page" : null };
     const note = entry.score ? scoreText(entry.score) : "Unavailable";
-    return el("a", attributes, el("b", {}, entry.title ?? entry.name), small(note));
+    const canary = entry.canary && small(`Canary: version ${entry.canary.version} at ${entry.canary.share}%`);
+    return el("a", attributes, el("b", {}, entry.title ?? entry.name), small(note), canary);
   });
   show("models", links);
 
@@ -60,10 +61,11 @@ function blendView(blend) {
 
 function historyView(history) {
   const latest = history.slice(-SHOWN_EVENTS).reverse();
-  const items = latest.map(({ version, action, time, user }) => {
+  const items = latest.map(({ version, action, share, time, user }) => {
     const when = time && `${time.slice(0, 16).replace("T", " ")} UTC`;
     const circumstances = [when, user].filter(Boolean).join(", by ");
-    return el("li", {}, `Version ${version} ${ACTIONS[action] ?? action} `, small(circumstances));
+    const happened = action === "canary" ? `given ${share}% of the traffic` : (ACTIONS[action] ?? action);
+    return el("li", {}, `Version ${version} ${happened} `, small(circumstances));
   });
   return items.length > 0 && [el("h3", {}, "History"), el("ul", { class: "history" }, items)];
 }

@@ -78,7 +78,8 @@ async function catchUp(isWanted) {
   }
 
   const isOpen = !byId("model").hidden && live.name === entry.name && live.version === entry.version;
-  if (isOpen && !isNewCase) {
+  const hasSameCanary = JSON.stringify(live?.canary) === JSON.stringify(entry.canary);
+  if (isOpen && hasSameCanary && !isNewCase) {
     retryTrial();
   } else {
     const versions = await wantedVersions(entry);
@@ -87,8 +88,10 @@ async function catchUp(isWanted) {
   }
   show("notice", entry.error);
 
-  const drift = await get(`${modelPath(model)}/drift?version=${model.version}`);
-  if (isWanted()) show("drift", driftView(drift));
+  const watched = entry.canary ? [model.version, entry.version, entry.canary.version] : [model.version];
+  const requests = [...new Set(watched)].map((version) => get(`${modelPath(model)}/drift?version=${version}`));
+  const drifts = await Promise.all(requests);
+  if (isWanted()) show("drift", driftView(drifts));
 }
 
 async function refresh() {

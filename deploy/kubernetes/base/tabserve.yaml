@@ -31,13 +31,14 @@ spec:
             matchLabels: { app.kubernetes.io/name: tabserve }
       containers:
         - name: tabserve
-          image: tabserve:0.1.0
+          image: tabserve:0.3.0
           ports:
             - { name: http, containerPort: 8000 }
           env:
+            # No pod starts until this secret exists, so the API is never open by accident.
             - name: TABSERVE_API_KEYS
               valueFrom:
-                secretKeyRef: { name: tabserve, key: api-keys, optional: true }
+                secretKeyRef: { name: tabserve, key: api-keys }
           resources:
             requests: { cpu: 500m, memory: 256Mi }
             limits: { cpu: "1", memory: 1Gi }

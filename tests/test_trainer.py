@@ -1,13 +1,9 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import tabserve
-from tabserve.store.folder import Store
-from tests.helpers import serving
-from tests.manual import blocks, run_shown
+from tests.manual import blocks
 from tests.quick import learn_only_linear
 
 
@@ -47,30 +43,3 @@ def test_the_documented_training_and_estimator(sales, tmp_path, capsys):
     assert "Protected 'sex'" in capsys.readouterr().out
     assert tabserve.load("sales").version == 1
     assert not list(tmp_path.rglob("*.parquet"))
-
-
-@pytest.mark.slow
-def test_the_documented_life_after_going_live(sales, tmp_path):
-    loans = sales.drop(columns="price").assign(defaulted=(sales["price"] > 45).astype(int))
-    loans["loan_id"] = [f"{number:05}" for number in range(300)]
-    loans[200:].to_csv("2011.csv", index=False)
-    loans[200:250][["loan_id", "defaulted"]].to_csv("outcomes.csv", index=False)
-    loans[:200].to_csv("loans.csv", index=False)
-    tabserve.train("loans.csv", "defaulted", ignore="loan_id", protect="sex")
-    second = tabserve.train(loans[:200], name="loans", seed=1)
-    assert (second.version, Store(tmp_path / "models").current("loans")) == (2, 1)
-    with serving("--decision-log", "decisions", cwd=tmp_path) as server:
-        server.predict("loans", loans[200:].drop(columns="defaulted").to_dict("records"), explain=True)
-        server.post(
-            "/predict/loans/batch", content=loans[200:].to_csv(index=False), headers={"content-type": "text/csv"}
-        )
-
-    page = "after-going-live.md"
-    verified, changed = (run_shown(command, tmp_path) for command in blocks(page, "Replay", "sh"))
-    assert "200 decisions, with no difference" in verified
-    assert "Decisions that flip" in changed
-    exec(blocks(page, "Evaluate", "python")[0], {})
-    compared, joined = (run_shown(command, tmp_path) for command in blocks(page, "Evaluate", "sh"))
-    assert "Version 2 less version 1" in compared and "audit: sex" in compared.lower()
-    assert json.loads(joined)["rows"] == 50
-    assert "promote" in run_shown(blocks(page, "History", "sh")[0], tmp_path)

@@ -1,6 +1,7 @@
 rule_files: [alerts.yml]
 tests:
   - name: A healthy service with a canary and one short burst raises nothing
+    interval: 1m
     input_series:
       - { series: 'tabserve_model_version{model="loans", instance="a"}', values: 1x10 2x30 }
       - { series: 'tabserve_model_version{model="loans", instance="b"}', values: 1x12 2x28 }
@@ -15,6 +16,7 @@ tests:
         exp_samples: []
 
   - name: A broken feed
+    interval: 1m
     input_series:
       - { series: 'tabserve_drift_index{model="loans", version="1", field="income"}', values: 0.01x10 0.9x20 }
       - { series: 'tabserve_drift_index{model="loans", version="2", field="income"}', values: 0.01x30 }
@@ -32,6 +34,7 @@ tests:
             exp_annotations: { summary: Version 2 of loans refuses 50% of its rows. }
 
   - name: One replica cannot load a version, and requests fail
+    interval: 1m
     input_series:
       - { series: 'tabserve_model_version{model="loans", instance="a"}', values: 2x20 }
       - { series: 'tabserve_model_version{model="loans", instance="b"}', values: 1x20 }
@@ -57,6 +60,7 @@ tests:
             exp_annotations: { summary: loans fails 10% of its requests. }
 
   - name: The server goes away
+    interval: 1m
     input_series:
       - { series: 'tabserve_model_version{model="loans"}', values: 1x5 stale }
     alert_rule_test:

@@ -64,10 +64,16 @@ def _show_verification(verification: Verification) -> None:
     different = verification.differences.count
     unchecked = total - verification.same.total() - different
     trials = verification.trials.total()
-    replayed = f"{total - trials:,} decisions" + (f" and {trials:,} trials" if trials else "")
+    replayed = _counted(total - trials, "decision")
+    if trials:
+        replayed += f" and {_counted(trials, 'trial')}"
     if different or unchecked:
         raise TabserveError(f"Of {replayed}, {different:,} differ and {unchecked:,} could not be replayed.")
     say(f"Replayed {replayed}, with no difference.")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _show_changes(subject: str, changes: Changes) -> None:

@@ -77,6 +77,6 @@ def test_a_lender_goes_from_a_challenger_to_a_finished_canary(tmp_path, monkeypa
 
     assert "402 decisions and 1 trial, with no difference" in shown(blocks(PAGE, "Replay", "sh")[0])[0]
     exec(blocks(PAGE, "Evaluate", "python")[0], {})
-    assert 77_777 not in pl.read_parquet("joined.parquet")["income"]
+    assert 77_777 not in pl.read_parquet("joined.parquet")["income"].to_list()
     assert json.loads(shown(blocks(PAGE, "Evaluate", "sh")[1])[0])["rows"] == 50
     assert "canary at 50%" in shown(blocks(PAGE, "History", "sh")[0])[0]

@@ -37,12 +37,12 @@ class Target(NamedTuple):
 
 
 _TARGETS = [
-    Target("Single rows / MLServer", "single", "small", "mlserver", 4.5),
+    Target("Single rows / MLServer", "single", "small", "mlserver", 3),
     Target("Single rows / FastAPI + ONNX Runtime", "single", "small", "onnx", 1.5),
     Target("Single rows / FastAPI + keras.predict", "single", "small", "keras", 300),
     Target("1,000 named rows / FastAPI + ONNX Runtime", "named", "small", "onnx", 2),
     Target("1,000 rows as a binary tensor / MLServer", "tensor", "small", "mlserver", 2),
-    Target("Shipped housing model, single rows / MLServer with the small network", "single", "examples", "mlserver", 3),
+    Target("Shipped housing model, single rows / MLServer with the small network", "single", "examples", "mlserver", 2),
     Target("Time to start with the four examples / MLServer", "ready", "examples", "mlserver", 1, at_most=True),
     Target("One explained housing row / a batch of 256", "explained", "examples", "examples", 2, True, "256 rows"),
     Target("Single rows with the decision log / without", "single", "logged", "small", 0.7),

@@ -6,6 +6,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
+from fastapi.telemetry import TelemetryConfig
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.responses import Response
@@ -32,7 +33,7 @@ from tabserve.api.v2.routes import v2_routes
 from tabserve.common.errors import Problem
 
 
-def assemble(settings: Settings) -> FastAPI:
+def assemble(settings: Settings, telemetry: TelemetryConfig | None = None) -> FastAPI:
     service = Service(settings)
     predicting = [*predict_routes(service), *infer_routes(service)]
     app = FastAPI(
@@ -41,6 +42,7 @@ def assemble(settings: Settings) -> FastAPI:
         version=version("tabserve"),
         middleware=_middleware(service, predicting),
         exception_handlers={HTTPException: _refuse_request, RequestValidationError: _refuse_query},
+        telemetry=telemetry,
         openapi_url=None,
         redirect_slashes=False,
     )

@@ -50,6 +50,7 @@ class LimitedProtocol(HttpToolsProtocol):
         self._deadlines.forget(self)
         self._abandon(self._running)  # uvicorn tells only the last request of a pipeline
         super().connection_lost(exc)
+        del self.flow.resume_reading  # a cycle, which would keep the last body until a collection
 
     def data_received(self, data: bytes) -> None:
         if not self._is_listening:
@@ -105,6 +106,8 @@ class LimitedProtocol(HttpToolsProtocol):
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
         self._running = cycle
+        if cycle.scope["method"] == "POST" and not cycle.waiting_for_100_continue:
+            cycle.transport = _HeadWithBody(self.transport)  # type: ignore[assignment]
         super()._start_asgi_task(cycle, app)
 
     def _resume_unless_queued(self) -> None:
@@ -188,6 +191,24 @@ class LimitedProtocol(HttpToolsProtocol):
 
     def drop(self) -> None:
         self.transport.abort()
+
+
+class _HeadWithBody:
+    """Holds a response's head for its body. uvicorn writes them apart, which costs a system call more."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._head: bytes | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._head is None:
+            self._head = data
+        else:
+            self._transport.writelines((self._head, data))
+            self._head = b""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
 
 
 class DrainingServer(uvicorn.Server):

@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any, cast
 
 import uvicorn
+from fastapi.telemetry import TelemetryConfig
 
 from tabserve.api.app import assemble
 from tabserve.api.logs import log
@@ -26,6 +27,8 @@ _RECONNECT_SECONDS = 1  # lets kept-alive clients finish the request that they a
 _EXIT_SECONDS = 3
 _OTHER_FILES = 256
 _YOUNG_OBJECTS = 20_000  # a batch frees its rows itself, so collecting in the middle of one finds nothing
+# The service has its own metrics and logs, and FastAPI would look for OpenTelemetry's on every request.
+_TELEMETRY: TelemetryConfig = {"metrics": False, "logs": False}
 
 
 class Server(DrainingServer):
@@ -33,7 +36,7 @@ class Server(DrainingServer):
         self._settings = settings
         self._deadlines = Deadlines(settings)
         config = uvicorn.Config(
-            assemble(settings),
+            assemble(settings, _TELEMETRY),
             http=cast(Any, partial(LimitedProtocol, self._deadlines)),
             workers=settings.workers,
             backlog=BACKLOG,

@@ -1,4 +1,4 @@
-"""`tabserve predict` against a three-line script of pandas and CatBoost, and its reasons against an earlier release."""
+"""`tabserve predict` against a three-line script of pandas and CatBoost."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ from benchmarks.common import MODELS, ROOT, met, print_machine, print_table
 HOUSING = MODELS / "california-housing"
 CORES = 2
 MOST_MEGABYTES = 500
-EXPLAINED_TARGET = 3
 
 SCRIPT = """
 import sys, catboost, pandas
@@ -61,25 +60,18 @@ def compare(title: str, rows: int, costs: dict[str, Cost], target: float) -> Non
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--explained-rows", type=int, default=20_000)
-    parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="an earlier release, to compare reasons with")
     arguments = parser.parse_args()
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
 
     print_machine()
     with tempfile.TemporaryDirectory() as name:
-        folder, rows, explained = Path(name), arguments.rows, arguments.explained_rows
-        in_own_process(prepare, folder, [rows, explained])
+        folder, rows = Path(name), arguments.rows
+        in_own_process(prepare, folder, [rows])
         table = folder / f"{rows}.csv"
         script = [sys.executable, "-c", SCRIPT, folder / "trees.cbm", table, folder / "out.csv"]
         costs = {"tabserve predict": predict(ROOT, table), "pandas and CatBoost": measure(script)}
         compare(f"{rows:,} housing rows, CSV to CSV on {CORES} cores", rows, costs, target=1)
-        if arguments.against:
-            checkouts = {"this version": ROOT, "the earlier release": arguments.against.resolve()}
-            table = folder / f"{explained}.csv"
-            costs = {label: predict(checkout, table, "--explain") for label, checkout in checkouts.items()}
-            compare(f"{explained:,} housing rows with reasons", explained, costs, EXPLAINED_TARGET)
 
 
 if __name__ == "__main__":

@@ -91,7 +91,7 @@ def beyond_limits(column: Column, values: Floats, low: float | None, high: float
 
 
 def _declared(name: str, spec: FieldSpec) -> Field:
-    keys = spec.model_dump(include={"type", "role", "description", "reason"})
+    keys = spec.model_dump(include={"type", "role", "description", "title", "reason", "reason_code", "cite"})
     keys.update(name=name, column=spec.column or name)
     if spec.role == "ignored":
         return Field(**keys)

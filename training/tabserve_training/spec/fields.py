@@ -6,18 +6,19 @@ from collections import Counter
 from datetime import date
 from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
 from tabserve.common.errors import listing
 from tabserve.common.frozen import Frozen
 from tabserve.common.names import category_key, tidy
-from tabserve.fields.field import Direction, FieldType, Level, PercentScale, Role
+from tabserve.fields.field import Direction, FieldType, Level, PercentScale, Role, Wording
 from tabserve.fields.times import find_zone
 
 LARGEST = 1e30  # training runs in single precision
 
 Limit = Annotated[float, Field(ge=-LARGEST * 10, le=LARGEST * 10)]
 Code = Annotated[str, BeforeValidator(lambda code: str(code) if isinstance(code, int | float) else code)]
+Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
 def _date_as_text(mark: object) -> object:
@@ -60,7 +61,10 @@ class FieldSpec(Described):
     first_year: int | None = Field(None, ge=1000, le=9900)
     monotone: Direction | None = None
     flat: bool = False
-    reason: str | None = None
+    title: Words | None = None
+    reason: str | Wording | None = None
+    reason_code: Annotated[Code, Field(min_length=1)] | None = None
+    cite: str | None = None
     example: bool | int | float | str | date | None = None
 
     @model_validator(mode="after")
@@ -75,6 +79,8 @@ class FieldSpec(Described):
             raise ValueError('labels, categories and open need type = "category"')
         if self.percent and self.type not in ("number", "integer"):
             raise ValueError('percent needs type = "number"')
+        if isinstance(self.reason, Wording) and self.type == "category" and not self.ordered:
+            raise ValueError("a category has no low or high unless it is ordered: give it one reason")
         if (self.zone or self.first_year) and self.type != "date":
             raise ValueError('zone and first_year need type = "date"')
         if self.zone and find_zone(self.zone) is None:

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from tabserve.common.errors import TabserveError, listing
 from tabserve.common.frozen import Frozen
-from tabserve.common.names import HeaderIndex, fold, snake_case
+from tabserve.common.names import HeaderIndex, did_you_mean, fold, snake_case
 from tabserve.families import FAMILIES
 from tabserve.families.target import Task
 from tabserve.fields.field import ExposureUnit
@@ -114,6 +114,18 @@ class Spec(Frozen):
             raise ValueError("exposure_unit needs an exposure: name its column with --exposure")
         if self.target.cap and self.target.family in (None, "gaussian"):
             raise ValueError("a cap is for the families poisson, gamma and tweedie: choose one with --family")
+        return self
+
+    @model_validator(mode="after")
+    def _usable_citations(self) -> Self:
+        citable = [name for name, field in self.fields.items() if field.role == "input" and not field.cite]
+        citable = [name for name in citable if name not in (self.exposure, self.field_named(self.table.time or ""))]
+        for name, field in self.fields.items():
+            if field.cite is not None and field.cite not in citable:
+                raise ValueError(
+                    f"'{name}' cannot cite '{field.cite}'.{did_you_mean(field.cite, citable)} A cited field must be "
+                    "an input that cites no other, and is not the time column"
+                )
         return self
 
     @model_validator(mode="after")

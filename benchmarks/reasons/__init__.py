@@ -1,0 +1,1 @@
+"""Whether reasons name the true causes, agree between seeds, and come quickly."""

@@ -141,6 +141,8 @@ def test_the_swap_set_is_at_an_equal_approval_rate_whichever_way_the_score_runs(
     found = assessment.as_json()["versions"][0]["current"]
     turned = ask("credit", table.with_columns(-pl.col("score")), current="score")
     assert turned.as_json()["versions"][0]["current"] == found
+    percentages = table.with_columns((pl.col("score") / 10).cast(pl.String) + "%")
+    assert ask("credit", percentages, current="score").as_json()["versions"][0]["current"] == found
     assert "safer" in assessment.notes[-1] and "riskier" in turned.notes[-1]
 
     bad, score = table["defaulted"].to_numpy(), table["score"].to_numpy()
@@ -169,6 +171,8 @@ def test_a_broken_promise_is_flagged(ask):
     said = " ".join(ask("motor", worse, (2,)).warnings)
     assert re.search(r"Version 2 breaks a promise: its 90% intervals hold \d\d% of these rows", said)
     assert "it expects a mean claims" in said and "where training found" in said
+    unsettled = ask("credit", book(1).with_columns(defaulted=0))
+    assert "to be “defaulted = 1”, and 0.0% are" in " ".join(unsettled.warnings)
 
 
 def test_the_commands_of_the_docs(folder, tmp_path):

@@ -19,7 +19,8 @@ from tabserve_training.assessment.swap_set import compare_decisions, higher_is_r
 def current_field(family: Family, column: str) -> Field:
     if not isinstance(family, Amounts | Binary):
         raise TabserveError("--current is a premium or a score, which says nothing of three or more classes.")
-    return Field(name=column, column=column, type="number")
+    # Only a score's order counts, so it may be written as a percentage.
+    return Field(name=column, column=column, type="number", percent="points" if isinstance(family, Binary) else None)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from tabserve.families import metrics
 from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
 from tabserve_training.assessment.comparison import Comparison, Curves, Side, capitalised, compare
+from tabserve_training.assessment.jackknife import FEWEST_GROUPS
 from tabserve_training.data.target.wording import measured
 from tabserve_training.evaluation.limits import Z, group_sums
 
@@ -37,6 +38,8 @@ def premium_basis(column: str, premium: Floats, backtest: Backtest) -> Basis:
     slope = spread @ loading / (spread @ spread)
     misses = spread * (loading - loading.mean() - slope * spread)
     margin = Z * np.sqrt(misses @ misses) / (spread @ spread)
+    if len(premium) < FEWEST_GROUPS:
+        margin = np.inf
     if slope + margin < _IN_DOUBT[0]:
         return "rate"
     if slope - margin > _IN_DOUBT[1]:

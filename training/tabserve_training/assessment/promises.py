@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from tabserve.common.arrays import Indices
 from tabserve.common.figures import figure
 from tabserve.families.amounts import LEVEL
@@ -11,6 +13,7 @@ from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
 from tabserve.families.classes import Classes
 from tabserve.families.metrics import METRIC_NAMES
+from tabserve.families.tweedie import Poisson
 from tabserve.store.manifest import Evaluation
 from tabserve_training.assessment.comparison import Side, measure
 from tabserve_training.assessment.jackknife import estimate
@@ -20,6 +23,7 @@ from tabserve_training.evaluation.totals import Totals
 _COVERAGE_SLACK = 0.03
 _LEVEL_SLACK = 0.05
 _ERROR_SLACK = 0.1
+_FEWEST_EVENTS = 20  # with fewer, the limits miss how large the next one may be
 
 
 def broken_promises(family: Family, backtest: Backtest, promised: Evaluation | None) -> Iterator[str]:
@@ -49,14 +53,21 @@ def _level(family: Family, backtest: Backtest) -> Iterator[str]:
         return {"actual": actual, "expected": expected, "gap": actual - expected}
 
     found = estimate(means, backtest)
-    # Where nothing happened at all, the limits have no width, however little was expected.
-    if not found["gap"].is_clear or not totals.actual.any():
+    if not found["gap"].is_clear or _events(totals) < _FEWEST_EVENTS:
         return
     actual, expected = found["actual"].value, found["expected"].value
     if isinstance(family, Classes):
         yield f"it expects {expected:.1%} of these rows to be {measured(family)}, and {actual:.1%} are"
     else:
         yield f"it expects a mean {measured(family, per_unit=True)} of {figure(expected)}, and it is {figure(actual)}"
+
+
+def _events(totals: Totals) -> float:
+    """The rows where something happened; for a count, the number expected if that is more."""
+    happened = float(np.count_nonzero(totals.actual))
+    if isinstance(totals.family, Classes | Poisson):
+        return max(happened, float(totals.expected.sum()))
+    return happened
 
 
 def _error(family: Family, backtest: Backtest, promised: Evaluation) -> Iterator[str]:

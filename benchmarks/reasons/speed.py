@@ -112,7 +112,7 @@ def wide_batch(folder: Path, fields: int = 500) -> None:
     risk = table.iloc[:, :10].sum(axis=1)
     labelled = table.assign(defaulted=(generator.logistic(size=len(table)) < risk).astype(int))
     (folder / "wide").mkdir(exist_ok=True)
-    recipe = {"extends": "default", "network": {"steps": 100}, "trees": {"count": 100}}
+    recipe = {"extends": "default", "learners": {"network": {"steps": 100}, "trees": {"count": 100}}}
     model = trained(folder / "wide", "wide", labelled, target="defaulted", recipe=recipe, free=list(table))
     rows = table.head(Settings().max_explain_rows).to_dict("records")
     with serving(folder / "wide") as (connection, process):

@@ -1,0 +1,48 @@
+"""Reasons of rating tables and scorecards, which can be checked by hand."""
+
+import csv
+import math
+
+import numpy as np
+import polars as pl
+import pytest
+
+import tabserve
+from tests.helpers import run
+
+GENERATOR = np.random.default_rng(0)
+COUNT = 3000
+HOMES = GENERATOR.choice(["own", "rent", "other"], COUNT, p=[0.3, 0.6, 0.1])
+YOUNG = GENERATOR.choice(["young", "old"], COUNT)
+RISK = 1.2 * (HOMES == "rent") + 0.9 * (YOUNG == "young")
+
+
+def test_a_scorecards_reasons_are_the_points_lost_to_the_approved_average(tmp_path):
+    defaulted = (GENERATOR.logistic(size=COUNT) < RISK - 2.5).astype(int)
+    table = pl.DataFrame({"home": HOMES, "account": YOUNG, "defaulted": defaulted})
+    model = tabserve.train(table, name="card", target="defaulted", recipe="rating", threshold=0.3, models=tmp_path)
+    run("export", "card", "-o", tmp_path / "card.csv", "--models", tmp_path)
+    cells = list(csv.DictReader((tmp_path / "card.csv").open(encoding="utf-8-sig")))
+    own = [cell for cell in cells if cell["table"] == "home"]
+    points = {home: float(cell["points"]) for cell in own for home in set(HOMES) if home in cell["levels"]}
+
+    scored = model.predict(table)
+    average = np.mean([points[home] for home in scored.filter(pl.col("prediction") == "0")["home"]])
+    reasons = model.predict({"home": "rent", "account": "young"}, explain=True)["adverse_reasons"]
+    lost = {reason["message"]: reason["points"] for reason in reasons}
+    assert lost["Home is “rent”."] == pytest.approx(average - points["rent"], abs=0.5)
+
+
+def test_an_offset_is_its_own_factor_and_days_are_part_of_the_baseline(tmp_path):
+    discount, days = GENERATOR.choice([0.8, 1.0], COUNT), GENERATOR.integers(30, 366, COUNT)
+    claims = GENERATOR.poisson(0.3 * np.exp(RISK) * discount * days / 365)
+    table = pl.DataFrame({"home": HOMES, "driver": YOUNG, "discount": discount, "days": days, "claims": claims})
+    options = {"exposure": "days", "exposure_unit": "days", "offset": "discount", "recipe": "linear"}
+    model = tabserve.train(table, name="claims", target="claims", models=tmp_path, **options)
+    answer = model.predict({"home": "own", "driver": "young", "discount": 0.8, "days": 73}, explain=True)
+    factors = {reason["field"]: reason["factor"] for reason in answer["reasons"]}
+    assert factors["discount"] == 0.8
+    assert factors["home"] == pytest.approx(math.exp(-1.2), rel=0.2)
+    assert answer["baseline"] * math.prod(factors.values()) == pytest.approx(answer["prediction"], rel=1e-6)
+    effects = sum(reason["effect"] for reason in answer["reasons"])
+    assert answer["baseline"] + effects == pytest.approx(answer["prediction"], rel=1e-6)

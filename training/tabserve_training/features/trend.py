@@ -10,6 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import PoissonRegressor
 
 from tabserve.common.arrays import Floats, Indices
+from tabserve.families.log_link import Positive
 from tabserve.families.outcomes import Outcomes
 from tabserve.features.base import position_of
 from tabserve.features.trend import TrendSettings
@@ -33,13 +34,22 @@ def fit_trend(given: FeatureInput) -> FittedFeature | None:
     trend = TrendSettings(field=timeline.field.name, last=times.max(), tested=timeline.tested)
     is_amount = dataset.family.task == "regression" and dataset.target.max is None
     if timeline.may_carry and is_amount and dataset.y[given.rows].min() >= 0:
+        growth = _growth(given, position)
+        if growth > 0 and not isinstance(dataset.family, Positive):
+            growth = _as_straight_line(growth, times)
         # Never further ahead than the table reaches back.
-        trend = trend.model_copy(update={"growth": _growth(given, position), "reach": float(np.ptp(times))})
+        trend = trend.model_copy(update={"growth": growth, "reach": float(np.ptp(times))})
     return FittedFeature(trend.model_dump())
 
 
 def _events(given: FeatureInput) -> set[str]:
     return {field.name for _, _, field in given.each_column() if field.is_event}
+
+
+def _as_straight_line(growth: float, times: Floats) -> float:
+    """Without a log link a rise is taken not to compound: the growth that adds as much again over as long again."""
+    rise = growth * np.exp(growth * (times - times.max())).mean() * np.ptp(times)
+    return float(np.log1p(rise) / np.ptp(times))
 
 
 def _growth(given: FeatureInput, position: int) -> float:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tabserve_training.evaluation.date_parts import with_helpful_date_parts
 from tabserve_training.fitting.fit import fit
 from tabserve_training.fitting.later_rows import calibrated_on_later_rows, looking_ahead
 from tabserve_training.recipes import resolve_recipe
@@ -13,6 +14,7 @@ from tests.training.data.drafts import drafted
 def fitted(columns, recipe="linear", seed=0, **overrides):
     """The model of all rows."""
     _, dataset = drafted(delimited([list(columns), *zip(*columns.values(), strict=True)]), **overrides)
+    dataset, _ = with_helpful_date_parts(dataset)
     chosen = resolve_recipe(recipe, {}, dataset.rows, dataset.claims)
     folds = make_folds(dataset, seed)
     row_sets = [*(folds.train if dataset.timeline else ()), np.arange(dataset.rows)]

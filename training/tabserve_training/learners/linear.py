@@ -1,4 +1,4 @@
-"""A linear model under the family's link, with the ridge penalty that does best on held-out rows."""
+"""A linear model under the family's link, with a ridge penalty that the rows choose."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, minimize
 
-from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.arrays import Floats, Mask, Tensors
 from tabserve.common.figures import figure
 from tabserve.learners.one_hot import OneHot
 from tabserve.learners.pieces import Pieces
@@ -20,13 +20,14 @@ from tabserve_training.families.base import Objective
 from tabserve_training.learners.base import Advance, LearnerSettings, LearnerSummary, Trained, Trainer
 from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.pieces import knots, reach, some_rows
-from tabserve_training.samples.luck import likely_setting, loss_unit
+from tabserve_training.samples.luck import loss_unit
 from tabserve_training.samples.sample import Sample
 
 _PENALTIES = 4.0 ** np.arange(7, -1, -1) / 2  # against the sum of the rows' losses, strongest first
 _STOPPING = {"maxiter": 60, "gtol": 0.01, "ftol": 1e-9}
 _RANK_PIECES = 6
-_PILOT_EFFECT = 0.7  # the size of a usual coefficient
+_USUAL_EFFECT = 0.5  # of a coefficient, under a log link
+_EVIDENCE_STEPS = 3
 
 
 def train_linear(
@@ -137,6 +138,17 @@ class _Solver:
         for position, curve in enumerate(design.curves, start=1):
             self._directions[position] = sample.directions.get(curve.column, 0)
 
+    def start(self, models: int) -> Floats:
+        """The best constant, as `[features, models, scores]`."""
+        start = np.zeros((len(self._squares), models, len(self._sample.constant)))
+        start[0] = self._sample.constant
+        return start
+
+    def freedom(self, coefficients: Floats, penalty: float) -> float:
+        """About how many of one model's coefficients the rows decide, under a log link. A deviance curves by 2."""
+        curvatures = 2 * self._squares[1:][coefficients[1:, 0, 0] != 0]
+        return float((curvatures / (curvatures + penalty)).sum())
+
     def scores(self, coefficients: Floats) -> Floats:
         """From `[features, models, scores]` to `[rows, models, scores]`."""
         flat = self._features @ coefficients.reshape(len(coefficients), -1)
@@ -175,9 +187,9 @@ class _Solver:
 
 
 class _PenaltyFit(NamedTuple):
-    loss: float
     penalty: float
-    validators: Floats
+    fits: Floats
+    """`[features, models, scores]`, from which the fit of all rows starts."""
     held_out_scores: Floats
 
 
@@ -185,37 +197,48 @@ def pilot_scores(sample: Sample, objective: Objective) -> Floats:
     """A quick fit's scores for its own rows. Its penalty is set by the noise, so it holds nothing out."""
     design = _Design(sample)
     solver = _Solver(sample, design, objective, lambda share: None)
-    start = np.zeros((design.size, 1, len(sample.constant)))
-    start[0] = sample.constant
-    penalty = loss_unit(sample, objective) / _PILOT_EFFECT**2
-    return solver.scores(solver.solve(start, sample.weights[:, None], penalty, 0.0))[:, 0]
+    penalty = loss_unit(sample, objective) / _USUAL_EFFECT**2
+    return solver.scores(solver.solve(solver.start(1), sample.weights[:, None], penalty, 0.0))[:, 0]
 
 
-def _train(sample: Sample, objective: Objective, advance: Advance) -> Trained:
-    design = _Design(sample)
-    solver = _Solver(sample, design, objective, advance)
-    held = np.column_stack(sample.validation_sets())  # [rows, judges]
+def _by_held_out_loss(sample: Sample, solver: _Solver, held: Mask, objective: Objective) -> _PenaltyFit:
     weights = sample.weights[:, None] * ~held
     validation = sample.validation
-
-    validators: Floats = np.zeros((design.size, held.shape[1], len(sample.constant)))
-    validators[0] = sample.constant
+    validators = solver.start(held.shape[1])
     trials = []
     for step, penalty in enumerate(_PENALTIES):
         validators = solver.solve(validators, weights, penalty, step / len(_PENALTIES))
         scores = solver.scores(validators)[held]
         losses, _ = objective.loss_with_gradient(scores, sample.targets[validation])
-        trials.append(_PenaltyFit(float(sample.weights[validation] @ losses), penalty, validators, scores))
-        if len(trials) > 2 and trials[-1].loss > trials[-2].loss:
+        trials.append((float(sample.weights[validation] @ losses), _PenaltyFit(penalty, validators, scores)))
+        if len(trials) > 2 and trials[-1][0] > trials[-2][0]:
             break
-    _, penalty, validators, scores = min(trials, key=lambda trial: trial.loss)
-    if sample.claims is not None:
-        tried, trial_losses = np.array([(trial.penalty, trial.loss) for trial in trials]).T
-        penalty = likely_setting(tried, trial_losses, loss_unit(sample, objective))
+    return min(trials, key=lambda trial: trial[0])[1]
 
-    start = validators.mean(axis=1, keepdims=True)
-    coefficients = solver.solve(start, sample.weights[:, None], penalty, 1.0)[:, 0]
-    summary = f"{coefficients.size:,} coefficients, with a ridge penalty of {figure(penalty)} chosen on held-out rows."
+
+def _by_evidence(sample: Sample, solver: _Solver, held: Mask, objective: Objective) -> _PenaltyFit:
+    """MacKay's rule, which needs no held-out rows: the penalty that the size of the fitted effects bears out."""
+    unit = loss_unit(sample, objective)
+    penalty = unit / _USUAL_EFFECT**2
+    coefficients = solver.start(1)
+    for step in range(_EVIDENCE_STEPS):
+        coefficients = solver.solve(coefficients, sample.weights[:, None], penalty, step / (_EVIDENCE_STEPS + 2))
+        # One more effect, a small one, keeps a table without any signal in range.
+        squares = np.square(coefficients[1:]).sum() + _USUAL_EFFECT**2 / 4
+        penalty = unit * (solver.freedom(coefficients, penalty) + 1) / squares
+    # The validators start afresh, since a solver that stops early would keep some of what its start had seen.
+    validators = solver.solve(solver.start(held.shape[1]), sample.weights[:, None] * ~held, penalty, 0.8)
+    return _PenaltyFit(penalty, coefficients, solver.scores(validators)[held])
+
+
+def _train(sample: Sample, objective: Objective, advance: Advance) -> Trained:
+    design = _Design(sample)
+    solver = _Solver(sample, design, objective, advance)
+    held = np.column_stack(sample.validation_sets())  # [rows, validators]
+    choose = _by_held_out_loss if sample.claims is None else _by_evidence
+    penalty, fits, scores = choose(sample, solver, held, objective)
+    coefficients = solver.solve(fits.mean(axis=1, keepdims=True), sample.weights[:, None], penalty, 1.0)[:, 0]
+    summary = f"{coefficients.size:,} coefficients, with a ridge penalty of {figure(penalty)}."
     return Trained(
         settings={},
         tensors=design.export(coefficients),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tabserve.common.errors import BundleError, InvalidInput, NotFound, TabserveError
@@ -11,18 +12,25 @@ from tabserve.common.errors import BundleError, InvalidInput, NotFound, Tabserve
 if TYPE_CHECKING:
     from tabserve.library import LoadedModel
 
-__all__ = ["BundleError", "InvalidInput", "NotFound", "TabserveError", "load", "train"]
+__all__ = ["BundleError", "InvalidInput", "NotFound", "TabserveError", "examples_folder", "load", "train"]
 
 
 def load(name: str, version: int | None = None, *, models: str | os.PathLike[str] | None = None) -> LoadedModel:
     """Load a model's live version, or the one given.
 
-    `models` is the models folder: by default `TABSERVE_MODELS`, else `./models`, else the packaged examples.
+    `models` is the models folder: by default `TABSERVE_MODELS`, or else `./models`.
     """
     # Late, so that the command can size NumPy's threads first.
     from tabserve import library
 
     return library.load(name, version, models)
+
+
+def examples_folder() -> Path:
+    """The models folder of the packaged examples."""
+    from tabserve.store import folder
+
+    return folder.examples_folder()
 
 
 def train(

@@ -62,5 +62,5 @@ def models_folder(models: str | os.PathLike[str] | None) -> Path | None:
 
 
 def load(name: str, version: int | None, models: str | os.PathLike[str] | None) -> LoadedModel:
-    stored = Store.for_reading(models_folder(models)).load_predictor(name, version)
+    stored = Store.existing(models_folder(models)).load_predictor(name, version)
     return _LOADED[type(stored)](stored.name, stored.version, stored.bundle)

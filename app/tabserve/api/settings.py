@@ -68,7 +68,7 @@ class Settings(BaseSettings):
         return _words(given)
 
     def store(self) -> Store:
-        store = Store(examples_folder()) if self.examples else Store.for_reading(self.models)
+        store = Store(examples_folder()) if self.examples else Store.existing(self.models)
         return Store(store.root.absolute())
 
     @property

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from tabserve.api.settings import Settings
 from tabserve.cli.options import Models, option
 from tabserve.cli.output import printable
-from tabserve.store.folder import Store
+from tabserve.store.folder import DEFAULT_FOLDER, Store
 
 _DEFAULT = Settings.model_construct()
 
@@ -67,6 +67,8 @@ def serve(
     from tabserve.api.server.listener import listen
     from tabserve.api.server.workers import run
 
+    if models is None and not DEFAULT_FOLDER.is_dir():
+        options["examples"] = True
     settings = Settings(**options)
     store = settings.store()
     if decision_log:

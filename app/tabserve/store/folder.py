@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shutil
+import sys
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -57,13 +58,24 @@ class Store:
         self.root = root
 
     @classmethod
-    def for_reading(cls, folder: Path | None) -> Store:
-        """The folder given, which must exist; else `./models`; else the examples."""
-        if folder is None:
-            return cls(DEFAULT_FOLDER if DEFAULT_FOLDER.is_dir() else examples_folder())
-        if not folder.is_dir():
+    def existing(cls, folder: Path | None) -> Store:
+        """The folder given, or else `./models`."""
+        if folder is None and not DEFAULT_FOLDER.is_dir():
+            raise NotFound(
+                f"There is no folder '{DEFAULT_FOLDER}' in '{Path.cwd()}'. Name yours with models= or TABSERVE_MODELS. "
+                "For the examples, that is tabserve.examples_folder()."
+            )
+        if folder is not None and not folder.is_dir():
             raise NotFound(f"The models folder '{folder}' does not exist.")
-        return cls(folder)
+        return cls(folder or DEFAULT_FOLDER)
+
+    @classmethod
+    def for_reading(cls, folder: Path | None) -> Store:
+        """For commands, which can say that they use the examples where there is no `./models`."""
+        if folder is None and not DEFAULT_FOLDER.is_dir():
+            print(f"There is no folder '{DEFAULT_FOLDER}' here, so these are the example models.", file=sys.stderr)
+            return cls(examples_folder())
+        return cls.existing(folder)
 
     def folder(self, name: str) -> Path:
         if not _NAME.fullmatch(name):

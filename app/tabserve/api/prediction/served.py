@@ -15,6 +15,8 @@ _MOST_ROWS = 64
 
 @dataclass(slots=True)
 class _Gathering:
+    loop: asyncio.AbstractEventLoop
+    waiters: list[asyncio.Future[None]] = field(default_factory=list)
     checked: list[Rows] = field(default_factory=list)
     sent: list[Any] = field(default_factory=list)
     request_ids: list[bytes] = field(default_factory=list)
@@ -26,24 +28,25 @@ class Served:
     def __init__(self, model: StoredPredictor, observer: Observer) -> None:
         self.model = model
         self.observer = observer
-        self._gathering = _Gathering()
+        self._gathering: _Gathering | None = None
 
     async def answer_row(self, row: object, request_id: bytes) -> bytes:
         """Single rows that arrive together share one pass through the model.
 
-        Nobody waits for company: a row lets only those requests go first that the event loop has already read.
+        Nobody waits for company: the pass begins with the first turn of the event loop that brings no further row.
         """
         checked = self.model.check.row(row)
-        if len(self._gathering.checked) == _MOST_ROWS:
-            self._gathering = _Gathering()
+        loop = asyncio.get_running_loop()
         gathering = self._gathering
+        if gathering is None or gathering.loop is not loop or len(gathering.checked) == _MOST_ROWS:
+            gathering = self._gathering = _Gathering(loop)
+            loop.call_soon(self._close_once_still, gathering, 1)
         position = len(gathering.checked)
         gathering.checked.append(checked)
         gathering.sent.append(row)
         gathering.request_ids.append(request_id)
-        await asyncio.sleep(0)
-        if gathering is self._gathering:
-            self._gathering = _Gathering()
+        gathering.waiters.append(waiter := loop.create_future())
+        await waiter
         if gathering.failure:
             raise gathering.failure
         if not gathering.bodies:  # the first to resume answers for all
@@ -53,6 +56,17 @@ class Served:
                 gathering.failure = error
                 raise
         return gathering.bodies[position]
+
+    def _close_once_still(self, gathering: _Gathering, rows_before: int) -> None:
+        rows = len(gathering.checked)
+        if rows_before < rows < _MOST_ROWS:
+            gathering.loop.call_soon(self._close_once_still, gathering, rows)
+            return
+        if gathering is self._gathering:
+            self._gathering = None
+        for waiter in gathering.waiters:
+            if not waiter.cancelled():
+                waiter.set_result(None)
 
     def _answer_all(self, gathering: _Gathering) -> list[bytes]:
         observer = self.observer

@@ -29,10 +29,9 @@ def _with_models_reasons(decisions: Decisions, verdicts: Mapping[int, Verdict]) 
         rows = [row for row, verdict in verdicts.items() if alias in verdict.reasons_from]
         if not rows or part.reasons is None:
             continue
-        for row, position in zip(rows, decisions.scored.searchsorted(rows).tolist(), strict=True):
-            adverse = part.reasons.answer(position).get("adverse_reasons", [])
+        for row, adverse in zip(rows, part.reasons.adverse(decisions.scored.searchsorted(rows)), strict=True):
             source = {"rule": verdicts[row].reasons_from[alias], "model": alias}
-            reasons[row] += [source | {"code": reason["field"]} | reason for reason in adverse]
+            reasons[row] += [source | reason for reason in adverse]
     return {row: sorted(own, key=lambda reason: reason["rule"]) for row, own in reasons.items()}
 
 

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import IO, Annotated
 
 import typer
 
@@ -22,16 +26,21 @@ def replay(
     log: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of 'serve --decision-log', or a file in it.")],
     version: Annotated[int | None, typer.Option(help="Show what this version would have changed.")] = None,
     model: Annotated[str | None, typer.Option(help="Only this model's decisions.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="With --version: write each change to this file of JSON lines."),
+    ] = None,
     models: Models = None,
 ) -> None:
     """Compute each logged decision again with its own version. Exits with status 1 on any difference."""
     versions = Versions(Store.for_reading(models))
     reader = LogReader(log)
-    replaying = Verification(versions) if version is None else WhatIf(versions, version)
     decisions = 0
-    for batch in reader.batches(model):
-        replaying.add(batch)
-        decisions += len(batch.decisions)
+    with _changes_file(output, log, version) as out:
+        replaying = Verification(versions) if version is None else WhatIf(versions, version, out)
+        for batch in reader.batches(model):
+            replaying.add(batch)
+            decisions += len(batch.decisions)
 
     _show_findings("Last lines that were cut short, as by a crash, and are passed over", reader.cut_short)
     _show_findings("Lines that are not decisions", reader.damaged)
@@ -49,6 +58,20 @@ def replay(
             _show_changes(f"Version {version} of {name}", changes)
     if reader.damaged.count:
         raise TabserveError("The log is damaged, so not every decision could be replayed.")
+
+
+@contextmanager
+def _changes_file(output: Path | None, log: Path, version: int | None) -> Iterator[IO[bytes] | None]:
+    """It holds customers' inputs, so only its owner can read it, as with the log."""
+    if output is None:
+        yield None
+        return
+    if version is None:
+        raise TabserveError("--output lists what another version would change: name that with --version.")
+    if output.resolve().is_relative_to(log.resolve()):
+        raise TabserveError(f"'{output}' would be written over or into the log. Name a file outside it.")
+    with open(output, "wb", opener=partial(os.open, mode=0o600)) as file:
+        yield file
 
 
 def _show_verification(verification: Verification) -> None:
@@ -88,6 +111,7 @@ def _show_changes(subject: str, changes: Changes) -> None:
         say(f"Decisions that flip: {flipped:,} ({flipped / changes.labels.total():.1%}).")
         for (before, now), count in changes.flips.items():
             say(f"  {before} to {now}: {count:,}")
+        _show_findings("Their requests", changes.flipped)
     rows = []
     for column, movement in changes.movements.items():
         figures = movement.total / movement.rows, movement.total_size / movement.rows, movement.largest

@@ -14,7 +14,7 @@ export function listModels(entries, openName) {
   const links = entries.map((entry) => {
     const href = fragmentOf({ name: entry.name });
     const attributes = { href, "aria-current": entry.name === openName ? "page" : null };
-    const note = entry.score ? scoreText(entry.score) : "Unavailable";
+    const note = entry.score ? scoreText(entry.score) : entry.version ? "Policy" : "Unavailable";
     const canary = entry.canary && small(`Canary: version ${entry.canary.version} at ${entry.canary.share}%`);
     return el("a", attributes, el("b", {}, entry.title ?? entry.name), small(note), canary);
   });
@@ -37,19 +37,34 @@ export function listVersions(live) {
   byId("versions").value = readCase().version ?? "";
 }
 
+function aboutModel({ score, evaluation, table, blend }) {
+  const measured = scoreText(score);
+  const heldOut = evaluation.held_out ? `Held-out ${measured}` : `${measured}, not known to be held out`;
+  const making = [hint(evaluation.verdict), blendView(blend)];
+  return { facts: [`${figure(table.rows)} rows`, heldOut], cautions: evaluation.cautions, making };
+}
+
+function aboutPolicy({ policy }) {
+  const items = Object.entries(policy.models).map(([alias, { model: name, version, score }]) => {
+    const link = el("a", { href: fragmentOf({ name, version }) }, `${name}, version ${version}`);
+    return el("li", {}, `${alias} is `, link, " ", small(score));
+  });
+  const pinned = hint("It keeps these versions of its models, whichever are live.");
+  return { facts: ["Policy"], cautions: [], making: [pinned, el("ul", { class: "history" }, items)] };
+}
+
 export function describeModel(model, live) {
-  const measured = scoreText(model.score);
-  const score = model.evaluation.held_out ? `Held-out ${measured}` : `${measured}, not known to be held out`;
+  const about = model.policy ? aboutPolicy(model) : aboutModel(model);
   const version = model === live ? `Version ${model.version}` : `Version ${model.version}, not the live one`;
-  const facts = [model.name, version, `${figure(model.table.rows)} rows`, score];
+  const facts = [model.name, version, ...about.facts];
   document.title = `${model.title} · tabserve`;
   byId("report").href = `${modelPath(model)}/report?version=${model.version}`;
   listVersions(live);
   show("title", model.title);
   show("description", model.description);
   show("facts", facts.map((fact) => el("span", { class: "badge" }, fact)));
-  show("cautions", model.evaluation.cautions.map((caution) => el("p", { class: "banner warning" }, caution)));
-  show("version", hint(model.evaluation.verdict), blendView(model.blend), historyView(model.history));
+  show("cautions", about.cautions.map((caution) => el("p", { class: "banner warning" }, caution)));
+  show("version", about.making, historyView(model.history));
 }
 
 function blendView(blend) {

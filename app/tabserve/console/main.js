@@ -23,7 +23,7 @@ const wantedName = () => readCase().name;
 
 /** An address without a model gets one, so that a model trained later cannot take over the page. */
 function settleAddress(entries) {
-  const first = entries.find((entry) => entry.score) ?? entries[0];
+  const first = entries.find((entry) => entry.version) ?? entries[0];
   if (first && !wantedName()) keepInAddress({ name: first.name });
 }
 
@@ -31,7 +31,7 @@ function settleAddress(entries) {
 function obstacle(entries, entry) {
   if (entries.length === 0) return "There are no models yet. Train one with: tabserve train FILE --target COLUMN";
   if (!entry) return `This server has no model named “${wantedName()}”. Choose one from the list.`;
-  return entry.score ? null : entry.error;
+  return entry.version ? null : entry.error;
 }
 
 function closeModel() {

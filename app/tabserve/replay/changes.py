@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import IO, Any
 
-from tabserve.common.errors import InvalidInput
+from tabserve.common.errors import InvalidInput, shorten
 from tabserve.families.shape import Shape, Slot
 from tabserve.replay.answering import Versions, answer_each
-from tabserve.replay.reading import Batch, Findings
+from tabserve.replay.reading import Batch, Decision, Findings
 from tabserve.store.stored import StoredPredictor
 
 
@@ -40,6 +41,7 @@ class Changes:
     labels: Counter[tuple[str, str]] = field(default_factory=Counter)
     """How often each logged label becomes each new one."""
     movements: dict[str, Movement] = field(default_factory=lambda: defaultdict(Movement))
+    flipped: Findings = field(default_factory=Findings)
     refused: Findings = field(default_factory=Findings)
     unknown_fields: set[str] = field(default_factory=set)
 
@@ -49,7 +51,9 @@ class Changes:
 
 
 class WhatIf:
-    def __init__(self, versions: Versions, version: int) -> None:
+    def __init__(self, versions: Versions, version: int, out: IO[bytes] | None = None) -> None:
+        """`out` gets a line of JSON for each decision that would differ."""
+        self._out = out
         self._versions = versions
         self._version = version
         self.changes: dict[str, Changes] = defaultdict(Changes)
@@ -67,12 +71,23 @@ class WhatIf:
         for (place, decision), answer in zip(decisions.items(), answers, strict=True):
             if isinstance(answer, InvalidInput):
                 changes.refused.add(f"{place}: {answer}")
+                self._write(decision, {"error": (None, str(answer))})
                 continue
-            for slot, before, now in _paired_cells(model.shape, decision.answer, answer):
+            cells = list(_paired_cells(model.shape, decision.answer, answer))
+            self._write(decision, {slot.column: (before, now) for slot, before, now in cells if before != now})
+            for slot, before, now in cells:
                 if slot is model.slots[0] and slot.labels and isinstance(before, str):
                     changes.labels[before, now] += 1
+                    if before != now:
+                        changes.flipped.add(f"request {shorten(str(decision.request_id))}, {place}: {before} to {now}")
                 elif isinstance(before, int | float) and isinstance(now, float):
                     changes.movements[slot.column].add(now - before)
+
+    def _write(self, decision: Decision, differences: dict[str, tuple[Any, Any]]) -> None:
+        if self._out and differences:
+            line = decision.model_dump(include={"request_id", "model", "version", "inputs"})
+            line["changes"] = {column: {"was": was, "now": now} for column, (was, now) in differences.items()}
+            self._out.write(json.dumps(line, ensure_ascii=False).encode() + b"\n")
 
 
 def _known_inputs(model: StoredPredictor, inputs: dict[str, Any], changes: Changes) -> dict[str, Any]:

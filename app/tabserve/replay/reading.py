@@ -81,7 +81,7 @@ class LogReader:
 
     def _drop_earlier_reasons(self, answer: dict[str, Any]) -> None:
         """Releases before 0.3.0 did not say whom they compared a row with."""
-        if "reasons" in answer and "compared_with" not in answer:
+        if "explains" in answer and "compared_with" not in answer:
             self.earlier_reasons += 1
             for key in _EXPLANATION:
                 answer.pop(key, None)

@@ -29,6 +29,11 @@ export function headline(model, answer) {
   return [el("b", { class: tone }, answer.prediction)];
 }
 
+export function briefly(model, answer) {
+  const label = explainedClass(answer);
+  return [headline(model, answer), label && small(`${percent(answer.probabilities[label])} “${label}”`)];
+}
+
 export function answerView(model, answer) {
   return [
     el("p", { class: "prediction" }, headline(model, answer)),

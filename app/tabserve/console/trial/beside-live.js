@@ -2,13 +2,7 @@
 
 import { explainRow, Refusal } from "../api.js";
 import { el, small } from "../dom.js";
-import { percent } from "../words.js";
-import { explainedClass, headline } from "./answer.js";
-
-function briefly(model, answer) {
-  const label = explainedClass(answer);
-  return [headline(model, answer), label && small(`${percent(answer.probabilities[label])} “${label}”`)];
-}
+import { viewsOf } from "./views.js";
 
 const side = (title, ...parts) => el("div", {}, small(title), el("p", {}, parts));
 
@@ -25,7 +19,7 @@ export function besideLiveView(model, answer, live, outcome) {
   return el(
     "div",
     { class: "beside-live" },
-    side(`Version ${model.version}, on show`, briefly(model, answer)),
-    side(`Version ${live.version}, live`, hasFailed ? small(failure) : briefly(live, outcome)),
+    side(`Version ${model.version}, on show`, viewsOf(model).briefly(model, answer)),
+    side(`Version ${live.version}, live`, hasFailed ? small(failure) : viewsOf(live).briefly(live, outcome)),
   );
 }

@@ -1,14 +1,13 @@
 // Trying a row. What is on show either belongs to the form as it stands, or is marked as out of date.
 
-import { curlCommand, explainRow, Refusal } from "../api.js";
+import { answerRows, curlCommand, explainRow, Refusal } from "../api.js";
 import { byId, errorMessage, hint, show, small, Turns } from "../dom.js";
 import { keepInAddress, linkTo, readCase } from "../link.js";
 import { listing } from "../words.js";
-import { answerView, headline } from "./answer.js";
 import { askLive, besideLiveView } from "./beside-live.js";
 import { Form } from "./form.js";
-import { reasonsView } from "./reasons.js";
-import { listFields, whatIfView } from "./what-if.js";
+import { viewsOf } from "./views.js";
+import { listFields } from "./what-if.js";
 
 const TYPING_PAUSE_MS = 500;
 
@@ -87,6 +86,7 @@ function showFaults(messages) {
 
 function showAnswer(row, answer, liveOutcome, notes) {
   const warnings = answer.warnings.map(({ field, message }) => ({ field, tone: "warning", text: message }));
+  const { answerView, headline, reasonsView } = viewsOf(model);
   current = { row, answer };
   setState("current");
   form.showMessages([...notes, ...warnings]);
@@ -119,12 +119,18 @@ async function predict() {
   }
 }
 
+function askWhatIf({ row, answer }) {
+  const field = model.fields.find(({ name }) => name === byId("what-if-field").value);
+  const answersAt = (values) => answerRows(model, values.map((value) => ({ ...row, [field.name]: value })));
+  return viewsOf(model).whatIfView(model, answer, field, row[field.name], answersAt);
+}
+
 async function showWhatIf() {
   if (!current) return;
   const isWanted = whatIfTurns.take();
   retry = null;
   byId("what-if").setAttribute("aria-busy", true);
-  const outcome = await whatIfView(model, current.row, current.answer).catch((error) => error);
+  const outcome = await askWhatIf(current).catch((error) => error);
   if (!isWanted()) return;
   const hasFailed = outcome instanceof Error;
   if (hasFailed && !(outcome instanceof Refusal)) retry = showWhatIf;

@@ -1,28 +1,16 @@
 // The answer as one field varies and the others stay as typed.
 
 import { classTone, explainedClass } from "./answer.js";
-import { answerRows } from "../api.js";
 import { lineChart } from "./chart.js";
 import { barChart, byId, el, hint, small } from "../dom.js";
 import { choices, rangeText } from "./fields.js";
 import { densities, skipsDays, spacing, valuesToTry } from "./spread.js";
+import { atTimeOf, commonChoices, describeChange, isoDate, typedNumber } from "./values.js";
 import { figure, percent, roundPercent, shown } from "../words.js";
 
-const DAY = 86_400_000;
-const SHOWN_CHOICES = 10;
 const SHOWN_CLASSES = 6;
 // The interval of a rare event is many times its mean, and would flatten the curve.
 const WIDEST_BAND = 4;
-
-const isoDate = (days) => new Date(days * DAY).toISOString().slice(0, 10);
-const dayOf = (text) => Date.parse(String(text).slice(0, 10)) / DAY;
-const atTimeOf = (typedDate, day) => isoDate(day) + (typedDate?.slice(10) ?? "");
-
-/** NaN for a gap, or for text that only the server can read. */
-function typedNumber(field, typed) {
-  if (field.type === "date") return dayOf(typed);
-  return field.missing.includes(typed) ? NaN : Number(typed);
-}
 
 /** Keeps the chosen field if the model still has it. */
 export function listFields(model, chosen) {
@@ -34,25 +22,9 @@ export function listFields(model, chosen) {
   byId("what-if-field").value = first.name;
 }
 
-export function whatIfView(model, row, answer) {
-  const field = model.fields.find(({ name }) => name === byId("what-if-field").value);
-  const answersAt = (values) => answerRows(model, values.map((value) => ({ ...row, [field.name]: value })));
+export function whatIfView(model, answer, field, typed, answersAt) {
   const view = choices(field) ? choicesView : curveView;
-  return view(model, answer, field, row[field.name], answersAt);
-}
-
-const describe = (subject, field) => `${subject} as ${field.name} changes and the other fields stay as they are.`;
-
-/** The commonest choices and the typed one, in the field's order, each with its share of the training rows. */
-function commonChoices(field, typed) {
-  const counts = field.distribution?.counts ?? [];
-  const total = counts.reduce((sum, count) => sum + count, 0);
-  const all = choices(field).map((value, position) => {
-    const bin = field.type === "flag" ? Number(value) : position;
-    return { value, share: counts[bin] / total };
-  });
-  const commonest = all.toSorted((a, b) => b.share - a.share).slice(0, SHOWN_CHOICES);
-  return all.filter((choice) => commonest.includes(choice) || choice.value === typed);
+  return view(model, answer, field, typed, answersAt);
 }
 
 async function choicesView(model, answer, field, typed, answersAt) {
@@ -71,7 +43,7 @@ async function choicesView(model, answer, field, typed, answersAt) {
   });
   const subject = label ? `The probability of “${label}”` : "The prediction";
   const isPartial = common.length < choices(field).length;
-  const caption = hint(describe(subject, field), isPartial && " These are its commonest values.");
+  const caption = hint(describeChange(subject, field), isPartial && " These are its commonest values.");
   return [caption, barChart(rows, label ? 1 : 0)];
 }
 
@@ -85,7 +57,7 @@ async function curveView(model, answer, field, typedValue, answersAt) {
   const leastStep = field.type === "number" ? 0 : 1;
   const across = { values, typed, text, leastStep, bins: densities(field), spacing: spacing(field) };
   const up = answer.probabilities ? probabilityCurves(model, answer, answers) : predictionCurve(answers);
-  const description = describe(up.subject, field);
+  const description = describeChange(up.subject, field);
   const isCut = values[0] > field.range[0] + leastStep || values.at(-1) < field.range[1] - leastStep;
   const notes = [
     up.band && ` The band is the ${roundPercent(answer.interval.level)} interval.`,

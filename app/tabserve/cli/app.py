@@ -26,7 +26,7 @@ for command in (
     versions.history,
     replay.replay,
     evaluate.evaluate,
-    tariffs.export,
+    importing.export,
 ):
     app.command()(command)
-app.command("import")(importing.import_network)
+app.command("import")(importing.import_model)

@@ -1,9 +1,10 @@
-"""`tabserve import`."""
+"""`tabserve export` and `tabserve import`: rating tables out and back in, and Keras networks in."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,15 +16,28 @@ from tabserve.cli.options import (
     Ignore,
     Models,
     Name,
+    Order,
     Protect,
     Sheet,
     TaskChoice,
     option,
 )
-from tabserve.cli.output import say
+from tabserve.cli.output import say, show_table
 from tabserve.cli.train import go_live, require_training_extra
 from tabserve.store.folder import DEFAULT_FOLDER, Store
 from tabserve.tables.options import ReadOptions
+from tabserve.cli.versions import show_changes
+from tabserve.common import atomic
+from tabserve.common.errors import BundleError, TabserveError
+from tabserve.store.bundle import REPORT
+from tabserve.store.stored import StoredModel
+
+if TYPE_CHECKING:
+    from tabserve.tariffs.book import RateBook
+
+_FORMATS = (".xlsx", ".csv", ".sql")
+_NETWORKS = (".keras", ".h5", ".hdf5")
+_MOST_CHANGES_SHOWN = 200
 
 Inputs = Annotated[
     list[str] | None,
@@ -39,11 +53,50 @@ Classes = Annotated[
 ]
 
 
-def import_network(
+def export(
     name: Name,
-    network: Annotated[Path, typer.Argument(metavar="MODEL.keras", help="A network saved as .keras or .h5.")],
-    data: Annotated[Path, option("data", "Its table, before any scaling.")],
-    target: Annotated[str, option("target", "The column that it predicts.")],
+    output: Annotated[Path, option("output", "The file to write: .xlsx, .csv or .sql.", "--output", "-o")],
+    source: Annotated[
+        str | None, typer.Option("--from", help="The table that the SQL reads.", show_default="the model's name")
+    ] = None,
+    version: Annotated[int | None, typer.Option(help="Use this stored version rather than the live one.")] = None,
+    models: Models = None,
+) -> None:
+    """Write a rating table as a workbook with a calculator, as CSV, or as one SQL query."""
+    from tabserve.tariffs.export.sql import as_sql
+    from tabserve.tariffs.export.workbook import as_workbook
+    from tabserve.tariffs.lines import as_csv
+
+    suffix = output.suffix.lower()
+    if suffix not in _FORMATS:
+        raise TabserveError(f"'{output.name}' must end in .xlsx, .csv or .sql.")
+    if source is not None and suffix != ".sql":
+        raise TabserveError("--from names the table that SQL reads, so it goes with a .sql file.")
+    store = Store.for_reading(models)
+    model = store.load(name, version)
+    book = _rate_book(store, model)
+    title = f"{name}, version {model.version}"
+    if suffix == ".sql":
+        content = as_sql(book, title, source or name).encode()
+    else:
+        content = as_csv(book) if suffix == ".csv" else as_workbook(book, title)
+    try:
+        atomic.replace(output, content)
+    except OSError as error:
+        raise TabserveError(f"'{output}' cannot be written ({error.strerror}).") from None
+    say(f"Wrote version {model.version} of {name} to {output}. {book.summary()}")
+
+
+def import_model(
+    name: Name,
+    file: Annotated[Path, typer.Argument(help="An edited rating table (.xlsx, .csv), or a network (.keras, .h5).")],
+    data: Annotated[
+        Path | None, option("data", "The table to score it on; a network's, before any scaling.", show_default="the spec's")
+    ] = None,
+    version: Annotated[
+        int | None, typer.Option(help="The version that was exported.", show_default="the live or newest rating table")
+    ] = None,
+    target: Annotated[str | None, option("target", "The column that a network predicts.")] = None,
     input_scaler: Annotated[Path | None, typer.Option(help="The inputs' scaler, in a joblib file.")] = None,
     target_scaler: Annotated[Path | None, typer.Option(help="The target's scaler, in a joblib file.")] = None,
     inputs: Inputs = None,
@@ -54,14 +107,15 @@ def import_network(
     promote: Annotated[bool, option("promote", "Make the new version live even if another is.")] = False,
     models: Models = None,
     decimal: DecimalMark = None,
+    date_order: Order = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
     header: Header = None,
     header_row: HeaderRow = None,
 ) -> None:
-    """Store a Keras network and its scalers as a version, checked against Keras's own answers.
+    """Store an edited rating table, or a Keras network and its scalers, as a version.
 
-    The network is loaded in safe mode. Loading a joblib file runs code: give only scalers that you trust.
+    A rating table is used exactly as edited. A network is checked against Keras's own answers, and is loaded in safe mode. Loading a joblib file runs code: give only scalers that you trust.
     """
     require_training_extra()
     from tabserve.tables.readers.source import Source
@@ -70,7 +124,15 @@ def import_network(
 
     store = Store(models or DEFAULT_FOLDER)
     store.check_writable(name)
-    options = ReadOptions(decimal=decimal, encoding=encoding, sheet=sheet, header=header, header_row=header_row)
+    options = ReadOptions(decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row)
+    if file.suffix.lower() not in _NETWORKS and not target:
+        if any([input_scaler, target_scaler, inputs, classes, task, ignore, protect]):
+            raise TabserveError("Scalers, inputs, classes and roles describe a network. A rating table takes none.")
+        number = _import_tariff(store, name, file, version, data, options)
+        _offer(store, name, number, promote, models)
+        return
+    if data is None or target is None:
+        raise TabserveError("A network needs its table and the column that it predicts: pass --data and --target.")
     overrides = Overrides(target, task, ignore=ignore or (), protect=protect or ())
     table = load_table(Source.from_path(data), options, overrides.columns)
     table.require("target column", target)
@@ -79,9 +141,75 @@ def import_network(
     from tabserve_training.importing.bundling import bundle_import
     from tabserve_training.importing.conversion import Saved, convert
 
-    converted = convert(Saved(network, input_scaler, target_scaler, inputs or (), classes or ()), table, overrides)
+    converted = convert(Saved(file, input_scaler, target_scaler, inputs or (), classes or ()), table, overrides)
     for note in (*table.notes, *converted.dataset.notes, *converted.explanation):
         say(note)
-    manifest, files = bundle_import(name, converted, table, network)
+    manifest, files = bundle_import(name, converted, table, file)
     say(manifest.evaluation.verdict, style="bold")
     go_live(store, name, store.add_version(name, files), manifest.evaluation, promote, models)
+
+
+def _import_tariff(store: Store, name: str, file: Path, version: int | None, data: Path | None, options: ReadOptions) -> int:
+    """`options` are for the edited file. The table that scores it is read as the spec says."""
+    from tabserve.tables.readers.source import Source
+    from tabserve.tariffs.edits.assembling import assemble
+    from tabserve.tariffs.edits.reading import read_lines
+
+    base = store.load(name, version or _rating_version(store, name))
+    old = _rate_book(store, base)
+    lines, notes = read_lines(Source.from_path(file), options, old.tariff.unit)
+    new = assemble(old, lines)
+
+    from tabserve_training.importing.tariff import bundle_edit, scoring_table
+
+    edited = bundle_edit(base, old, new, file.name, *scoring_table(store.folder(name), data))
+    for note in (*notes, new.summary()):
+        say(note)
+    changes = [[cell.text for cell in row] for row in edited.changed_cells.rows]
+    say(f"Cells that differ from version {base.version}: {len(changes):,}.")
+    if changes:
+        show_table(edited.changed_cells.header, changes[:_MOST_CHANGES_SHOWN])
+        if len(changes) > _MOST_CHANGES_SHOWN:
+            say("The report lists the rest.")
+        for effect in edited.effects:
+            say(f"{effect.title}. {effect.about}")
+            if effect.rows:
+                show_table(effect.header, [[cell.text for cell in row] for row in effect.rows])
+    for note in edited.notes:
+        say(note)
+    say(edited.evaluation.verdict, style="bold")
+    return store.add_version(name, edited.files)
+
+
+def _offer(store: Store, name: str, version: int, promote: bool, models: Path | None) -> None:
+    """An edit never goes live unasked, even where no other version is."""
+    say(f"Stored version {version} of {name}. Its report is {store.version_folder(name, version) / REPORT}")
+    if promote:
+        store.promote(name, version)
+        say(f"Version {version} is live.")
+    else:
+        folder = f" --models {models}" if models else ""
+        say(f"It is not live. To make it so: tabserve promote {name} {version}{folder}")
+
+
+def _rating_version(store: Store, name: str) -> int | None:
+    """The live version if that is a rating table, or else the newest that is."""
+    from tabserve.tariffs.book import RateBook
+
+    for version in filter(None, [store.current(name), *sorted(store.versions(name), reverse=True)]):
+        with suppress(BundleError):
+            model = store.load(name, version)
+            if RateBook.of(model.manifest, model.bundle.tensors):
+                return version
+    return None
+
+
+def _rate_book(store: Store, model: StoredModel) -> RateBook:
+    from tabserve.tariffs.book import RateBook
+
+    if book := RateBook.of(model.manifest, model.bundle.tensors):
+        return book
+    advice = f"Train one with: tabserve train {model.name} --recipe rating"
+    if other := _rating_version(store, model.name):
+        advice = f"Version {other} is one: add --version {other}. {advice.replace('Train one', 'Or train another')}"
+    raise TabserveError(f"Version {model.version} of {model.name} is not a rating table, so it has no cells. {advice}")

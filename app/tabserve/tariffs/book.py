@@ -74,14 +74,14 @@ class Page:
 class RateBook:
     def __init__(self, definition: Definition, tensors: Tensors, tariff: Tariff) -> None:
         self.definition = definition
+        self.tensors = tensors
         self.target = definition.target
         self.tariff = tariff
         self.encoder = Encoder(definition.fields, definition.pipeline.features, tensors)
         self.inputs = rated_inputs(definition.fields, self.encoder.layout)
         by_column = {each.column: each for each in self.inputs}
-        self.pages = [
-            Page(table, tuple(_rows(axis, by_column[axis.column]) for axis in table.axes)) for table in tariff.tables
-        ]
+        pages = (_page(table, by_column, float(tariff.unit == "factor")) for table in tariff.tables)
+        self.pages = [page for page in pages if page is not None]
 
     @classmethod
     def of(cls, definition: Definition, tensors: Tensors) -> RateBook | None:
@@ -107,7 +107,7 @@ class RateBook:
 
     @property
     def cell_count(self) -> int:
-        return 1 + sum(len(table.cells) for table in self.tariff.tables)
+        return 1 + sum(len(page.table.cells) for page in self.pages)
 
     def limits(self) -> tuple[float | None, float | None]:
         """The least and most that the model lets a product or an amount be."""
@@ -148,13 +148,30 @@ class RateBook:
         return rule
 
 
-def _rows(axis: Axis, rated: RatedInput) -> list[Row]:
+def _page(table: Table, inputs: dict[int, RatedInput], neutral: float) -> Page | None:
+    """Without the rows that no request reaches. None if the table says nothing without them."""
+    axes, named, kept = [], [], []
+    for axis in table.axes:
+        rows = {place: row for place, row in enumerate(_rows(axis, inputs[axis.column])) if row}
+        renumbered = {place: number for number, place in enumerate(rows)}
+        axes.append(axis.model_copy(update={"rows": tuple(renumbered.get(place, 0) for place in axis.rows)}))
+        named.append(list(rows.values()))
+        kept.append(list(rows))
+    places = np.arange(len(table.cells)).reshape(table.shape)[np.ix_(*kept)].ravel()
+    cells = [table.cells[place] for place in places]
+    errors = [table.errors[place] for place in places] if table.errors else []
+    if errors and len(set(cells)) == 1 and cells[0] == neutral:
+        return None
+    return Page(Table(axes=tuple(axes), cells=cells, errors=errors), tuple(named))
+
+
+def _rows(axis: Axis, rated: RatedInput) -> list[Row | None]:
     slots = np.searchsorted(axis.edges, list(rated.levels.values()), side="right").tolist()
     slots += [len(axis.edges) + 1 + axis.marks.index(mark) for mark in rated.codes.values()]
     words: list[list[str]] = [[] for _ in range(axis.size)]
     for word, slot in zip(rated.words, slots, strict=True):
         words[axis.rows[slot]].append(word)
-    rows = [Row(rated, words=tuple(own)) for own in words]
+    rows = [Row(rated, words=tuple(own)) if own else None for own in words]
     if rated.has_bands:
         ends = [-math.inf, *axis.edges, math.inf]
         for row, low, high in zip(axis.rows, ends[:-1], ends[1:], strict=False):

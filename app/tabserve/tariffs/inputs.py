@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from tabserve.common.figures import plain
 from tabserve.common.names import tidy
@@ -26,6 +27,7 @@ CALENDAR_WORDS = {
 _SUFFIXES = {"value": "", "effect": "", "distance": ".days", "weekday": ".weekday", "month": ".month", "clock": ".hour"}
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f\ufffe\uffff]")
 
+Held = TypeVar("Held")
 Mark = tuple[int, int]
 """A column, and the value that it holds."""
 
@@ -60,16 +62,19 @@ class RatedInput:
         return str(self.source.show(edge) if self.is_date else plain(edge))
 
 
-def rated_inputs(fields: Sequence[Field], layout: Layout, *, with_controls: bool = False) -> list[RatedInput]:
-    suffixes = _SUFFIXES | ({CONTROL: ""} if with_controls else {})
+def rated_inputs(fields: Sequence[Field], layout: Layout, *, for_fitting: bool = False) -> list[RatedInput]:
+    """A fit also sees what no request can give: controls, and the gaps of a required field."""
+    suffixes = _SUFFIXES | ({CONTROL: ""} if for_fitting else {})
     by_name = {each.name: each for each in fields}
     inputs = []
     for position, column in enumerate(layout):
         if column.kind not in suffixes:
             continue
         source = by_name[column.field]
+        unreachable = {OTHER: not source.open, MISSING: not (source.optional or for_fitting)}
         codes = {} if column.kind == CONTROL else _codes(source, layout)
-        levels = {word: value for word, value in _levels(source, column).items() if word not in codes}
+        levels = {word: float(value) for value, word in enumerate(_words(source, column)) if word not in codes}
+        levels, codes = _without(unreachable, levels), _without(unreachable, codes)
         inputs.append(RatedInput(source.name + suffixes[column.kind], source, column.kind, position, levels, codes))
     return inputs
 
@@ -89,15 +94,15 @@ def distinct_words(labels: Iterable[str]) -> list[str]:
     return list(words)[2:]
 
 
-def _levels(source: Field, column: Column) -> dict[str, float]:
-    """Only those that a request can reach."""
-    words: Sequence[str] = CALENDAR_WORDS.get(column.kind, ())
-    if source.type == "flag":
-        words = FLAG_WORDS
+def _words(source: Field, column: Column) -> Sequence[str]:
+    """For each value of a column that has levels."""
     if source.type == "category":
-        words = [*level_words(source), MISSING]
-    unreachable = {OTHER: not source.open, MISSING: not source.optional}
-    return {word: float(value) for value, word in enumerate(words) if not unreachable.get(word)}
+        return [*level_words(source), MISSING]
+    return FLAG_WORDS if source.type == "flag" else CALENDAR_WORDS.get(column.kind, ())
+
+
+def _without(unwanted: dict[str, bool], by_word: dict[str, Held]) -> dict[str, Held]:
+    return {word: held for word, held in by_word.items() if not unwanted.get(word)}
 
 
 def _codes(source: Field, layout: Layout) -> dict[str, Mark]:

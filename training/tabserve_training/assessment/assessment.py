@@ -38,6 +38,8 @@ class Assessed:
     is_live: bool = False
     seen: str = ""
     """Says how many of these rows it was trained on, if any."""
+    inputs: Floats | None = None
+    """The rows' inner values, where they were asked for."""
 
     @property
     def name(self) -> str:

@@ -43,6 +43,8 @@ class Question:
     needs_group: bool = False
     """Whether a table without that column is refused."""
     live: int | None = None
+    keeps_inputs: bool = False
+    """Whether the last version's inner values are kept, exactly."""
 
 
 @dataclass
@@ -114,7 +116,8 @@ class _Pass:
         self.protected_parts: list[Floats] = []
         self.current_parts: list[Floats] = []
         self.input_parts: list[Floats] = []
-        """Of the last version, in single precision."""
+        """Of the last version, in single precision unless they are to be kept."""
+        self.keeps_inputs = question.keeps_inputs
         self._hash_parts: list[Hashes] = []
 
     def add(self, batch: Batch) -> None:
@@ -132,7 +135,7 @@ class _Pass:
         if self.group:
             self.group.add(batch, kept)
         self.rows += len(kept)
-        self.input_parts.append(requests[-1].values.astype(np.float32))
+        self.input_parts.append(requests[-1].values.astype(np.float64 if self.keeps_inputs else np.float32))
         protected = self.protected.read(batch)[kept]
         self.protected_parts.append(protected)
         prices = [rows.values[kept, 0] for rows in current]
@@ -231,7 +234,8 @@ def _assessed(found: _Pass, order: Indices, groups: Indices | None, sha256: str,
     for position, field in enumerate(inputs):
         values = np.concatenate([part[:, [position]] for part in found.input_parts], dtype=np.float64)
         by_field += actual_against_expected(last.family, [field], values[order], last.backtest)
-    return [*versions[:-1], replace(last, by_field=by_field)]
+    kept = np.concatenate(found.input_parts)[order] if found.keeps_inputs else None
+    return [*versions[:-1], replace(last, by_field=by_field, inputs=kept)]
 
 
 def _require_same_target(first: StoredModel, other: StoredModel) -> None:

@@ -98,9 +98,9 @@ class Totals:
         if self._units_heading:
             cells.append(figure(self.units[rows].sum()))
         cells += map(figure, self.means(rows))
-        return [*cells, self._ratio(rows)]
+        return [*cells, self.ratio(rows)]
 
-    def _ratio(self, rows: Indices) -> Cell:
+    def ratio(self, rows: Indices) -> Cell:
         expected = self.expected[rows].sum()
         if expected <= 0:
             return Cell("")

@@ -9,6 +9,8 @@ from tabserve.common.summary_table import SummaryTable
 from tabserve.fields.field import Field
 from tabserve.model.model import Model
 from tabserve.store.manifest import Manifest, Measurement
+from tabserve.tariffs.book import RateBook
+from tabserve_training.report.rating import Portfolio, RatingSection, rating_section
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.summaries import Summary, summarise
@@ -51,6 +53,7 @@ def prepare_report(
         "explorer": explorer(family, backtest, protected_cohorts(protected)),
         "totals_meaning": Totals.of(family, backtest).meaning,
         "findings": findings,
+        "rating": _rating(manifest, dataset, final, held_out),
         "training_scores": _training_scores(dataset, final.model, folds),
         "learners": final.summaries(),
         "summaries": _summaries(dataset),
@@ -59,6 +62,15 @@ def prepare_report(
     }
     template = TEMPLATES.get_template("report.html")
     return lambda name, version: template.render(contents, name=name, version=version)
+
+
+def _rating(manifest: Manifest, dataset: Dataset, final: Fitted, held_out: HeldOut) -> RatingSection | None:
+    book = RateBook.of(manifest, final.tensors)
+    if book is None:
+        return None
+    known = Portfolio(dataset.values, dataset.outcomes.rate_weight)
+    totals = Totals.of(dataset.family, held_out.backtest)
+    return rating_section(book, final.model, known, dataset.values[held_out.rows], totals, is_held_out=True)
 
 
 def _training_scores(dataset: Dataset, final: Model, folds: Folds) -> dict[str, Measurement]:

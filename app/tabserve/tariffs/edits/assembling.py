@@ -12,6 +12,8 @@ import numpy as np
 from tabserve.common.arrays import Indices
 from tabserve.common.errors import listing, shorten
 from tabserve.common.names import HeaderIndex, category_key, did_you_mean, fold, tidy
+from tabserve.features.scaling import ScalingSettings
+from tabserve.model.encoding import Step
 from tabserve.learners.rating import Axis, Table, Tariff
 from tabserve.tariffs.book import RateBook, Row
 from tabserve.tariffs.edits.reading import EditError, Entry, FileLine
@@ -30,7 +32,28 @@ class _Cell:
     value: float
 
 
-def assemble(book: RateBook, lines: Sequence[FileLine]) -> Tariff:
+def assemble(book: RateBook, lines: Sequence[FileLine]) -> RateBook:
+    """The same model with these lines for its tables."""
+    tariff = _tariff(book, lines)
+    pipeline = book.definition.pipeline
+    blend = (pipeline.blend[0].model_copy(update={"settings": tariff.model_dump(mode="json")}),)
+    features = tuple(_reaching_edges(step, tariff) if step.feature == "scaling" else step for step in pipeline.features)
+    pipeline = pipeline.model_copy(update={"blend": blend, "features": features})
+    return RateBook(book.definition.model_copy(update={"pipeline": pipeline}), book.tensors, tariff)
+
+
+def _reaching_edges(scaling: Step, tariff: Tariff) -> Step:
+    """A column is held within its training range, but an edge that was put beyond that must count."""
+    scales = dict(ScalingSettings.model_validate(scaling.settings).scales)
+    for axis in (axis for table in tariff.tables for axis in table.axes if axis.edges):
+        if axis.column in scales and (hold := scales[axis.column].hold):
+            widened = min(hold[0], math.nextafter(axis.edges[0], -math.inf)), max(hold[1], axis.edges[-1])
+            scales[axis.column] = scales[axis.column].model_copy(update={"hold": widened})
+    settings = ScalingSettings(scales=scales).model_dump(mode="json", exclude_none=True)
+    return scaling.model_copy(update={"settings": scaling.settings | settings})
+
+
+def _tariff(book: RateBook, lines: Sequence[FileLine]) -> Tariff:
     unit = book.tariff.unit
     names = _Names(book)
     bases = []

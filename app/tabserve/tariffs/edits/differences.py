@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import product
 
+import numpy as np
+
 from tabserve.common.figures import plain
 from tabserve.tariffs.book import Page, RateBook, Row
 from tabserve.tariffs.lines import BASE
@@ -35,6 +37,27 @@ def differences(old: RateBook, new: RateBook) -> list[Difference]:
         else:
             found += _changed_cells(before[name], after[name])
     return found
+
+
+def broken_directions(book: RateBook) -> list[str]:
+    """A sentence for each monotone field whose tables, taken together, step the wrong way."""
+    broken = []
+    for rated in book.used_inputs:
+        direction = book.encoder.layout[rated.column].direction
+        sides = [(page, place) for page in book.pages for place, own in enumerate(page.inputs) if own is rated]
+        edges = np.unique(np.concatenate([page.table.axes[place].edges for page, place in sides]))
+        if rated.levels:
+            edges = edges[edges < len(rated.source.categories or rated.levels)]
+        worst = np.zeros(len(edges))
+        for page, place in sides:
+            axis = page.table.axes[place]
+            rows = np.array(axis.rows)[np.searchsorted(axis.edges, [-np.inf, *edges], side="right")]
+            scores = np.moveaxis(book.tariff.terms(page.grid), place, 0).reshape(axis.size, -1) / book.tariff.step
+            worst += (direction * np.diff(scores[rows], axis=0)).min(axis=1)
+        if (wrong := edges[worst < -1e-9]).size:
+            where = rated.source.show(wrong[0]) if rated.levels else rated.show(wrong[0])
+            broken.append(f"'{rated.name}' is meant to be {rated.source.monotone}, but steps the other way at {where}.")
+    return broken
 
 
 def _changed_cells(old: Page, new: Page) -> Iterator[Difference]:

@@ -72,7 +72,7 @@ def _train(sample: Sample, settings: RatingSettings, family: Family, advance: Ad
 
 def _fit(sample: Sample, rows: Mask, settings: RatingSettings, family: Family) -> Draft:
     columns, targets, weights = np.asfortranarray(sample.columns[rows]), sample.targets[rows], sample.weights[rows]
-    rated = rated_inputs(sample.encoding.fields, sample.layout, with_controls=True)
+    rated = rated_inputs(sample.encoding.fields, sample.layout, for_fitting=True)
     numbers = sum(each.has_bands for each in rated)
     bands = min(max(_ALL_BANDS // max(numbers, 1), _FEWEST_BANDS), _BANDS)
     inputs = [binned(each, columns, weights, sample.directions.get(each.column, 0), bands) for each in rated]

@@ -1,0 +1,152 @@
+"""An edited rating table as a new version. It is used exactly as it stands, and only scored here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tabserve.common.arrays import Floats
+from tabserve.common.figures import figure
+from tabserve.common.summary_table import SummaryTable
+from tabserve.families.metrics import METRIC_NAMES
+from tabserve.features.base import Context
+from tabserve.fields.rows import Rows
+from tabserve.store import bundle
+from tabserve.store.manifest import Evaluation, Manifest
+from tabserve.store.stored import StoredModel
+from tabserve.tables.options import ReadOptions
+from tabserve.tables.readers.source import Source
+from tabserve.tables.readers.table import Table
+from tabserve.tariffs.book import RateBook
+from tabserve.tariffs.edits.differences import broken_directions, differences
+from tabserve_training.assessment.assessment import Assessed
+from tabserve_training.assessment.movement import movement
+from tabserve_training.assessment.page import render_page
+from tabserve_training.assessment.reading import Question, assess
+from tabserve_training.data.summaries import distribution
+from tabserve_training.evaluation.scores import measure_folds
+from tabserve_training.evaluation.totals import Totals
+from pathlib import Path
+from tabserve.common.errors import TabserveError
+from tabserve.model.drift import Distribution
+from tabserve_training.project.sources import is_own_table, own_table
+from tabserve_training.spec.reading import parse_spec, read_spec_text
+from tabserve_training.spec.spec import SPEC_FILE
+from tabserve_training.provenance import provenance
+from tabserve_training.report.rating import Portfolio, rating_section
+
+_SAMPLE_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class EditedVersion:
+    changed_cells: SummaryTable
+    effects: list[SummaryTable]
+    """On the answers to the table's rows."""
+    notes: list[str]
+    evaluation: Evaluation
+    files: Callable[[int], dict[str, bytes]]
+
+
+def scoring_table(folder: Path, data: Path | None) -> tuple[Source, ReadOptions]:
+    """`data`, or else the table of the spec in a model's folder, with the way to read it."""
+    path = folder / SPEC_FILE
+    if not path.exists():
+        if data is None:
+            raise TabserveError(f"There is no spec in {folder}, so name a table to score the edit on with --data.")
+        return Source.from_path(data), ReadOptions()
+    stated = parse_spec(read_spec_text(path), path).table
+    source = Source.from_path(data) if data else own_table(stated, folder)
+    is_own = data is None or is_own_table(stated, folder, source)
+    return source, ReadOptions.model_validate(stated.model_dump(include=set(ReadOptions.model_fields)) if is_own else {})
+
+
+def bundle_edit(
+    base: StoredModel, old: RateBook, new: RateBook, file_name: str, data: Source, options: ReadOptions
+) -> EditedVersion:
+    """`old` is the rating table of `base`, and `new` what was made of it."""
+    manifest = _edited_manifest(base, new, file_name)
+    model = StoredModel(base.name, base.version + 1, bundle.Bundle(manifest, new.tensors, b""))
+    assessment = assess([base, model], data, options, Question(live=base.version, keeps_inputs=True))
+    before, after = assessment.versions
+    assert after.inputs is not None
+    cautions = broken_directions(new)
+    evaluation = _evaluation(base, before, after, data.name).model_copy(update={"cautions": tuple(cautions)})
+    manifest = manifest.model_copy(
+        update={"evaluation": evaluation, "prediction_distribution": _prediction_bins(model, after.inputs)}
+    )
+
+    changed = SummaryTable("Changed cells", "", ["Table", "Cell", "Was", "Is"])
+    for difference in differences(old, new):
+        changed.add(difference.table, difference.cell, difference.before, difference.after)
+    expected = [name for field in base.fields for name in (field.column, field.name)]
+    table = Table(data, options, expected=expected, columns=base.manifest.table.columns)
+    overall, *segments = movement(base, model, table)
+    about = f"{_total_change(before, after)} {overall.about if base.family.target.labels else ''}"
+    effects = [replace(overall, title=f"Against version {base.version}", about=about.strip()), *segments]
+
+    totals = Totals.of(model.family, after.backtest)
+    rating = rating_section(new, model, Portfolio(after.inputs, totals.units), after.inputs, totals, is_held_out=False)
+
+    def files(number: int) -> dict[str, bytes]:
+        versions = [replace(before, is_live=False), replace(after, version=number)]
+        versions = [replace(each, promised=None, seen="") for each in versions]
+        shown = replace(assessment, versions=versions, live=None, cautions=[evaluation.verdict, *cautions])
+        return bundle.pack(manifest, new.tensors, render_page(shown, [changed, *effects], rating))
+
+    return EditedVersion(changed, effects, [*assessment.notes, *cautions], evaluation, files)
+
+
+def _edited_manifest(base: StoredModel, new: RateBook, file_name: str) -> Manifest:
+    old = base.manifest
+    columns = new.encoder.encode(np.array(old.self_check.rows, dtype=np.float64), Context())
+    answers = new.definition.pipeline.target_scale.invert(new.tariff.scores(columns))
+    training = provenance("edited", {"file": file_name}, old.training.seed, ())
+    changes = {
+        "pipeline": new.definition.pipeline,
+        "self_check": old.self_check.model_copy(update={"answers": tuple(map(tuple, answers.tolist()))}),
+        "training": training.model_copy(update={"based_on": base.version}),
+    }
+    return old.model_copy(update=changes)
+
+
+def _prediction_bins(model: StoredModel, values: Floats) -> Distribution:
+    sample = np.random.default_rng(0).permutation(len(values))[:_SAMPLE_ROWS]
+    exposure = np.ones(len(sample)) if model.family.target.exposure else None
+    predicted = model.family.monitored(model.score(Rows(values[sample], exposure=exposure)).columns)
+    return distribution(model.family.monitored_field, predicted)
+
+
+def _evaluation(base: StoredModel, before: Assessed, after: Assessed, table_name: str) -> Evaluation:
+    """A deliberate loading may score worse than a constant, so the right to go live is that of the table's source."""
+    family = base.family
+    was, scores = (measure_folds(family, [each.backtest.outcomes], [each.backtest.expected]) for each in (before, after))
+    metric = family.deciding_metric
+    verdict = (
+        f"The edited table has {METRIC_NAMES[metric]} {figure(scores[metric].mean)} on '{table_name}', against "
+        f"{figure(was[metric].mean)} for version {base.version}. These scores are not held out: the table may have "
+        "been fitted to these rows. For a fair figure, run 'tabserve evaluate' on new ones."
+    )
+    return Evaluation(
+        method="the table given at import, not held out",
+        metric=metric,
+        scores=scores,
+        baselines={},
+        beats_constant=base.manifest.evaluation.beats_constant,
+        verdict=verdict,
+        held_out=False,
+    )
+
+
+def _total_change(before: Assessed, after: Assessed) -> str:
+    old, new = (Totals.of(each.family, each.backtest) for each in (before, after))
+    was, now = old.expected.sum(), new.expected.sum()
+    text = f"On {len(new.rate):,} rows, the expected total goes from {figure(was)} to {figure(now)}"
+    if before.family.target.labels or old.rate.min() <= 0:
+        return f"{text}." if was <= 0 else f"{text} ({now / was - 1:+.2%})."
+    moves = new.rate / old.rate - 1
+    moved = np.count_nonzero(np.abs(moves) > 1e-9)
+    extremes = f", by {moves.min():+.1%} to {moves.max():+.1%}" if moved else ""
+    return f"{text} ({now / was - 1:+.2%}). Single answers that move: {moved:,}{extremes}."

@@ -1,0 +1,135 @@
+"""The report's section on a rating table: each table beside what happened, and one row worked through."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices
+from tabserve.common.figures import figure, plain
+from tabserve.common.summary_table import BIN_ROWS, Cell, SummaryTable
+from tabserve.features.base import Context
+from tabserve.fields.field import Field
+from tabserve.model.model import Model
+from tabserve.tariffs.book import Page, RateBook
+from tabserve_training.evaluation.limits import Z
+from tabserve_training.evaluation.totals import Totals
+
+
+@dataclass(frozen=True)
+class ShownCell:
+    value: str
+    limits: str
+    """Its 95% limits, where it has any."""
+    position: float
+    span: tuple[float, float]
+    """Of the value and of its limits, on a scale from 0 to 1 that all tables share."""
+    share: float
+    """Of the exposure."""
+    ratio: Cell
+
+
+@dataclass(frozen=True)
+class ShownTable:
+    page: Page
+    cells: list[list[ShownCell]]
+    remarks: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class RatingSection:
+    book: RateBook
+    tables: list[ShownTable]
+    neutral: float
+    """Where a cell that changes nothing lies on the tables' scale."""
+    worked: SummaryTable
+    is_held_out: bool
+
+
+@dataclass(frozen=True)
+class Portfolio:
+    """Rows as inner values `[rows, inputs]`, with the exposure or weight of each."""
+
+    values: Floats
+    units: Floats
+
+
+def rating_section(
+    book: RateBook, model: Model, known: Portfolio, tested: Floats, totals: Totals, *, is_held_out: bool
+) -> RatingSection:
+    """`tested` holds the inner values of the rows that `totals` is about."""
+    known_rows, known_columns = _answerable(model, known.values)
+    tested_rows, tested_columns = _answerable(model, tested)
+    terms = [book.tariff.terms(page.table.cells) for page in book.pages]
+    everything = np.concatenate([[0.0], *terms])
+    margin = 0.08 * np.ptp(everything) or 1.0
+    scale = everything.min() - margin, everything.max() + margin
+
+    tables = []
+    for page, own in zip(book.pages, terms, strict=True):
+        shares = np.bincount(page.table.cells_of(known_columns), known.units[known_rows], len(own)) / known.units.sum()
+        tested_cells = page.table.cells_of(tested_columns)
+        cells = []
+        for place, term in enumerate(own):
+            reach = Z * page.table.errors[place] if page.table.errors else 0.0
+            low, position, high = np.interp([term - reach, term, term + reach], scale, (0, 1))
+            rows = tested_rows[tested_cells == place]
+            ratio = totals.ratio(rows) if len(rows) >= BIN_ROWS else Cell("")
+            value = str(plain(page.table.cells[place]))
+            cells.append(ShownCell(value, _limits(book, term, reach), position, (low, high), shares[place], ratio))
+        width = len(cells) // len(page.rows[0])
+        by_row = [cells[start : start + width] for start in range(0, len(cells), width)]
+        tables.append(ShownTable(page, by_row, _remarks(page)))
+    return RatingSection(book, tables, float(np.interp(0, scale, (0, 1))), _worked(book, model), is_held_out)
+
+
+def _answerable(model: Model, values: Floats) -> tuple[Indices, Floats]:
+    """The rows that have every required field, and their columns. The others are in no printed cell."""
+    required = [field.required for field in model.inputs]
+    rows = np.flatnonzero(~np.isnan(values[:, required]).any(axis=1))
+    return rows, model.encoder.encode(values[rows], Context())
+
+
+def _limits(book: RateBook, term: float, reach: float) -> str:
+    if not reach:
+        return ""
+    if book.tariff.unit != "factor":
+        return f"± {figure(reach, 2)}"
+    return f"{figure(np.exp(term - reach), 3)} to {figure(np.exp(term + reach), 3)}"
+
+
+def _remarks(page: Page) -> list[str]:
+    remarks = []
+    for rated in page.inputs:
+        if rated.kind == "distance":
+            remarks.append(f"{rated.name} is the days from {rated.source.measured_from} to {rated.source.name}.")
+        if rated.source.monotone and len(page.inputs) == 1:
+            remarks.append(f"Monotone {rated.source.monotone}.")
+    return remarks
+
+
+def _worked(book: RateBook, model: Model) -> SummaryTable:
+    """The model's example, which is no row of the table."""
+    tariff = book.tariff
+    rows = model.check.row(model.example)
+    columns = model.encoder.encode(rows.values, Context())
+    given = ", ".join(f"{each.name} = {_example(each)}" for each in book.read_fields)
+    worked = SummaryTable("One row, by hand", f"{given}.", ["Table", "Its cell", tariff.unit.capitalize(), "So far"])
+    total = tariff.base
+    worked.add("base", "", str(plain(total)), str(plain(total)))
+    for page in book.pages:
+        cell_rows, value = list(page.cells())[page.table.cells_of(columns)[0]]
+        total = total * value if tariff.unit == "factor" else total + value
+        step = f"× {plain(value)}" if tariff.unit == "factor" else f"{plain(value):+}"
+        worked.add(page.name, ", ".join(row.label for row in cell_rows), step, figure(total, 6))
+
+    answer = model.score(rows).columns
+    for name in ("rate", "prediction") if not tariff.points else (f"probability_{book.target.labels[1]}",):
+        if name in answer:
+            worked.add(f"The answer's {name}", "", "", Cell(figure(float(answer[name][0]), 6), marked=True))
+    return worked
+
+
+def _example(source: Field) -> str:
+    return "(missing)" if source.example is None else str(source.example)

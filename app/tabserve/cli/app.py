@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import typer
 
-from tabserve.cli import evaluate, importing, inspect, predict, replay, serve, tariffs, threshold, train, versions
+from tabserve.cli import evaluate, importing, inspect, predict, replay, serve, threshold, train, versions
 
 app = typer.Typer(
     help="A table goes in, a checked prediction API comes out.",

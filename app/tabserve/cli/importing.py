@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -24,13 +24,12 @@ from tabserve.cli.options import (
 )
 from tabserve.cli.output import say, show_table
 from tabserve.cli.train import go_live, require_training_extra
-from tabserve.store.folder import DEFAULT_FOLDER, Store
-from tabserve.tables.options import ReadOptions
-from tabserve.cli.versions import show_changes
 from tabserve.common import atomic
 from tabserve.common.errors import BundleError, TabserveError
 from tabserve.store.bundle import REPORT
+from tabserve.store.folder import DEFAULT_FOLDER, Store
 from tabserve.store.stored import StoredModel
+from tabserve.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from tabserve.tariffs.book import RateBook
@@ -91,7 +90,8 @@ def import_model(
     name: Name,
     file: Annotated[Path, typer.Argument(help="An edited rating table (.xlsx, .csv), or a network (.keras, .h5).")],
     data: Annotated[
-        Path | None, option("data", "The table to score it on; a network's, before any scaling.", show_default="the spec's")
+        Path | None,
+        option("data", "The table to score it on; a network's, before any scaling.", show_default="the spec's"),
     ] = None,
     version: Annotated[
         int | None, typer.Option(help="The version that was exported.", show_default="the live or newest rating table")
@@ -124,7 +124,9 @@ def import_model(
 
     store = Store(models or DEFAULT_FOLDER)
     store.check_writable(name)
-    options = ReadOptions(decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row)
+    options = ReadOptions(
+        decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
+    )
     if file.suffix.lower() not in _NETWORKS and not target:
         if any([input_scaler, target_scaler, inputs, classes, task, ignore, protect]):
             raise TabserveError("Scalers, inputs, classes and roles describe a network. A rating table takes none.")
@@ -149,7 +151,9 @@ def import_model(
     go_live(store, name, store.add_version(name, files), manifest.evaluation, promote, models)
 
 
-def _import_tariff(store: Store, name: str, file: Path, version: int | None, data: Path | None, options: ReadOptions) -> int:
+def _import_tariff(
+    store: Store, name: str, file: Path, version: int | None, data: Path | None, options: ReadOptions
+) -> int:
     """`options` are for the edited file. The table that scores it is read as the spec says."""
     from tabserve.tables.readers.source import Source
     from tabserve.tariffs.edits.assembling import assemble

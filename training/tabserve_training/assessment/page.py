@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from tabserve.common.summary_table import SummaryTable
-from tabserve_training.report.rating import RatingSection
 from tabserve_training.assessment.assessment import Assessment
 from tabserve_training.assessment.comparison import Curves, capitalised
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.charts.lines import lines
 from tabserve_training.report.accuracy import accuracy_charts
+from tabserve_training.report.rating import RatingSection
 from tabserve_training.report.templating import TEMPLATES
 
 _TEMPLATE = Path(__file__).with_name("page.html")
@@ -22,7 +22,9 @@ def render_page(assessment: Assessment, edits: Sequence[SummaryTable] = (), rati
     family = assessment.versions[0].family
     charts = accuracy_charts(family, {capitalised(each.name): each.backtest for each in assessment.versions})
     template = TEMPLATES.from_string(_TEMPLATE.read_text("utf-8"))
-    return template.render(assessment=assessment, charts=charts, family=family, drawn=_drawn, edits=edits, rating=rating)
+    return template.render(
+        assessment=assessment, charts=charts, family=family, drawn=_drawn, edits=edits, rating=rating
+    )
 
 
 def _drawn(curves: Curves) -> Chart:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from tabserve.common.arrays import Floats
+from tabserve.common.errors import TabserveError
 from tabserve.common.figures import figure
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.features.base import Context
 from tabserve.fields.rows import Rows
+from tabserve.model.drift import Distribution
 from tabserve.store import bundle
 from tabserve.store.manifest import Evaluation, Manifest
 from tabserve.store.stored import StoredModel
@@ -28,14 +31,11 @@ from tabserve_training.assessment.reading import Question, assess
 from tabserve_training.data.summaries import distribution
 from tabserve_training.evaluation.scores import measure_folds
 from tabserve_training.evaluation.totals import Totals
-from pathlib import Path
-from tabserve.common.errors import TabserveError
-from tabserve.model.drift import Distribution
 from tabserve_training.project.sources import is_own_table, own_table
-from tabserve_training.spec.reading import parse_spec, read_spec_text
-from tabserve_training.spec.spec import SPEC_FILE
 from tabserve_training.provenance import provenance
 from tabserve_training.report.rating import Portfolio, rating_section
+from tabserve_training.spec.reading import parse_spec, read_spec_text
+from tabserve_training.spec.spec import SPEC_FILE
 
 _SAMPLE_ROWS = 20_000
 
@@ -60,7 +60,9 @@ def scoring_table(folder: Path, data: Path | None) -> tuple[Source, ReadOptions]
     stated = parse_spec(read_spec_text(path), path).table
     source = Source.from_path(data) if data else own_table(stated, folder)
     is_own = data is None or is_own_table(stated, folder, source)
-    return source, ReadOptions.model_validate(stated.model_dump(include=set(ReadOptions.model_fields)) if is_own else {})
+    return source, ReadOptions.model_validate(
+        stated.model_dump(include=set(ReadOptions.model_fields)) if is_own else {}
+    )
 
 
 def bundle_edit(
@@ -122,7 +124,9 @@ def _prediction_bins(model: StoredModel, values: Floats) -> Distribution:
 def _evaluation(base: StoredModel, before: Assessed, after: Assessed, table_name: str) -> Evaluation:
     """A deliberate loading may score worse than a constant, so the right to go live is that of the table's source."""
     family = base.family
-    was, scores = (measure_folds(family, [each.backtest.outcomes], [each.backtest.expected]) for each in (before, after))
+    was, scores = (
+        measure_folds(family, [each.backtest.outcomes], [each.backtest.expected]) for each in (before, after)
+    )
     metric = family.deciding_metric
     verdict = (
         f"The edited table has {METRIC_NAMES[metric]} {figure(scores[metric].mean)} on '{table_name}', against "

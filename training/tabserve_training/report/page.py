@@ -10,7 +10,6 @@ from tabserve.fields.field import Field
 from tabserve.model.model import Model
 from tabserve.store.manifest import Manifest, Measurement
 from tabserve.tariffs.book import RateBook
-from tabserve_training.report.rating import Portfolio, RatingSection, rating_section
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.summaries import Summary, summarise
@@ -23,6 +22,7 @@ from tabserve_training.fitting.fit import Fitted
 from tabserve_training.report.accuracy import accuracy_charts
 from tabserve_training.report.drivers import drivers
 from tabserve_training.report.explorer import explorer
+from tabserve_training.report.rating import Portfolio, RatingSection, rating_section
 from tabserve_training.report.templating import TEMPLATES
 from tabserve_training.splits.folds import Folds
 

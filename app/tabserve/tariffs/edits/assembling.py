@@ -13,8 +13,8 @@ from tabserve.common.arrays import Indices
 from tabserve.common.errors import listing, shorten
 from tabserve.common.names import HeaderIndex, category_key, did_you_mean, fold, tidy
 from tabserve.features.scaling import ScalingSettings
-from tabserve.model.encoding import Step
 from tabserve.learners.rating import Axis, Table, Tariff
+from tabserve.model.encoding import Step
 from tabserve.tariffs.book import RateBook, Row
 from tabserve.tariffs.edits.reading import EditError, Entry, FileLine
 from tabserve.tariffs.inputs import SEPARATOR, RatedInput

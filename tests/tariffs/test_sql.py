@@ -1,0 +1,44 @@
+import polars as pl
+import pytest
+
+from tabserve.tariffs.export.sql import as_sql
+from tests.tariffs import engines
+from tests.tariffs.portfolio import answers, rate_book, requests
+
+
+@pytest.mark.parametrize(
+    ("family", "column"),
+    [("poisson", "prediction"), ("gaussian", "prediction"), ("binary", "prediction"), ("binary", "probability_bad")],
+)
+def test_every_engine_gives_the_models_answers_and_null_where_it_refuses(engine, family, column):
+    book = rate_book(family)
+    rows = requests(book, 300)
+    expected = answers(book, rows, column)
+    assert 6 <= expected.count(None) <= 7
+    query = as_sql(book, "a title\nDROP TABLE rows; --", "rows")
+    assert query.startswith("SELECT")
+    assert engine(query, rows, column) == pytest.approx(expected, rel=1e-7, abs=1e-6 * (family == "gaussian") + 1e-8)
+
+
+def test_the_portfolio_has_every_kind_of_table():
+    names = {page.name for page in rate_book("gaussian").pages}
+    assert {"age by use", "region", "garage", "start", "start.month", "start.weekday", "start.hour", "licensed.days"} <= names
+
+
+def test_an_edge_in_single_precision_is_on_the_edge(engine):
+    if engine is engines.in_sqlite:
+        pytest.skip("SQLite has only double precision")
+    book = rate_book("poisson")
+    rows = requests(book, 100)
+    single = rows.with_columns(pl.col("value").cast(pl.Float32))
+    assert engine(as_sql(book, "", "rows"), single, "prediction") == pytest.approx(answers(book, rows), abs=1e-7)
+
+
+def test_sqlite_does_not_price_words_as_zero_or_days_that_never_were():
+    book = rate_book("poisson")
+    values = ["0.5", "", "n/a", "lots", "1-2", "0.5", "0.5", "0.5"]
+    starts = ["2022-05-01"] * 5 + ["2022-02-29", "01/05/2022", "2022-05-01T25:00"]
+    rows = requests(book, 8, faults=False).with_columns(value=pl.Series(values), start=pl.Series(starts))
+    expected = answers(book, rows)
+    assert [price is None for price in expected] == [False] * 3 + [True] * 5
+    assert engines.in_sqlite(as_sql(book, "", "rows"), rows, "prediction") == pytest.approx(expected, abs=1e-7)

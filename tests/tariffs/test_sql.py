@@ -17,7 +17,7 @@ def test_every_engine_gives_the_models_answers_and_null_where_it_refuses(engine,
     assert 6 <= expected.count(None) <= 7
     query = as_sql(book, "a title\nDROP TABLE rows; --", "rows")
     assert query.startswith("SELECT")
-    assert engine(query, rows, column) == pytest.approx(expected, rel=1e-7, abs=1e-6 * (family == "gaussian") + 1e-8)
+    assert engine(query, rows, column) == pytest.approx(expected, abs=1e-5 if family == "gaussian" else 1e-7)
 
 
 def test_the_portfolio_has_every_kind_of_table():

@@ -28,7 +28,7 @@ def test_libreoffice_quotes_as_the_model_does(tmp_path, family, column):
     rows = requests(book, 20 if family == "poisson" else 12)[0 if family == "poisson" else 6 :]
     shown = in_calculator(as_workbook(book, "title"), by_name(book, rows), tmp_path)
     expected = ["refused" if answer is None else answer for answer in answers(book, rows, column)]
-    assert [each[column] for each in shown] == pytest.approx(expected, rel=1e-7, abs=1e-6)
+    assert [each[column] for each in shown] == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.slow

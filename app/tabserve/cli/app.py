@@ -20,6 +20,7 @@ for command in (
     inspect.inspect,
     predict.predict,
     versions.models,
+    versions.publish,
     versions.promote,
     versions.rollback,
     threshold.threshold,

@@ -24,6 +24,7 @@ from tabserve.cli.options import (
 )
 from tabserve.cli.output import say, show_table
 from tabserve.cli.train import go_live, require_training_extra
+from tabserve.cli.versions import make_live
 from tabserve.common import atomic
 from tabserve.common.errors import BundleError, TabserveError
 from tabserve.store.bundle import REPORT
@@ -115,7 +116,8 @@ def import_model(
 ) -> None:
     """Store an edited rating table, or a Keras network and its scalers, as a version.
 
-    A rating table is used exactly as edited. A network is checked against Keras's own answers, and is loaded in safe mode. Loading a joblib file runs code: give only scalers that you trust.
+    A rating table is used exactly as edited. A network is loaded in safe mode, and checked against Keras's own
+    answers. Loading a joblib file runs code: give only scalers that you trust.
     """
     require_training_extra()
     from tabserve.tables.readers.source import Source
@@ -189,8 +191,7 @@ def _offer(store: Store, name: str, version: int, promote: bool, models: Path | 
     """An edit never goes live unasked, even where no other version is."""
     say(f"Stored version {version} of {name}. Its report is {store.version_folder(name, version) / REPORT}")
     if promote:
-        store.promote(name, version)
-        say(f"Version {version} is live.")
+        make_live(store, name, version, promote, models)
     else:
         folder = f" --models {models}" if models else ""
         say(f"It is not live. To make it so: tabserve promote {name} {version}{folder}")

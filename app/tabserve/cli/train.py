@@ -48,7 +48,7 @@ from tabserve.cli.options import (
     option,
 )
 from tabserve.cli.output import progress_bar, say, show_table
-from tabserve.cli.versions import show_changes
+from tabserve.cli.versions import make_live, show_changes
 from tabserve.common.errors import TabserveError, listing
 from tabserve.common.figures import figure
 from tabserve.families.metrics import METRIC_NAMES
@@ -173,7 +173,7 @@ def compare(
     header: Header = None,
     header_row: HeaderRow = None,
 ) -> None:
-    """Cross-validate the default recipe, the spec's recipes and the baselines on the same folds."""
+    """Cross-validate the default recipe, the rating table, the spec's recipes and the baselines on the same folds."""
     require_training_extra()
     from tabserve_training.project.opening import open_named
 
@@ -184,7 +184,8 @@ def compare(
     with progress_bar(f"Comparing the recipes of {name}") as advance:
         from tabserve_training import training
 
-        results = training.compare(project, recipe or ["default", *project.spec.recipes], seed, advance)
+        built_in = ["default"] if project.dataset.family.task == "multiclass" else ["default", "rating"]
+        results = training.compare(project, recipe or [*built_in, *project.spec.recipes], seed, advance)
     finished = {label: evaluation for label, evaluation in results.items() if evaluation}
     if not finished:
         raise TabserveError(f"Training diverged for {listing([*results])}. Lower the learning rate or scale the data.")
@@ -226,8 +227,4 @@ def go_live(store: Store, name: str, version: int, evaluation: Evaluation, promo
             "The fields may say little about the target, or the recipe may not suit the table."
         )
     show_changes(store, name, version)
-    folder = f" --models {models}" if models else ""
-    if store.promote(name, version, only_if_first=not promote):
-        say(f"Version {version} is live. Serve it with: tabserve serve{folder}")
-    else:
-        say(f"It is not live yet. To make it so: tabserve promote {name} {version}{folder}")
+    make_live(store, name, version, promote, models)

@@ -70,7 +70,7 @@ def bundle_edit(
 ) -> EditedVersion:
     """`old` is the rating table of `base`, and `new` what was made of it."""
     manifest = _edited_manifest(base, new, file_name)
-    model = StoredModel(base.name, base.version + 1, bundle.Bundle(manifest, new.tensors, b""))
+    model = StoredModel(base.name, base.version + 1, bundle.Bundle(manifest, new.tensors, b"", checksum=""))
     assessment = assess([base, model], data, options, Question(live=base.version, keeps_inputs=True))
     before, after = assessment.versions
     assert after.inputs is not None

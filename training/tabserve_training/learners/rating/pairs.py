@@ -10,7 +10,7 @@ from tabserve.common.arrays import Floats, Indices
 from tabserve_training.learners.rating.solver import cross_totals
 from tabserve_training.learners.rating.terms import Side, Variable
 
-_CELL_PRECISION = 4.0  # a cell is expected to be within about 0.5 of the rest
+_CELL_PRECISION = 1.0  # keeps a thin cell from counting as much as a thick one of the rest
 _PLACE_COST = 1.0  # of a cut, in units of chi-square, times the log of the places that it was chosen from
 _LEVEL_COST = 1.0  # of lining levels up by their residuals, for each level
 _CUT_COST = 1.0

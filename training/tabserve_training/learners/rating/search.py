@@ -23,8 +23,8 @@ def fit_tables(variables: list[Variable], response: Response, most_pairs: int, p
     for term in _promising(variables, response):
         solver.add(term)
     solver.fit()
-    _remove_idle(solver)
     _add_pairs(solver, variables, most_pairs, pair_cells)
+    _remove_idle(solver)
     solver.fit()
     keep_directions(solver, variables)
     return solver
@@ -49,11 +49,16 @@ def _promising(variables: list[Variable], response: Response) -> list[Term]:
 
 def _remove_idle(solver: Solver) -> None:
     """One at a time, since of two fields that say the same, each is idle beside the other."""
-    while solver.terms:
-        evidence = [solver.evidence(span) for span in solver.spans]
-        if min(evidence) > _LEAST_EVIDENCE:
+    while True:
+        paired = {side.variable for term in solver.terms if len(term.sides) == 2 for side in term.sides}
+        evidence = {
+            place: solver.evidence(span)
+            for place, (term, span) in enumerate(zip(solver.terms, solver.spans, strict=True))
+            if len(term.sides) == 2 or term.sides[0].variable not in paired
+        }
+        if min(evidence.values(), default=np.inf) > _LEAST_EVIDENCE:
             return
-        solver.remove(int(np.argmin(evidence)))
+        solver.remove(min(evidence, key=evidence.__getitem__))
 
 
 def _add_pairs(solver: Solver, variables: list[Variable], most: int, cells: int) -> None:

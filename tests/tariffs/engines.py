@@ -16,7 +16,13 @@ import polars as pl
 
 from tests.helpers import program
 
-_TYPES = {pl.Float64: "DOUBLE PRECISION", pl.Float32: "REAL", pl.Int64: "BIGINT", pl.Boolean: "BOOLEAN", pl.Date: "DATE"}
+_TYPES = {
+    pl.Float64: "DOUBLE PRECISION",
+    pl.Float32: "REAL",
+    pl.Int64: "BIGINT",
+    pl.Boolean: "BOOLEAN",
+    pl.Date: "DATE",
+}
 _TYPES |= {pl.Datetime: "TIMESTAMP", pl.String: "TEXT"}
 
 
@@ -63,14 +69,30 @@ def postgres():
             shutil.chown(folder, **owner)
 
         def call(name, *arguments, **options):
-            result = subprocess.run([programs / name, *arguments], cwd=folder, capture_output=True, encoding="utf-8", **owner, **options)
+            result = subprocess.run(
+                [programs / name, *arguments], cwd=folder, capture_output=True, encoding="utf-8", **owner, **options
+            )
             assert result.returncode == 0, result.stderr
             return result.stdout
 
         def in_postgres(query, frame, column):
             frame = _numbered(frame)
-            script = f"{_creation(frame)};\nCOPY rows FROM STDIN CSV HEADER;\n{frame.write_csv()}\\.\n{_in_order(query, column)}"
-            out = call("psql", "-h", folder, "-U", "test", "-d", "postgres", "-Xqt", "--csv", "-v", "ON_ERROR_STOP=1", input=script)
+            filling = f"COPY rows FROM STDIN CSV HEADER;\n{frame.write_csv()}\\."
+            script = f"{_creation(frame)};\n{filling}\n{_in_order(query, column)}"
+            out = call(
+                "psql",
+                "-h",
+                folder,
+                "-U",
+                "test",
+                "-d",
+                "postgres",
+                "-Xqt",
+                "--csv",
+                "-v",
+                "ON_ERROR_STOP=1",
+                input=script,
+            )
             return [_value(line) for line in csv.reader(io.StringIO(out))]
 
         call("initdb", "-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")

@@ -19,15 +19,30 @@ def levels(*labels):
     return tuple(Level(code=label, label=label) for label in labels)
 
 
-REGIONS = ("north", "=1+1", "007", "7", "O'Neil; \"x\"", "a|b", "Île", "1-2", "Aa", "AA")
+REGIONS = ("north", "=1+1", "007", "7", 'O\'Neil; "x"', "a|b", "Île", "1-2", "Aa", "AA")
 FIELDS = [
-    Field(name="age", column="Driver's \"age\"", type="integer", min=18, max=99, monotone="decreasing", example=40),
+    Field(name="age", column='Driver\'s "age"', type="integer", min=18, max=99, monotone="decreasing", example=40),
     Field(name="value", column="value", type="number", optional=True, missing=(-1,), example=0.5),
-    Field(name="region", column="region", type="category", categories=levels(*REGIONS), open=True, optional=True, example="north"),
+    Field(
+        name="region",
+        column="region",
+        type="category",
+        categories=levels(*REGIONS),
+        open=True,
+        optional=True,
+        example="north",
+    ),
     Field(name="use", column="use", type="category", categories=levels("private", "trade"), example="trade"),
     Field(name="garage", column="garage", type="flag", example=True),
     Field(name="start", column="start", type="date", has_time=True, is_event=True, example="2022-05-01T10:00:00"),
-    Field(name="licensed", column="licensed", type="date", measured_from="start", date_parts=("trend",), example="2020-01-01"),
+    Field(
+        name="licensed",
+        column="licensed",
+        type="date",
+        measured_from="start",
+        date_parts=("trend",),
+        example="2020-01-01",
+    ),
     Field(name="noise", column="noise", type="number", example=0),
 ]
 YEARS = Field(name="years", column="years", type="number", role="exposure", optional=True, min=0, example=1)
@@ -85,7 +100,15 @@ def requests(book, count, faults=True):
         "years": [1.0, 0.25, 0.0, None],
     }
     rows = [{name: own[generator.integers(len(own))] for name, own in choices.items()} for _ in range(count)]
-    refused = [("age", 17), ("age", None), ("use", "taxi"), ("garage", None), ("start", None), ("noise", None), ("years", -1.0)]
+    refused = [
+        ("age", 17),
+        ("age", None),
+        ("use", "taxi"),
+        ("garage", None),
+        ("start", None),
+        ("noise", None),
+        ("years", -1.0),
+    ]
     for row, (name, value) in zip(rows, refused if faults else [], strict=False):
         row[name] = value
     return pl.DataFrame({field.column: [row[field.name] for row in rows] for field in book.read_fields}, strict=False)

@@ -22,7 +22,16 @@ def test_every_engine_gives_the_models_answers_and_null_where_it_refuses(engine,
 
 def test_the_portfolio_has_every_kind_of_table():
     names = {page.name for page in rate_book("gaussian").pages}
-    assert {"age by use", "region", "garage", "start", "start.month", "start.weekday", "start.hour", "licensed.days"} <= names
+    assert {
+        "age by use",
+        "region",
+        "garage",
+        "start",
+        "start.month",
+        "start.weekday",
+        "start.hour",
+        "licensed.days",
+    } <= names
 
 
 def test_an_edge_in_single_precision_is_on_the_edge(engine):

@@ -36,7 +36,9 @@ FORMULAS = [
 
 def own_results(formula):
     a, b = np.array(PAIRS, dtype=float).T
-    return [None if value != value else value for value in formula({"a": a, "b": b}, len(a)).clip(-1e300, 1e300).tolist()]
+    return [
+        None if value != value else value for value in formula({"a": a, "b": b}, len(a)).clip(-1e300, 1e300).tolist()
+    ]
 
 
 def test_in_sql(engine):
@@ -57,7 +59,10 @@ def test_in_a_spreadsheet(tmp_path):
     for text in FORMULAS:
         formula = Formula.parse(text, FIELDS)
         for pair, result in zip(PAIRS, own_results(formula), strict=True):
-            known = {name: Value(sheet.define(name, sheet.gap if own is None else str(own))) for name, own in zip("ab", pair, strict=True)}
+            known = {
+                name: Value(sheet.define(name, sheet.gap if own is None else str(own)))
+                for name, own in zip("ab", pair, strict=True)
+            }
             sheet.define(f"{text} at {pair}", Translator(sheet, "x", known).value(formula.tree).text)
             expected[f"{text} at {pair}"] = result
     workbook.save(tmp_path / "formulas.xlsx")

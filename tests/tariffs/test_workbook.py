@@ -22,7 +22,9 @@ def test_each_table_has_a_sheet_whose_names_stay_text():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("family", "column"), [("poisson", "prediction"), ("gaussian", "prediction"), ("binary", "probability_bad")])
+@pytest.mark.parametrize(
+    ("family", "column"), [("poisson", "prediction"), ("gaussian", "prediction"), ("binary", "probability_bad")]
+)
 def test_libreoffice_quotes_as_the_model_does(tmp_path, family, column):
     book = rate_book(family)
     rows = requests(book, 20 if family == "poisson" else 12)[0 if family == "poisson" else 6 :]

@@ -11,12 +11,13 @@ from openpyxl.utils import get_column_letter
 from tabserve.common.errors import TabserveError, TooLarge, shorten
 from tabserve.common.names import HeaderIndex
 from tabserve.fields.field import Field, FieldType
-from tabserve.tables.options import ReadOptions
+from tabserve.tables.options import ReadOptions, TableError
 from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
 from tabserve.tables.scoring.checking import CheckedTable
 from tabserve.tariffs.export.calculator import CALCULATOR, LEVELS, WORKINGS
+from tabserve.tariffs.export.workbook import BASE_SHEET
 from tabserve.tariffs.lines import ROW_COLUMNS, TABLE
 
 MOST_LINES = 200_000
@@ -53,7 +54,12 @@ FileLine = dict[str, Entry]
 def read_lines(source: Source, options: ReadOptions, unit: str) -> tuple[list[FileLine], list[str]]:
     """The lines of a CSV file or of every sheet that holds a table, and notes on how they were read."""
     columns = [TABLE, *ROW_COLUMNS[0], *ROW_COLUMNS[1], unit]
-    whole = Table(source, options, expected=columns)
+    try:
+        whole = Table(source, options, expected=columns)
+    except TableError as error:
+        if error.option != "sheet":
+            raise
+        whole = Table(source, options.model_copy(update={"sheet": BASE_SHEET}), expected=columns)
     if not whole.sheets:
         return _lines(whole, columns, f"'{source.name}'"), whole.notes
 
@@ -63,9 +69,10 @@ def read_lines(source: Source, options: ReadOptions, unit: str) -> tuple[list[Fi
             continue
         try:
             table = Table(source, options.model_copy(update={"sheet": title}), expected=columns)
-        except TabserveError as error:
-            notes.append(f"The sheet '{title}' was not read: {error}")
-            continue
+        except TableError as error:
+            if error.cause.endswith("is empty."):
+                continue
+            raise EditError(f"Sheet '{title}' cannot be read. {error}") from None
         if any(map(HeaderIndex(table.names).find, columns)):
             lines += _lines(table, columns, f"Sheet '{title}'")
         else:

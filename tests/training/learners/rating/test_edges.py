@@ -5,7 +5,8 @@ from tabserve_training.learners.rating.edges import candidate_edges, roundest
 
 
 @pytest.mark.parametrize(
-    ("low", "high", "edge"), [(7, 12, 10), (20, 21, 21), (0.29, 0.3, 0.3), (-3, 4, 0), (1234, 1771, 1500), (-17, -12, -15)]
+    ("low", "high", "edge"),
+    [(7, 12, 10), (20, 21, 21), (0.29, 0.3, 0.3), (-3, 4, 0), (1234, 1771, 1500), (-17, -12, -15)],
 )
 def test_the_roundest_number_between_two(low, high, edge):
     assert roundest(low, high) == edge

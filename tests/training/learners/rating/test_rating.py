@@ -114,7 +114,9 @@ def test_the_gaps_of_a_required_field_are_not_printed():
     generator = np.random.default_rng(0)
     kind = generator.choice([0, 1, np.nan], 2000, p=[0.6, 0.3, 0.1])
     y = generator.poisson(np.nan_to_num(1 + kind, nan=8)).astype(float)
-    (page,) = fitted_to(made_up.numbers(kind[:, None], y, "poisson", type="category", categories=levels("a", "b"))).pages
+    (page,) = fitted_to(
+        made_up.numbers(kind[:, None], y, "poisson", type="category", categories=levels("a", "b"))
+    ).pages
     assert [row.label for row in page.rows[0]] == ["a", "b"]
     assert page.table.cells == pytest.approx((1, 2), rel=0.1)
 
@@ -127,7 +129,9 @@ def test_one_row_and_many_get_the_same_scores_and_effects_add_up():
     assert learner(columns) == pytest.approx(scores)
     assert np.vstack([learner(row[None]) for row in columns]) == pytest.approx(scores)
     attribution = learner.attribution(columns[:50])
-    assert attribution.effects(columns, np.ones((200, 1))).sum(axis=1) + attribution.start == pytest.approx(scores[:, 0])
+    assert attribution.effects(columns, np.ones((200, 1))).sum(axis=1) + attribution.start == pytest.approx(
+        scores[:, 0]
+    )
 
 
 @pytest.mark.parametrize("family", ["gaussian", "poisson", "gamma", "tweedie", "binary"])

@@ -60,6 +60,7 @@ def test_a_journal_is_shown_whole():
 def test_a_decision_log_with_reasons_replays():
     shown = run("replay", FROZEN[2] / "decisions", "--models", FROZEN[2] / "models").stdout
     assert "Replayed 32 decisions, with no difference." in shown
+    assert "were not compared, since a release before 0.3.0 had another method: 26." in shown
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,8 @@ def replay(
         whose = f" of '{model}'" if model else ""
         raise TabserveError(f"'{log}' holds no decisions{whose}. The log's files end in .jsonl.")
     if isinstance(replaying, Verification):
+        if count := reader.earlier_reasons:
+            say(f"Reasons that were not compared, since a release before 0.3.0 had another method: {count:,}.")
         _show_verification(replaying)
     elif not replaying.changes:
         raise TabserveError(f"No model of the log could be replayed with version {version}.")

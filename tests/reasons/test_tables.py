@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 
 import numpy as np
 import polars as pl
@@ -31,6 +32,8 @@ def test_a_scorecards_reasons_are_the_points_lost_to_the_approved_average(tmp_pa
     reasons = model.predict({"home": "rent", "account": "young"}, explain=True)["adverse_reasons"]
     lost = {reason["message"]: reason["points"] for reason in reasons}
     assert lost["Home is “rent”."] == pytest.approx(average - points["rent"], abs=0.5)
+    printed = re.search(r"<h3>home</h3>.*?Approved applicants average (\S+) points", model.report.decode(), re.DOTALL)
+    assert lost["Home is “rent”."] == pytest.approx(float(printed[1]) - points["rent"], abs=0.06)
 
 
 def test_an_offset_is_its_own_factor_and_days_are_part_of_the_baseline(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 
@@ -80,7 +81,10 @@ def rating_section(
             cells.append(ShownCell(value, _limits(book, term, reach), position, (low, high), shares[place], ratio))
         width = len(cells) // len(page.rows[0])
         by_row = [cells[start : start + width] for start in range(0, len(cells), width)]
-        tables.append(ShownTable(page, by_row, _remarks(page)))
+        remarks = _remarks(page)
+        if book.tariff.points:
+            remarks.append(_approved_average(page, model.reference))
+        tables.append(ShownTable(page, by_row, remarks))
     return RatingSection(book, tables, float(np.interp(0, scale, (0, 1))), _worked(book, model), is_held_out)
 
 
@@ -107,6 +111,13 @@ def _remarks(page: Page) -> list[str]:
         if rated.source.monotone and len(page.inputs) == 1:
             remarks.append(f"Monotone {rated.source.monotone}.")
     return remarks
+
+
+def _approved_average(page: Page, reference: Floats) -> str:
+    """What the points lost in an adverse reason are counted from."""
+    shares = reduce(np.multiply.outer, [axis.shares(reference) for axis in page.table.axes])
+    average = f"Approved applicants average {shares.ravel() @ page.table.cells:.1f} points"
+    return f"{average}." if len(page.inputs) == 1 else f"{average}; the two fields share what is lost."
 
 
 def _worked(book: RateBook, model: Model) -> SummaryTable:

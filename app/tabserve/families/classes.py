@@ -109,6 +109,8 @@ def softmax(logits: Floats) -> Floats:
 class ProbabilityCalibration(Frozen):
     slope: float = 1.0
     intercept: float = 0.0
+    hold: tuple[float, float] | None = None
+    """The least and the most that a binary model's logit may be."""
 
 
 class LogitLink:
@@ -121,6 +123,8 @@ class LogitLink:
 
     def expected(self, scores: Floats) -> Floats:
         logits = scores * self._calibration.slope + self._calibration.intercept
+        if hold := self._calibration.hold:
+            logits = np.minimum(np.maximum(logits, hold[0]), hold[1])
         return self._family.probabilities(logits).round(_DECIMALS)
 
     def columns(self, scores: Floats, exposure: Floats | None) -> Columns:

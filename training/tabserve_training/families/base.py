@@ -33,6 +33,8 @@ class Evidence:
     scale: Scale
     balance: bool = False
     """Whether the recipe asks for the training rows to add up to their total, where a family leaves that open."""
+    is_printed: bool = False
+    """Whether the model is a printed table, whose cells must add up to its answer."""
 
 
 @dataclass(frozen=True)

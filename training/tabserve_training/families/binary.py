@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from tabserve.common.arrays import Floats
-from tabserve_training.families.base import Ops, Tensor
+from tabserve_training.families.base import Evidence, Ops, Tensor
 from tabserve_training.families.classes import ClassesObjective
+
+_HIGHEST_FLOOR = 0.01
 
 
 class BinaryObjective(ClassesObjective):
@@ -24,6 +27,16 @@ class BinaryObjective(ClassesObjective):
         losses = np.logaddexp(0, logits) - logits * targets
         return losses, expit(scores) - targets[:, None]
 
+    def calibrate(self, evidence: Evidence) -> dict[str, Any]:
+        """No probability is nearer to 0 or 1 than the table has the rows to show."""
+        calibration = super().calibrate(evidence)
+        if evidence.is_printed:
+            return calibration
+        logits = evidence.held_out_scores[:, 0] * calibration["slope"] + calibration["intercept"]
+        rows = max(len(evidence.known), evidence.known.weight.sum())  # a weight may count the rows behind one
+        counts = evidence.held_out.weight * rows / evidence.held_out.weight.sum()
+        return calibration | {"hold": (_least_logit(logits, counts), -_least_logit(-logits, counts))}
+
     @property
     def tree_loss(self) -> str:
         return "Logloss"
@@ -31,3 +44,11 @@ class BinaryObjective(ClassesObjective):
     def loss(self, ops: Ops, scores: Tensor, targets: Tensor) -> Tensor:
         logits = scores[..., 0]
         return ops.softplus(logits) - logits * targets
+
+
+def _least_logit(logits: Floats, counts: Floats) -> float:
+    """That of half an event among the safest rows, so many of them that one is due. A logit counts for several."""
+    order = np.argsort(logits)
+    events = np.cumsum(counts[order] * expit(logits[order]))
+    safest = counts[order][: np.count_nonzero(events < 1) + 1].sum()
+    return float(logit(min(0.5 / safest, _HIGHEST_FLOOR)))

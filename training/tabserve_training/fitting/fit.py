@@ -124,6 +124,8 @@ def _assemble(dataset: Dataset, objective: Objective, recipe: Recipe, served: Le
         tensors |= prefixed(ERROR_MODEL, trained.tensors)
         held_out_scores[:, -1:] = trained.held_out_scores
 
+    name = blend[0].learner
+    with_calibration = served.learners[name].with_calibration if len(blend) == 1 else None
     evidence = Evidence(
         held_out=dataset.outcomes.take(validated.sample.rows[validated.sample.validation]),
         held_out_scores=held_out_scores,
@@ -131,10 +133,10 @@ def _assemble(dataset: Dataset, objective: Objective, recipe: Recipe, served: Le
         known_scores=lambda: Blend(blend, tensors)(served.sample.columns),
         scale=validated.sample.target_scaler.scale,
         balance=recipe.balance,
+        is_printed=with_calibration is not None,
     )
     calibration = objective.calibrate(evidence)
-    name = blend[0].learner
-    if len(blend) == 1 and (with_calibration := served.learners[name].with_calibration):
+    if with_calibration:
         served = Learned(served.sample, served.learners | {name: with_calibration(calibration)})
         blend = [blend[0].model_copy(update={"settings": served.learners[name].settings})]
     pipeline = Pipeline(

@@ -43,3 +43,19 @@ def test_noise_moves_no_answer(risk):
 @pytest.mark.parametrize("edge", [-1.0, 1.0])
 def test_past_the_edge_of_the_data_an_answer_stays_where_it_was(risk, edge):
     assert (risk(size=pl.lit(2.5 * edge)) == risk(size=pl.lit(edge))).all()
+
+
+@pytest.mark.parametrize("recipe", ["linear", "rating"])
+def test_a_rare_kind_of_row_is_not_safe_for_want_of_evidence(recipe, tmp_path):
+    """A dozen rich applicants, none of whom defaulted."""
+    is_rich = pl.int_range(pl.len()) < 12
+    book = BOOK.select(
+        "debt",
+        income=pl.when(is_rich).then(2e6).otherwise("income"),
+        job=pl.when(is_rich).then(pl.lit("judge")).otherwise("tenure"),
+        defaulted=pl.when(is_rich).then(0).otherwise("defaulted"),
+    )
+    dataset = opened(book, tmp_path).dataset
+    (fitted,) = fit(dataset, resolve_recipe(recipe, {}, dataset.rows), [np.arange(dataset.rows)], seed=0)
+    best = check_frame(fitted.model.fields, book.head(1).with_columns(debt=0.0, income=3e6))
+    assert 1 / len(book) < fitted.model.score(best).columns["probability_1"][0] < 0.1

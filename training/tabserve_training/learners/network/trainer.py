@@ -22,7 +22,8 @@ from tabserve_training.samples.sample import Sample
 _ROUNDS = 30
 _LONGEST_ROUND = 500
 _MOST_WATCHED_ROWS = 20_000
-_TOLERANCE = 1.02  # a later, more settled round is kept unless it validates clearly worse
+_TOLERANCE = 0.02  # a later, more settled round is kept unless it validates clearly worse
+_SHARE_OF_GAIN = 0.1  # on noisy outcomes, that much of the loss would be half of all that there is to learn
 _BUILDING = threading.Lock()  # Keras names its layers from global state
 
 
@@ -76,6 +77,7 @@ class Stack:
             held=_joined([run.held for run in runs]),
         )
         self._validation = self._positions(_padded([_watched(sample) for sample in samples]))
+        self._constant_losses = [_constant_loss(sample, objective) for sample in samples]
         constants = np.array([sample.constant for sample in samples])
         seeds = [sample.seed for sample in samples]
         with _BUILDING:
@@ -137,11 +139,18 @@ class Stack:
         history.train.append(train)
         if len(self._runs[run].sample.validation):
             history.validation.append(validation)
-        tolerance = 1.0 if self._settings.patience else _TOLERANCE
-        keep = not self._runs[run].sample.stops_early or validation <= tolerance * min(history.validation)
+        keep = not self._runs[run].sample.stops_early or validation <= self._worst_kept(run, min(history.validation))
         if keep:
             history.kept = len(history.train) - 1
         return keep
+
+    def _worst_kept(self, run: int, best: float) -> float:
+        if self._settings.patience:
+            return best
+        slack = _TOLERANCE * best
+        if self._runs[run].sample.claims is None:  # with claims, a steady stopping point matters more
+            slack = min(slack, _SHARE_OF_GAIN * max(self._constant_losses[run] - best, 0.0))
+        return best + slack
 
     def _positions(self, rows: Indices) -> Tensor:
         positions = rows + self._offsets[:, None]
@@ -195,6 +204,13 @@ class Stack:
 def _watched(sample: Sample) -> Indices:
     """The held-out rows that are scored after every round."""
     return sample.validation[:: len(sample.validation) // _MOST_WATCHED_ROWS + 1]
+
+
+def _constant_loss(sample: Sample, objective: Objective) -> float:
+    """On the watched rows, of the scores that ignore the inputs."""
+    rows = _watched(sample)
+    losses, _ = objective.loss_with_gradient(np.tile(sample.constant, (len(rows), 1)), sample.targets[rows])
+    return float(np.average(losses, weights=sample.weights[rows])) if len(rows) else math.inf
 
 
 def _joined(parts: Sequence[Floats | Mask]) -> Tensor:

@@ -12,7 +12,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from tabserve.cli.output import printable
+from tabserve.cli.output import printable, show_summary_tables
 from tabserve.cli.train import require_training_extra
 from tabserve.common.errors import TabserveError
 from tabserve.common.names import did_you_mean
@@ -62,6 +62,8 @@ def train(
     new = training.train(store, project, recipe if isinstance(recipe, str) else _GIVEN_RECIPE, seed)
     evaluation = new.manifest.evaluation
     tell(*new.notes, *evaluation.cautions, evaluation.verdict)
+    if not quiet:
+        show_summary_tables(new.movement)
     stored = f"Version {new.number} of {project.name} is stored"
     if not evaluation.beats_constant:
         warnings.warn(f"{stored}, but did not go live: it does not beat a constant answer.", stacklevel=3)

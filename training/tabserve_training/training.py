@@ -8,11 +8,14 @@ from functools import partial
 
 import numpy as np
 
+from tabserve.common.errors import TabserveError
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.backtest import Backtest
+from tabserve.model.model import Model
 from tabserve.store import bundle
 from tabserve.store.folder import Store
 from tabserve.store.manifest import Evaluation, Manifest, Provenance
+from tabserve_training.assessment.movement import movement
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import baseline_predictions
 from tabserve_training.evaluation.cutoffs import with_best_cutoff
@@ -48,6 +51,8 @@ class NewVersion:
     manifest: Manifest
     notes: list[str]
     """What training chose for itself."""
+    movement: list[SummaryTable]
+    """How its answers differ from those of the version that was live."""
 
 
 def train(
@@ -89,14 +94,16 @@ def train(
         training=_provenance(recipe_name, recipe, seed),
         self_check=make_self_check(dataset, final),
     )
-    report = prepare_report(manifest, dataset, final, folds, held_out, sample, _findings(dataset, held_out, notes))
+    moved = _against_live(store, project, final.model)
+    findings = [*moved, *_findings(dataset, held_out, notes)]
+    report = prepare_report(manifest, dataset, final, folds, held_out, sample, findings)
     number = store.add_version(
         project.name, lambda number: bundle.pack(manifest, final.tensors, report(project.name, number))
     )
     # A threshold that suited noise, or a leak, must not outlive it.
     if project.spec.target.threshold == AUTO and evaluation.beats_constant and not project.cautions:
         write_threshold(store.folder(project.name) / SPEC_FILE, dataset.target.threshold, only_if_auto=True)
-    return NewVersion(number, manifest, notes)
+    return NewVersion(number, manifest, notes, moved)
 
 
 def compare(
@@ -119,6 +126,14 @@ def compare(
             by_fold = backtest_folds(dataset, folds, [each.model for each in fitted])
             results[name], _ = evaluate(dataset, folds, by_fold, baselines)
     return results
+
+
+def _against_live(store: Store, project: Project, model: Model) -> list[SummaryTable]:
+    try:
+        live = store.load(project.name)
+    except TabserveError:  # there may be no live version, or no sound one
+        return []
+    return movement(live, model, project.reopen())
 
 
 def _findings(dataset: Dataset, held_out: HeldOut, notes: list[str]) -> list[SummaryTable]:

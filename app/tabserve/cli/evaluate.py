@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,11 +9,10 @@ import orjson
 import typer
 
 from tabserve.cli.options import DecimalMark, Encoding, File, Header, HeaderRow, Models, Name, Order, Sheet
-from tabserve.cli.output import say, show_table
+from tabserve.cli.output import say, show_summary_tables
 from tabserve.cli.train import require_training_extra
 from tabserve.common import atomic
 from tabserve.common.errors import BundleError, TabserveError
-from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
 
@@ -106,12 +104,12 @@ def _show(assessment: Assessment) -> None:
     _show_verdicts(assessment)
     say()
     for each in assessment.versions:
-        _show_summary_tables(each.by_field, f"Version {each.version}: ")
-        _show_summary_tables(each.audits, f"Version {each.version}, audit: ")
-        _show_summary_tables(each.summary_tables, f"Version {each.version}: ")
-    _show_summary_tables([assessment.scores()])
+        show_summary_tables(each.by_field, f"Version {each.version}: ")
+        show_summary_tables(each.audits, f"Version {each.version}, audit: ")
+        show_summary_tables(each.summary_tables, f"Version {each.version}: ")
+    show_summary_tables([assessment.scores()])
     for comparison in assessment.comparisons:
-        _show_summary_tables([comparison.summary_table(), *comparison.tables])
+        show_summary_tables([comparison.summary_table(), *comparison.tables])
     for note in assessment.notes:
         say(note)
     _show_verdicts(assessment)  # again, since a terminal leaves only the end in view
@@ -122,16 +120,3 @@ def _show_verdicts(assessment: Assessment) -> None:
         say(verdict, style="bold")
     for warning in assessment.warnings:
         say(warning, style="yellow")
-
-
-def _show_summary_tables(summary_tables: Iterable[SummaryTable], prefix: str = "") -> None:
-    for summary_table in summary_tables:
-        say(prefix + summary_table.title, style="bold")
-        if summary_table.about:
-            say(summary_table.about)
-        if summary_table.rows:
-            show_table(summary_table.header, [list(map(_with_limits, row)) for row in summary_table.rows])
-
-
-def _with_limits(cell: Cell) -> str:
-    return f"{cell.text} ({cell.limits})" if cell.limits else cell.text

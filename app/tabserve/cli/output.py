@@ -15,6 +15,8 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
+from tabserve.common.summary_table import Cell, SummaryTable
+
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 """What a terminal would act on: escape codes, and the marks that reverse a line. Tabs and new lines pass."""
 
@@ -58,6 +60,19 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str 
     for row in rows:
         table.add_row(*map(printable, row))
     _console().print(table)
+
+
+def show_summary_tables(summary_tables: Iterable[SummaryTable], prefix: str = "") -> None:
+    for summary_table in summary_tables:
+        say(prefix + summary_table.title, style="bold")
+        if summary_table.about:
+            say(summary_table.about)
+        if summary_table.rows:
+            show_table(summary_table.header, [list(map(_with_limits, row)) for row in summary_table.rows])
+
+
+def _with_limits(cell: Cell) -> str:
+    return f"{cell.text} ({cell.limits})" if cell.limits else cell.text
 
 
 @contextmanager

@@ -55,7 +55,7 @@ def _related_numbers(dataset: Dataset) -> list[int]:
     candidates = []
     for position, field in enumerate(dataset.inputs):
         column = sample[:, position]
-        is_number = field.type in ("number", "integer") and not field.is_event
+        is_number = field.type in ("number", "integer") and not (field.is_event or field.special)
         if not is_number or np.isnan(column).mean() > _MOST_GAPS:
             continue
         if len(np.unique(column)) >= _FEWEST_VALUES:

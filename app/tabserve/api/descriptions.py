@@ -42,7 +42,8 @@ def _canary(name: str, service: Service) -> Description | None:
 def _fields(model: StoredPredictor) -> list[Description]:
     described = {}
     for field in model.fields:
-        described[field.name] = field.model_dump() | {"required": field.required, "accepts": field.accepts}
+        listed = field.model_copy(update={"categories": field.listed})
+        described[field.name] = listed.model_dump() | {"required": field.required, "accepts": field.accepts}
         if bins := model.distributions.get(field.name):
             described[field.name]["distribution"] = bins.model_dump(include={"edges", "counts"})
     return list(described.values())

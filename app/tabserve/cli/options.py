@@ -38,6 +38,9 @@ Require = Annotated[list[str] | None, option("require", "A column that every req
 Category = Annotated[list[str] | None, option("category", "A column to read as categories; may be repeated.")]
 Number = Annotated[list[str] | None, option("number", "A column to read as numbers; may be repeated.")]
 Date = Annotated[list[str] | None, option("date", "A column to read as dates; may be repeated.")]
+Text = Annotated[list[str] | None, option("text", "A column whose words are inputs; may be repeated.")]
+Derive = Annotated[list[str] | None, option("derive", "A field to compute, as NAME=FORMULA; may be repeated.")]
+Special = Annotated[list[str] | None, option("special", "A code among numbers, as COLUMN=VALUE; may be repeated.")]
 Missing = Annotated[
     list[str] | None, option("missing", "A value that means a gap, as VALUE or COLUMN=VALUE; may be repeated.")
 ]

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from tabserve.common.arrays import Floats, Tensors
 from tabserve.fields.field import Field
-from tabserve.fields.rows import Notice
+from tabserve.fields.rows import Notice, Texts
 
 _SIGNS = {"increasing": 1, "decreasing": -1, None: 0}
 
@@ -48,8 +48,7 @@ def position_of(name: str, layout: Layout) -> int:
 class Context:
     """What travels beside the columns of one batch."""
 
-    texts: Sequence[str] = ()
-    """A text field's value is a position in this."""
+    texts: Texts = field(default_factory=dict)
     warnings: list[tuple[int, Notice]] = field(default_factory=list)
     """Each with its row."""
     factors: dict[str, Floats] = field(default_factory=dict)
@@ -61,6 +60,8 @@ class Feature(ABC):
 
     is_readable: ClassVar[bool] = False
     """Whether it leaves one column for each field, in units that a person knows. Such steps come first."""
+    cost = 0
+    """As a learner's, where it is more than a few of NumPy's operations."""
     layout: Layout
     """Of the columns that it returns."""
 

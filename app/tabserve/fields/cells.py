@@ -68,16 +68,19 @@ class CellReader:
         self._low = -_LARGEST if field.min is None else field.min
         self._high = _LARGEST if field.max is None else field.max
         self._usual_low, self._usual_high = _usual_range(field)
+        self._special = frozenset(field.special_values)
         self._zone = find_zone(field.zone) if field.zone else None
         self._categories = CategoryIndex(field.categories)
-        converters = {"flag": self._flag, "category": self._category, "date": self._date}
+        converters = {"flag": self._flag, "category": self._category, "date": self._date, "text": self._text}
         self._convert = converters.get(field.type, self._number)
         self.clear_low, self.clear_high = self._clear_range()
 
         seen = " to ".join(str(field.show(end)) for end in field.range or ())
         self._missing = self._notice("missing", "was not given, so the model filled it in.")
         self._outside = self._notice("out_of_range", f"is outside the training range, {seen}{field.scale_remark}.")
-        self._unseen = self._notice("unseen_category", "was rare or absent in training, so it counts as 'other'.")
+        self._unseen = self._notice(
+            "unseen_category", f"was rare or absent in training, so it counts as {_pool(field)}."
+        )
 
     def read(self, cell: object) -> tuple[float, Notice | None]:
         """Raises `Refused` for a value that the field does not accept."""
@@ -91,12 +94,12 @@ class CellReader:
         if self.field.type == "category":
             is_pooled = value == len(self.field.categories)
             return value, self._unseen if is_pooled else None
-        is_usual = self._usual_low <= value <= self._usual_high
+        is_usual = self._usual_low <= value <= self._usual_high or value in self._special
         return value, None if is_usual else self._outside
 
     def _clear_range(self) -> tuple[float, float]:
         """A number between these bounds (whole if it must be, and no mark of a gap) is its own inner value."""
-        if self.field.type in ("category", "date"):
+        if self.field.type in ("category", "date", "text"):
             return math.inf, -math.inf
         if self.field.type == "flag":
             return self.field.range or (0.0, 1.0)
@@ -110,7 +113,7 @@ class CellReader:
         text = cell.strip()
         if not text or (self.marks.words and category_key(text) in self.marks.words):
             return True
-        return self.field.type != "category" and text.lower() in GAPS
+        return self.field.type not in ("category", "text") and text.lower() in GAPS
 
     def _number(self, cell: object) -> float | None:
         if isinstance(cell, str | timedelta | time):
@@ -121,6 +124,8 @@ class CellReader:
             raise self._refusal("number_parsing" if isinstance(cell, Unreadable) else "number_type", cell)
         if value in self.marks.numbers:
             return None
+        if value in self._special:
+            return value
         if not math.isfinite(value):
             raise self._refusal("finite_number", cell)
         if self.whole and not value.is_integer():
@@ -171,6 +176,14 @@ class CellReader:
         labels = [level.label for level in self.field.categories]
         raise self._refusal("unknown_category", cell, did_you_mean(category_key(text), labels))
 
+    def _text(self, cell: object) -> float:
+        """The validator keeps the words, and puts their position in place of this."""
+        self.words(cell)
+        return 0.0
+
+    def words(self, cell: object) -> str:
+        return self._spelling(cell.item() if isinstance(cell, np.generic) else cell, "text_type")
+
     def _spelling(self, cell: object, refusal: str) -> str:
         if isinstance(cell, str):
             return cell
@@ -216,6 +229,12 @@ class CellReader:
         else:
             message = f"'{name}' must be {accepts}, not {_quoted(cell)}.{hint}"
         return Refused(Problem(kind, (name,), message, cell))
+
+
+def _pool(field: Field) -> str:
+    if field.within:
+        return f"an average one of its '{field.within}'"
+    return "an average one" if field.many_levels else "'other'"
 
 
 def _usual_range(field: Field) -> tuple[float, float]:

@@ -5,13 +5,16 @@ from __future__ import annotations
 from datetime import datetime, timedelta
 from typing import Literal
 
+import numpy as np
+
+from tabserve.common.arrays import Floats
 from tabserve.common.errors import listing
 from tabserve.common.figures import plain
 from tabserve.common.frozen import Frozen
 from tabserve.fields.times import DAY_SECONDS, EPOCH
 
-FieldType = Literal["number", "integer", "flag", "category", "date"]
-Role = Literal["input", "control", "protected", "ignored"]
+FieldType = Literal["number", "integer", "flag", "category", "date", "text"]
+Role = Literal["input", "derived", "control", "protected", "ignored"]
 Direction = Literal["increasing", "decreasing"]
 DatePart = Literal["trend", "season", "weekday", "hour"]
 PercentScale = Literal["points", "fraction"]
@@ -21,6 +24,9 @@ _FIRST_DAY, _LAST_DAY = ((moment - EPOCH).days for moment in (datetime.min, date
 _THIRTY_PERCENT = {"points": 30, "fraction": 0.3}
 PER_YEAR: dict[ExposureUnit, float] = {"days": 365, "months": 12, "years": 1}
 OTHER = "(other)"
+NO_TEXT = -1.0
+"""The inner value of a text that has no words."""
+_MOST_LISTED = 50
 
 
 class Level(Frozen):
@@ -45,7 +51,8 @@ class Field(Frozen):
     """One column as requests see it.
 
     Inside the model every value is one float: a number is itself, a flag 0 or 1, a date its days since 1970, a
-    category its position in `categories` (one past the end for a pooled or unseen one), and a gap NaN.
+    category its position in `categories` (one past the end for a pooled or unseen one), a text its position among
+    the texts that travel with its rows, and a gap NaN.
     """
 
     name: str
@@ -62,6 +69,14 @@ class Field(Frozen):
     open: bool = False
     ordered: bool = False
     """Whether the categories are listed from low to high."""
+    many_levels: bool = False
+    """Whether each category counts by a learned effect. They are then listed with the commonest first."""
+    within: str | None = None
+    """The coarser category that a rare one of those leans on."""
+    special: tuple[Level, ...] = ()
+    """Codes among a number's values. Each is its own inner value, and no quantity."""
+    formula: str | None = None
+    """What computes a derived field."""
     missing: tuple[int | float | str, ...] = ()
     """Values that mean a gap."""
     percent: PercentScale | None = None
@@ -114,12 +129,25 @@ class Field(Frozen):
     @property
     def is_offered(self) -> bool:
         """Whether a request is asked for it. The others are accepted, and passed over."""
-        return self.role not in ("control", "ignored")
+        return self.role not in ("derived", "control", "ignored")
 
     @property
     def per_year(self) -> float:
         """The exposure that a rate is for: a year's, or else one unit."""
         return PER_YEAR[self.exposure_unit or "years"]
+
+    @property
+    def listed(self) -> tuple[Level, ...]:
+        """The categories that a form, a schema or a chart shows."""
+        return self.categories[:_MOST_LISTED] if self.many_levels else self.categories
+
+    @property
+    def special_values(self) -> list[float]:
+        return [float(level.code) for level in self.special]
+
+    def without_special(self, values: Floats) -> Floats:
+        """Its inner values, with a gap for each code."""
+        return np.where(np.isin(values, self.special_values), np.nan, values) if self.special else values
 
     @property
     def accepts(self) -> str:
@@ -128,11 +156,14 @@ class Field(Frozen):
             return "true, false, 1 or 0"
         if self.type == "date":
             return "a date such as 2024-01-31"
+        if self.type == "text":
+            return "a text"
         if self.type == "category":
-            names = [level.shown for level in self.categories]
+            names = [level.shown for level in self.listed]
             return "a category, as text" if self.open else "one of " + listing(names, most=50)
         noun = "a whole number" if self.type == "integer" else "a number"
-        return noun + self._limits + self.scale_remark
+        codes = "".join(f", or {level.code}" for level in self.special)
+        return noun + self._limits + self.scale_remark + codes
 
     @property
     def scale_remark(self) -> str:
@@ -152,8 +183,8 @@ class Field(Frozen):
         return "" if self.max is None else f" of at most {plain(self.max)}"
 
     def show(self, value: float) -> bool | int | float | str | None:
-        """An inner value as a request would write it."""
-        if value != value:
+        """An inner value as a request would write it. A text is not in its value: see `Rows.shown`."""
+        if value != value or self.type == "text":
             return None
         if self.type == "flag":
             return bool(value)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -10,9 +10,12 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import MAX_PROBLEMS, InvalidInput, Problem
+from tabserve.fields.field import Field
 
 Notice = dict[str, str]
 """A warning: `field`, `code` and `message`."""
+Texts = Mapping[int, Sequence[str]]
+"""By a text field's position among the inputs: the texts that its values are positions in."""
 
 
 @dataclass(slots=True)
@@ -23,6 +26,7 @@ class Rows:
     problems: dict[int, list[Problem]] = field(default_factory=dict)
     exposure: Floats | None = None
     """`[rows]`, for a model whose prediction is proportional to it."""
+    texts: Texts = field(default_factory=dict)
     parts: tuple[Rows, ...] = ()
     """For a policy: the same rows as each of its models reads them."""
 
@@ -34,6 +38,11 @@ class Rows:
             return
         located = (problem.within(row) for row in sorted(self.problems) for problem in self.problems[row])
         raise InvalidInput(list(islice(located, MAX_PROBLEMS + 1)))
+
+    def shown(self, source: Field, row: int, position: int) -> bool | int | float | str | None:
+        """One row's value of the input at `position`, as a request would write it."""
+        value = self.values[row, position]
+        return self.texts[position][int(value)] if position in self.texts and value >= 0 else source.show(value)
 
     def accepted(self) -> Indices:
         """The positions of the rows without problems."""
@@ -48,7 +57,7 @@ class Rows:
                     warnings[new] = self.warnings[old]
         exposure = None if self.exposure is None else self.exposure[positions]
         parts = tuple(part.take(positions) for part in self.parts)
-        return Rows(self.values[positions], warnings, exposure=exposure, parts=parts)
+        return Rows(self.values[positions], warnings, exposure=exposure, texts=self.texts, parts=parts)
 
     @classmethod
     def joined(cls, singles: Sequence[Rows]) -> Rows:
@@ -57,6 +66,11 @@ class Rows:
             return singles[0]
         values = np.concatenate([single.values for single in singles])
         warnings = {row: single.warnings[0] for row, single in enumerate(singles) if single.warnings}
+        texts = {position: [single.texts[position][0] for single in singles] for position in singles[0].texts}
+        for position in texts:
+            values[:, position] += np.arange(len(singles))
         exposures = [single.exposure for single in singles if single.exposure is not None]
         parts = tuple(map(cls.joined, zip(*[single.parts for single in singles], strict=True)))
-        return cls(values, warnings, exposure=np.concatenate(exposures) if exposures else None, parts=parts)
+        return cls(
+            values, warnings, exposure=np.concatenate(exposures) if exposures else None, texts=texts, parts=parts
+        )

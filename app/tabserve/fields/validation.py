@@ -45,6 +45,7 @@ class Validator:
         self.inputs = [field for field in fields if field.role == "input"]
         self._exposures = [field for field in fields if field.role == "exposure"]
         self._readers = [CellReader(field) for field in (*self.inputs, *self._exposures)]
+        self._text_positions = [position for position, field in enumerate(self.inputs) if field.type == "text"]
         self._clear_low = np.array([[reader.clear_low] for reader in self._readers])
         self._clear_high = np.array([[reader.clear_high] for reader in self._readers])
         self._needs_look = np.array([reader.whole or bool(reader.marks.numbers) for reader in self._readers])
@@ -84,6 +85,8 @@ class Validator:
         checked = self._as_rows(np.array([values], dtype=np.float64))
         if notices:
             checked.warnings[0] = notices
+        if self._text_positions:
+            checked.texts = {position: [self._words(row, position, values)] for position in self._text_positions}
         return checked
 
     def rows(self, rows: Sequence[Any]) -> Rows:
@@ -91,6 +94,7 @@ class Validator:
         if (columns := self._as_columns(rows)) is not None:
             return self.columns(columns, len(rows), most_problems=MAX_PROBLEMS)
         checked = self._as_rows(np.empty((len(rows), len(self._readers))))
+        checked.texts = texts = {position: [""] * len(rows) for position in self._text_positions}
         found = 0
         for index, row in enumerate(rows):
             try:
@@ -104,6 +108,9 @@ class Validator:
             checked.values[index] = one.values[0]
             if checked.exposure is not None and one.exposure is not None:
                 checked.exposure[index] = one.exposure[0]
+            for position, own in texts.items():
+                own[index] = one.texts[position][0]
+                checked.values[index, position] += index
             if one.warnings:
                 checked.warnings[index] = one.warnings[0]
         return checked
@@ -128,6 +135,12 @@ class Validator:
             if unclear.any():
                 cells = columns.get(reader.field.name, absent)
                 _read_cells(reader, cells, np.flatnonzero(unclear), out, checked, most_problems)
+        checked.texts = {
+            position: _numbered_texts(
+                self._readers[position], columns.get(self.inputs[position].name, absent), values[position]
+            )
+            for position in self._text_positions
+        }
         return checked
 
     def knows(self, key: str) -> bool:
@@ -151,6 +164,10 @@ class Validator:
             if len(problems) > MAX_PROBLEMS:
                 break
         return found, problems
+
+    def _words(self, row: Mapping[str, object], position: int, values: Sequence[float]) -> str:
+        reader = self._readers[position]
+        return reader.words(row[reader.field.name]) if values[position] == 0 else ""
 
     def _as_rows(self, values: Floats) -> Rows:
         """Views of `values`, `[rows, fields that are read]`."""
@@ -202,6 +219,14 @@ def _read_cells(
     most = None if most_problems is None else most_problems + 1
     for row, problem in islice(_by_row(problems, distinct.codes, rows), most):
         checked.problems.setdefault(row, []).append(problem)
+
+
+def _numbered_texts(reader: CellReader, cells: Cells | Distinct, out: Floats) -> list[str]:
+    """The distinct texts of a column that has been read. Each row's position among them goes into `out`."""
+    given = np.flatnonzero(~np.isnan(out))
+    distinct = _distinct(cells, given)
+    out[given] = distinct.codes
+    return list(map(reader.words, distinct.cells))
 
 
 def _by_row(remarks: Sequence[Any], codes: Indices, rows: Indices) -> Iterable[tuple[int, Any]]:

@@ -121,6 +121,8 @@ class Checker:
         if field is None:
             hint = did_you_mean(name, self._offered) or f" The names are {listing(self._offered)}."
             raise self._source.error(f"'{shorten(name)}' is not a field.{hint}", syntax)
+        if field.type == "text":
+            raise self._source.error(f"'{name}' is free text, so a formula cannot read it.", syntax)
         if field.type == "category":
             pooled = (Level(code=OTHER, label=OTHER),) if field.open else ()
             return Name(name, "category", field.categories + pooled)

@@ -25,6 +25,7 @@ class Encoder:
         self._features: list[Feature] = []
         self.layout: Layout = tuple(Column.of(field) for field in fields if field.role == "input")
         self.readable_layout = self.layout
+        self.cost = 0
         for step in steps:
             self.add(step, with_prefix(tensors, step.feature))
 
@@ -32,6 +33,7 @@ class Encoder:
         feature = FEATURES[step.feature](step.settings, own_tensors, self._fields, self.layout)
         self._features.append(feature)
         self.layout = feature.layout
+        self.cost += feature.cost
         if feature.is_readable:
             self.readable_layout = feature.layout
         return feature

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from tabserve.common.arrays import Floats, Tensors, keep_freed_memory
 from tabserve.families import family_of
 from tabserve.features.base import Context
-from tabserve.fields.rows import Rows
+from tabserve.fields.rows import Rows, Texts
 from tabserve.model.blend import Blend
 from tabserve.model.definition import Definition
 from tabserve.model.encoding import Encoder
@@ -25,7 +23,10 @@ class Model(Predictor):
         keep_freed_memory()
         pipeline = definition.pipeline
         self.family = family_of(definition.target)
-        Predictor.__init__(self, definition.fields, self.family.shape)
+        self.derived = [field for field in definition.fields if field.role == "derived"]
+        Predictor.__init__(
+            self, tuple(field for field in definition.fields if field.role != "derived"), self.family.shape
+        )
         self.encoder = Encoder(definition.fields, pipeline.features, tensors)
         self.layout = self.encoder.layout
         self._blend = Blend(pipeline.blend, tensors, pipeline.error_model)
@@ -33,38 +34,44 @@ class Model(Predictor):
         typical = Rows(np.array([definition.baseline]))
         self.reference = tensors[REFERENCE] if REFERENCE in tensors else self.encode(typical)
         """What reasons are measured from, as encoded columns `[points, columns]`."""
+        explained = [*self.inputs, *self.derived]
         attribute = self._blend.attribution
-        self._explainer = Explainer(self.family, self._link, self.inputs, self.layout, attribute, self.reference)
+        self._explainer = Explainer(self.family, self._link, explained, self.layout, attribute, self.reference)
         self._per_year = next((field.per_year for field in self.fields if field.role == "exposure"), 1.0)
         self._row_warnings = RowWarnings(definition, tensors)
         self.last_digit = self._link.last_digit
-        self.cost = self._blend.cost
+        self.cost = self._blend.cost + self.encoder.cost
 
     def score(self, rows: Rows, *, explain: bool = False) -> Predictions:
         accepted = rows.take(rows.accepted()) if rows.problems else rows
-        context = Context()
+        context = Context(accepted.texts)
         encoded = self.encoder.encode(accepted.values, context)
         raw_scores = self._blend(encoded)
         years = None if accepted.exposure is None else accepted.exposure / self._per_year
         columns = answer_columns(self._link, raw_scores, years, context.factors)
         reasons = None
         if explain:
-            scored = Scored(accepted.values, encoded, raw_scores, columns, years, context.factors)
+            scored = Scored(self._with_derived(accepted.values), encoded, raw_scores, columns, years, context.factors)
             reasons = self._explainer.explain(scored)
         answered = self._row_warnings.added_to(accepted, context.warnings)
         return Predictions(self.shape, columns, answered, rows.problems, reasons)
 
     def encode(self, rows: Rows) -> Floats:
         """The columns that the learners read, as in `layout`."""
-        return self.encoder.encode(rows.values, Context())
+        return self.encoder.encode(rows.values, Context(rows.texts))
 
-    def raw_scores(self, values: Floats, texts: Sequence[str] = ()) -> Floats:
+    def raw_scores(self, values: Floats, texts: Texts | None = None) -> Floats:
         """What the learners make of inner values `[rows, inputs]`, before calibration: `[rows, scores]`."""
-        return self._blend(self.encoder.encode(values, Context(texts)))
+        return self._blend(self.encoder.encode(values, Context(texts or {})))
 
     def monitored_inputs(self, values: Floats) -> Floats:
         """Inner values `[rows, inputs]` as drift is watched in them: a measured date as its distance."""
         return self.encoder.readable(values)[:, : len(self.inputs)]
+
+    def _with_derived(self, values: Floats) -> Floats:
+        if not self.derived:
+            return values
+        return np.concatenate([values, self.encoder.readable(values)[:, len(self.inputs) :]], axis=1)
 
     def reason_columns(self, *, explain: bool) -> dict[str, type]:
         return self._explainer.column_types if explain else {}

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import tabserve
+from tabserve.fields.rows import Rows
 from tabserve_training.report.influence import Influence
 from tests.helpers import MODELS, shop_rows
 
@@ -9,7 +10,7 @@ from tests.helpers import MODELS, shop_rows
 def influence_of(model, rows):
     checked = model.check.rows([{field.name: row[field.column] or None for field in model.inputs} for row in rows])
     values = checked.values[checked.accepted()]
-    return Influence(model, values, np.ones(len(values)))
+    return Influence(model, Rows(values), np.ones(len(values)))
 
 
 def test_a_class_is_drawn_only_where_rows_have_it(models):
@@ -35,6 +36,6 @@ def test_a_fields_own_effect_is_told_from_that_of_one_that_moves_with_it():
     values[:, year] = np.linspace(70, 82, 400).round()
     values[:, weight] = np.linspace(2000, 4500, 400)  # later cars are better, but these are heavier
 
-    response = Influence(model, values, np.ones(400)).response(year)
+    response = Influence(model, Rows(values), np.ones(400)).response(year)
     assert response.means[-1, 0] < response.means[0, 0]
     assert response.own_effect[-1] > response.own_effect[0] + 2

@@ -7,13 +7,15 @@ from collections import Counter
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
+from tabserve.common.errors import listing
 from tabserve.families import family_of
 from tabserve.fields.field import Field
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.dataset import Dataset, Timeline
+from tabserve_training.data.derived import derived_fields
 from tabserve_training.data.events import dated
-from tabserve_training.data.fields import beyond_limits, read_field, unread_field
+from tabserve_training.data.fields import beyond_limits, read_field, texts_of, unread_field
 from tabserve_training.data.groups import groups_by_content, groups_by_id, merged
 from tabserve_training.data.kinds import classify
 from tabserve_training.data.target.costs import net_of_recoveries, recoveries_note, takes_recoveries, target_cells
@@ -36,9 +38,18 @@ def _unused_columns(spec: Spec, table: RawTable) -> set[str]:
     return {column.name for column in table.columns} - {column.name for column in used if column}
 
 
+def _with_codes_only_in_inputs(spec: Spec) -> Spec:
+    """In an exposure, an offset or a field that is no input, a special code can only be a gap."""
+    fields = dict(spec.fields)
+    for name, field in fields.items():
+        if field.special and (field.role != "input" or name in (spec.exposure, spec.offset)):
+            fields[name] = field.model_copy(update={"special": {}, "missing": (*field.missing, *field.special)})
+    return spec.model_copy(update={"fields": fields})
+
+
 class _Builder:
     def __init__(self, spec: Spec, table: RawTable) -> None:
-        self._spec = spec
+        self._spec = spec = _with_codes_only_in_inputs(spec)
         self._table = table
         self._target_column = target_cells(spec.target, table.require("target column", spec.target.column))
         self._target, self._y, self._notes = read_target(spec.target, self._target_column)
@@ -49,7 +60,6 @@ class _Builder:
     def build(self) -> Dataset:
         fields, values = self._read_fields()
         inputs = [field for field in fields.values() if field.role == "input"]
-        self._check_directions(inputs)
         timeline = self._timeline(inputs, values)
         event = None if timeline is None else timeline.field
         for field in inputs:
@@ -58,11 +68,13 @@ class _Builder:
             fields[needed] = fields[needed].model_copy(update={"optional": False})
 
         matrix = np.column_stack([values[field.name] for field in inputs])
+        derived = derived_fields(self._spec, list(fields.values()), matrix)
+        self._check_directions([*inputs, *derived])
         weight = None if self._weights is None else self._weights[self._kept]
         y = self._outcomes(weight)
         exposure = self._spec.exposure
         return Dataset(
-            fields=list(fields.values()),
+            fields=[*fields.values(), *derived],
             target=self._target.model_copy(update={"exposure": exposure, "offset": self._spec.offset}),
             values=matrix,
             y=y,
@@ -73,7 +85,15 @@ class _Builder:
             weight=weight,
             timeline=timeline,
             controls={name: column for name, column in values.items() if fields[name].role == "control"},
+            texts=self._texts(inputs),
         )
+
+    def _texts(self, inputs: list[Field]) -> dict[int, list[str]]:
+        texts = {}
+        for position, field in enumerate(inputs):
+            if field.type == "text":
+                texts[position], _ = texts_of(self._of_kept_rows(self._columns[field.name]))
+        return texts
 
     def _outcomes(self, weight: Floats | None) -> Floats:
         y = self._y[self._kept]
@@ -89,7 +109,7 @@ class _Builder:
         owners = {self._target_column.position: "the target"}
         for name, field in self._spec.fields.items():
             spellings = (self._spec.column_of(name), name)
-            if field.role == "ignored" or (field.role == "protected" and not self._table.find(*spellings)):
+            if field.role in ("ignored", "derived") or (field.role == "protected" and not self._table.find(*spellings)):
                 continue
             column = self._table.require("column", *spellings)
             if column.position in owners:
@@ -120,6 +140,8 @@ class _Builder:
     def _read_fields(self) -> tuple[dict[str, Field], dict[str, Floats]]:
         fields, values = {}, {}
         for name, field_spec in self._spec.fields.items():
+            if field_spec.role == "derived":
+                continue
             if name not in self._columns:
                 fields[name] = unread_field(name, field_spec)
                 continue
@@ -132,7 +154,7 @@ class _Builder:
             elif name == self._spec.offset:
                 field = as_offset(field, column, values[name])
             if field.role == "input":
-                self._notes += beyond_limits(column, values[name], field.min, field.max)
+                self._notes += beyond_limits(column, field.without_special(values[name]), field.min, field.max)
             fields[name] = field
         return fields, values
 
@@ -146,7 +168,7 @@ class _Builder:
             return None
         column = self._table.require("time column", self._spec.table.time)
         for field in inputs:
-            if self._columns[field.name].position == column.position and field.type != "category":
+            if self._columns[field.name].position == column.position and field.type not in ("category", "text"):
                 return Timeline(field, values[field.name])
         column = self._of_kept_rows(column)
         kind = classify(column).type
@@ -187,7 +209,18 @@ def describe_dataset(dataset: Dataset) -> list[str]:
 def _describe_field(field: Field) -> str | None:
     if field.role == "ignored":
         cause = f": {field.description}" if field.description else ""
-        return f"Ignored '{field.column}'{cause}."
+        advice = f" To use its words, pass --text '{field.column}'." if field.description == "free text" else ""
+        return f"Ignored '{field.column}'{cause}.{advice}"
+    if field.formula:
+        return f"'{field.name}' is computed as {field.formula}, here and for every request."
+    if field.special:
+        codes = listing([level.code for level in field.special])
+        return (
+            f"In '{field.column}', {codes} are special codes: each is a level, and no quantity. The spec labels them."
+        )
+    if field.many_levels:
+        toward = f"that of its '{field.within}'" if field.within else "the average"
+        return f"'{field.column}' has {len(field.categories):,} levels, whose effects are shrunk toward {toward}."
     if field.role == "protected":
         return f"Protected '{field.column}': never used to predict."
     if field.role == "exposure":

@@ -13,8 +13,9 @@ from tabserve.families.base import Family
 from tabserve.families.log_link import Positive
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.target import Target
+from tabserve.features.formula import derived_values
 from tabserve.fields.field import Field
-from tabserve.fields.rows import Rows
+from tabserve.fields.rows import Rows, Texts
 
 
 @dataclass(frozen=True)
@@ -50,10 +51,23 @@ class Dataset:
     timeline: Timeline | None = None
     controls: dict[str, Floats] = field(default_factory=dict)
     """They stay out of `values`, since no request gives them."""
+    texts: Texts = field(default_factory=dict)
 
     @property
     def inputs(self) -> list[Field]:
         return [field for field in self.fields if field.role == "input"]
+
+    @property
+    def derived(self) -> list[Field]:
+        return [field for field in self.fields if field.role == "derived"]
+
+    def as_quantities(self) -> Dataset:
+        """For a look at single fields: the derived ones are inputs too, and each special code is a gap."""
+        columns = [field.without_special(column) for field, column in zip(self.inputs, self.values.T, strict=True)]
+        columns += list(derived_values(self.inputs, self.derived, self.values).T)
+        fields = [field for field in self.fields if field.role != "derived"]
+        fields += [field.model_copy(update={"role": "input"}) for field in self.derived]
+        return replace(self, fields=fields, values=np.column_stack(columns))
 
     @property
     def rows(self) -> int:
@@ -87,7 +101,7 @@ class Dataset:
     def request(self, rows: Indices) -> Rows:
         """These rows, as a model is asked about them."""
         exposure = None if self.exposure is None else self.exposure[rows]
-        return Rows(self.values[rows], exposure=exposure)
+        return Rows(self.values[rows], exposure=exposure, texts=self.texts)
 
     def groups_of(self, rows: Indices) -> tuple[Indices, Indices]:
         """Among these rows, the position of each group's first, and each row's group."""

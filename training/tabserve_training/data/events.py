@@ -58,6 +58,8 @@ def dated(field: Field, values: Floats, event: Field | None) -> Field:
     """An input with what the learners may see of it, given the input that orders the rows."""
     if field is event:
         field = field.model_copy(update={"is_event": True, "max": None})
+    elif field.type == "date" and field.flat:
+        return field.model_copy(update={"date_parts": ()})
     elif field.type == "date" and event is not None and event.type == "date":
         return field.model_copy(update={"measured_from": event.name, "date_parts": ("trend",)})
     if field.type == "date" and _is_monthly(values):

@@ -11,14 +11,14 @@ import numpy as np
 from tabserve.common.arrays import Floats
 from tabserve.fields.categories import CategoryIndex
 from tabserve.fields.cells import FLAG_CODES, CellReader, Refused
-from tabserve.fields.field import Field, Level
+from tabserve.fields.field import NO_TEXT, Field, Level
 from tabserve.fields.units import DURATION, FRACTION, PERCENT, decimal_shift
 from tabserve.tables.options import TableError
 from tabserve.tables.parsing.dates import FIRST_YEAR
 from tabserve_training.data.columns import Column
 from tabserve_training.data.date_columns import holds_dates_as_numbers
 from tabserve_training.data.kinds import stray_error
-from tabserve_training.data.levels import MANY_LEVELS, kept_levels
+from tabserve_training.data.levels import MANY_LEVELS, TERM_ROWS, kept_levels, rated_levels
 from tabserve_training.spec.fields import LARGEST, FieldSpec
 from tabserve_training.spec.spec import SpecError
 
@@ -29,14 +29,16 @@ _NOUNS = {"flag": "true, false, 1 or 0", "integer": "whole numbers", "number": "
 def read_field(name: str, spec: FieldSpec, column: Column) -> tuple[Field, Floats]:
     """The field, and its inner value in each row."""
     column = as_specified(column, spec)
-    declared = _declared(name, spec)
+    declared = declared_field(name, spec)
+    if spec.type == "text":
+        return _text_field(declared, spec, column)
     if spec.type == "category":
         values, learned = _categories(name, spec, column)
     else:
         values, learned = _values(name, spec, column), _notation(declared, column)
     present = values[~np.isnan(values)]
     if spec.role == "input":
-        learned |= _contract(name, spec, column, values)
+        learned |= _contract(declared, spec, column, values)
     learned["has_time"] = spec.type == "date" and bool((present % 1).any())
     field = Field.model_validate(declared.model_dump() | learned)
     return _with_example(field, spec, values if spec.role == "input" else None), values
@@ -53,13 +55,16 @@ def as_specified(column: Column, spec: FieldSpec) -> Column:
 
 def unread_field(name: str, spec: FieldSpec) -> Field:
     """A field whose column is absent or ignored."""
-    return _with_example(_declared(name, spec), spec, None)
+    return _with_example(declared_field(name, spec), spec, None)
 
 
 def widened(column: Column, values: Floats) -> tuple[float, float]:
     """The range widened by its own width each way, and not below zero for a column without negatives."""
     check_size(column, values)
-    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    return widened_range(float(np.nanmin(values)), float(np.nanmax(values)))
+
+
+def widened_range(low: float, high: float) -> tuple[float, float]:
     width = high - low or max(abs(high), 1.0)
     lowest = min(float(f"{low - width:.12g}"), low)
     highest = max(float(f"{high + width:.12g}"), high)
@@ -68,7 +73,9 @@ def widened(column: Column, values: Floats) -> tuple[float, float]:
 
 def typical(field: Field, values: Floats) -> float:
     """The commonest category, or a middle value, within the field's limits."""
-    present = values[~np.isnan(values)]
+    if field.type == "text":
+        return NO_TEXT
+    present = values[~np.isnan(field.without_special(values))]
     if field.type == "category":
         counts = np.bincount(present.astype(int), minlength=len(field.categories) + 1)
         named = counts[: max(len(field.categories), 1)]
@@ -90,17 +97,19 @@ def beyond_limits(column: Column, values: Floats, low: float | None, high: float
     return [f"'{column.name}' is trained on values beyond the spec's limits: {column.cite(rows)}."]
 
 
-def _declared(name: str, spec: FieldSpec) -> Field:
+def declared_field(name: str, spec: FieldSpec) -> Field:
     keys = spec.model_dump(include={"type", "role", "description", "title", "reason", "reason_code", "cite"})
     keys.update(name=name, column=spec.column or name)
     if spec.role == "ignored":
         return Field(**keys)
     keys |= spec.model_dump(include={"unit", "missing", "percent", "zone"})
     if spec.type in _NUMERIC:
-        keys.update(min=spec.min, max=spec.max)
+        special = tuple(Level(code=code, label=label) for code, label in spec.special.items())
+        keys.update(min=spec.min, max=spec.max, special=special, formula=spec.formula)
     if spec.type == "category":
         keys.update(categories=tuple(spec.levels), open=bool(spec.open) or not spec.levels)
-    if spec.role == "input":
+        keys.update(many_levels=spec.has_many_levels, within=spec.within)
+    if spec.role in ("input", "derived"):
         keys.update(monotone=spec.monotone, flat=spec.flat, ordered=spec.ordered)
     return Field(**keys)
 
@@ -117,17 +126,19 @@ def _notation(declared: Field, column: Column) -> dict[str, Any]:
     return {}
 
 
-def _contract(name: str, spec: FieldSpec, column: Column, values: Floats) -> dict[str, Any]:
+def _contract(declared: Field, spec: FieldSpec, column: Column, values: Floats) -> dict[str, Any]:
     """What an input accepts, where the spec leaves that to the table."""
-    present = values[~np.isnan(values)]
+    name = declared.name
+    ordinary = declared.without_special(values)
+    present = ordinary[~np.isnan(ordinary)]
     if not len(present):
         raise TableError(f"The column '{column.name}' is empty. Set role = \"ignored\" for '{name}' in the spec.")
-    has_gaps = len(present) < len(values)
+    has_gaps = bool(np.isnan(values).any())
     keys: dict[str, Any] = {"optional": has_gaps if spec.optional is None else spec.optional}
     if spec.type != "category":
         keys["range"] = (present.min(), present.max())
     if spec.type in _NUMERIC:
-        low, high = widened(column, values)
+        low, high = widened(column, ordinary)
         keys["min"] = low if spec.min is None else spec.min
         keys["max"] = high if spec.max is None else spec.max
     return keys
@@ -164,7 +175,28 @@ def _values(name: str, spec: FieldSpec, column: Column) -> Floats:
     return values
 
 
+def texts_of(column: Column) -> tuple[list[str], Floats]:
+    """A text field's distinct texts in order, and each row's position among them, or NaN for a blank."""
+    spelt, codes = column.distinct
+    texts = sorted(text for text in spelt if text.strip())
+    places = {text: position for position, text in enumerate(texts)}
+    positions = np.array([places.get(text, np.nan) for text in spelt], dtype=float)
+    return texts, positions[codes]
+
+
+def _text_field(declared: Field, spec: FieldSpec, column: Column) -> tuple[Field, Floats]:
+    texts, values = texts_of(column)
+    counts = np.bincount(values[~np.isnan(values)].astype(int), minlength=1)
+    # A rare text could be someone's own.
+    common = texts[counts.argmax()] if counts.max() >= TERM_ROWS else declared.name.replace("_", " ")
+    optional = bool(np.isnan(values).any()) if spec.optional is None else spec.optional
+    return declared.model_copy(update={"optional": optional, "example": str(spec.example or common)}), values
+
+
 def _categories(name: str, spec: FieldSpec, column: Column) -> tuple[Floats, dict[str, Any]]:
+    if spec.has_many_levels:
+        levels = spec.levels or [Level(code=level, label=level) for level in rated_levels(column)]
+        return category_positions(column, levels), {"categories": levels, "open": spec.open is not False}
     levels = spec.levels or [Level(code=level, label=level) for level in kept_levels(column)]
     values = category_positions(column, levels)
     pooled = np.flatnonzero(values == len(levels))

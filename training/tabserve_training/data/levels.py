@@ -19,6 +19,9 @@ MOST_LEVELS = 100
 RARE_ROWS = 5
 NAMED_ROWS = 3
 """A category of fewer rows could point to a person, so it is never named."""
+TERM_ROWS = 10
+"""A word that fewer people used could be a name, so it is never kept."""
+MOST_RATED_LEVELS = 50_000
 
 _CLEAR_DIFFERENCE = 3.5  # standard errors: chance gives one pair in two thousand
 _MOST_COMPARED = 5
@@ -30,15 +33,26 @@ _WHOLE_DECIMAL = re.compile(r"(?<=\d)\.0+$")
 
 def kept_levels(column: Column, apart: Collection[str] = ()) -> list[str]:
     """A column's categories in order, without those to be pooled. `apart` has the keys whose spellings do not merge."""
+    levels = _count_levels(column, apart)
+    least = RARE_ROWS if len(levels) > MANY_LEVELS else NAMED_ROWS
+    kept = [level for level, rows in levels.most_common(MOST_LEVELS) if rows >= least]
+    return sorted(kept, key=lambda level: (natural_order(level), level))
+
+
+def rated_levels(column: Column) -> list[str]:
+    """Those of a column with many levels that get an effect of their own, the commonest first."""
+    named = [(-rows, level) for level, rows in _count_levels(column, ()).items() if rows >= NAMED_ROWS]
+    return [level for _, level in sorted(named)[:MOST_RATED_LEVELS]]
+
+
+def _count_levels(column: Column, apart: Collection[str]) -> Counter[str]:
     levels: Counter[str] = Counter()
     for key, spellings in column.spellings.items():
         if key in apart:
             levels += _by_exact_spelling(spellings)
         else:
             levels[tidy(spellings.most_common(1)[0][0])] = spellings.total()
-    least = RARE_ROWS if len(levels) > MANY_LEVELS else NAMED_ROWS
-    kept = [level for level, rows in levels.most_common(MOST_LEVELS) if rows >= least]
-    return sorted(kept, key=lambda level: (natural_order(level), level))
+    return levels
 
 
 class LookAlikes:

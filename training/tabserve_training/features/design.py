@@ -16,8 +16,10 @@ def linear_design(layout: Layout, columns: Floats, known: Indices) -> Floats:
     """Numbers as their quantiles among the `known` rows, which no outlier upsets, and categories one-hot."""
     is_category = np.array([column.levels > 0 for column in layout])
     numbers, categories = columns[:, ~is_category], columns[:, is_category]
-    quantiles = QuantileTransformer(n_quantiles=min(_QUANTILES, len(known)), subsample=None)
-    features = [quantiles.fit(numbers[known]).transform(numbers) - 0.5]
+    features = []
+    if not is_category.all():
+        quantiles = QuantileTransformer(n_quantiles=min(_QUANTILES, len(known)), subsample=None)
+        features.append(quantiles.fit(numbers[known]).transform(numbers) - 0.5)
     if is_category.any():
         onehot = OneHotEncoder(handle_unknown="ignore", sparse_output=False, max_categories=_MOST_LEVELS)
         features.append(onehot.fit(categories[known]).transform(categories))

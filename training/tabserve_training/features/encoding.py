@@ -65,4 +65,4 @@ def encode_held_out(dataset: Dataset, rows: Indices, known: Indices, seed: int) 
 
 
 def _run(step: Callable[[Floats, Context], Floats], dataset: Dataset, columns: Floats) -> Floats:
-    return step(columns, Context())
+    return step(columns, Context(dataset.texts))

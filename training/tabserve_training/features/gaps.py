@@ -6,6 +6,7 @@ import numpy as np
 
 from tabserve.common.arrays import Floats
 from tabserve.features.gaps import GapSettings
+from tabserve.fields.field import NO_TEXT
 from tabserve_training.features.base import FeatureInput, FittedFeature
 
 
@@ -19,7 +20,7 @@ def fit_gaps(given: FeatureInput) -> FittedFeature:
         if column.levels:
             fill.append(column.levels - 1.0)
             continue
-        fill.append(median(given.columns[:, position]))
+        fill.append(NO_TEXT if field.type == "text" else median(given.columns[:, position]))
         if field.optional or field.name in with_gaps:
             marked.append(position)
     return FittedFeature(GapSettings(fill=tuple(fill), marked=tuple(marked)).model_dump())

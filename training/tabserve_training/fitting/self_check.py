@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from tabserve.common.arrays import Floats
-from tabserve.fields.field import Field
+from tabserve.fields.field import NO_TEXT, Field
 from tabserve.store.manifest import SelfCheck
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.families import objective_of
@@ -53,8 +53,10 @@ def _made_up(field: Field, column: Floats, generator: np.random.Generator) -> Fl
     if field.type in ("category", "flag"):
         levels = len(field.categories) + field.open or 2
         values = generator.integers(levels, size=_ROWS).astype(float)
+    elif field.type == "text":
+        values = np.full(_ROWS, NO_TEXT)
     else:
-        low, high = np.nanquantile(column, (0.1, 0.9))
+        low, high = np.nanquantile(field.without_special(column), (0.1, 0.9))
         values = generator.uniform(low, high, size=_ROWS)
     if field.optional:
         values[generator.integers(_ROWS)] = np.nan

@@ -48,14 +48,14 @@ def _field_name(spec: Spec, table: RawTable, spelling: str) -> str:
 def _input_name(spec: Spec, table: RawTable, spelling: str, changes: dict[str, Keys]) -> str:
     name = _field_name(spec, table, spelling)
     role = spec.fields[name].role
-    if role != "input" and "role" not in changes.get(name, {}):
+    if role not in ("input", "derived") and "role" not in changes.get(name, {}):
         raise SpecError(f"'{spelling}' is {role}, so it can have no direction and cannot be required.")
     return name
 
 
 def _order_for_direction(name: str, field: FieldSpec) -> Keys:
-    if field.type == "date":
-        raise SpecError(f"'{name}' is a date, which cannot have a direction.")
+    if field.type in ("date", "text"):
+        raise SpecError(f"'{name}' is a {field.type}, which cannot have a direction.")
     if field.type != "category" or field.ordered:
         return {}
     order = spelt_order([level.code for level in field.levels])

@@ -19,9 +19,9 @@ from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.date_columns import first_year, shared_zone
 from tabserve_training.data.fields import category_positions, widened
 from tabserve_training.data.kinds import Kind, classify, named_like_an_id
-from tabserve_training.data.levels import MANY_LEVELS, LookAlikes, kept_levels
+from tabserve_training.data.levels import MANY_LEVELS, MOST_LEVELS, RARE_ROWS, LookAlikes, kept_levels, rated_levels
 from tabserve_training.data.target.reading import MIN_ROWS
-from tabserve_training.inference.sentinels import date_sentinels, number_sentinels
+from tabserve_training.inference.sentinels import date_sentinels, number_sentinels, special_codes
 from tabserve_training.spec.fields import FieldSpec, Mark
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.spec import Spec, SpecError
@@ -29,7 +29,7 @@ from tabserve_training.spec.spec import Spec, SpecError
 Keys = dict[str, Any]
 
 _KEYS_OF_A_TYPE = (
-    *("min", "max", "percent", "zone", "first_year"),
+    *("min", "max", "percent", "zone", "first_year", "special", "many_levels", "within"),
     *("categories", "labels", "open", "ordered", "monotone", "flat", "example"),
 )
 
@@ -49,7 +49,7 @@ def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, Field
             drafts.append(_Draft(column, Kind("category", "as asked")))
         elif column is not target:
             marks = added_marks((), column, table, overrides)
-            drafts.append(_Draft.of(column, marks, types.get(column.name)))
+            drafts.append(_Draft.of(column, marks, types.get(column.name), _stated_codes(column, table, overrides)))
 
     look_alikes = None
     if target is not None:
@@ -86,6 +86,9 @@ def field_changes(spec: Spec, table: RawTable, overrides: Overrides) -> dict[str
         is_used = keys.get("role", field.role) != "ignored"
         if is_used and (marks := added_marks(field.missing, column, table, overrides)):
             keys.update(missing=[*field.missing, *marks], optional=None)
+        if codes := _stated_codes(column, table, overrides):
+            keys["special"] = _labelled(codes) | field.special
+            keys["missing"] = [mark for mark in keys.get("missing", field.missing) if mark not in codes] or None
     if unlisted:
         raise SpecError(f"The spec has no field for the column '{min(unlisted)}'. Add one there.")
     return changes
@@ -105,6 +108,22 @@ def added_marks(known: Sequence[Mark], column: Column, table: RawTable, override
             keys.add(category_key(value))
             marks.append(_as_mark(value))
     return marks
+
+
+def _stated_codes(column: Column, table: RawTable, overrides: Overrides) -> list[int | float]:
+    codes = []
+    for stated in overrides.special:
+        name, _, value = stated.rpartition("=")
+        code = _as_mark(value.strip())
+        if not name or isinstance(code, str):
+            raise TableError(f"--special takes a column and a number, such as --special score=-9, not '{stated}'.")
+        if table.require("column", name).position == column.position:
+            codes.append(code)
+    return codes
+
+
+def _labelled(codes: Sequence[Mark]) -> dict[str, str]:
+    return {str(code): f"code {code}" for code in codes}
 
 
 def infer_group(table: RawTable, fields: dict[str, FieldSpec]) -> str | None:
@@ -130,15 +149,16 @@ class _Draft:
         self.notes = [kind.note] if kind.note else []
 
     @classmethod
-    def of(cls, column: Column, marks: list[Mark], stated: FieldType | None) -> _Draft:
+    def of(cls, column: Column, marks: list[Mark], stated: FieldType | None, codes: Sequence[Mark]) -> _Draft:
         column = column.without(marks)
         column = column.read_as(stated) if stated else column
+        stated = stated or ("number" if codes else None)
         draft = cls(column, Kind(stated) if stated else classify(column))
         if draft.kind.ignored_because:
             return draft
         sentinels: Sequence[Mark] = ()
         if draft.kind.type == "number":
-            sentinels = draft._settle_numbers()
+            sentinels = draft._settle_numbers(codes)
         elif draft.kind.type == "date":
             sentinels = draft._settle_dates()
         if sentinels:
@@ -160,23 +180,33 @@ class _Draft:
         if kind.type == "category":
             self._settle_categories(look_alikes)
             has_gaps = column.cells.blanks.any()
-            if len(self.keys["categories"]) == 1 and not (has_gaps or self.keys["open"]):
+            if len(self.keys.get("categories", ())) == 1 and not (has_gaps or self.keys["open"]):
                 return self._ignored("constant")  # but for spellings that mean the same
-        elif kind.type == "number" and np.isfinite(column.numbers).any():
-            low, high = widened(column, column.numbers)
-            self.keys.update(min=plain(low), max=plain(high))
+        elif kind.type == "text":
+            has_gaps = column.cells.blanks.any()
+        elif kind.type == "number":
+            self._settle_limits()
         return FieldSpec(column=column.name, type=kind.type, optional=bool(has_gaps) or None, **self.keys)
+
+    def _settle_limits(self) -> None:
+        ordinary = self.column.without(list(self.keys["special"])).numbers
+        if np.isfinite(ordinary).any():
+            low, high = widened(self.column, ordinary)
+            self.keys.update(min=plain(low), max=plain(high))
 
     def _ignored(self, cause: str) -> FieldSpec:
         return FieldSpec(column=self.column.name, type=self.kind.type, role="ignored", description=cause)
 
-    def _settle_numbers(self) -> Sequence[Mark]:
-        """Returns the sentinels."""
+    def _settle_numbers(self, stated_codes: Sequence[Mark]) -> Sequence[Mark]:
+        """Returns the sentinels that are too rare to be levels."""
         name = self.column.name
         if FRACTION in self.column.amounts.by_sign():
             self.column = replace(self.column, as_fraction=True)
-        sentinels = number_sentinels(self.column.numbers)
-        cleared = self.column.without(sentinels)
+        found = number_sentinels(self.column.without(stated_codes).numbers)
+        found += special_codes(self.column.without([*stated_codes, *found]).numbers)
+        sentinels = [code for code in found if np.count_nonzero(self.column.numbers == code) < RARE_ROWS]
+        self.keys["special"] = _labelled([*stated_codes, *sorted(set(found) - set(sentinels))])
+        cleared = self.column.without([*stated_codes, *found])
         self.keys["unit"] = cleared.unit
         if cleared.as_fraction:
             self.keys["percent"] = "fraction"
@@ -201,6 +231,9 @@ class _Draft:
 
     def _settle_categories(self, look_alikes: LookAlikes | None) -> None:
         column = self.column
+        if len(column.spellings) > MOST_LEVELS and len(rated_levels(column)) > MOST_LEVELS:
+            self.keys["many_levels"] = True
+            return
         apart = look_alikes.apart(column) if look_alikes else []
         names = kept_levels(column, apart)
         if apart:
@@ -253,6 +286,7 @@ def _stated_types(table: RawTable, overrides: Overrides) -> dict[str, FieldType]
         "category": overrides.category,
         "number": overrides.number,
         "date": overrides.date,
+        "text": overrides.text,
     }
     types: dict[str, FieldType] = {}
     for kind, names in stated.items():

@@ -1,4 +1,4 @@
-"""Values such as -999 and 9999-12-31, which stand for a gap and lie far from the real ones."""
+"""Values such as -999 and 9999-12-31, which are no quantity and lie far from the real ones."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 import numpy as np
 
-from tabserve.common.arrays import Floats
+from tabserve.common.arrays import Floats, Indices
 from tabserve.common.figures import plain
 from tabserve.fields.times import EPOCH
 
@@ -16,6 +16,7 @@ _ROUND_NEGATIVE = re.compile(r"-([1-9]0{2,}|([1-8])\2{2,})")
 _FEW_ROWS = 3
 _FEW_VALUES = 10
 _FAR_WIDTHS, _FAR_WIDTHS_OF_FEW = 3, 10
+_FAR_STEPS = 5
 _FAR_DAYS = 50 * 365
 _ENDS_OF_TIME = {(1, 1), (12, 30), (12, 31)}
 _MOST_CANDIDATES = 5
@@ -36,6 +37,30 @@ def number_sentinels(numbers: Floats) -> list[int | float]:
         if is_lone_negative or not low - reach <= value <= high + reach:
             found.append(plain(value))
     return found
+
+
+def special_codes(numbers: Floats) -> list[int | float]:
+    """Values that repeat and stand apart from all the others, such as 9001 to 9003 among scores of 300 to 850."""
+    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
+    found: list[int | float] = []
+    for end in (slice(None, None, -1), slice(None)):  # the highest first, then the lowest
+        unread = ~np.isin(values, found)
+        found += _codes_at_the_start(values[unread][end], counts[unread][end])
+    return sorted(found)
+
+
+def _codes_at_the_start(values: Floats, counts: Indices) -> list[int | float]:
+    for size in range(1, min(_MOST_CANDIDATES, len(values) - 2 * _FEW_VALUES) + 1):
+        code, others = values[size - 1], values[size:]
+        is_round_amount = code > 0 and code % 100 == 0
+        if counts[size - 1] < _FEW_ROWS or code % 1 or is_round_amount:
+            break
+        distance = abs(others[0] - code)
+        usual_step = np.median(np.abs(np.diff(others)))
+        is_lone_negative = code < 0 <= others.min() and distance > _FAR_STEPS * usual_step
+        if is_lone_negative or distance > _FAR_WIDTHS * np.ptp(others):
+            return list(map(plain, values[:size]))
+    return []
 
 
 def date_sentinels(days: Floats) -> list[str]:

@@ -12,6 +12,7 @@ from tabserve.tables.options import ReadOptions
 from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
 from tabserve_training.data.columns import load_table
+from tabserve_training.inference.derived import with_operands_kept
 from tabserve_training.inference.protection import suggest_protection, with_default_protection
 from tabserve_training.project.drafting import draft_spec, new_categories
 from tabserve_training.project.project import Project, make_project
@@ -67,7 +68,7 @@ def open_named(
     reading = ReadOptions.model_validate(stated | (options or ReadOptions()).model_dump(exclude_none=True))
     expected = [spec.target.column, *spec.fields, *map(spec.column_of, spec.fields)]
     table = load_table(source, reading, expected, spec.table.columns)
-    amended = amended_spec(text, spec, table, overrides, path) if overrides else text
+    amended = amended_spec(text, spec, table, with_operands_kept(table, overrides), path) if overrides else text
     if overrides and options and is_own:
         amended = with_read_options(amended, options)
     notes = [f"Using the spec in {path}."]
@@ -90,7 +91,7 @@ def open_file(store: Store, name: str, file: Path | Source, options: ReadOptions
         return open_named(store, name, file, options, overrides)
     table = load_table(_as_source(file), options, overrides.columns)
     place = table_location(file, store, name) if isinstance(file, Path) else None
-    overrides, protected = with_default_protection(table, overrides)
+    overrides, protected = with_default_protection(table, with_operands_kept(table, overrides))
     spec, drafted = draft_spec(table, overrides, TableSpec(path=place, **options.model_dump()))
     spec, safeguarded = with_safeguards(spec, table, overrides)
     text = new_spec(spec)

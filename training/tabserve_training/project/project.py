@@ -10,6 +10,7 @@ from tabserve.tables.readers.table import Table
 from tabserve_training.data.building import build_dataset, describe_dataset
 from tabserve_training.data.columns import RawTable
 from tabserve_training.data.dataset import Dataset
+from tabserve_training.data.derived import refuse_broken_directions
 from tabserve_training.inference.effects.wording import describe_effects
 from tabserve_training.inference.leaks import leak_notes
 from tabserve_training.spec.spec import Spec
@@ -38,6 +39,7 @@ def make_project(
 ) -> Project:
     """`is_own` says whether the table is the one that the spec describes and credits."""
     dataset = build_dataset(spec, table)
+    refuse_broken_directions(dataset)
     stated = {"columns", "weight", "time", "credit", "description"} if is_own else {"columns", "weight", "time"}
     info = TableInfo(rows=dataset.rows, sha256=table.sha256, **spec.table.model_dump(include=stated))
     leaks = leak_notes(dataset)

@@ -15,15 +15,17 @@ from tabserve.common.frozen import Frozen
 from tabserve.tables.options import ReadOptions
 from tabserve_training.data.columns import RawTable
 from tabserve_training.inference.constraints import stated_constraints
+from tabserve_training.inference.derived import stated_formulas
 from tabserve_training.inference.fields import field_changes
 from tabserve_training.project.drafting import Keys, table_changes, target_changes
+from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.reading import parse_spec, read_spec_text
 from tabserve_training.spec.spec import AUTO, Spec, SpecError
 
 _PREAMBLE = """\
 # Inferred from the table. Edit anything and train again: your edits are never overwritten.
-# type: number, integer, flag, category or date.  role: input, control, protected or ignored.
+# type: number, integer, flag, category, date or text.  role: input, control, protected or ignored.
 # Requests beyond min and max, or outside categories (unless open = true), are refused.
 # A field may also have a unit, a description, and monotone = "increasing" or "decreasing".
 
@@ -33,9 +35,15 @@ _PREAMBLE = """\
 def new_spec(spec: Spec) -> str:
     fields = {}
     for name, field in spec.fields.items():
-        fields[name] = {"column": field.column, "type": field.type} | _section(field)
+        fields[name] = _field_section(field)
     document = {"title": spec.title, "description": spec.description, "table": _section(spec.table)}
     return _PREAMBLE + tomlkit.dumps(document | {"target": _section(spec.target), "fields": fields})
+
+
+def _field_section(field: FieldSpec) -> Keys:
+    if field.formula:
+        return {key: value for key, value in _section(field).items() if key != "role"}
+    return {"column": field.column, "type": field.type} | _section(field)
 
 
 def amended_spec(text: str, spec: Spec, table: RawTable, overrides: Overrides, path: Path) -> str:
@@ -50,13 +58,14 @@ def amended_spec(text: str, spec: Spec, table: RawTable, overrides: Overrides, p
     if weight and weight != (overrides.exposure and spec.field_named(overrides.exposure)):
         _change(document["fields"][weight], {"role": "ignored"})
     text = with_field_changes(tomlkit.dumps(document), field_changes(spec, table, overrides))
+    text = with_field_changes(text, stated_formulas(parse_spec(text, path), overrides))
     return with_field_changes(text, stated_constraints(parse_spec(text, path), table, overrides))
 
 
 def with_field_changes(text: str, changes: dict[str, Keys]) -> str:
     document: Any = tomlkit.parse(text)
     for name, keys in changes.items():
-        _change(document["fields"][name], keys)
+        _change(document["fields"].setdefault(name, {}), keys)
     return tomlkit.dumps(document)
 
 

@@ -38,7 +38,7 @@ class Drivers:
 
 def drivers(dataset: Dataset, model: Model, sample: Indices) -> Drivers:
     family = dataset.family
-    influence = Influence(model, dataset.values[sample], dataset.outcomes.rate_weight[sample])
+    influence = Influence(model, dataset.request(sample), dataset.outcomes.rate_weight[sample])
     importance = influence.importance()
     main = [position for position, change in importance.items() if change > 0][:_MAIN_FIELDS]
     responses = list(filter(None, map(influence.response, main)))

@@ -40,11 +40,12 @@ class Response:
 
 
 class Influence:
-    def __init__(self, model: Model, values: Floats, weight: Floats) -> None:
-        """`values`, `[rows, inputs]`, are rows of the table in random order, and `weight` is `[rows]`."""
+    def __init__(self, model: Model, rows: Rows, weight: Floats) -> None:
+        """`rows` are the table's in random order, and `weight` is `[rows]`."""
         self._model = model
         self._distances = Distances(model.inputs)
-        self._values = self._distances.measure(values)
+        self._values = self._distances.measure(rows.values)
+        self._texts = rows.texts
         self._weight = weight
         self._answers = self._answer(self._values)
         self._shown = list(shown_outputs(model.family))
@@ -65,8 +66,8 @@ class Influence:
     def response(self, position: int) -> Response | None:
         """None where too few rows share a value to show any."""
         field = _as_measured(self._model.inputs[position])
-        column = self._values[:, position]
-        cohorts = _points(field, column)
+        column = field.without_special(self._values[:, position])
+        cohorts = {} if field.type == "text" else _points(field, column)
         if not cohorts:
             return None
         parts = list(cohorts.values())
@@ -79,7 +80,7 @@ class Influence:
 
     def _answer(self, values: Floats) -> Floats:
         """From `[rows, inputs]` to `[rows, outputs]`, for one unit of any exposure."""
-        rows = Rows(self._distances.undo(values))
+        rows = Rows(self._distances.undo(values), texts=self._texts)
         columns = self._model.score(rows).columns
         return self._model.family.expected(columns).reshape(len(values), -1)
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from datetime import date
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
@@ -26,6 +27,16 @@ def _date_as_text(mark: object) -> object:
 
 
 Mark = Annotated[int | float | str, BeforeValidator(_date_as_text)]
+
+
+def _code_value(code: str) -> float:
+    try:
+        value = float(code)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise ValueError(f"a special code must be a number, not '{code}'")
+    return value
 
 
 class Described(Frozen):
@@ -56,6 +67,10 @@ class FieldSpec(Described):
     categories: tuple[Code, ...] | None = None
     open: bool | None = None
     ordered: bool = False
+    many_levels: bool = False
+    within: str | None = None
+    special: dict[str, str] = Field(default_factory=dict)
+    formula: str | None = None
     percent: PercentScale | None = None
     zone: str | None = None
     first_year: int | None = Field(None, ge=1000, le=9900)
@@ -67,12 +82,40 @@ class FieldSpec(Described):
     cite: str | None = None
     example: bool | int | float | str | date | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _derived_by_its_formula(cls, keys: Any) -> Any:
+        is_derived = isinstance(keys, dict) and keys.get("formula") and keys.get("role", "input") == "input"
+        return keys | {"role": "derived"} if is_derived else keys
+
+    @model_validator(mode="after")
+    def _fits_formula(self) -> Self:
+        if self.role != "ignored" and (self.role == "derived") != bool(self.formula):
+            raise ValueError("a derived field needs a formula, and a field with a formula can only be derived")
+        if self.formula and (self.column or self.special or self.type not in ("number", "flag")):
+            raise ValueError("a field with a formula has no column or special codes, and is a number or a flag")
+        return self
+
+    @model_validator(mode="after")
+    def _fits_levels(self) -> Self:
+        if self.has_many_levels and self.role != "ignored" and (self.type != "category" or self.ordered):
+            raise ValueError('many_levels and within need type = "category", and rule out ordered')
+        if self.special and self.type not in ("number", "integer"):
+            raise ValueError('special needs type = "number"')
+        if len({_code_value(code) for code in self.special}) < len(self.special):
+            raise ValueError("special lists one code twice")
+        return self
+
+    @property
+    def has_many_levels(self) -> bool:
+        return self.many_levels or self.within is not None
+
     @model_validator(mode="after")
     def _fits_type(self) -> Self:
-        if self.monotone and (self.type == "date" or (self.type == "category" and not self.ordered)):
+        if self.monotone and (self.type in ("date", "text") or (self.type == "category" and not self.ordered)):
             raise ValueError(f"a {self.type} cannot be monotone: only a number, a flag or an ordered category can")
-        if self.flat and (self.monotone or self.type == "date"):
-            raise ValueError("flat is not for a date, or for a field that is monotone")
+        if self.flat and self.monotone:
+            raise ValueError("flat is not for a field that is monotone")
         if self.ordered and (self.type != "category" or not self.levels or self.open):
             raise ValueError('ordered needs type = "category" and its categories, and rules out open')
         if self.type != "category" and self.role != "ignored" and (self.labels or self.categories or self.open):

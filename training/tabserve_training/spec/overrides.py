@@ -26,6 +26,13 @@ class Overrides:
     category: Sequence[str] = ()
     number: Sequence[str] = ()
     date: Sequence[str] = ()
+    text: Sequence[str] = ()
+    derive: Sequence[str] = ()
+    """Each as NAME=FORMULA."""
+    formula_only: Sequence[str] = ()
+    """Columns that are to move the answer only through a formula."""
+    special: Sequence[str] = ()
+    """Codes among numbers, each as COLUMN=VALUE."""
     missing: Sequence[str] = ()
     """Values that mean a gap: VALUE in any column, or COLUMN=VALUE."""
     family: str | None = None
@@ -44,4 +51,13 @@ class Overrides:
     @property
     def columns(self) -> list[str]:
         single = filter(None, [self.target, self.exposure, self.offset, self.weight, self.group, self.time])
-        return [*single, *self.ignore, *self.protect, *self.control, *self.category, *self.number, *self.date]
+        return [
+            *single,
+            *self.ignore,
+            *self.protect,
+            *self.control,
+            *self.category,
+            *self.number,
+            *self.date,
+            *self.text,
+        ]

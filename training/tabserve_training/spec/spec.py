@@ -129,6 +129,22 @@ class Spec(Frozen):
         return self
 
     @model_validator(mode="after")
+    def _usable_groups(self) -> Self:
+        for name, field in self.fields.items():
+            if field.within is None or field.role != "input":
+                continue
+            group = self.fields.get(field.within)
+            if (
+                group is None
+                or group is field
+                or (group.type, group.role, group.ordered) != ("category", "input", False)
+            ):
+                raise ValueError(
+                    f"'{name}' is within '{field.within}', which must be another input of unordered categories"
+                )
+        return self
+
+    @model_validator(mode="after")
     def _usable_fields(self) -> Self:
         inputs = {name for name, field in self.fields.items() if field.role == "input"}
         if not inputs - {self.exposure, self.offset}:

@@ -29,7 +29,7 @@ _LARGEST_INTEGER = 2**63
 class LoggedInputs:
     def __init__(self, model: StoredPredictor) -> None:
         self._names = [field.name for field in model.inputs]
-        self._converted = [field for field in model.inputs if field.type not in ("number", "category")]
+        self._converted = [field for field in model.inputs if field.type not in ("number", "category", "text")]
         self._exposures = [field.name for field in model.fields if field.role == "exposure"]
         self._as_given = [field for field in model.fields if _is_kept_as_text(field)]
         self._own_names = {field.name for field in model.fields}
@@ -68,7 +68,7 @@ class LoggedInputs:
 
 
 def _is_kept_as_text(field: Field) -> bool:
-    return field.role in ("ignored", "protected") or field.type == "category"
+    return field.role in ("ignored", "protected") or field.type in ("category", "text")
 
 
 def _fill(objects: list[dict[str, object]], name: str, cells: Sequence[object]) -> None:

@@ -44,9 +44,14 @@ def _value_schema(field: Field) -> Schema:
     if field.type == "date":
         return TEXT | {"format": "date-time" if field.has_time else "date"}
     if field.type == "category":
-        labels = [level.label for level in field.categories]
+        labels = [level.label for level in field.listed]
         return TEXT | ({"examples": labels} if field.open else _enumeration(labels))
-    return {"type": field.type} | _limits(field.min, field.max)
+    if field.type == "text":
+        return TEXT
+    codes = field.special_values
+    low = None if field.min is None else min([field.min, *codes])
+    high = None if field.max is None else max([field.max, *codes])
+    return {"type": field.type} | _limits(low, high)
 
 
 def _enumeration(labels: list[str]) -> Schema:
@@ -72,6 +77,9 @@ def _describe(field: Field) -> str:
     codes = [f"{level.code} for {level.label}" for level in field.categories if level.code != level.label]
     if codes:
         sentences.append(f"The table's codes are accepted too: {', '.join(codes)}.")
+    if field.special:
+        meanings = ", ".join(f"{level.code} for {level.label}" for level in field.special)
+        sentences.append(f"It takes {field.accepts}. The special codes are {meanings}.")
     if field.monotone:
         sentences.append(f"The answer is monotone {field.monotone} in this field.")
     sentences.append(_ROLES.get(field.role))

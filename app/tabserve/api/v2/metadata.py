@@ -15,6 +15,7 @@ DATATYPES: dict[str, Datatype] = {
     "integer": "INT64",
     "flag": "BOOL",
     "category": "BYTES",
+    "text": "BYTES",
     "date": "BYTES",
 }
 

@@ -67,7 +67,7 @@ class CheckedTable:
         """By field name, the cells that checking does not keep: categories, and fields that are not read."""
         texts = {}
         for field in self._fields:
-            if field.name in self.positions and (field.type == "category" or not field.is_read):
+            if field.name in self.positions and (field.type in ("category", "text") or not field.is_read):
                 cells = batch.columns[self.positions[field.name]]
                 texts[field.name] = [text or None for text in cells.text.to_list()]
         return texts
@@ -148,7 +148,7 @@ class _FieldReader:
 
     def _as_sent(self, field: Field, position: int, batch: Batch) -> Cells | Distinct:
         cells = batch.columns[position].read_as(field.type)
-        if field.type == "category":
+        if field.type in ("category", "text"):
             return as_categories(field, cells)
         if field.type == "flag":
             return as_flags(cells)

@@ -11,8 +11,9 @@ from tabserve.common.arrays import Floats
 from tabserve.common.errors import listing
 from tabserve.fields.field import Field
 from tabserve_training.data.dataset import Dataset
+from tabserve_training.data.target.stakes import without_large_losses
 from tabserve_training.inference.effects.orders import spelt_order
-from tabserve_training.inference.effects.signals import Signals, Trend, without_large_losses
+from tabserve_training.inference.effects.signals import Signals, Trend
 from tabserve_training.inference.effects.vetoes import vetoed
 from tabserve_training.inference.gaps import count_events
 

@@ -16,14 +16,6 @@ _QUANTILES = (0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.98)
 _DIFFERENCES_BY_CHANCE = 0.05
 _TURN_BY_CHANCE = 0.01
 _LEAST_TURN = 0.25  # of all that the bands differ by, since in a large table the slightest wave is beyond chance
-_LARGE_LOSS = 0.9
-
-
-def without_large_losses(outcomes: Outcomes) -> Outcomes:
-    """A few of them would drown every signal. A row of much exposure may cost more; classes stay as they are."""
-    y, exposure = outcomes.y, outcomes.exposure
-    most = np.quantile(y[y > 0], _LARGE_LOSS) + 3 * exposure * y.sum() / exposure.sum()
-    return Outcomes.of(np.minimum(y, most), exposure, outcomes.weight)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from tabserve.common.errors import listing
 from tabserve.families.binary import POSITIVE
+from tabserve.features.formula import Derivation
 from tabserve.fields.field import Field
 from tabserve_training.data.dataset import Dataset
 
@@ -13,15 +14,19 @@ _MOST_NAMED = 60
 def describe_effects(dataset: Dataset) -> list[str]:
     labels = dataset.target.labels
     answer = f"The probability of '{labels[POSITIVE]}'" if labels else "The prediction"
+    fields = [*dataset.inputs, *dataset.derived]
+    operands = Derivation(dataset.inputs, dataset.derived).read
+    flat = [field for field in fields if field.flat]
     sentences = {
-        f"{answer} only rises with": [field for field in dataset.inputs if field.monotone == "increasing"],
-        f"{answer} only falls with": [field for field in dataset.inputs if field.monotone == "decreasing"],
-        "Flat, with no effect that can be told from noise": [field for field in dataset.inputs if field.flat],
+        f"{answer} only rises with": [field for field in fields if field.monotone == "increasing"],
+        f"{answer} only falls with": [field for field in fields if field.monotone == "decreasing"],
+        "Flat, with no effect that can be told from noise": [field for field in flat if field.name not in operands],
+        "Moving the answer only through a formula": [field for field in flat if field.name in operands],
     }
     lines = []
-    for start, fields in sentences.items():
-        if fields:
-            lines.append(f"{start}: {listing(list(map(_named, fields)), _MOST_NAMED)}.")
+    for start, named in sentences.items():
+        if named:
+            lines.append(f"{start}: {listing(list(map(_named, named)), _MOST_NAMED)}.")
     if lines:
         lines.append("Check these against what you know: --increasing, --decreasing and --free change one.")
     return lines

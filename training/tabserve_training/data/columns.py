@@ -23,7 +23,7 @@ from tabserve.fields.field import FieldType
 from tabserve.fields.times import days_since_epoch, find_zone
 from tabserve.fields.units import DURATION, FRACTION, PERCENT, percent_shift, same_unit
 from tabserve.tables.options import ReadOptions, TableError
-from tabserve.tables.parsing.cells import TypedCells, distinct_text
+from tabserve.tables.parsing.cells import TypedCells, factorised
 from tabserve.tables.parsing.dates import FIRST_YEAR, parse_date
 from tabserve.tables.parsing.formats import Formats
 from tabserve.tables.parsing.numbers import Amounts, find_gaps, looks_numeric, read_amounts
@@ -58,7 +58,16 @@ class Column:
     @cached_property
     def gaps(self) -> Mask:
         """Cells that stand for a missing number or date."""
-        return find_gaps(self.text)
+        if self.cells.written is None:
+            return self.cells.blanks
+        texts, positions = self._factorised
+        return find_gaps(texts)[positions]
+
+    @cached_property
+    def filled_texts(self) -> pl.Series:
+        """The different spellings that are not gaps."""
+        texts, _ = self._factorised
+        return texts.filter(~find_gaps(texts))
 
     @cached_property
     def amounts(self) -> Amounts:
@@ -99,7 +108,12 @@ class Column:
     @cached_property
     def distinct(self) -> tuple[list[str], Indices]:
         """The different spellings, and each row's position among them."""
-        return distinct_text(self.text)
+        texts, positions = self._factorised
+        return texts.to_list(), positions
+
+    @cached_property
+    def _factorised(self) -> tuple[pl.Series, Indices]:
+        return factorised(self.text)
 
     @cached_property
     def moments(self) -> list[datetime | None]:
@@ -118,7 +132,8 @@ class Column:
     def spellings(self) -> dict[str, Counter[str]]:
         """For each category, how often each spelling of it occurs. Blanks are left out."""
         found: dict[str, Counter[str]] = {}
-        for text, count in self.text.rename("text").value_counts().sort("text").iter_rows():
+        texts, positions = self.distinct
+        for text, count in sorted(zip(texts, np.bincount(positions).tolist(), strict=True)):
             if key := category_key(text):
                 found.setdefault(key, Counter())[text] = count
         return found

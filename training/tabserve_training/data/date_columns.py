@@ -32,19 +32,23 @@ def holds_dates(column: Column) -> bool:
         forms += [_SHEET_DAYS, _UNIX]
     elif _TIME_NAME.search(name):
         forms.append(_UNIX)
-    filled = column.text.filter(~column.gaps)
-    if _all_match(filled, "|".join(forms)):
+    filled = np.flatnonzero(~column.gaps)
+    sample = column.take(filled[:: len(filled) // _SAMPLED_CELLS + 1]).text
+
+    def all_are(pattern: str) -> bool:
+        return _all_match(sample, pattern) and _all_match(column.filled_texts, pattern)
+
+    if all_are("|".join(forms)):
         return True
-    if _all_match(filled, DOTTED_MONTH.pattern):
-        return bool(filled.str.contains(r"^\s*0").any() or _DATE_NAME.search(name))
-    sample = filled.gather_every(len(filled) // _SAMPLED_CELLS + 1).to_list()
+    if all_are(DOTTED_MONTH.pattern):
+        return bool(column.filled_texts.str.contains(r"^\s*0").any() or _DATE_NAME.search(name))
     if sum(map(looks_like_date, sample)) <= 0.8 * len(sample):
         return False
     return bool(np.isfinite(column.days).sum() > len(filled) / 2)
 
 
 def holds_dates_as_numbers(column: Column) -> bool:
-    return _all_match(column.text.filter(~column.gaps), r"[0-9]{3,}(\.[0-9]+)?")
+    return _all_match(column.filled_texts, r"[0-9]{3,}(\.[0-9]+)?")
 
 
 def shared_zone(column: Column) -> str | None:

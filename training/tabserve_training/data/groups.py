@@ -14,6 +14,7 @@ _BY_CHANCE = 1e-3
 _FEWEST_SETS = 10
 _FEWEST_PAIRS = 20
 _LARGEST_SHARE = 0.2
+_LARGEST_LABEL = 2**62
 
 
 def groups_by_id(column: Column) -> Indices:
@@ -69,12 +70,20 @@ def _can_be_split(groups: Indices) -> bool:
 def _refined(groups: Indices, column: Floats) -> Indices:
     """The groups, parted further by the column's values."""
     distinct, codes = np.unique(column, return_inverse=True)
-    return np.unique(groups * len(distinct) + codes, return_inverse=True)[1]
+    return _numbered(groups * len(distinct) + codes)
+
+
+def _numbered(labels: Indices) -> Indices:
+    return np.unique(labels, return_inverse=True)[1]
 
 
 def _chance_of_agreeing(column: Floats) -> float:
-    _, counts = np.unique(column, return_counts=True)
-    return float(np.square(counts / len(column)).sum())
+    return _chance_of(np.unique(column, return_counts=True)[1])
+
+
+def _chance_of(counts: Indices) -> float:
+    """That two rows have the same value, given how many have each."""
+    return float(np.square(counts / counts.sum()).sum())
 
 
 def _alike_rows(values: Floats) -> tuple[Indices, float]:
@@ -82,11 +91,14 @@ def _alike_rows(values: Floats) -> tuple[Indices, float]:
     groups: Indices = np.zeros(len(values), dtype=np.int64)
     chance = 1.0
     for column in values.T:
-        chance *= _chance_of_agreeing(column)
-        groups = _refined(groups, column)
-        if groups.max() + 1 == len(values):
-            break
-    return groups, chance
+        distinct, counts = np.unique(column, return_counts=True)
+        chance *= _chance_of(counts)
+        if int(groups.max()) * len(distinct) > _LARGEST_LABEL:  # numbering them afresh is the slow part
+            groups = _numbered(groups)
+            if groups.max() + 1 == len(values):
+                break
+        groups = groups * len(distinct) + distinct.searchsorted(column)
+    return _numbered(groups), chance
 
 
 def _pairs(groups: Indices) -> float:

@@ -105,6 +105,8 @@ def _holds_amounts_and_a_word(column: Column) -> bool:
 
 def _refuse_units_in_cells(column: Column, filled: int) -> None:
     """A few values such as "36 months" work as categories; many would be lost as if they were ids."""
+    if len(column.filled_texts) <= MANY_LEVELS:
+        return
     units = column.text.str.extract(_NUMBER_WITH_UNIT).drop_nulls()
     units = units.filter(~units.str.contains("^[xX]+$"))  # the masked digits of a code such as 597xx
     has_unit = len(units) > 0.9 * filled and units.n_unique() <= 3

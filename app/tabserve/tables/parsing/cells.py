@@ -132,7 +132,7 @@ class TypedCells:
     @cached_property
     def text(self) -> pl.Series:
         """Every cell as it would be written, with "" for an empty one."""
-        spellings = [spelled(part.fill_nan(None) if part.dtype.is_float() else part) for part in self.parts]
+        spellings = [spelled(_without_nan(part)) for part in self.parts]
         text = _coalesced(spellings)
         if self.signs is not None and len(rows := (self.signs == FRACTION).arg_true()):
             percentages = [f"{shifted(float(number), 2):.15g}%" for number in text.gather(rows)]
@@ -141,7 +141,10 @@ class TypedCells:
 
     @property
     def blanks(self) -> Mask:
-        return (self.text.str.strip_chars() == "").to_numpy()
+        if self.written is not None:
+            return (self.text.str.strip_chars() == "").to_numpy()
+        blanks: Mask = np.logical_and.reduce([_without_nan(part).is_null().to_numpy() for part in self.parts])
+        return blanks
 
     @property
     def given(self) -> pl.Series:
@@ -160,10 +163,15 @@ class TypedCells:
 
 
 def distinct_text(text: pl.Series) -> tuple[list[str], Indices]:
-    """The different texts, and each row's position among them. None of them is null."""
+    found, codes = factorised(text)
+    return found.to_list(), codes
+
+
+def factorised(text: pl.Series) -> tuple[pl.Series, Indices]:
+    """The different texts, with "" for null, and each row's position among them."""
+    text = text.fill_null("") if text.has_nulls() else text
     found = text.unique(maintain_order=True)
-    codes = text.cast(pl.Enum(found)).to_physical()
-    return found.to_list(), codes.cast(pl.Int64).to_numpy()
+    return found, text.cast(pl.Enum(found)).to_physical().to_numpy().astype(np.intp)
 
 
 def _storable(cell: Any) -> tuple[type, object]:
@@ -178,6 +186,10 @@ def _storable(cell: Any) -> tuple[type, object]:
     if kind is object or is_huge or has_zone:
         return str, str(cell)
     return kind, cell
+
+
+def _without_nan(part: pl.Series) -> pl.Series:
+    return part.fill_nan(None) if part.dtype.is_float() else part
 
 
 def _nulls(dtype: pl.DataType, rows: int) -> pl.Series:

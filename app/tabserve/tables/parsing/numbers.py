@@ -16,7 +16,7 @@ from tabserve.fields.lengths import LENGTH_START, TWO_UNITS, parse_length
 from tabserve.fields.times import parse_duration
 from tabserve.fields.units import DURATION, shifted
 from tabserve.tables.options import Decimal
-from tabserve.tables.parsing.cells import TypedCells
+from tabserve.tables.parsing.cells import TypedCells, factorised
 
 FILE_GAPS = sorted(GAPS | {"nan", "–", "—"})
 _CURRENCY_WORDS = r"USD|EUR|GBP|CHF|SEK|NOK|DKK|PLN|AUD|CAD|NZD|INR|JPY|CNY|KRW|Rs\.?|kr\.?|zł|Kč|元|円|원"
@@ -114,10 +114,11 @@ def read_amounts(cells: TypedCells, mark: Decimal, *, is_quantity: bool = False)
 
 def readable_marks(written: pl.Series) -> tuple[Mask, Mask]:
     """Of the cells with a point or a comma, those that are numbers under a decimal point, and under a comma."""
-    digits = _digits(written)
+    distinct, codes = factorised(written)
+    digits = _digits(distinct)
     has_mark = digits.str.contains("[.,]")
     point, comma = ((has_mark & digits.str.contains(pattern)).fill_null(False) for pattern in _PATTERNS.values())
-    return point.to_numpy(), comma.to_numpy()
+    return point.to_numpy()[codes], comma.to_numpy()[codes]
 
 
 def _typed(part: pl.Series) -> Amounts | None:
@@ -141,19 +142,26 @@ def _parsed(written: pl.Series, mark: Decimal, is_quantity: bool) -> Amounts:
     if numbers.null_count() == written.null_count():
         return Amounts(numbers.to_numpy(), None)
 
-    rest = written.set(numbers.is_not_null(), None)
-    digits = _digits(rest)
+    rest, codes = factorised(written.set(numbers.is_not_null(), None))
+    others, signs = _elaborate(rest, mark, is_quantity)
+    values = numbers.fill_null(others.gather(codes))
+    return Amounts(values.to_numpy(), signs.gather(codes) if signs.count() else None)
+
+
+def _elaborate(texts: pl.Series, mark: Decimal, is_quantity: bool) -> tuple[pl.Series, pl.Series]:
+    """The number and the sign of each text that is more than plain digits."""
+    digits = _digits(texts)
     separator = "," if mark == "point" else "."
     ungrouped = digits.str.replace_all(separator, "", literal=True).str.replace(",", ".", literal=True)
     is_number = digits.str.contains(_PATTERNS[mark]).fill_null(False)
-    numbers = numbers.fill_null(ungrouped.cast(pl.Float64, strict=False).set(~is_number, None))
+    numbers = ungrouped.cast(pl.Float64, strict=False).set(~is_number, None)
 
-    signs = _signs(rest)
-    if lengths := _lengths(rest, is_quantity):
-        texts, (sizes, units) = list(lengths), zip(*lengths.values(), strict=True)
-        numbers = numbers.fill_null(rest.replace_strict(texts, sizes, default=None))
-        signs = signs.fill_null(rest.replace_strict(texts, units, default=None))
-    return Amounts(numbers.to_numpy(), signs if signs.count() else None)
+    signs = _signs(texts)
+    if lengths := _lengths(texts, is_quantity):
+        found, (sizes, units) = list(lengths), zip(*lengths.values(), strict=True)
+        numbers = numbers.fill_null(texts.replace_strict(found, sizes, default=None))
+        signs = signs.fill_null(texts.replace_strict(found, units, default=None))
+    return numbers, signs
 
 
 def _signs(written: pl.Series) -> pl.Series:
@@ -165,7 +173,7 @@ def _signs(written: pl.Series) -> pl.Series:
 
 def _lengths(written: pl.Series, is_quantity: bool) -> dict[str, tuple[float, str]]:
     """For each text that is a length of time, its size and sign."""
-    candidates = written.filter(written.str.contains(rf"^\s*-?[0-9]+(:| day)|{LENGTH_START}")).unique()
+    candidates = written.filter(written.str.contains(rf"^\s*-?[0-9]+(:| day)|{LENGTH_START}"))
     spelt = {text: length for text in candidates if (length := parse_length(text))}
     if not (is_quantity or any(re.match(TWO_UNITS, text) for text in spelt)):
         spelt = {}

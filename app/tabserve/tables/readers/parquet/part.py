@@ -28,7 +28,8 @@ class Part:
             self._ranges = _named_ranges(stored, file.metadata.num_rows)
         partition = _partition(self.name) if is_in_folder else {}
         self._constants = {name: value for name, value in partition.items() if name not in stored.names}
-        self.schema = self._completed(pa.RecordBatch.from_pylist([], stored), 0).schema
+        added = [(name, pa.int64()) for name in self._ranges] + [(name, pa.string()) for name in self._constants]
+        self.schema = pa.schema([*stored, *added], stored.metadata)
 
     def batches(self, rows: int) -> Iterator[pa.RecordBatch]:
         start = 0

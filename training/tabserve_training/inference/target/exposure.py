@@ -6,7 +6,6 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.stats import linregress
 
 from tabserve.common.errors import listing
 from tabserve.common.names import snake_case
@@ -105,5 +104,6 @@ def _falls_with(target: Column, exposure: Column) -> bool:
     lengths = np.log(exposure.numbers[happened])
     if len(lengths) < _FEWEST_CLAIMS or np.ptp(lengths) == 0:
         return False
-    line = linregress(lengths, np.log(target.numbers[happened]))
-    return bool(line.slope + _STANDARD_ERRORS * line.stderr < _RATE_SLOPE)
+    # Not SciPy, which `tabserve inspect` must do without.
+    (slope, _), covariance = np.polyfit(lengths, np.log(target.numbers[happened]), 1, cov=True)
+    return bool(slope + _STANDARD_ERRORS * np.sqrt(covariance[0, 0]) < _RATE_SLOPE)

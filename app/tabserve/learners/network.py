@@ -6,6 +6,7 @@ Weights are stored in single precision and run in double, so that a row's answer
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,19 +51,24 @@ class Network:
         self._head_bias = biases[-1]
         self._members = len(self._head_bias)
         self._block = _block_rows(self._members)
-        # A floor is repeated for each row of a block, since NumPy takes twice as long where it must broadcast.
-        floors: list[Floats | None] = [np.tile(-bias, (self._block, 1)) for bias in biases[:-1]]
-        floors.append(None)
-        self._first = _FirstLayer(tensors, kernels[0], floors[0], members, architecture.smooth_clip)
+        self._first = _FirstLayer(tensors, kernels[0], members, architecture.smooth_clip)
         self._hidden_biases = biases[:-1]
-        self._later = list(zip(map(_aligned, kernels[1:]), floors[1:], strict=True))
+        self._later = list(map(_aligned, kernels[1:]))
+        # Each layer's, `[members, 1, units]`, with None for the head. The first has its members side by side.
+        self._floors: list[Floats | None] = [*(-bias for bias in self._hidden_biases), None]
+        if self._hidden_biases:
+            self._floors[0] = self._first.side_by_side(-biases[0])
 
     def __call__(self, columns: Floats) -> Floats:
-        return in_blocks(self._forward, columns, self._block)
+        if len(columns) <= self._block:
+            return self._forward(self._floors, columns)
+        # Repeated for each row of a block, since NumPy takes twice as long where it must broadcast.
+        floors = [None if floor is None else floor.repeat(self._block, axis=-2) for floor in self._floors]
+        return in_blocks(partial(self._forward, floors), columns, self._block)
 
-    def _forward(self, columns: Floats) -> Floats:
-        units, error_score = self._first(columns)  # [members, rows, units]
-        for kernel, floor in self._later:
+    def _forward(self, floors: list[Floats | None], columns: Floats) -> Floats:
+        units, error_score = self._first(columns, floors[0])  # [members, rows, units]
+        for kernel, floor in zip(self._later, floors[1:], strict=True):
             units = units @ kernel
             if floor is not None:
                 np.maximum(units, floor[:, : len(columns)], out=units)
@@ -111,7 +117,7 @@ class Network:
                 gradient[:, :, self._outputs :] = gate_slopes * ((pieces + start_monotone) * half)
             gradient /= self._members
             for layer in reversed(range(len(hidden))):
-                gradient = gradient @ self._later[layer][0].mT
+                gradient = gradient @ self._later[layer].mT
                 gradient *= _relu_slopes(start_hidden[layer], hidden[layer])
             return by_column(np.concatenate([*first_effects(columns, gradient), *direct], axis=1))
 
@@ -120,7 +126,7 @@ class Network:
     def _before_activations(self, sums: Floats) -> tuple[list[Floats], Floats]:
         """From the first layer's sums to each hidden layer and the head, all `[members, rows, units]`."""
         hidden: list[Floats] = []
-        for (kernel, _), bias in zip(self._later, self._hidden_biases, strict=True):
+        for kernel, bias in zip(self._later, self._hidden_biases, strict=True):
             hidden.append(sums + bias)
             sums = np.maximum(sums, -bias) @ kernel
         return hidden, sums + self._head_bias
@@ -134,10 +140,8 @@ class Network:
 class _FirstLayer:
     """All that reads the features: every member's first kernel and the direct path to the error score, side by side."""
 
-    def __init__(
-        self, tensors: Tensors, kernel: Floats, floor: Floats | None, members: Indices | slice, clip: float | None
-    ) -> None:
-        """`kernel` is `[members, features, units]`, and `floor` is `[members, rows, units]` unless this is the head."""
+    def __init__(self, tensors: Tensors, kernel: Floats, members: Indices | slice, clip: float | None) -> None:
+        """`kernel` is `[members, features, units]`."""
         self._clip = clip
         self._numbers = tensors["numbers.source"].astype(np.intp)
         self._one_hot = OneHot.stored(tensors, "onehot.source", "onehot.level")
@@ -150,20 +154,22 @@ class _FirstLayer:
             joined = np.concatenate([joined, error_score.repeat(_LINE, axis=1)], axis=1)
         plain = len(self._numbers) + len(self._one_hot)
         self._kernel = _aligned(joined[:plain])
-        self._floor = None
-        if floor is not None:
-            self._floor = np.full((floor.shape[1], joined.shape[1]), -np.inf)
-            self._floor[:, : self._members * self._units] = np.concatenate(list(floor), axis=1)
         bins = Pieces(tensors, "bins")
         self._bins = PieceTable(bins, joined[plain:]) if bins.size else None
         self.sources = np.concatenate([self._numbers, self._one_hot.source, np.unique(bins.source)])
         """The column behind each of the layer's effects."""
 
-    def __call__(self, columns: Floats) -> tuple[Floats, Floats | None]:
+    def side_by_side(self, floor: Floats) -> Floats:
+        """From `[members, 1, units]` to one row as wide as the layer, which leaves the error score alone."""
+        joined = np.full((1, self._kernel.shape[1]), -np.inf)
+        joined[0, : floor.size] = floor.ravel()
+        return joined
+
+    def __call__(self, columns: Floats, floor: Floats | None) -> tuple[Floats, Floats | None]:
         """The floored units without their bias, `[members, rows, units]`, and the direct error score, `[rows]`."""
         joined = self._joined(columns)
-        if self._floor is not None:
-            np.maximum(joined, self._floor[: len(columns)], out=joined)
+        if floor is not None:
+            np.maximum(joined, floor[: len(columns)], out=joined)
         error_score = joined[:, self._members * self._units] if self._has_error_score else None
         return self._by_member(joined), error_score
 

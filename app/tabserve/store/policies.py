@@ -84,6 +84,10 @@ class StoredPolicy(Policy, StoredPredictor):
         assert isinstance(predictions, Decisions)
         return [*predictions.refused.values(), *predictions.refused_by_models()]
 
+    def drop_stored_weights(self) -> None:
+        for model in self.models.values():
+            model.drop_stored_weights()
+
     def summary(self) -> Description:
         return {"task": "policy", "score": None}
 

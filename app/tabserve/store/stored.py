@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,10 @@ class StoredPredictor(Predictor):
     def details(self) -> Description:
         """Its own further keys in `GET /models/NAME`."""
 
+    @abstractmethod
+    def drop_stored_weights(self) -> None:
+        """Learners keep theirs in the form that they run. After this it scores, but cannot be exported or pickled."""
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.name, self.version, self.bundle)
 
@@ -95,6 +100,9 @@ class StoredModel(Model, StoredPredictor):
     def monitored(self, predictions: Predictions) -> Floats:
         answers = self.family.monitored(predictions.columns)
         return np.concatenate([self.monitored_inputs(predictions.rows.values), answers[:, None]], axis=1)
+
+    def drop_stored_weights(self) -> None:
+        self.bundle = replace(self.bundle, tensors={})
 
     def summary(self) -> Description:
         evaluation = self.manifest.evaluation

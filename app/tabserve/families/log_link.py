@@ -40,7 +40,7 @@ class Positive(Amounts):
 
     def row_losses(self, outcomes: Outcomes, expected: Floats) -> Floats:
         rate = np.maximum(expected / outcomes.exposure, _TINY)
-        return self.deviance(outcomes.rate, rate)
+        return self.deviance(outcomes.rate.clip(min=0), rate)  # a recovery has no deviance of its own
 
     def measure(self, outcomes: Outcomes, expected: Floats) -> dict[str, float]:
         own = {

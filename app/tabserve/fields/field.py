@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Literal
 
@@ -195,3 +196,8 @@ class Field(Frozen):
             moment = EPOCH + timedelta(seconds=round(days * DAY_SECONDS))
             return moment.isoformat() if value % 1 else moment.date().isoformat()
         return plain(value)
+
+
+def per_year(fields: Iterable[Field]) -> float:
+    """That of the exposure among these fields, or 1 without any."""
+    return next((field.per_year for field in fields if field.role == "exposure"), 1.0)

@@ -7,6 +7,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Tensors, keep_freed_memory
 from tabserve.families import family_of
 from tabserve.features.base import Context
+from tabserve.fields.field import per_year
 from tabserve.fields.rows import Rows, Texts
 from tabserve.model.blend import Blend
 from tabserve.model.definition import Definition
@@ -37,7 +38,7 @@ class Model(Predictor):
         explained = [*self.inputs, *self.derived]
         attribute = self._blend.attribution
         self._explainer = Explainer(self.family, self._link, explained, self.layout, attribute, self.reference)
-        self._per_year = next((field.per_year for field in self.fields if field.role == "exposure"), 1.0)
+        self.per_year = per_year(self.fields)
         self._row_warnings = RowWarnings(definition, tensors)
         self.last_digit = self._link.last_digit
         self.cost = self._blend.cost + self.encoder.cost
@@ -47,7 +48,7 @@ class Model(Predictor):
         context = Context(accepted.texts)
         encoded = self.encoder.encode(accepted.values, context)
         raw_scores = self._blend(encoded)
-        years = None if accepted.exposure is None else accepted.exposure / self._per_year
+        years = None if accepted.exposure is None else accepted.exposure / self.per_year
         columns = answer_columns(self._link, raw_scores, years, context.factors)
         reasons = None
         if explain:

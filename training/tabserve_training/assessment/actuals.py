@@ -23,13 +23,14 @@ from tabserve.tables.readers.table import Table
 from tabserve.tables.scoring.checking import CheckedTable
 from tabserve_training.assessment.current import current_field
 
-_UNLIMITED = {"min": None, "max": None}
+_UNLIMITED: dict[str, object] = {"min": None, "max": None}
 
 
 class OutcomeColumns:
     def __init__(self, models: Sequence[StoredModel], table: Table) -> None:
         # An outcome past the limits of the answers is the very miss that must be counted.
-        fields = [models[0].family.field.model_copy(update=_UNLIMITED)]
+        optional = {"optional": models[0].manifest.target.blank_is_zero}
+        fields = [models[0].family.field.model_copy(update=_UNLIMITED | optional)]
         weights = [model.manifest.table.weight for model in models]
         self._weight = next(filter(None, weights), None)
         self.notes = []
@@ -48,7 +49,17 @@ class OutcomeColumns:
 
     def of(self, checked: Rows, exposure: Floats | None) -> Outcomes:
         weight = checked.values[:, 1] if self._weight else None
-        return Outcomes.of(checked.values[:, 0], exposure, weight)
+        return Outcomes.of(np.nan_to_num(checked.values[:, 0]), exposure, weight)
+
+
+def exposure_of(model: StoredModel, rows: Rows) -> Floats | None:
+    """All that multiplies the learners' rate, as in training: the years, times the offset."""
+    years = None if rows.exposure is None else rows.exposure / model.per_year
+    offset = model.manifest.target.offset
+    if offset is None:
+        return years
+    offsets = rows.values[:, [field.name for field in model.inputs].index(offset)]
+    return offsets if years is None else years * offsets
 
 
 class CurrentColumn:

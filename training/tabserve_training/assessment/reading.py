@@ -20,7 +20,13 @@ from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
 from tabserve.tables.scoring.checking import CheckedTable
-from tabserve_training.assessment.actuals import CurrentColumn, GroupColumn, OutcomeColumns, ProtectedColumns
+from tabserve_training.assessment.actuals import (
+    CurrentColumn,
+    GroupColumn,
+    OutcomeColumns,
+    ProtectedColumns,
+    exposure_of,
+)
 from tabserve_training.assessment.assessment import Assessed, Assessment, share_metrics
 from tabserve_training.assessment.current import Current
 from tabserve_training.assessment.prices import Basis
@@ -128,7 +134,8 @@ class _Pass:
         if not len(kept):
             return
         requests = [rows.take(kept) for rows in requests]
-        exposure = next((rows.exposure for rows in requests if rows.exposure is not None), None)
+        exposures = map(exposure_of, (scorer.model for scorer in self.scorers), requests)
+        exposure = next((each for each in exposures if each is not None), None)
         outcomes = self.outcomes.of(actual.take(kept), exposure)
         for scorer, rows in zip(self.scorers, requests, strict=True):
             scorer.add(rows, outcomes)

@@ -78,6 +78,7 @@ class _Builder:
             target=self._target.model_copy(update={"exposure": exposure, "offset": self._spec.offset}),
             values=matrix,
             y=y,
+            recorded_y=self._y[self._kept],
             protected={name: column for name, column in values.items() if fields[name].role == "protected"},
             notes=self._notes,
             groups=self._groups(matrix, y),

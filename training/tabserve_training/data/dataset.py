@@ -14,7 +14,7 @@ from tabserve.families.log_link import Positive
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.target import Target
 from tabserve.features.formula import derived_values
-from tabserve.fields.field import Field
+from tabserve.fields.field import Field, per_year
 from tabserve.fields.rows import Rows, Texts
 
 
@@ -51,6 +51,8 @@ class Dataset:
     timeline: Timeline | None = None
     controls: dict[str, Floats] = field(default_factory=dict)
     """They stay out of `values`, since no request gives them."""
+    recorded_y: Floats | None = None
+    """As the table has it, before any recoveries were spread over `y`."""
     texts: Texts = field(default_factory=dict)
 
     @property
@@ -91,8 +93,7 @@ class Dataset:
     def _years(self) -> Floats:
         if self.exposure is None:
             return np.ones(self.rows)
-        (per_year,) = (field.per_year for field in self.fields if field.role == "exposure")
-        return self.exposure / per_year
+        return self.exposure / per_year(self.fields)
 
     def _offsets(self) -> Floats:
         names = [field.name for field in self.inputs]

@@ -48,7 +48,8 @@ def digest(hashes: Hashes) -> str:
 
 
 def fingerprint_of(dataset: Dataset) -> Fingerprint:
-    return fingerprint(identities(dataset.inputs, dataset.values, dataset.y))
+    y = dataset.y if dataset.recorded_y is None else dataset.recorded_y
+    return fingerprint(identities(dataset.inputs, dataset.values, y))
 
 
 def fingerprint(hashes: Hashes) -> Fingerprint:

@@ -14,7 +14,7 @@ from tabserve.model.predictor import Predictor
 
 _ROLES = {
     "protected": "Protected: it cannot change the answer.",
-    "exposure": "The exposure: the prediction is proportional to it. 1 if not given.",
+    "exposure": "The exposure: the prediction is proportional to it.",
 }
 _CODE = TEXT | {"enum": list(WARNINGS), "description": " ".join(f"`{code}`: {text}" for code, text in WARNINGS.items())}
 _REASON = {"field": TEXT, "value": {"type": ["number", "string", "boolean", "null"]}, "effect": NUMBER}
@@ -28,7 +28,7 @@ def row_schema(model: Predictor) -> Schema:
 
 def field_schema(field: Field) -> Schema:
     """One type a field, as code generators need. Its other spellings are in the description."""
-    if field.role == "ignored":
+    if field.role in ("control", "ignored"):
         return {"description": "Accepted and ignored."}
     schema = _value_schema(field)
     if not field.required:
@@ -83,6 +83,8 @@ def _describe(field: Field) -> str:
     if field.monotone:
         sentences.append(f"The answer is monotone {field.monotone} in this field.")
     sentences.append(_ROLES.get(field.role))
+    if field.role == "exposure":
+        sentences.append(f"{field.per_year:g} if not given.")
     return " ".join(filter(None, sentences))
 
 

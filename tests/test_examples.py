@@ -66,3 +66,12 @@ def test_an_impossible_house_is_called_unusual(changes):
     (warning,) = model.predict(model.example | changes)["warnings"]
     assert warning["code"] == "unusual_combination"
     assert all(f"'{name}'" in warning["message"] for name in changes)
+
+
+def test_the_example_policy_is_its_file_on_the_live_loan_model():
+    policy = load("loan-offer")
+    assert policy.bundle.file.content == (MODELS / "loan-offer" / "policy.toml").read_bytes()
+    assert policy.uses == (("loan-approval", load("loan-approval").version),)
+    assert policy.predict(policy.example)["decision"] == "approve"
+    declined = policy.predict(policy.example | {"income": 20000, "credit_score": False}, explain=True)
+    assert [reason["code"] for reason in declined["adverse_reasons"]][:2] == ["K1", "credit_score"]

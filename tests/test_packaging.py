@@ -30,7 +30,7 @@ def test_a_wheel_holds_the_examples_that_are_left_and_no_other_model(tmp_path):
     subprocess.run([*UV, "build", "--wheel"], cwd=tmp_path, check=True)
     paths = [name.split("/") for name in zipfile.ZipFile(next(tmp_path.glob("dist/*.whl"))).namelist()]
     examples = {path[1] for path in paths if path[0] == "tabserve_examples"}
-    assert examples == {"auto-insurance", "california-housing", "loan-approval"}
+    assert examples == {"auto-insurance", "california-housing", "loan-approval", "loan-offer"}
 
 
 def test_the_lowest_declared_versions_train_read_and_serve(tmp_path):

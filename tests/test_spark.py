@@ -8,6 +8,7 @@ from polars.testing import assert_frame_equal
 import tabserve
 from tests.helpers import ROOT, program, run
 from tests.manual import blocks
+from tests.policy.frozen import LENDING, applicants, copy_frozen, published
 
 pytestmark = pytest.mark.slow
 FORMAT_1 = ROOT / "tests/store/format_1"
@@ -89,3 +90,10 @@ def test_the_documented_example(spark, tmp_path, monkeypatch):
     names = {"claims": spark.createDataFrame([(13,), (-1,)], "claims int")}
     exec(blocks("python.md", "Spark", "python")[0], names)
     assert [row.claims for row in names["refused"].collect()] == [-1]
+
+
+def test_a_policy_is_scored_as_a_model_is(spark, tmp_path):
+    table = applicants().head(120)
+    expected = published(copy_frozen(tmp_path), LENDING).predict(table, explain=True).drop(table.columns)
+    scored = score(spark.createDataFrame(table.to_arrow()), "lending", models=tmp_path, explain=True)
+    assert_frame_equal(pl.from_arrow(scored.toArrow()).drop(table.columns), expected, rel_tol=1e-5, abs_tol=1e-6)

@@ -22,7 +22,7 @@ def test_a_plain_install_serves_the_examples_from_an_empty_folder(tmp_path, sour
 
     (empty := tmp_path / "empty").mkdir()
     with serving(command=tabserve, cwd=empty) as server:
-        for name in EXAMPLES:
+        for name in [*EXAMPLES, "loan-offer"]:
             assert server.predict(name, server.get(f"/models/{name}").json()["example"])["model"] == name
         assert all(server.get(path).status_code == 200 for path in ("/", "/docs", "/assets/console/main.js"))
         assert server.post("/predict/auto-insurance/batch", content="claims\n13\n").headers["X-Rows-Failed"] == "0"

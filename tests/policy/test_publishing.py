@@ -7,8 +7,8 @@ import tabserve
 from tabserve.policy.file import PolicyError
 from tabserve.policy.spec import OwnField, PolicySpec, Rule
 from tabserve.store.publishing import publish
-from tests.helpers import ROOT, SCRIPT
-from tests.policy.frozen import LENDING, published, write_policy
+from tests.helpers import ROOT, SCRIPT, run
+from tests.policy.frozen import LENDING, ROW, published, write_policy
 
 
 @pytest.mark.parametrize(
@@ -60,6 +60,20 @@ def test_no_edit_of_the_file_ends_in_a_traceback(store):
         except PolicyError:
             refused += 1
     assert 20 < refused < 60
+
+
+def test_a_version_pins_its_models(store):
+    store.promote("defaulted", 1)
+    write_policy(store, LENDING.replace("defaulted:1", "defaulted"))
+    said = run("publish", "lending", "--models", store.root).stdout
+    assert "risk is the probability_1 of defaulted, version 1" in said and "Version 1 is live" in said
+    before = tabserve.load("lending", models=store.root).predict(ROW)
+
+    assert "lending still uses version 1" in run("promote", "defaulted", 2, "--models", store.root).stdout
+    assert tabserve.load("lending", models=store.root).predict(ROW) == before
+    said = run("publish", "lending", "--models", store.root).stdout
+    assert "risk is defaulted:2; was defaulted:1" in said and "not live yet" in said
+    assert "uses defaulted:2, claims:1" in run("models", "--models", store.root).stdout
 
 
 def test_a_policy_fails_without_the_very_model_that_it_pinned(store):

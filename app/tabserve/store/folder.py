@@ -39,7 +39,7 @@ _LAST_VERSION = "last-version"
 
 
 def examples_folder() -> Path:
-    """The four examples: in a checkout its models folder, otherwise the copy that the wheel carries."""
+    """The examples: in a checkout its models folder, otherwise the copy that the wheel carries."""
     checkout = Path(__file__).parents[3]
     is_checkout = (checkout / "app" / "tabserve").is_dir()
     packaged = find_spec("tabserve_examples")

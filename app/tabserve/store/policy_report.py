@@ -16,6 +16,7 @@ h2 { margin-top: 2rem; }
 div { overflow-x: auto; }
 table { border-collapse: collapse; width: 100%; }
 th, td { border-bottom: 1px solid #8884; padding: 0.4rem 1rem 0.4rem 0; text-align: left; vertical-align: top; }
+@media (max-width: 32rem) { table { font-size: 0.8rem; } th, td { padding-right: 0.5rem; } }
 """
 
 

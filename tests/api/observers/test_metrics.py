@@ -9,7 +9,7 @@ from tests.helpers import eventually, serving
 @pytest.mark.parametrize("workers", [1, 2])
 def test_every_scrape_shows_the_whole_service(workers):
     with serving("--examples", "--workers", workers) as server, ThreadPoolExecutor(6) as pool:
-        eventually(lambda: sum(line["event"] == "model loaded" for line in server.log()) == 4 * workers)
+        eventually(lambda: sum(line["event"] == "model loaded" for line in server.log()) == 5 * workers)
 
         def post(claims):
             return server.post(CLAIMS, json={"claims": claims}, headers={"Connection": "close"}).status_code
@@ -21,7 +21,7 @@ def test_every_scrape_shows_the_whole_service(workers):
             assert total(server, "tabserve_errors_total", status="422") == 5
             assert total(server, "tabserve_warnings_total", field="claims", code="out_of_range") == 10
             assert total(server, "tabserve_bin_rows_total", field="claims") == 210
-            assert total(server, "tabserve_model_version") == 4
+            assert total(server, "tabserve_model_version") == 5
             assert server.get("/models/auto-insurance/drift", headers={"Connection": "close"}).json()["rows"] == 210
 
 

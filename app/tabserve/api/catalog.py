@@ -58,14 +58,16 @@ class Catalog:
         """The models that should be live, and have no version to answer with."""
         return self.failures.keys() - self.live.keys()
 
+    def live_version(self, name: str) -> Served:
+        if served := self.live.get(name):
+            return served
+        if failure := self.failures.get(name):
+            raise BundleError(failure)
+        raise unknown_model(name, self.names())
+
     async def get(self, name: str, version: int | str | None = None) -> Served:
-        served = self.live.get(name)
         if version is None:
-            if served:
-                return served
-            if failure := self.failures.get(name):
-                raise BundleError(failure)
-            raise unknown_model(name, self.names())
+            return self.live_version(name)
         if served := self._versions_in_service(name).get(str(version)):
             return served
         if not re.fullmatch("[0-9]{1,9}", str(version)):

@@ -8,9 +8,13 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tabserve.api import Settings, create_app
+from tabserve.common.errors import TabserveError
+from tabserve.store.publishing import publish
 from tests.api.load import traffic
 from tests.api.wire import CLAIMS, ROW
 from tests.helpers import bundle_files, copy_examples, eventually, run, serving
+from tests.policy.frozen import LENDING, copy_frozen, published, write_policy
+from tests.policy.frozen import ROW as CASE
 
 NAME = "auto-insurance"
 
@@ -60,6 +64,22 @@ def test_the_list_metrics_and_drift_tell_the_two_versions_apart(store):
     metrics = client.get("/metrics").text
     assert f'tabserve_canary_share{{model="{NAME}",version="2"}} 0.3' in metrics
     assert f'tabserve_predictions_total{{model="{NAME}",version="2"}} {on_canary}' in metrics
+
+
+def test_a_policy_can_be_a_canary_unless_it_asks_for_more(tmp_path):
+    store = copy_frozen(tmp_path)
+    published(store, LENDING)
+    for changed in (LENDING.replace("size > 30", "size > 10"), LENDING.replace("optional = true", "")):
+        write_policy(store, changed)
+        publish(store, "lending")
+    with pytest.raises(TabserveError, match="'arrears'"):
+        store.start_canary("lending", 3, 50)
+
+    store.start_canary("lending", 2, 50)
+    client = replica(store)
+    answers = [client.post("/predict/lending", json=CASE, headers={"X-Routing-Key": str(key)}) for key in range(20)]
+    too_large = {(answer.json()["version"], "too large" in answer.text) for answer in answers}
+    assert too_large == {(1, False), (2, True)}
 
 
 def test_when_a_canary_is_gone_the_live_version_answers_all_and_the_list_says_why(store):

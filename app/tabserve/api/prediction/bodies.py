@@ -25,13 +25,18 @@ BOM = b"\xef\xbb\xbf"
 
 
 async def receive_body(receive: Receive) -> bytes:
-    body = io.BytesIO()
+    body: io.BytesIO | None = None
     while True:
         message = await receive()
         if message["type"] == "http.disconnect":
             raise ClientDisconnect
-        body.write(message.get("body", b""))
-        if not message.get("more_body"):
+        part: bytes = message.get("body", b"")
+        is_last = not message.get("more_body")
+        if is_last and body is None:
+            return part
+        body = body or io.BytesIO()
+        body.write(part)
+        if is_last:
             return body.getvalue()
 
 

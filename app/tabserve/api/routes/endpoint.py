@@ -10,6 +10,7 @@ from starlette.types import Receive, Scope, Send
 
 from tabserve.api.prediction.bodies import receive_body
 from tabserve.api.prediction.call import Call, Received, Reply
+from tabserve.api.prediction.served import Served
 from tabserve.api.query import NO_QUERY, Query, parse_query
 from tabserve.api.scopes import header
 from tabserve.api.service import Service
@@ -43,15 +44,16 @@ class PredictionEndpoint:
             raise HTTPException(405, "Send the rows with POST.", {"Allow": "POST"})
         query_string = scope["query_string"]
         query = parse_query(query_string, self._query) if query_string else NO_QUERY
-        named = scope["path_params"]
         service = self._service
+        catalog = service.catalog
+        named = scope["path_params"]
         name = named["model"]
         version = named.get("version") or query.version
-        served = addressed = await service.catalog.get(name, version)
-        if version is None and (running := service.catalog.canaries.get(name)):
-            canary, candidate = running
-            if canary.takes(name, header(scope, _ROUTING_KEY)):
-                served = candidate
+        if version is None:
+            addressed = catalog.live_version(name)
+            served = self._canary(name, scope) or addressed
+        else:
+            served = addressed = await catalog.get(name, version)
 
         request = Received(scope, receive, query, await receive_body(receive))
         try:
@@ -65,3 +67,11 @@ class PredictionEndpoint:
         headers = [(b"content-length", b"%d" % len(body)), *headers]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         await send({"type": "http.response.body", "body": body})
+
+    def _canary(self, name: str, scope: Scope) -> Served | None:
+        """If there is one, and this request is its to answer."""
+        running = self._service.catalog.canaries.get(name)
+        if running is None:
+            return None
+        canary, served = running
+        return served if canary.takes(name, header(scope, _ROUTING_KEY)) else None

@@ -55,7 +55,6 @@ class LimitedProtocol(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         if not self._is_listening:
             return
-        self._unset_keepalive_if_required()
         self._read_bytes += len(data)
         self._head_bytes += len(data)  # until the parser shows that they were something else
         try:
@@ -103,6 +102,13 @@ class LimitedProtocol(HttpToolsProtocol):
         if self._closes_after_body:
             self._is_listening = False
             self.shutdown()
+
+    def on_response_complete(self) -> None:
+        """Without uvicorn's timer for an idle connection, which `Deadlines` watches for less."""
+        if self.pipeline:
+            super().on_response_complete()
+        elif self.flow.read_paused and not self.transport.is_closing():
+            self.flow.resume_reading()
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
         self._running = cycle

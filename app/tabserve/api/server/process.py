@@ -46,7 +46,6 @@ class Server(DrainingServer):
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            timeout_keep_alive=cast(int, settings.idle_seconds),
             timeout_graceful_shutdown=cast(int, settings.stop_seconds),
             timeout_lame_duck=_RECONNECT_SECONDS,
         )

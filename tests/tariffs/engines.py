@@ -110,12 +110,12 @@ def _value(line):
         return line[0]
 
 
-def saved_by_libreoffice(files, folder, form="xlsx"):
+def saved_by_libreoffice(files, folder, *options):
     """Opens each file, which computes its formulas, and saves it into `folder`."""
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
-    command = [program("soffice"), profile, "--headless", "--convert-to", form, "--outdir", folder, *files]
+    command = [program("soffice"), profile, "--headless", *options, "--convert-to", "xlsx", "--outdir", folder, *files]
     subprocess.run(command, check=True, capture_output=True)
-    return [folder / f"{file.stem}.{form}" for file in files]
+    return [folder / f"{file.stem}.xlsx" for file in files]
 
 
 def in_calculator(workbook, rows, folder):

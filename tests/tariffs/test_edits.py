@@ -55,7 +55,8 @@ def test_a_spreadsheet_changes_nothing_by_opening_and_saving(tmp_path):
     book = rate_book("poisson")
     (tmp_path / "text.csv").write_bytes(as_csv(book))
     (tmp_path / "book.xlsx").write_bytes(as_workbook(book, "title"))
-    for saved in saved_by_libreoffice([tmp_path / "text.csv", tmp_path / "book.xlsx"], tmp_path / "saved"):
+    files = saved_by_libreoffice([tmp_path / "text.csv"], tmp_path / "saved", "--infilter=CSV:44,34,76")  # UTF-8
+    for saved in files + saved_by_libreoffice([tmp_path / "book.xlsx"], tmp_path / "saved"):
         assert differences(book, imported(book, saved.read_bytes())) == []
 
 

@@ -88,7 +88,7 @@ def _alone(learner: str, rows: int) -> Recipe:
         learners={learner: trainer.sized(rows)},
         input_scaler=trainer.input_scaler,
         target_scaler=trainer.target_scaler,
-        calendar=trainer.calendar,
+        printable=trainer.printable,
         balance=True,
     )
 

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
 from tabserve.common.arrays import Floats, Tensors
 from tabserve.common.errors import listing
+from tabserve.common.names import natural_order
 from tabserve.families.log_link import FARTHEST_SCORE
-from tabserve.fields.field import Field
+from tabserve.features.base import Context
+from tabserve.features.gaps import GapSettings
+from tabserve.fields.field import NO_TEXT, Field
+from tabserve.formulas import Formula
 from tabserve.learners.rating import Axis, Table, Tariff
 from tabserve.model.definition import Definition
 from tabserve.model.encoding import Encoder
 from tabserve.tariffs.inputs import SEPARATOR, RatedInput, rated_inputs
 
 LEARNER = "rating"
+GROUP = "group"
 
 
 @dataclass(frozen=True)
@@ -29,10 +34,12 @@ class Row:
     low: float = -math.inf
     high: float = math.inf
     words: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    """Named in place of the words, where those are many and a lookup has them."""
 
     @property
     def listed(self) -> str:
-        return f" {SEPARATOR} ".join(self.words)
+        return f" {SEPARATOR} ".join(self.groups or self.words)
 
     @property
     def label(self) -> str:
@@ -78,10 +85,15 @@ class RateBook:
         self.target = definition.target
         self.tariff = tariff
         self.encoder = Encoder(definition.fields, definition.pipeline.features, tensors)
-        self.inputs = rated_inputs(definition.fields, self.encoder.layout)
+        inputs = rated_inputs(definition.fields, self.encoder.layout, tensors)
+        self.formulas = _formulas(definition.fields)
+        self.inputs = [each for each in inputs if each.source.name != self.target.offset]
         by_column = {each.column: each for each in self.inputs}
         pages = (_page(table, by_column, float(tariff.unit == "factor")) for table in tariff.tables)
-        self.pages = [page for page in pages if page is not None]
+        kept = [page for page in pages if page is not None]
+        self.lookups = {each.name: _lookup(each, kept) for each in self.inputs if each.kind == "effect"}
+        """For each category with many levels, the group of each level."""
+        self.pages = [_with_groups(page, self.lookups) for page in kept]
 
     @classmethod
     def of(cls, definition: Definition, tensors: Tensors) -> RateBook | None:
@@ -109,6 +121,19 @@ class RateBook:
     def cell_count(self) -> int:
         return 1 + sum(len(page.table.cells) for page in self.pages)
 
+    def encode(self, values: Floats) -> Floats:
+        """From inner values `[rows, inputs]` to the columns that the tables read."""
+        return self.encoder.encode(self.without_texts(values), Context())
+
+    def without_texts(self, values: Floats) -> Floats:
+        """No table reads one."""
+        return np.where([field.type == "text" for field in self.definition.inputs], NO_TEXT, values)
+
+    def fill(self, rated: RatedInput) -> float:
+        """What stands in for a gap that has no row."""
+        (gaps,) = (step for step in self.definition.pipeline.features if step.feature == "gaps")
+        return GapSettings.model_validate(gaps.settings).fill[rated.column]
+
     def limits(self) -> tuple[float | None, float | None]:
         """The least and most that the model lets a product or an amount be."""
         if self.tariff.unit == "points":
@@ -125,7 +150,10 @@ class RateBook:
         text = f"The rating table has {self.cell_count:,} cells: a base, {tables}."
         used = {name for each in self.used_inputs for name in (each.source.name, each.source.measured_from)}
         used.add(self.target.offset)
-        left_out = [field.name for field in self.definition.inputs if field.name not in used]
+        for name, formula in reversed(self.formulas.items()):
+            used.update(formula.names if name in used else ())
+        names = [*(field.name for field in self.definition.inputs), *self.formulas]
+        left_out = [name for name in names if name not in used]
         return f"{text} It leaves out {listing(left_out, most=50)}." if left_out else text
 
     def rule(self) -> str:
@@ -146,6 +174,37 @@ class RateBook:
             period = "a year" if self.exposure.exposure_unit else f"one unit of '{self.exposure.name}'"
             rule += f" That is the rate for {period}."
         return rule
+
+
+def _formulas(fields: Sequence[Field]) -> dict[str, Formula]:
+    """Each may read the inputs, and the derived fields before it."""
+    readable = [field for field in fields if field.role == "input" and field.type != "text"]
+    formulas = {}
+    for field in fields:
+        if field.formula:
+            formulas[field.name] = Formula.parse(field.formula, readable)
+            readable.append(field)
+    return formulas
+
+
+def _lookup(rated: RatedInput, pages: Sequence[Page]) -> dict[str, str]:
+    """Levels that share a row in every table are one group."""
+    places: dict[str, list[int]] = {word: [] for word in rated.levels}
+    for rows in (rows for page in pages for rows in page.rows if rows[0].input is rated):
+        for place, row in enumerate(rows):
+            for word in row.words:
+                places[word].append(place)
+    groups = {own: f"{GROUP} {number}" for number, own in enumerate(sorted(set(map(tuple, places.values()))), 1)}
+    return {word: groups[tuple(own)] for word, own in places.items()}
+
+
+def _with_groups(page: Page, lookups: dict[str, dict[str, str]]) -> Page:
+    def named(row: Row) -> Row:
+        lookup = lookups.get(row.input.name)
+        groups = {lookup[word] for word in row.words} if lookup else set()
+        return replace(row, groups=tuple(sorted(groups, key=natural_order)))
+
+    return replace(page, rows=tuple(list(map(named, rows)) for rows in page.rows))
 
 
 def _page(table: Table, inputs: dict[int, RatedInput], neutral: float) -> Page | None:

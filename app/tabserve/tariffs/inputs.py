@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from tabserve.common.arrays import Tensors
 from tabserve.common.figures import plain
 from tabserve.common.names import tidy
 from tabserve.features.base import Column, Layout
@@ -24,7 +25,15 @@ CALENDAR_WORDS = {
     "month": ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"),
     "clock": tuple(f"h{hour:02}" for hour in range(24)),
 }
-_SUFFIXES = {"value": "", "effect": "", "distance": ".days", "weekday": ".weekday", "month": ".month", "clock": ".hour"}
+_SUFFIXES = {
+    "value": "",
+    "effect": "",
+    CONTROL: "",
+    "distance": ".days",
+    "weekday": ".weekday",
+    "month": ".month",
+    "clock": ".hour",
+}
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f\ufffe\uffff]")
 
 Held = TypeVar("Held")
@@ -62,21 +71,47 @@ class RatedInput:
         return str(self.source.show(edge) if self.is_date else plain(edge))
 
 
-def rated_inputs(fields: Sequence[Field], layout: Layout, *, for_fitting: bool = False) -> list[RatedInput]:
-    """A fit also sees what no request can give: controls, and the gaps of a required field."""
-    suffixes = _SUFFIXES | ({CONTROL: ""} if for_fitting else {})
+def rated_inputs(fields: Sequence[Field], layout: Layout, tensors: Tensors) -> list[RatedInput]:
+    """Those that a request can choose a row of, with only the levels that it can give."""
+    inputs = []
+    for rated in fitted_inputs(fields, layout):
+        source, levels = rated.source, rated.levels
+        if rated.kind == "effect":
+            effects = tensors[effects_name(source)][:, 0].tolist()
+            levels = dict(zip([*level_words(source), MISSING], effects, strict=True))
+        if rated.kind != CONTROL:
+            unreachable = {MISSING: not source.optional}
+            inputs.append(
+                replace(
+                    rated,
+                    levels=_without(unreachable | {OTHER: not source.open}, levels),
+                    codes=_without(unreachable, rated.codes),
+                )
+            )
+    return inputs
+
+
+def fitted_inputs(fields: Sequence[Field], layout: Layout) -> list[RatedInput]:
+    """As a fit sees them: with controls, with the gaps of required fields, and with many levels as their effect."""
     by_name = {each.name: each for each in fields}
     inputs = []
     for position, column in enumerate(layout):
-        if column.kind not in suffixes:
+        if column.kind not in _SUFFIXES:
             continue
         source = by_name[column.field]
-        unreachable = {OTHER: not source.open, MISSING: not (source.optional or for_fitting)}
         codes = {} if column.kind == CONTROL else _codes(source, layout)
         levels = {word: float(value) for value, word in enumerate(_words(source, column)) if word not in codes}
-        levels, codes = _without(unreachable, levels), _without(unreachable, codes)
-        inputs.append(RatedInput(source.name + suffixes[column.kind], source, column.kind, position, levels, codes))
+        inputs.append(RatedInput(source.name + _SUFFIXES[column.kind], source, column.kind, position, levels, codes))
     return inputs
+
+
+def effects_name(source: Field) -> str:
+    """That of the tensor which has an effect for each level of a category with many."""
+    return f"effect.{source.name}.levels"
+
+
+def special_words(source: Field) -> list[str]:
+    return distinct_words(level.label for level in source.special)
 
 
 def level_words(source: Field) -> list[str]:
@@ -96,6 +131,8 @@ def distinct_words(labels: Iterable[str]) -> list[str]:
 
 def _words(source: Field, column: Column) -> Sequence[str]:
     """For each value of a column that has levels."""
+    if column.kind == "effect":
+        return ()
     if source.type == "category":
         return [*level_words(source), MISSING]
     return FLAG_WORDS if source.type == "flag" else CALENDAR_WORDS.get(column.kind, ())
@@ -110,6 +147,8 @@ def _codes(source: Field, layout: Layout) -> dict[str, Mark]:
     for position, column in enumerate(layout):
         if column.field == source.name and column.kind == "gap":
             codes[MISSING] = position, 1
+        if column.field == source.name and column.kind == "special":
+            codes |= {word: (position, level) for level, word in enumerate(special_words(source), 1)}
     return codes
 
 

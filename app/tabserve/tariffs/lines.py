@@ -9,7 +9,7 @@ import re
 from datetime import date, datetime
 
 from tabserve.common.figures import plain
-from tabserve.tariffs.book import Page, RateBook, Row
+from tabserve.tariffs.book import GROUP, Page, RateBook, Row
 
 TABLE = "table"
 BASE = "base"
@@ -45,12 +45,24 @@ def page_lines(book: RateBook, page: Page) -> list[Line]:
     return lines
 
 
+def lookup_lines(book: RateBook) -> dict[str, list[Line]]:
+    """By the name of each lookup that a table reads."""
+    lookups: dict[str, list[Line]] = {}
+    for rated in book.used_inputs:
+        for word, group in book.lookups.get(rated.name, {}).items():
+            lookups.setdefault(f"{rated.name} groups", []).append({"field": rated.name, "levels": word, GROUP: group})
+    return lookups
+
+
 def as_csv(book: RateBook) -> bytes:
     lines = [base_line(book)]
     for page in book.pages:
         lines += [{TABLE: page.name} | line for line in page_lines(book, page)]
+    lookups = lookup_lines(book)
+    lines += [{TABLE: name} | line for name, own in lookups.items() for line in own]
+    header = [TABLE, *ROW_COLUMNS[0], *ROW_COLUMNS[1], book.tariff.unit, *([GROUP] if lookups else [])]
     out = io.StringIO()
-    writer = csv.DictWriter(out, [TABLE, *ROW_COLUMNS[0], *ROW_COLUMNS[1], book.tariff.unit], lineterminator="\n")
+    writer = csv.DictWriter(out, header, lineterminator="\n")
     writer.writeheader()
     writer.writerows({column: _kept_as_text(value) for column, value in line.items()} for line in lines)
     text = out.getvalue()

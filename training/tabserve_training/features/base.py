@@ -10,7 +10,7 @@ from tabserve.common.arrays import Floats, Indices, Tensors
 from tabserve.features.base import Column, Layout
 from tabserve.fields.field import Field
 from tabserve_training.data.dataset import Dataset
-from tabserve_training.spec.recipes import CalendarKind, ScalerKind
+from tabserve_training.spec.recipes import ScalerKind
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class FeatureInput:
     """`[rows, columns]`."""
     scaler: ScalerKind
     seed: int
-    calendar: CalendarKind = "waves"
+    printable: bool = False
 
     def each_column(self) -> Iterator[tuple[int, Column, Field]]:
         """Its position, itself, and the field that it speaks for."""

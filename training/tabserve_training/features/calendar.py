@@ -8,5 +8,5 @@ from tabserve_training.features.base import FeatureInput, FittedFeature
 
 def fit_calendar(given: FeatureInput) -> FittedFeature | None:
     has_parts = any(calendar_parts(field) for _, _, field in given.each_column())
-    settings = CalendarSettings(as_levels=given.calendar == "levels")
+    settings = CalendarSettings(as_levels=given.printable)
     return FittedFeature(settings.model_dump()) if has_parts else None

@@ -13,7 +13,7 @@ from tabserve.model.encoding import Encoder, Step
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.features import FITTERS
 from tabserve_training.features.base import FeatureInput
-from tabserve_training.spec.recipes import CalendarKind, ScalerKind
+from tabserve_training.spec.recipes import ScalerKind
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Encoding:
 
 
 def fit_encoding(
-    dataset: Dataset, rows: Indices, scaler: ScalerKind, seed: int, calendar: CalendarKind = "waves"
+    dataset: Dataset, rows: Indices, scaler: ScalerKind, seed: int, printable: bool = False
 ) -> tuple[Encoding, Floats]:
     """Also gives the columns that a learner of these rows is to be fitted to."""
     encoder = Encoder(dataset.fields, (), {})
@@ -44,7 +44,7 @@ def fit_encoding(
     tensors: dict[str, Floats] = {}
     references = []
     for name, fit_feature in FITTERS.items():
-        fitted = fit_feature(FeatureInput(dataset, rows, encoder.layout, columns, scaler, seed, calendar))
+        fitted = fit_feature(FeatureInput(dataset, rows, encoder.layout, columns, scaler, seed, printable))
         if fitted is None:
             continue
         steps.append(Step(feature=name, settings=fitted.settings))

@@ -13,7 +13,6 @@ from tabserve.common.errors import TabserveError
 from tabserve.common.figures import figure
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.metrics import METRIC_NAMES
-from tabserve.features.base import Context
 from tabserve.fields.rows import Rows
 from tabserve.model.drift import Distribution
 from tabserve.store import bundle
@@ -77,7 +76,7 @@ def bundle_edit(
     cautions = broken_directions(new)
     evaluation = _evaluation(base, before, after, data.name).model_copy(update={"cautions": tuple(cautions)})
     manifest = manifest.model_copy(
-        update={"evaluation": evaluation, "prediction_distribution": _prediction_bins(model, after.inputs)}
+        update={"evaluation": evaluation, "prediction_distribution": _prediction_bins(model, new, after.inputs)}
     )
 
     changed = SummaryTable("Changed cells", "", ["Table", "Cell", "Was", "Is"])
@@ -103,7 +102,7 @@ def bundle_edit(
 
 def _edited_manifest(base: StoredModel, new: RateBook, file_name: str) -> Manifest:
     old = base.manifest
-    columns = new.encoder.encode(np.array(old.self_check.rows, dtype=np.float64), Context())
+    columns = new.encode(np.array(old.self_check.rows, dtype=np.float64))
     answers = new.definition.pipeline.target_scale.invert(new.tariff.scores(columns))
     training = provenance("edited", {"file": file_name}, old.training.seed, ())
     changes = {
@@ -114,10 +113,10 @@ def _edited_manifest(base: StoredModel, new: RateBook, file_name: str) -> Manife
     return old.model_copy(update=changes)
 
 
-def _prediction_bins(model: StoredModel, values: Floats) -> Distribution:
+def _prediction_bins(model: StoredModel, book: RateBook, values: Floats) -> Distribution:
     sample = np.random.default_rng(0).permutation(len(values))[:_SAMPLE_ROWS]
     exposure = np.ones(len(sample)) if model.family.target.exposure else None
-    predicted = model.family.monitored(model.score(Rows(values[sample], exposure=exposure)).columns)
+    predicted = model.family.monitored(model.score(Rows(book.without_texts(values[sample]), exposure=exposure)).columns)
     return distribution(model.family.monitored_field, predicted)
 
 

@@ -13,7 +13,7 @@ from tabserve.common.summary_table import SummaryTable
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.families.base import Objective
 from tabserve_training.samples.sample import Sample
-from tabserve_training.spec.recipes import CalendarKind, ScalerKind
+from tabserve_training.spec.recipes import ScalerKind
 
 Advance = Callable[[float], None]
 """Hears what share of the work is done."""
@@ -87,7 +87,7 @@ class Trainer(Generic[Settings]):
     """Its settings in the built-in recipes, for a table of so many rows."""
     input_scaler: ScalerKind = "robust"
     target_scaler: ScalerKind = "standard"
-    calendar: CalendarKind = "waves"
+    printable: bool = False
     """The three that it has when it stands alone."""
     libraries: tuple[str, ...] = ()
     """The modules whose versions a bundle records."""

@@ -10,7 +10,6 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.figures import figure, plain
 from tabserve.common.summary_table import BIN_ROWS, Cell, SummaryTable
-from tabserve.features.base import Context
 from tabserve.fields.field import Field
 from tabserve.model.model import Model
 from tabserve.tariffs.book import Page, RateBook
@@ -60,8 +59,8 @@ def rating_section(
     book: RateBook, model: Model, known: Portfolio, tested: Floats, totals: Totals, *, is_held_out: bool
 ) -> RatingSection:
     """`tested` holds the inner values of the rows that `totals` is about."""
-    known_rows, known_columns = _answerable(model, known.values)
-    tested_rows, tested_columns = _answerable(model, tested)
+    known_rows, known_columns = _answerable(book, known.values)
+    tested_rows, tested_columns = _answerable(book, tested)
     terms = [book.tariff.terms(page.table.cells) for page in book.pages]
     everything = np.concatenate([[0.0], *terms])
     margin = 0.08 * np.ptp(everything) or 1.0
@@ -88,11 +87,11 @@ def rating_section(
     return RatingSection(book, tables, float(np.interp(0, scale, (0, 1))), _worked(book, model), is_held_out)
 
 
-def _answerable(model: Model, values: Floats) -> tuple[Indices, Floats]:
+def _answerable(book: RateBook, values: Floats) -> tuple[Indices, Floats]:
     """The rows that have every required field, and their columns. The others are in no printed cell."""
-    required = [field.required for field in model.inputs]
+    required = [field.required for field in book.definition.inputs]
     rows = np.flatnonzero(~np.isnan(values[:, required]).any(axis=1))
-    return rows, model.encoder.encode(values[rows], Context())
+    return rows, book.encode(values[rows])
 
 
 def _limits(book: RateBook, term: float, reach: float) -> str:
@@ -108,6 +107,10 @@ def _remarks(page: Page) -> list[str]:
     for rated in page.inputs:
         if rated.kind == "distance":
             remarks.append(f"{rated.name} is the days from {rated.source.measured_from} to {rated.source.name}.")
+        if rated.source.formula:
+            remarks.append(f"{rated.name} is {rated.source.formula}.")
+        if rated.kind == "effect" and len(page.inputs) == 1:
+            remarks.append(f"An export has the lookup from its {len(rated.levels):,} levels to these groups.")
         if rated.source.monotone and len(page.inputs) == 1:
             remarks.append(f"Monotone {rated.source.monotone}.")
     return remarks
@@ -124,7 +127,7 @@ def _worked(book: RateBook, model: Model) -> SummaryTable:
     """The model's example, which is no row of the table."""
     tariff = book.tariff
     rows = model.check.row(model.example)
-    columns = model.encoder.encode(rows.values, Context())
+    columns = book.encode(rows.values)
     given = ", ".join(f"{each.name} = {_example(each)}" for each in book.read_fields)
     worked = SummaryTable("One row, by hand", f"{given}.", ["Table", "Its cell", tariff.unit.capitalize(), "So far"])
     total = tariff.base

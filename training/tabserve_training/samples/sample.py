@@ -93,7 +93,7 @@ def prepare_sample(
         parts = _deal(totals, most_parts, len(y), generator)[groups]
     else:
         parts = _deal_parts(y, most_parts, holdout, generator)[groups]
-    encoding, columns = fit_encoding(dataset, rows, recipe.input_scaler, seed, recipe.calendar)
+    encoding, columns = fit_encoding(dataset, rows, recipe.input_scaler, seed, recipe.printable)
     return Sample(
         rows=rows,
         seed=seed,

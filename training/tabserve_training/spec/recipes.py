@@ -11,7 +11,6 @@ from tabserve_training.spec.upgrades import with_listed_learners
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 ScalerKind = Literal["none", "standard", "minmax", "robust", "power"]
-CalendarKind = Literal["waves", "levels"]
 DEFAULT = "default"
 USUAL_HOLDOUT = 0.125
 
@@ -26,8 +25,8 @@ class Recipe(Frozen):
     holdout: float = Field(USUAL_HOLDOUT, ge=0, le=0.5)
     input_scaler: ScalerKind = "standard"
     target_scaler: ScalerKind = "standard"
-    calendar: CalendarKind = "waves"
-    """Whether the time of year and of day are smooth waves, or else the month and the hour."""
+    printable: bool = False
+    """Whether features take forms that a table can print, such as a month in place of a season's wave."""
     keep_monotone: bool = True
     balance: bool = False
 

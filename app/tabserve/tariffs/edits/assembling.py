@@ -9,15 +9,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from tabserve.common.arrays import Indices
+from tabserve.common.arrays import Indices, Tensors
 from tabserve.common.errors import listing, shorten
 from tabserve.common.names import HeaderIndex, category_key, did_you_mean, fold, tidy
 from tabserve.features.scaling import ScalingSettings
 from tabserve.learners.rating import Axis, Table, Tariff
 from tabserve.model.encoding import Step
-from tabserve.tariffs.book import RateBook, Row
+from tabserve.tariffs.book import GROUP, RateBook, Row
 from tabserve.tariffs.edits.reading import EditError, Entry, FileLine
-from tabserve.tariffs.inputs import SEPARATOR, RatedInput
+from tabserve.tariffs.inputs import SEPARATOR, RatedInput, effects_name
 from tabserve.tariffs.lines import BASE, ROW_COLUMNS, TABLE
 
 _MOST_CELLS = 1_000_000
@@ -34,12 +34,26 @@ class _Cell:
 
 def assemble(book: RateBook, lines: Sequence[FileLine]) -> RateBook:
     """The same model with these lines for its tables."""
+    book = RateBook(book.definition, _without_ties(book), book.tariff)
     tariff = _tariff(book, lines)
     pipeline = book.definition.pipeline
     blend = (pipeline.blend[0].model_copy(update={"settings": tariff.model_dump(mode="json")}),)
     features = tuple(_reaching_edges(step, tariff) if step.feature == "scaling" else step for step in pipeline.features)
     pipeline = pipeline.model_copy(update={"blend": blend, "features": features})
     return RateBook(book.definition.model_copy(update={"pipeline": pipeline}), book.tensors, tariff)
+
+
+def _without_ties(book: RateBook) -> Tensors:
+    """A table tells many levels apart by their effects, so two that are equal are parted by a hair."""
+    tensors = dict(book.tensors)
+    for name in (effects_name(each.source) for each in book.inputs if each.kind == "effect"):
+        effects = tensors[name][:, 0].astype(np.float64)
+        order = np.argsort(effects, kind="stable")
+        rising = effects[order]
+        rising += (np.arange(len(order)) - np.searchsorted(rising, rising)) * np.spacing(np.abs(rising) + 1e-3)
+        effects[order] = rising
+        tensors[name] = effects[:, None]
+    return tensors
 
 
 def _reaching_edges(scaling: Step, tariff: Tariff) -> Step:
@@ -59,6 +73,9 @@ def _tariff(book: RateBook, lines: Sequence[FileLine]) -> Tariff:
     bases = []
     tables: dict[tuple[str, ...], list[_Cell]] = {}
     for line in lines:
+        if line[GROUP].text:
+            names.add_to_group(line["field"], line["levels"], line[GROUP])
+    for line in (line for line in lines if not line[GROUP].text):
         if not any(line[name].text for columns in ROW_COLUMNS for name in columns):
             if fold(line[TABLE].text) != BASE:
                 raise line["field"].error("a line needs its field, unless its table is 'base'.")
@@ -66,6 +83,8 @@ def _tariff(book: RateBook, lines: Sequence[FileLine]) -> Tariff:
             continue
         used = [columns for columns in ROW_COLUMNS if any(line[name].text for name in columns)]
         rows, places = zip(*(names.row(*(line[name] for name in columns)) for columns in used), strict=True)
+        if any(row.input.levels and not row.words for row in rows):
+            continue  # a group that all its levels have left
         key = tuple(row.input.name for row in rows)
         if len(set(key)) < len(key):
             raise places[-1].error("a two-way table needs two different fields.")
@@ -99,32 +118,53 @@ class _Names:
         self._inputs = book.inputs
         self._index = HeaderIndex([each.name for each in book.inputs])
         self._words = {each.name: set(each.words) for each in book.inputs}
+        self._groups: dict[str, dict[str, list[str]]] = {name: {} for name in book.lookups}
+        self._grouped: dict[tuple[str, str], Entry] = {}
         self._by_key: dict[tuple[str, str], list[str]] = {}
         for each in book.inputs:
             for word in each.words:
                 self._by_key.setdefault((each.name, category_key(word)), []).append(word)
 
-    def row(self, field: Entry, low: Entry, high: Entry, levels: Entry) -> tuple[Row, Entry]:
+    def add_to_group(self, field: Entry, levels: Entry, group: Entry) -> None:
+        rated = self._input(field)
+        if rated.name not in self._groups:
+            raise group.error(f"'{rated.name}' has no lookup. List levels that share a cell on its line.")
+        for word in (self._word(rated, part, levels) for part in _parts(levels)):
+            first = self._grouped.setdefault((rated.name, word), levels)
+            if first is not levels:
+                raise levels.error(f"'{shorten(word)}' is given a group twice. The first is at {first.place}.")
+            self._groups[rated.name].setdefault(fold(group.text), []).append(word)
+
+    def _input(self, field: Entry) -> RatedInput:
         found = self._index.find(field.text.removeprefix("'")) if field.text else []
         if len(found) != 1:
             known = [each.name for each in self._inputs]
             hint = did_you_mean(field.text, known) or f" It can rate {listing(known)}."
             raise field.error(f"{field.quoted} is not an input of this model.{hint}")
-        rated = self._inputs[found[0]]
+        return self._inputs[found[0]]
+
+    def row(self, field: Entry, low: Entry, high: Entry, levels: Entry) -> tuple[Row, Entry]:
+        rated = self._input(field)
         edge = low if low.text else high
         if edge.text and not rated.has_bands:
             raise edge.error(f"'{rated.name}' has levels, not bands.")
         if edge.text and levels.text:
             raise levels.error("a line has a band or levels, not both. Give each its own line.")
         if levels.text:
-            parts = [part for part in levels.text.split(SEPARATOR) if part.strip()]
-            return Row(rated, words=tuple(self._word(rated, part, levels) for part in parts or [levels.text])), levels
+            words = [word for part in _parts(levels) for word in self._members(rated, part, levels)]
+            return Row(rated, words=tuple(words)), levels
         if not rated.has_bands:
             raise levels.error(f"name a level of '{rated.name}': {listing(rated.words)}.")
         row = Row(rated, _edge(rated, low, -math.inf), _edge(rated, high, math.inf))
         if row.low >= row.high:
             raise high.error(f"the band from {low.quoted} to below {high.quoted} is empty.")
         return row, edge
+
+    def _members(self, rated: RatedInput, text: str, entry: Entry) -> list[str]:
+        groups = self._groups.get(rated.name)
+        if groups and (fold(text) in groups or fold(text).startswith(f"{GROUP} ")):
+            return groups.get(fold(text), [])
+        return [self._word(rated, text, entry)]
 
     def _word(self, rated: RatedInput, text: str, entry: Entry) -> str:
         text = tidy(text)
@@ -136,6 +176,10 @@ class _Names:
                 return look_alikes[0]
         hint = did_you_mean(text, rated.words) or (f" It has {listing(rated.words)}." if rated.words else "")
         raise entry.error(f"'{shorten(text)}' is not a level of '{rated.name}'.{hint}")
+
+
+def _parts(levels: Entry) -> list[str]:
+    return [part for part in levels.text.split(SEPARATOR) if part.strip()] or [levels.text]
 
 
 def _edge(rated: RatedInput, entry: Entry, unbounded: float) -> float:

@@ -8,6 +8,7 @@ from itertools import product
 
 import numpy as np
 
+from tabserve.common.errors import shorten
 from tabserve.common.figures import plain
 from tabserve.tariffs.book import Page, RateBook, Row
 from tabserve.tariffs.lines import BASE
@@ -44,6 +45,8 @@ def broken_directions(book: RateBook) -> list[str]:
     broken = []
     for rated in book.used_inputs:
         direction = book.encoder.layout[rated.column].direction
+        if not direction:
+            continue
         sides = [(page, place) for page in book.pages for place, own in enumerate(page.inputs) if own is rated]
         edges = np.unique(np.concatenate([page.table.axes[place].edges for page, place in sides]))
         if rated.levels:
@@ -67,7 +70,9 @@ def _changed_cells(old: Page, new: Page) -> Iterator[Difference]:
         rows, old_place, new_place = zip(*overlaps, strict=True)
         before, after = old_cells[old_place], new_cells[new_place]
         if not _are_same(before, after):
-            yield Difference(old.name, ", ".join(row.label for row in rows), str(plain(before)), str(plain(after)))
+            yield Difference(
+                old.name, ", ".join(shorten(row.label) for row in rows), str(plain(before)), str(plain(after))
+            )
 
 
 def _overlaps(old: list[Row], new: list[Row]) -> Iterator[tuple[Row, int, int]]:
@@ -77,7 +82,8 @@ def _overlaps(old: list[Row], new: list[Row]) -> Iterator[tuple[Row, int, int]]:
         words = tuple(word for word in before.words if word in kept)
         low, high = max(before.low, after.low), min(before.high, after.high)
         if words or (not before.words and not after.words and low < high):
-            yield replace(before, low=low, high=high, words=words), old_place, new_place
+            groups = before.groups if words == before.words else ()
+            yield replace(before, low=low, high=high, words=words, groups=groups), old_place, new_place
 
 
 def _are_same(before: float, after: float) -> bool:

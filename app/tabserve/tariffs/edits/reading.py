@@ -16,6 +16,7 @@ from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
 from tabserve.tables.scoring.checking import CheckedTable
+from tabserve.tariffs.book import GROUP
 from tabserve.tariffs.export.calculator import CALCULATOR, LEVELS, WORKINGS
 from tabserve.tariffs.export.workbook import BASE_SHEET
 from tabserve.tariffs.lines import ROW_COLUMNS, TABLE
@@ -53,7 +54,7 @@ FileLine = dict[str, Entry]
 
 def read_lines(source: Source, options: ReadOptions, unit: str) -> tuple[list[FileLine], list[str]]:
     """The lines of a CSV file or of every sheet that holds a table, and notes on how they were read."""
-    columns = [TABLE, *ROW_COLUMNS[0], *ROW_COLUMNS[1], unit]
+    columns = [TABLE, *ROW_COLUMNS[0], *ROW_COLUMNS[1], GROUP, unit]
     try:
         whole = Table(source, options, expected=columns)
     except TableError as error:
@@ -87,7 +88,7 @@ def _lines(table: Table, columns: list[str], where: str) -> list[FileLine]:
     for name, positions in found.items():
         if len(positions) > 1:
             raise EditError(f"{where} has the column '{name}' twice.")
-    if not found[unit]:
+    if not found[unit] and (found[TABLE] or not found[GROUP]):
         raise EditError(f"{where} has no column '{unit}'. Start from what 'tabserve export' writes for this model.")
     batches = []
     for batch in table.batches():
@@ -100,7 +101,7 @@ def _lines(table: Table, columns: list[str], where: str) -> list[FileLine]:
     whole = Batch.joined(batches)
     present = {name: positions[0] for name, positions in found.items() if positions}
     edges = [name for name in _EDGE_COLUMNS if name in present]
-    numbers, hints = _parsed(table, whole, [unit, *edges], "number")
+    numbers, hints = _parsed(table, whole, [name for name in (unit, *edges) if name in present], "number")
     dates, _ = _parsed(table, whole, edges, "date")
     texts = {name: whole.columns[position].text.fill_null("").to_list() for name, position in present.items()}
 

@@ -16,7 +16,7 @@ from tabserve.tariffs.book import Page, RateBook
 from tabserve.tariffs.export.sheet_formulas import BOLD, EDITABLE, EPOCH_DAY, SheetFields, SheetFormulas, put
 from tabserve.tariffs.export.translation import Value
 from tabserve.tariffs.export.workings import Reading, readings
-from tabserve.tariffs.inputs import MISSING, SEPARATOR
+from tabserve.tariffs.inputs import SEPARATOR
 from tabserve.tariffs.lines import ROW_COLUMNS
 
 CALCULATOR = "Calculator"
@@ -26,15 +26,17 @@ _FIRST_FIELD_ROW = 5
 _SPARE_ROWS = 100  # so that lines added below a table are read
 
 
-def write_calculator(workbook: Workbook, book: RateBook, title: str, base: str, sheets: Sequence[str]) -> None:
-    """`base` is the address of the base, and `sheets` has the title of each table's sheet."""
+def write_calculator(
+    workbook: Workbook, book: RateBook, title: str, base: str, sheets: Sequence[str], lookups: dict[str, str]
+) -> None:
+    """`base` is the base's address. `sheets` has the title of each table's sheet, and `lookups` of each field's."""
     sheet = workbook[CALCULATOR]
     workings = workbook.create_sheet(WORKINGS)
     workings.column_dimensions["A"].width = 40
     formulas = SheetFormulas(workings)
     rows = {field.name: row for row, field in enumerate(book.read_fields, _FIRST_FIELD_ROW)}
     cells = {name: f"{CALCULATOR}!$B${row}" for name, row in rows.items()}
-    fields = SheetFields(formulas, cells, workbook.create_sheet(LEVELS))
+    fields = SheetFields(formulas, cells, workbook.create_sheet(LEVELS), lookups)
     values, inputs = readings(book, fields)
 
     for letter, width in zip("ABC", (34, 24, 70), strict=True):
@@ -48,13 +50,13 @@ def write_calculator(workbook: Workbook, book: RateBook, title: str, base: str, 
 
     first = _FIRST_FIELD_ROW + len(rows) + 2
     _heading(sheet, first - 1, "Table", f"Its {book.tariff.unit}")
-    lookups = [_lookup(formulas, book, page, name, inputs) for page, name in zip(book.pages, sheets, strict=True)]
+    found = [_lookup(formulas, book, page, name, inputs) for page, name in zip(book.pages, sheets, strict=True)]
     names = ["base", *(page.name for page in book.pages)]
-    for row, (name, lookup) in enumerate(zip(names, [base, *lookups], strict=True), first):
+    for row, (name, lookup) in enumerate(zip(names, [base, *found], strict=True), first):
         put(sheet, row, 1, name)
         sheet.cell(row, 2, f'=IF({accepted},{lookup},"")')
 
-    last = first + len(lookups)
+    last = first + len(found)
     total = f"{'PRODUCT' if book.tariff.unit == 'factor' else 'SUM'}(B{first}:B{last})"
     for row, (name, answer) in enumerate(_answers(formulas, book, total, values).items(), last + 2):
         put(sheet, row, 1, name).font = BOLD
@@ -96,9 +98,7 @@ def _lookup(to: SheetFormulas, book: RateBook, page: Page, title: str, inputs: d
     for axis, rated in enumerate(page.inputs):
         reading = inputs[rated.name]
         low, high, levels = (column(axis * len(ROW_COLUMNS[0]) + offset) for offset in (1, 2, 3))
-        is_missing = to.all_of(to.is_gap(reading.number), to.is_gap(reading.word))
-        word = to.choose([(is_missing, to.text(MISSING))], reading.word)
-        key = to.define(f"{rated.name} as a level", f'"{SEPARATOR}"&{word}&"{SEPARATOR}"')
+        key = to.define(f"{rated.name} as a level", f'"{SEPARATOR}"&{reading.word}&"{SEPARATOR}"')
         listed = f'SUBSTITUTE(SUBSTITUTE(TRIM({levels})," {SEPARATOR}","{SEPARATOR}"),"{SEPARATOR} ","{SEPARATOR}")'
         test = f'({levels}<>"")*ISNUMBER(FIND({key},"{SEPARATOR}"&{listed}&"{SEPARATOR}"))'
         if rated.has_bands:

@@ -8,14 +8,14 @@ from typing import Any
 
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Font, PatternFill
-from openpyxl.utils import get_column_letter
+from openpyxl.utils import get_column_letter, quote_sheetname
 from openpyxl.worksheet.worksheet import Worksheet
 
 from tabserve.common.figures import plain
 from tabserve.fields.cells import FLAG_CODES, GAPS, GapMarks
 from tabserve.fields.field import OTHER, Field
 from tabserve.tariffs.export.translation import Cases, Language
-from tabserve.tariffs.inputs import spellings
+from tabserve.tariffs.inputs import MISSING, spellings
 
 BOLD = Font(bold=True)
 EDITABLE = PatternFill("solid", fgColor="FFF8DC")
@@ -77,9 +77,15 @@ class SheetFormulas(Language):
 
 
 class SheetFields:
-    """`cells` has the address at which each field is typed. The spellings of categories go to the sheet `levels`."""
+    """`cells` has the address at which each field is typed. The spellings of categories go to the sheet `levels`.
 
-    def __init__(self, formulas: SheetFormulas, cells: dict[str, str], levels: Worksheet) -> None:
+    `lookups` has the title of the sheet that groups a field's levels.
+    """
+
+    def __init__(
+        self, formulas: SheetFormulas, cells: dict[str, str], levels: Worksheet, lookups: dict[str, str]
+    ) -> None:
+        self._lookups = lookups
         self.language: Language = formulas
         self._to = formulas
         self._cells = cells
@@ -90,14 +96,28 @@ class SheetFields:
         self.choices: dict[str, str] = {}
         """For each category, the range of its labels."""
 
+    def read_group(self, field: Field, lookup: dict[str, str]) -> str:
+        """From the lookup's own sheet, so that a level that is moved there counts."""
+        to = self._to
+        word = self.read(field)
+        if field.name not in self._lookups:
+            return to.gap
+        sheet = quote_sheetname(self._lookups[field.name])
+        words, groups = (f"{sheet}!${letter}$2:${letter}${len(lookup) + 1}" for letter in "BC")
+        key = to.choose([(to.is_gap(word), to.text(MISSING))], word)
+        place = to.define(f"{field.name} in its lookup", _place(words, key))
+        return to.define(f"{field.name} group", f"IF({place}>0,INDEX({groups},{place}),NA())")
+
     def read(self, field: Field) -> str:
         to = self._to
         cell = self._cells[field.name]
         marks = GapMarks(field.missing)
         text = to.define(f"{field.name} given", f'TRIM({cell}&"")')
-        gaps = [to.among(f"LOWER({text})", marks.words | ({""} if field.type == "category" else GAPS))]
+        gaps = [to.among(f"LOWER({text})", marks.words | ({""} if field.type in ("category", "text") else GAPS))]
         if field.type == "category":
             converted = self._category(field, text)
+        elif field.type == "text":
+            converted = "0"
         elif field.type == "flag":
             # A spreadsheet writes TRUE in its own language.
             codes = [
@@ -132,7 +152,8 @@ class SheetFields:
         ]
         if field.type == "integer":
             faults.append(f"{cell}<>INT({cell})")
-        return to.choose([(fault, REFUSED) for fault in faults], cell)
+        codes = [(to.all_of(f"ISNUMBER({cell})", f"{cell}={to.number(code)}"), cell) for code in field.special_values]
+        return to.choose(codes + [(fault, REFUSED) for fault in faults], cell)
 
     def _category(self, field: Field, text: str) -> str:
         exact, folded = spellings(field)
@@ -141,8 +162,7 @@ class SheetFields:
         for key, words, header in ((f"LOWER({text})", folded, "in lower case"), (text, exact, "as spelled")):
             keys = self._list(header, list(words))
             counts_as = self._list("counts as", list(words.values()))
-            # MATCH would ignore case, and read ? and * as wildcards.
-            place = self._to.define(f"{field.name} {header}", f"SUMPRODUCT(EXACT({keys},{key})*(ROW({keys})-1))")
+            place = self._to.define(f"{field.name} {header}", _place(keys, key))
             found = f"IF({place}>0,INDEX({counts_as},{place}),{found})"
         return found
 
@@ -154,3 +174,8 @@ class SheetFields:
         letter = get_column_letter(self._used_columns)
         self._levels.column_dimensions[letter].width = 18
         return f"{self._levels.title}!${letter}$2:${letter}${max(len(words), 1) + 1}"
+
+
+def _place(words: str, key: str) -> str:
+    """Counted from 1 in a range that begins on row 2, or 0. MATCH would ignore case, and read ? and * as wildcards."""
+    return f"SUMPRODUCT(EXACT({words},{key})*(ROW({words})-1))"

@@ -11,7 +11,6 @@ from tabserve.learners.rating import Points
 from tabserve.tariffs.book import Page, RateBook, Row
 from tabserve.tariffs.export.sql_fields import Sql, SqlFields, quoted_name
 from tabserve.tariffs.export.workings import Reading, readings
-from tabserve.tariffs.inputs import MISSING
 
 POINTS = "scorecard_points"
 
@@ -61,8 +60,7 @@ def _with_decision(sql: Sql, book: RateBook, points: Points, scored: str) -> str
 def _lookup(sql: Sql, page: Page, inputs: dict[str, Reading]) -> str:
     def by_row(rows: Sequence[Row], values: Sequence[str]) -> str:
         reading = inputs[rows[0].input.name]
-        # Words come first: a band's number is NULL where there is a gap or a code.
-        cases = sorted(zip(rows, values, strict=True), key=lambda case: not case[0].words)
+        cases = zip(rows, values, strict=True)
         return "CASE" + "".join(f"\n  WHEN {_holds(sql, row, reading)} THEN {value}" for row, value in cases) + "\nEND"
 
     cells = [repr(plain(cell)) for cell in page.table.cells]
@@ -75,11 +73,8 @@ def _lookup(sql: Sql, page: Page, inputs: dict[str, Reading]) -> str:
 
 def _holds(sql: Sql, row: Row, reading: Reading) -> str:
     if row.words:
-        words = [sql.text(word) for word in row.words]
-        word = f"COALESCE({reading.word}, {sql.text(MISSING)})" if MISSING in row.words else reading.word
-        if row.input.has_bands and row.words == (MISSING,) and len(row.input.codes) == 1:
-            return f"{reading.number} IS NULL"
-        return f"{word} = {words[0]}" if len(words) == 1 else f"{word} IN ({', '.join(words)})"
+        words = row.groups or row.words
+        return sql.among(reading.word, words) if len(words) > 1 else sql.is_word(reading.word, sql.text(words[0]))
     if row.high < math.inf:
         return f"{reading.number} < {sql.edge(row.high)}"
     return f"{reading.number} IS NOT NULL"

@@ -10,10 +10,11 @@ from tabserve.common.figures import plain
 from tabserve.fields.cells import FLAG_CODES, GAPS, GapMarks
 from tabserve.fields.field import OTHER, Field
 from tabserve.tariffs.export.translation import BEYOND, Cases, Language
-from tabserve.tariffs.inputs import spellings
+from tabserve.tariffs.inputs import MISSING, spellings
 
 _REFERENCE = re.compile(r'"(?:[^"]|"")*"|\'(?:[^\']|\'\')*\'')
 _NAME_BYTES = 50  # PostgreSQL cuts a name at 63
+_LINE = 90
 _DIGITS = "'0123456789'"
 _REFUSED = "'(refused)'"
 
@@ -56,8 +57,11 @@ class Sql(Language):
     def choose(self, cases: Cases, otherwise: str) -> str:
         if not cases:
             return otherwise
-        ending = "" if otherwise == self.gap else f" ELSE {otherwise}"
-        return "CASE" + "".join(f" WHEN {condition} THEN {value}" for condition, value in cases) + f"{ending} END"
+        ending = [] if otherwise == self.gap else [f"ELSE {otherwise}"]
+        parts = [f"WHEN {condition} THEN {value}" for condition, value in cases] + ending
+        if sum(map(len, parts)) <= _LINE:
+            return f"CASE {' '.join(parts)} END"
+        return "CASE\n" + textwrap.indent("\n".join(parts), "  ") + "\nEND"
 
     def is_gap(self, value: str) -> str:
         return f"{value} IS NULL"
@@ -77,7 +81,8 @@ class Sql(Language):
         return f"{text}e0" if len(text) > 15 and "e" not in text else text
 
     def text(self, word: str) -> str:
-        return "'" + word.replace("\0", "").replace("'", "''") + "'"
+        """On one line, so that indenting the query cannot change it."""
+        return "'" + " ".join(word.replace("\0", "").splitlines()).replace("'", "''") + "'"
 
     def is_word(self, value: str, word: str) -> str:
         return f"{value} = {word}"
@@ -93,18 +98,24 @@ class SqlFields:
         self.checks: list[str] = []
         """All hold for a row that the model accepts."""
 
-    def read(self, field: Field) -> str:
+    def read_group(self, field: Field, lookup: dict[str, str]) -> str:
+        group = self.read(field, lookup)
+        return f"COALESCE({group}, {self._sql.text(lookup[MISSING])})" if field.optional else group
+
+    def read(self, field: Field, lookup: dict[str, str] | None = None) -> str:
         sql = self._sql
         column = f"t.{quoted_name(field.column)}"
         marks = GapMarks(field.missing)
         gaps = marks.words | {f"{plain(number)}.0" for number in marks.numbers}
-        gaps |= {""} if field.type == "category" else GAPS
+        gaps |= {""} if field.type in ("category", "text") else GAPS
         trimmed = f"TRIM(CAST({column} AS TEXT))"
         text = sql.define(f"{field.name} given", sql.choose([(sql.among(f"LOWER({trimmed})", gaps), "NULL")], trimmed))
 
         if field.type == "category":
-            value = self._category(field, text)
+            value = self._category(field, text, lookup or {})
             is_valid = f"{value} <> {_REFUSED}"
+        elif field.type == "text":
+            value, is_valid = text, "TRUE"
         elif field.type == "flag":
             codes = FLAG_CODES | {"1.0": 1.0, "0.0": 0.0}
             cases = [
@@ -149,26 +160,27 @@ class SqlFields:
         if field.type == "integer":
             checks.append(f"{value} = FLOOR({value})")
         is_valid = sql.all_of(*checks)
+        if field.special:
+            is_valid = sql.any_of(f"{value} IN ({', '.join(map(sql.edge, field.special_values))})", is_valid)
         if marks.numbers:
             is_marked = f"{parsed} IN ({', '.join(map(sql.edge, sorted(marks.numbers)))})"
             value = sql.define(field.name, sql.choose([(is_marked, "NULL")], parsed))
             is_valid = sql.any_of(is_marked, is_valid)
         return value, is_valid
 
-    def _category(self, field: Field, text: str) -> str:
+    def _category(self, field: Field, text: str, lookup: dict[str, str]) -> str:
         sql = self._sql
         exact, folded = spellings(field)
         # SQLite lowers only the letters of ASCII.
-        cases = {
-            spelling: word
-            for spelling, word in exact.items()
-            if not spelling.isascii() or spelling.lower() not in folded
-        }
-        by_case = [(f"{text} = {sql.text(spelling)}", sql.text(word)) for spelling, word in cases.items()]
-        lowered = "".join(f" WHEN {sql.text(spelling)} THEN {sql.text(word)}" for spelling, word in folded.items())
-        unknown = sql.text(OTHER) if field.open else _REFUSED
-        otherwise = f"CASE LOWER({text}){lowered} ELSE {unknown} END" if folded else unknown
-        return sql.define(field.name, sql.choose([(f"{text} IS NULL", "NULL"), *by_case], otherwise))
+        exact = {key: word for key, word in exact.items() if not key.isascii() or key.lower() not in folded}
+        cases = [(f"{text} IS NULL", "NULL")]
+        for key, words in ((text, exact), (f"LOWER({text})", folded)):
+            together: dict[str, list[str]] = {}
+            for spelling, word in words.items():
+                together.setdefault(lookup.get(word, word), []).append(spelling)
+            cases += [(sql.among(key, own), sql.text(word)) for word, own in together.items()]
+        unknown = sql.text(lookup.get(OTHER, OTHER)) if field.open else _REFUSED
+        return sql.define(field.name, sql.choose(cases, unknown))
 
     def _date(self, field: Field, text: str, marks: GapMarks) -> tuple[str, str]:
         """From ISO text, which is also how each engine writes its own dates. No date function is common to them."""

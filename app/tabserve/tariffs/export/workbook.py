@@ -12,7 +12,7 @@ from openpyxl.utils import get_column_letter
 from tabserve.tariffs.book import RateBook
 from tabserve.tariffs.export.calculator import CALCULATOR, LEVELS, WORKINGS, write_calculator
 from tabserve.tariffs.export.sheet_formulas import BOLD, EDITABLE, put
-from tabserve.tariffs.lines import Line, base_line, page_lines
+from tabserve.tariffs.lines import Line, base_line, lookup_lines, page_lines
 
 BASE_SHEET = "Base"
 _LONGEST_TITLE = 31
@@ -24,7 +24,8 @@ def as_workbook(book: RateBook, title: str) -> bytes:
     workbook.worksheets[0].title = CALCULATOR
     _add_sheet(workbook, BASE_SHEET, [base_line(book)])
     titles = [_add_sheet(workbook, page.name, page_lines(book, page)) for page in book.pages]
-    write_calculator(workbook, book, title, f"{BASE_SHEET}!B2", titles)
+    lookups = {str(lines[0]["field"]): _add_sheet(workbook, name, lines) for name, lines in lookup_lines(book).items()}
+    write_calculator(workbook, book, title, f"{BASE_SHEET}!B2", titles, lookups)
     out = io.BytesIO()
     workbook.save(out)
     return out.getvalue()

@@ -34,9 +34,11 @@ def fit_effects(given: FeatureInput) -> FittedFeature | None:
             position = position_of(source, given.layout)
             levels = given.columns[:, position].astype(np.intp)
             served, own = _fit(levels, given.layout[position].levels, rest)
-            tensors[f"{field.name}.{table}"] = served.astype(np.float32)
-            effects += own
             rest = replace(rest, values=rest.values - served[levels])
+            # A printed lookup reads the level alone. Its group has a table of its own.
+            is_used = table == "levels" or not given.printable
+            tensors[f"{field.name}.{table}"] = served.astype(np.float32) * is_used
+            effects += own * is_used
         cross_fitted.append(effects)
 
     names = tuple(field.name for field in fields)

@@ -14,5 +14,5 @@ TRAINER = Trainer(
     effort=0.1,
     input_scaler="none",
     target_scaler="none",
-    calendar="levels",
+    printable=True,
 )

@@ -18,7 +18,7 @@ from tabserve.families.binary import Binary
 from tabserve.families.log_link import Positive
 from tabserve.features.control import CONTROL, ControlSettings
 from tabserve.learners.rating import Points, Tariff
-from tabserve.tariffs.inputs import rated_inputs
+from tabserve.tariffs.inputs import fitted_inputs
 from tabserve_training.families.base import Objective
 from tabserve_training.learners.base import Advance, LearnerSummary, Trained
 from tabserve_training.learners.jobs import side_by_side
@@ -72,7 +72,7 @@ def _train(sample: Sample, settings: RatingSettings, family: Family, advance: Ad
 
 def _fit(sample: Sample, rows: Mask, settings: RatingSettings, family: Family) -> Draft:
     columns, targets, weights = np.asfortranarray(sample.columns[rows]), sample.targets[rows], sample.weights[rows]
-    rated = rated_inputs(sample.encoding.fields, sample.layout, for_fitting=True)
+    rated = fitted_inputs(sample.encoding.fields, sample.layout)
     numbers = sum(each.has_bands for each in rated)
     bands = min(max(_ALL_BANDS // max(numbers, 1), _FEWEST_BANDS), _BANDS)
     inputs = [binned(each, columns, weights, sample.directions.get(each.column, 0), bands) for each in rated]

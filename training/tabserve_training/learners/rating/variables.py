@@ -13,6 +13,8 @@ from tabserve.tariffs.inputs import MISSING, RatedInput
 from tabserve_training.learners.rating.edges import candidate_edges
 from tabserve_training.learners.rating.terms import Variable
 
+_RATED_GROUPS = 6  # of a category with many levels, besides the thin ones at each end
+
 
 @dataclass(frozen=True)
 class Binned:
@@ -32,6 +34,8 @@ class Binned:
 
 
 def binned(rated: RatedInput, columns: Floats, weights: Floats, direction: int, bands: int) -> Binned:
+    if rated.kind == "effect":
+        direction, bands = 1, _RATED_GROUPS
     values = columns[:, rated.column]
     is_plain = np.ones(len(values), dtype=bool)
     for column, value in rated.codes.values():

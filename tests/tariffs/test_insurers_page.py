@@ -1,0 +1,81 @@
+"""The page's own commands, from made-up policies whose truth is known to an edited tariff that is live."""
+
+import json
+import shlex
+import subprocess
+
+import numpy as np
+import openpyxl
+import polars as pl
+import pytest
+
+import tabserve
+from tests.helpers import program, run, serving
+from tests.manual import blocks, run_shown
+from tests.tariffs.engines import in_sqlite
+
+pytestmark = pytest.mark.slow
+
+
+def commands(heading):
+    return [line for block in blocks("insurers.md", heading, "sh") for line in block.splitlines()]
+
+
+def ask(command, folder):
+    with serving(cwd=folder) as server:
+        words = [word.replace("localhost:8000", server.url) for word in shlex.split(command)[1:]]
+        return json.loads(subprocess.check_output([program("curl"), "-sS", "--noproxy", "*", *words]))
+
+
+def made_up_policies(count=3000):
+    generator = np.random.default_rng(0)
+    age, region = generator.integers(18, 80, count), generator.choice(["north", "south", "city"], count)
+    exposure = generator.uniform(0.05, 1, count).round(2)
+    claims = generator.poisson(0.2 * np.exp(0.8 * (age < 30) + 0.6 * (region == "city")) * exposure)
+    columns = {"age": age, "region": region, "power": generator.integers(4, 12, count), "exposure": exposure}
+    return pl.DataFrame(columns | {"claims": claims, "cost": generator.gamma(2 * claims, 500).round(2)})
+
+
+def test_from_policies_to_an_edited_tariff_that_is_live(tmp_path):
+    policies = made_up_policies()
+    policies.write_csv(tmp_path / "policies.csv")
+
+    def load(version=None):
+        return tabserve.load("premium", version, models=tmp_path / "models")
+
+    train, request = commands("From policies to a quote")[:2]
+    assert "tweedie, in proportion to 'exposure'" in run_shown(train, tmp_path)
+    quote = ask(request, tmp_path)
+    assert quote["rate"] == pytest.approx(200 * np.exp(1.4), rel=0.4)
+    assert (quote["prediction"], quote["warnings"]) == (quote["rate"] / 2, [])
+    assert "--recipe rating" in run("export", "premium", "-o", "blend.csv", cwd=tmp_path, status=1).stderr
+
+    compared, trained, _ = (run_shown(command, tmp_path) for command in commands("From a model to a tariff"))
+    assert "rating" in compared and "It leaves out power." in trained
+    assert load(2).predict(policies)["prediction"].sum() == pytest.approx(policies["cost"].sum(), rel=0.001)
+    for part in ("The rating table", "One row, by hand", "Limits", "A/E"):
+        assert part in load(2).report.decode()
+
+    importing, promote, export = commands("Editing the tariff, and making it live")
+    workbook = openpyxl.load_workbook(tmp_path / "tariff.xlsx")
+    (city,) = (factor for *_, levels, factor in workbook["region"].iter_rows() if levels.value == "city")
+    fitted, city.value = city.value, "dear"
+    workbook.save(tmp_path / "tariff.xlsx")
+    refusal = run(*shlex.split(importing)[1:], cwd=tmp_path, status=1).stderr
+    assert f"Sheet 'region', cell {city.coordinate}" in refusal
+    assert not (tmp_path / "models" / "premium" / "versions" / "3").exists()
+
+    city.value = fitted * 1.1
+    workbook.save(tmp_path / "tariff.xlsx")
+    output = run_shown(importing, tmp_path)
+    before, after = (load(version).predict(policies)["prediction"] for version in (2, 3))
+    assert (after / before).to_list() == pytest.approx(np.where(policies["region"] == "city", 1.1, 1))
+    for part in ("version 2: 1.", f"({after.sum() / before.sum() - 1:+.2%})", "to +10.0%", "not held out", "not live"):
+        assert part in output
+    assert load().version == 1 and "Changed cells" in load(3).report.decode()
+
+    run_shown(promote, tmp_path)
+    run_shown(export, tmp_path)
+    assert ask(request, tmp_path)["version"] == 3
+    query = (tmp_path / "tariff.sql").read_text().replace('"policies"', "rows")
+    assert in_sqlite(query, policies, "prediction") == pytest.approx(after.to_list())

@@ -68,7 +68,9 @@ def main() -> None:
         ours = pd.DataFrame([rating_table(case, *split) for split in case.splits(arguments.tables)])
         paths = {name: arguments.results / f"{title}, {name}.json" for name in RIVALS}
         rivals = {name: pd.DataFrame(json.loads(path.read_text())) for name, path in paths.items() if path.exists()}
-        gains = {name: 1 - each["loss"].sum() / ours["constant"].sum() for name, each in ({"ours": ours} | rivals).items()}
+        gains = {
+            name: 1 - each["loss"].sum() / ours["constant"].sum() for name, each in ({"ours": ours} | rivals).items()
+        }
         ebm = rivals["EBM"]
         row = [title, *(f"{gains[name]:.2%}" if name in gains else "" for name in ("ours", *RIVALS))]
         row += [f"{gains['ours'] / gains['EBM']:.3f}", f"{ours['cells'].max():,}", f"{ebm['cells'].max():,}"]

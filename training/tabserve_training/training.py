@@ -15,6 +15,7 @@ from tabserve.model.model import Model
 from tabserve.store import bundle
 from tabserve.store.folder import Store
 from tabserve.store.manifest import Evaluation, Manifest, Provenance
+from tabserve.tariffs.book import RateBook
 from tabserve_training.assessment.movement import movement
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import baseline_predictions
@@ -103,6 +104,8 @@ def train(
     # A threshold that suited noise, or a leak, must not outlive it.
     if project.spec.target.threshold == AUTO and evaluation.beats_constant and not project.cautions:
         write_threshold(store.folder(project.name) / SPEC_FILE, dataset.target.threshold, only_if_auto=True)
+    if book := RateBook.of(manifest, final.tensors):
+        notes.append(book.summary())
     return NewVersion(number, manifest, notes, moved)
 
 

@@ -17,6 +17,7 @@ FIELDS = [
     Field(name="start", column="start", type="date"),
     Field(name="end", column="end", type="date"),
     Field(name="region", column="region", type="category", categories=REGIONS, open=True),
+    Field(name="score", column="score", type="number", special=(Level(code="-9", label="no record"),)),
     Field(name="age", column="age", type="integer", role="protected"),
 ]
 
@@ -98,6 +99,7 @@ def test_a_formula_tells_its_type_and_what_it_reads_and_can_be_pickled():
         ("region == 'Nroth'", "Did you mean 'North'?", "'Nroth'"),
         ("region > 'North'", "Compare a category", "region"),
         ("start > '31/01/2024'", "Write a date as", "'31/01/2024'"),
+        ("score == -9", "missing(score)", "-9"),
         ("a = 1", "Compare with '=='", "="),
         ("a ^ 2", "'**'", "a ^ 2"),
         ("a > 1,000", "without commas", "a > 1,000"),

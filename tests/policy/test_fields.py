@@ -35,6 +35,7 @@ def answer(model, row):
         ("size", {"percent": "points"}, "its percent is not set"),
         ("size", {"range": (5500, 57300)}, "from 5,500 to 57,300"),
         ("size", {"missing": (20,)}, "in 'two' 20 is a gap"),
+        ("size", {"special": levels("99")}, "in 'two' 99 is a special code"),
         ("grade", {"categories": levels("x", "y", "z")}, "they are all others"),
         ("grade", {"categories": (Level(code="A", label="worst"), *levels("B", "C"))}, "it is 'worst'"),
         ("price", {"name": "grade", "role": "protected"}, "it is protected"),

@@ -14,9 +14,12 @@ from tabserve.cli.train import require_training_extra
 from tabserve.common import atomic
 from tabserve.common.errors import BundleError, TabserveError
 from tabserve.store.folder import Store
+from tabserve.store.policies import StoredPolicy
+from tabserve.store.stored import StoredModel
 from tabserve.tables.options import ReadOptions
 
 if TYPE_CHECKING:
+    from tabserve.tables.readers.source import Source
     from tabserve_training.assessment.assessment import Assessment
 
 Versions = Annotated[
@@ -51,7 +54,7 @@ def evaluate(
     header: Header = None,
     header_row: HeaderRow = None,
 ) -> None:
-    """Score stored versions on a table with outcomes, beside what their training promised."""
+    """Score stored versions on a table with outcomes, beside what their training promised, or try a policy."""
     from tabserve.tables.readers.source import Source
     from tabserve_training.assessment.reading import Question, assess
     from tabserve_training.spec.group import spec_group
@@ -63,10 +66,16 @@ def evaluate(
         _check_report_path(report)
     store = Store.for_reading(models)
     numbers = dict.fromkeys(version) if version else [None]
-    chosen = [store.load(name, number) for number in numbers]
+    loaded = [store.load_predictor(name, number) for number in numbers]
     options = ReadOptions(
         decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
     )
+    if policies := [each for each in loaded if isinstance(each, StoredPolicy)]:
+        if current or group or report:
+            raise TabserveError(f"'{name}' is a policy, and --current, --group and --report are for models.")
+        _evaluate_policies(policies, Source.from_path(file), options, as_json)
+        return
+    chosen = [each for each in loaded if isinstance(each, StoredModel)]
     question = Question(
         current=current,
         current_is=current_is,
@@ -76,7 +85,7 @@ def evaluate(
     )
     assessment = assess(chosen, Source.from_path(file), options, question)
     if as_json:
-        typer.echo(orjson.dumps(assessment.as_json(), option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY))
+        _show_json(assessment.as_json())
     else:
         _show(assessment)
     if report:
@@ -84,6 +93,25 @@ def evaluate(
 
         atomic.replace(report, render_page(assessment).encode())
         say(f"The page is {report}", stderr=True)
+
+
+def _evaluate_policies(policies: list[StoredPolicy], source: Source, options: ReadOptions, as_json: bool) -> None:
+    from tabserve_training.assessment.policy import PolicyAssessment
+    from tabserve_training.assessment.policy_reading import PolicyRun
+
+    assessments = [PolicyAssessment(PolicyRun(policy, source, options)) for policy in policies]
+    if as_json:
+        versions = [assessment.as_json() for assessment in assessments]
+        _show_json({"model": policies[0].name, "file": source.name, "versions": versions})
+        return
+    for assessment in assessments:
+        show_summary_tables(assessment.summary_tables(), f"Version {assessment.version}: ")
+        for note in assessment.notes:
+            say(note)
+
+
+def _show_json(figures: object) -> None:
+    typer.echo(orjson.dumps(figures, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY))
 
 
 def _live_version(store: Store, name: str) -> int | None:

@@ -14,7 +14,7 @@ from tabserve.fields.categories import CategoryIndex
 from tabserve.fields.cells import CellReader, Refused
 from tabserve.fields.field import OTHER, Field, Level
 from tabserve.formulas.source import MAX_DEPTH, TOO_DEEP, Source
-from tabserve.formulas.tree import Constant, Name, Node, Operation, Type
+from tabserve.formulas.tree import WITH_CODES, Constant, Name, Node, Operation, Type
 
 _MOST_STEPS = 10_000  # `a < b < c` holds b twice, so a short text can make a large tree
 _MOST_DECIMALS = 12
@@ -54,11 +54,12 @@ _NOUNS: dict[Type, str] = {"number": "a number", "flag": "true or false", "date"
 
 
 class Checker:
-    def __init__(self, source: Source, fields: Sequence[Field], barred: Mapping[str, str]) -> None:
+    def __init__(self, source: Source, fields: Sequence[Field], barred: Mapping[str, str], reads_codes: bool) -> None:
         self._source = source
         self._fields = {field.column: field for field in fields} | {field.name: field for field in fields}
         self._offered = [field.name for field in fields if field.role != "protected" and field.name not in barred]
         self._barred = barred
+        self._reads_codes = reads_codes
         self._depth = 0
         self._steps = 0
 
@@ -185,9 +186,9 @@ class Checker:
             return self._among(self.check(left), right.elts, negated=isinstance(operator, ast.NotIn))
         symbol = _COMPARISONS[type(operator)]
         nodes = [self.check(left), self.check(right)]
-        for subject, other in zip(nodes, (right, left), strict=True):
-            is_category = subject.type == "category" and not _is_text(subject)
-            if is_category and symbol in ("==", "!=") and isinstance(other, ast.Constant):
+        for subject, option, other in zip(nodes, nodes[::-1], (right, left), strict=True):
+            is_level = subject.type == "category" and not _is_text(subject) and isinstance(other, ast.Constant)
+            if symbol in ("==", "!=") and (is_level or self._is_code(option, subject)):
                 return self._among(subject, [other], negated=symbol == "!=")
         operands, kind = self._alike(nodes, [left, right])
         if kind == "category":
@@ -196,8 +197,19 @@ class Checker:
 
     def _among(self, subject: Node, listed: Sequence[ast.expr], *, negated: bool) -> Node:
         index = CategoryIndex(subject.levels)
-        test = Operation("in", (subject, *(self._option(subject, index, part) for part in listed)), "flag")
+        options = [self._option(subject, index, part) for part in listed]
+        if isinstance(subject, Name) and any(self._is_code(option, subject) for option in options):
+            if not self._reads_codes:
+                message = f"A special code is a gap to this formula: ask with missing({subject.name})."
+                raise self._source.error(message, listed[0])
+            subject = replace(subject, name=subject.name + WITH_CODES)
+        test = Operation("in", (subject, *options), "flag")
         return Operation("not", (test,), "flag") if negated else test
+
+    def _is_code(self, option: Node, subject: Node) -> bool:
+        if not isinstance(subject, Name) or not isinstance(option, Constant):
+            return False
+        return option.value in self._fields[subject.name].special_values
 
     def _option(self, subject: Node, index: CategoryIndex, syntax: ast.expr) -> Node:
         option = self.check(syntax)

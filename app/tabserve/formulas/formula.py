@@ -27,10 +27,15 @@ class Formula:
         self._compute = computing(tree)
 
     @classmethod
-    def parse(cls, text: str, fields: Sequence[Field], barred: Mapping[str, str] | None = None) -> Formula:
-        """Raises `FormulaError`. It may read no protected field, nor a name in `barred`: `{"bad": "the target"}`."""
+    def parse(
+        cls, text: str, fields: Sequence[Field], barred: Mapping[str, str] | None = None, *, reads_codes: bool = False
+    ) -> Formula:
+        """Raises `FormulaError`. It may read no protected field, nor a name in `barred`: `{"bad": "the target"}`.
+
+        With `reads_codes` it may compare a field with a special code, and then has a name that ends `WITH_CODES`.
+        """
         source = Source(text)
-        return cls(text, Checker(source, fields, barred or {}).check(source.parse()))
+        return cls(text, Checker(source, fields, barred or {}, reads_codes).check(source.parse()))
 
     def __call__(self, columns: Mapping[str, Floats], rows: int) -> Floats:
         """From a column of inner values `[rows]` for each of `names`, its own. They may be infinite."""

@@ -8,6 +8,9 @@ from typing import Literal
 
 from tabserve.fields.field import Level
 
+WITH_CODES = " with its codes"
+"""Ends the name under which a field is read where it is compared with a special code. Elsewhere a code is a gap."""
+
 Type = Literal["number", "flag", "date", "category"]
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import combinations
 
 from tabserve.common.errors import TabserveError
-from tabserve.common.figures import figure
+from tabserve.common.figures import figure, plain
 from tabserve.common.names import category_key, letters
 from tabserve.fields.categories import CategoryIndex
 from tabserve.fields.cells import CellReader, GapMarks, Refused
@@ -17,7 +17,7 @@ from tabserve.model.model import Model
 from tabserve.policy.file import PolicyFile
 
 _NUMBERS = ("number", "integer")
-_MEANING = ("role", "percent", "duration", "zone")
+_MEANING = ("role", "percent", "duration", "zone", "exposure_unit")
 """What two models must agree on, besides the type."""
 
 
@@ -39,6 +39,12 @@ class PolicyFields:
         """As callers are told of them: what every model accepts."""
         self.well_formed = (*(_loosened(shared[name], uses[name]) for name in shared), *own, *ignored)
         """The same without the models' limits, as formulas and the log see them."""
+
+
+def with_gap_marks(field: Field, marks: Sequence[int | float | str]) -> Field:
+    """A special code stays one."""
+    kept = [mark for mark in marks if GapMarks([mark]).numbers.isdisjoint(field.special_values)]
+    return field.model_copy(update={"missing": tuple(kept)})
 
 
 def _asked_of(model: Model, models: Mapping[str, Model]) -> list[Field]:
@@ -91,9 +97,15 @@ def _gaps_that_are_values(first: Field, second: Field) -> Iterator[tuple[str, st
     values = {category_key(level.code) for level in second.categories} & marks.words
     if second.range and second.type != "date":
         low, high = second.range
-        values |= {figure(mark) for mark in marks.numbers - own_marks.numbers if low <= mark <= high}
+        values |= {
+            figure(mark) for mark in marks.numbers - own_marks.numbers - {*second.special_values} if low <= mark <= high
+        }
     for value in sorted(values):
         yield f"{value} is a gap", "it is a value"
+    for code in first.special_values:
+        is_refused = (second.min is not None and code < second.min) or (second.max is not None and code > second.max)
+        if code not in (*second.special_values, *own_marks.numbers) and not is_refused:
+            yield f"{plain(code)} is a special code", "it is a value"
 
 
 def _known_to(levels: Sequence[Level], field: Field) -> list[Level]:
@@ -125,6 +137,7 @@ def _strictest(fields: Sequence[Field]) -> Field:
         "categories": tuple(levels),
         "open": all(field.open for field in fields),
         "missing": tuple(dict.fromkeys(mark for field in fields for mark in field.missing)),
+        "special": tuple({float(code.code): code for field in fields for code in field.special}.values()),
         "has_time": any(field.has_time for field in fields),
         "numbered": all(field.numbered for field in fields),
         "monotone": None,  # a model's promise, which a formula need not keep

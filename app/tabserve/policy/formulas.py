@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import keyword
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
 from tabserve.common.errors import TabserveError, listing, shorten
 from tabserve.common.names import did_you_mean, letters
@@ -38,6 +40,7 @@ class PolicyFormulas:
             with file.reading("models", alias):
                 labels = standing_for(model).labels
                 self._add(alias, "category" if labels else "number", [Level(code=x, label=x) for x in labels])
+        self.derived = self._derived_fields(set(file.spec.outputs))
         self.outputs: dict[str, Formula] = {}
         for name, text in file.spec.outputs.items():
             with file.reading("outputs", name):
@@ -49,6 +52,21 @@ class PolicyFormulas:
             with file.reading("rules", position, "reasons_from"):
                 self._require_reasons(rule.reasons_from)
 
+    def _parse(self, text: str) -> Formula:
+        return Formula.parse(text, self._known, self._barred, reads_codes=True)
+
+    def _derived_fields(self, outputs: set[str]) -> dict[str, Formula]:
+        """The models' derived fields can be read too, up to the first whose name could mean two things."""
+        stated = dict.fromkeys(
+            (field.name, field.formula) for model in self._models.values() for field in model.derived
+        )
+        meanings = Counter([*outputs, *(field.name for field in self._known), *(name for name, _ in stated)])
+        derived = {}
+        for name, text in takewhile(lambda pair: meanings[pair[0]] == 1, stated):
+            derived[name] = Formula.parse(text or "", self._known)
+            self._known.append(Field(name=name, column=name, type=derived[name].type))
+        return derived
+
     def _add(self, name: str, kind: str, levels: Sequence[Level]) -> None:
         if not name.isidentifier() or keyword.iskeyword(name) or _RESERVED.fullmatch(name.casefold()):
             raise TabserveError(f"'{shorten(name)}' cannot be a name here. Choose another word, such as net_premium.")
@@ -59,14 +77,14 @@ class PolicyFormulas:
         self._barred.pop(name, None)
 
     def _output(self, name: str, text: str) -> Formula:
-        formula = Formula.parse(text, self._known, self._barred)
+        formula = self._parse(text)
         if formula.type == "date":
             raise TabserveError(f"'{name}' is a date, but an output is a number, a condition or a category.")
         self._add(name, formula.type, formula.levels)
         return formula
 
     def _condition(self, rule: Rule) -> Formula:
-        formula = Formula.parse(rule.when, self._known, self._barred)
+        formula = self._parse(rule.when)
         if formula.type != "flag":
             raise TabserveError(f"'when' must be true or false, but {shorten(rule.when)} is a {formula.type}.")
         return formula

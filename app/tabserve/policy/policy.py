@@ -14,12 +14,13 @@ from tabserve.fields.field import Field
 from tabserve.fields.rows import Rows
 from tabserve.fields.validation import Validator
 from tabserve.formulas.running import computing
+from tabserve.formulas.tree import WITH_CODES
 from tabserve.model.model import Model
 from tabserve.model.predictions import Predictions
 from tabserve.model.predictor import Predictor
 from tabserve.policy.checking import PolicyValidator
 from tabserve.policy.decisions import Decisions, adverse_columns, effect_column
-from tabserve.policy.fields import PolicyFields
+from tabserve.policy.fields import PolicyFields, with_gap_marks
 from tabserve.policy.file import PolicyFile
 from tabserve.policy.formulas import PolicyFormulas, standing_for
 from tabserve.policy.reasons import complete_reasons
@@ -38,14 +39,19 @@ class Policy(Predictor):
         self._models = models
         self._fields = PolicyFields(file, models)
         self._formulas = formulas = PolicyFormulas(file, self._fields.well_formed, models)
-        self._outputs = {name: computing(formula.tree) for name, formula in formulas.outputs.items()}
         self._rules = Rules(self.spec, formulas.conditions)
         self._standing = {alias: standing_for(model) for alias, model in models.items()}
         Predictor.__init__(self, self._fields.stated, self._shape(identities))
 
         every_formula = [*formulas.outputs.values(), *formulas.conditions]
-        names = {name for formula in every_formula for name in formula.names}
-        self._read = [(field.name, position) for position, field in enumerate(self.inputs) if field.name in names]
+        computed = formulas.derived | formulas.outputs
+        self._computed = {name: computing(formula.tree) for name, formula in computed.items()}
+        names = {name for formula in (*computed.values(), *formulas.conditions) for name in formula.names}
+        self._read = [
+            (field, position)
+            for position, field in enumerate(self.inputs)
+            if names & {field.name, field.name + WITH_CODES}
+        ]
         self._exposure = next((field.name for field in self.fields if field.role == "exposure"), None)
         self._most_reasons = {explain: self._count_reasons(explain) for explain in (False, True)}
         self._declines_undecided = is_decline(self.spec.undecided)
@@ -70,11 +76,11 @@ class Policy(Predictor):
         return self._rules.most_reasons(MOST_REASONS if explain else 0)
 
     def validator(self, fields: Sequence[Field]) -> Validator:
-        """What is a gap to one model is a gap to all."""
+        """What is a gap to one model is a gap to all, unless it is a special code of theirs."""
         marks = {field.name: field.missing for field in fields}
 
         def marked(own: Iterable[Field]) -> list[Field]:
-            return [field.model_copy(update={"missing": marks.get(field.name, field.missing)}) for field in own]
+            return [with_gap_marks(field, marks.get(field.name, field.missing)) for field in own]
 
         models = []
         for alias, model in self._models.items():
@@ -102,7 +108,7 @@ class Policy(Predictor):
 
         values = self._values(accepted, parts, scored)
         with np.errstate(all="ignore"):
-            for name, compute in self._outputs.items():
+            for name, compute in self._computed.items():
                 values[name] = compute(values)
             verdicts, verdict_of = self._rules.apply(values, count)
         if refused:
@@ -127,7 +133,11 @@ class Policy(Predictor):
 
     def _values(self, rows: Rows, parts: Mapping[str, Predictions], scored: Indices) -> dict[str, Any]:
         """What formulas read: columns, or a single row's scalars."""
-        values = {name: rows.values[:, position] for name, position in self._read}
+        values = {}
+        for field, position in self._read:
+            values[field.name] = field.without_special(rows.values[:, position])
+            if field.special:
+                values[field.name + WITH_CODES] = rows.values[:, position]
         if self._exposure and rows.exposure is not None:
             values[self._exposure] = rows.exposure
         for alias, slot in self._standing.items():

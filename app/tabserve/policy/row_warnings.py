@@ -9,6 +9,7 @@ import numpy as np
 from tabserve.fields.rows import Notice
 from tabserve.formulas import Formula
 from tabserve.formulas.running import Values
+from tabserve.formulas.tree import WITH_CODES
 from tabserve.policy.checking import unscorable
 from tabserve.policy.decisions import Decisions
 from tabserve.policy.formulas import PolicyFormulas
@@ -58,5 +59,6 @@ def _blame(formula: Formula, values: Values, row: int) -> tuple[str, str]:
     for name in formula.names:
         value = values[name][row] if np.ndim(values[name]) else values[name]
         if value != value:
-            return name, f"'{name}' has no value"
+            field = name.removesuffix(WITH_CODES)
+            return field, f"'{field}' has no value"
     return next(iter(formula.names), ""), "its arithmetic has no answer, as in a division by zero"

@@ -41,7 +41,7 @@ def trained(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(training, "evaluate", evaluate_and_keep)
         common = {"recipe": "linear", "promote": True, "models": folder, "quiet": True}
-        tabserve.train(folder / "loan-approval" / "data.csv", name="loan-approval", **common)
+        tabserve.train(folder / "loan-approval" / "data.csv", name="loan-approval", threshold=0.5, **common)
         tabserve.train(zones(), "payment", name="zones", **common)
     return folder, dict(zip(("loan-approval", "zones"), held_out, strict=True))
 

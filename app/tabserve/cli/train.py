@@ -47,7 +47,7 @@ from tabserve.cli.options import (
     Weight,
     option,
 )
-from tabserve.cli.output import progress_bar, say, show_table
+from tabserve.cli.output import progress_bar, say, show_summary_tables, show_table
 from tabserve.cli.versions import make_live, show_changes
 from tabserve.common.errors import TabserveError, listing
 from tabserve.common.figures import figure
@@ -157,6 +157,7 @@ def train(
     for note in [*new.notes, *evaluation.cautions]:
         say(note)
     say(evaluation.verdict, style="bold")
+    show_summary_tables(new.movement)
     go_live(store, project.name, new.number, evaluation, promote, models)
 
 

@@ -1,0 +1,69 @@
+"""The page's own commands, on a made-up table whose truth is known."""
+
+import json
+import shlex
+import subprocess
+
+import numpy as np
+import polars as pl
+import pytest
+
+import tabserve
+from tests.helpers import program, serving
+from tests.manual import blocks, run_shown
+
+PAGE = "lenders.md"
+
+
+def book(count):
+    generator = np.random.default_rng(0)
+    income, debt_ratio = generator.lognormal(10.8, 0.5, count).round(), generator.beta(3, 7, count).round(2)
+    home, grade = generator.choice(["own", "rent"], count, p=[0.6, 0.4]), generator.integers(5, size=count)
+    logit = -3 - np.log(income / 50_000) + 3 * (debt_ratio - 0.3) + 0.7 * (home == "rent") + 0.3 * grade
+    defaulted = generator.logistic(logit) > 0
+    income[:4] = np.nan
+    in_turn = np.where(defaulted, defaulted.cumsum(), (~defaulted).cumsum())
+    loans = {
+        "issued": (np.datetime64("2022-01-01") + generator.integers(1400, size=count)).astype(str),
+        "income": income,
+        "debt_ratio": debt_ratio,
+        "grade": np.array(list("ABCDE"))[grade],
+        "home": home,
+        "sex": generator.choice(["f", "m"], count),
+        "branch": np.array(["north", "south", "city"])[in_turn % 3],
+        "defaulted": np.where(defaulted, "yes", "no"),
+    }
+    return pl.DataFrame(loans, nan_to_null=True)
+
+
+@pytest.mark.slow
+def test_from_a_table_to_a_decline_and_a_second_version(tmp_path, monkeypatch):
+    monkeypatch.setenv("TABSERVE_RECIPE", "linear")
+    loans = book(4000)
+    loans.head(3000).write_csv(tmp_path / "loans.csv")
+    loans.tail(200).drop("defaulted").write_csv(tmp_path / "applications.csv")
+    loans.write_csv(tmp_path / "more-loans.csv")
+
+    def follow(heading, position=0):
+        return run_shown(blocks(PAGE, heading, "sh")[position], tmp_path)
+
+    output = follow("Train")
+    assert [line for line in blocks(PAGE, "Train", "text")[0].splitlines() if line not in output] == []
+    follow("Choose the cut-off")
+
+    with serving(cwd=tmp_path) as server:
+        words = shlex.split(blocks(PAGE, "Decline with reasons", "sh")[0].replace("localhost:8000", server.url))
+        decline = json.loads(subprocess.check_output([program("curl"), "-sS", "--noproxy", "*", *words[1:]]))
+    assert (decline["prediction"], decline["threshold"]) == ("yes", 0.2)
+    assert {"income", "debt_ratio"} <= {reason["field"] for reason in decline["adverse_reasons"]}
+
+    follow("Decline with reasons", 1)
+    decisions = pl.read_csv(tmp_path / "decisions.csv")
+    assert decisions["reason_1"].is_not_null().equals(decisions["prediction"] == "yes")
+
+    output = follow("Retrain")
+    assert "Decisions that change" in output and "Segments that move most" in output
+    follow("Retrain", 1)
+    live = tabserve.load("credit", models=tmp_path / "models")
+    assert (live.version, live.manifest.target.threshold) == (3, 0.2)
+    assert "Score by period" in live.report.decode() and "Sex: f" in live.report.decode()

@@ -26,8 +26,8 @@ def policies(columns, **overrides):
 @pytest.mark.parametrize(
     ("name", "values", "overrides", "unit", "years"),
     [
-        ("Exposure", YEARS, {}, None, YEARS),
-        ("Exposure", YEARS * 30, {}, None, YEARS * 30),
+        ("Exposure", YEARS, {}, "years", YEARS),
+        ("Exposure", YEARS * 30, {}, "years", YEARS * 30),
         ("Exposure", DAYS, {}, "days", DAYS / 365),
         ("Exposure", MONTHS, {}, "months", MONTHS / 12),
         ("Exposure", DAYS // 2, {"exposure_unit": "days"}, "days", DAYS // 2 / 365),

@@ -1,18 +1,19 @@
 import numpy as np
-import pytest
 
-from tabserve_training.samples.luck import likely_setting
+from tabserve_training.samples.luck import steady_length
 from tests.training.made_up import numbers, sampled
 
-PENALTIES = 4.0 ** np.arange(7)
+STEPS = np.arange(1, 101)
 
 
-def test_a_flat_stretch_gives_its_middle_and_a_clear_best_gives_itself():
-    flat = np.array([900, 1, 1, 1, 1, 1, 900.0])
-    tilt = 0.01 * np.arange(7)
-    assert likely_setting(PENALTIES, flat + tilt, 1) == pytest.approx(64, rel=0.03)
-    assert likely_setting(PENALTIES, flat - tilt, 1) == pytest.approx(64, rel=0.03)
-    assert likely_setting(PENALTIES, 500.0 * (PENALTIES != 4), 1) == pytest.approx(4)
+def test_a_length_does_not_hang_on_the_tilt_of_a_flat_stretch():
+    fall = 200 * np.exp(-STEPS / 5)
+    shorter, longer = (steady_length(fall + tilt * STEPS, 1) for tilt in (0.01, -0.01))
+    assert 25 <= shorter <= longer <= 1.15 * shorter
+
+
+def test_a_loss_that_still_falls_takes_every_step_and_one_that_only_rises_takes_one():
+    assert (steady_length(-5.0 * STEPS, 1), steady_length(5.0 * STEPS, 1)) == (100, 1)
 
 
 def test_where_claims_are_few_every_row_is_held_out_once_with_an_equal_share_of_them():

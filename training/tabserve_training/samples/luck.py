@@ -9,7 +9,8 @@ from tabserve_training.families.base import Objective
 from tabserve_training.samples.sample import Sample
 
 _NUDGE = 1e-4
-_DOUBT = 2.0  # another deal of the rows moves a loss by more than its likelihood alone would say
+_NEARLY_BEST = 3.0  # in units of log likelihood
+_PAST_THE_FALL = 1.4
 
 
 def dispersion(scores: Floats, targets: Floats, weights: Floats, objective: Objective) -> float:
@@ -28,13 +29,10 @@ def loss_unit(sample: Sample, objective: Objective) -> float:
     return dispersion(scores, sample.targets, sample.weights, objective)
 
 
-def likely_setting(settings: Floats, losses: Floats, unit: float) -> float:
-    """The geometric mean of rising or falling `settings`, each counted by how likely its held-out loss makes it.
+def steady_length(losses: Floats, unit: float) -> int:
+    """How many steps to take, from the held-out loss after each. `unit` is the `dispersion`.
 
-    The one with the least loss would jump from end to end of a flat stretch. `unit` is the `dispersion`.
+    The lowest point lies anywhere on a flat stretch, as the deal has it. Where the fall ends is far steadier.
     """
-    logs = np.log(settings)
-    if len(logs) == 1 or unit <= 0:
-        return float(settings[losses.argmin()])
-    likelihoods = np.exp((losses.min() - losses) / (_DOUBT * unit))
-    return float(np.exp(np.average(logs, weights=likelihoods * abs(np.gradient(logs)))))
+    end_of_fall = int(np.argmax(losses <= losses.min() + _NEARLY_BEST * unit)) + 1
+    return min(round(_PAST_THE_FALL * end_of_fall), len(losses))

@@ -41,17 +41,19 @@ def only_one(named: Sequence[Column]) -> Column:
 
 
 def exposure_unit(exposure: Column, *, is_guessed: bool) -> ExposureUnit | None:
-    """From the name, or else from the longest row. None where the column is taken as it is, such as years or miles."""
+    """From the name, or else from the longest row. None for a column of the user's that need not be time."""
     if unit := _unit_in_name(exposure):
         return unit
     values = exposure.numbers[exposure.numbers > 0]
-    if not is_guessed or (values <= 1).mean() > 0.5:
+    if not is_guessed:
         return None
+    if (values <= 1).mean() > 0.5:
+        return "years"
     for unit, year in PER_YEAR.items():
         if year <= values.max() <= year * _LEAP_YEAR:
             return unit
     if (values % 1).any():
-        return None
+        return "years"
     raise TableError(
         f"The exposure '{exposure.name}' runs from {values.min():g} to {values.max():g}, which does not say what it "
         "counts. Pass --exposure-unit days, months or years; "

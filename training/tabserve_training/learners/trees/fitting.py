@@ -20,7 +20,7 @@ from tabserve_training.learners.base import LARGE_ROWS, Advance, Diverged, Learn
 from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.trees.export import Tree, export, make_monotone, read_trees
 from tabserve_training.learners.trees.features import Features
-from tabserve_training.samples.luck import likely_setting, loss_unit
+from tabserve_training.samples.luck import loss_unit, steady_length
 from tabserve_training.samples.sample import Sample, has_few_claims
 
 _PROBE_TREES = 4
@@ -61,7 +61,7 @@ class _Pace:
         if sample.claims is not None:
             damped["random_strength"] = 0  # so that the seed chooses no split
         if has_few_claims(sample.claims):
-            return cls(validator_share=0.3, validator_rate=0.25, patience=40, borders=64, settings=damped)
+            return cls(validator_share=0.3, validator_rate=0.25, patience=30, borders=64, settings=damped)
         if rows > LARGE_ROWS:
             return cls(validator_share=0.6, validator_rate=0.15, patience=100, borders=254, settings=damped)
         rate = min(0.25, 0.05 * rows**0.15)
@@ -134,7 +134,7 @@ def _best_length(curves: Sequence[Sequence[float]], sample: Sample, objective: O
     if sample.claims is None:
         return int(mean_losses.argmin()) + 1
     deviances = 2 * len(sample.validation) * mean_losses  # CatBoost's losses are half a deviance
-    return round(likely_setting(np.arange(1.0, longest + 1), deviances, loss_unit(sample, objective)))
+    return steady_length(deviances, loss_unit(sample, objective))
 
 
 @dataclass

@@ -127,12 +127,12 @@ def test_a_cited_field_stands_in_for_another(model, folder):
     changes = {"home": {"cite": "income"}}
     fields = [field.model_copy(update=changes.get(field.name, {})) for field in model.fields]
     citing = Model(stored.manifest.model_copy(update={"fields": fields}), stored.tensors)
-    row = ROWS[-1] | {"home": "rent", "income": -1, "age_of_car": 0.5, "arrears": None}
+    row = ROWS[-1] | {"home": "rent", "income": 0, "age_of_car": 0.5, "arrears": None}
     (answer,) = citing.score(citing.check.row(row), explain=True).answers()
     effects = {reason["field"]: reason["effect"] for reason in answer["reasons"]}
     reasons = {reason["field"]: reason for reason in answer["adverse_reasons"]}
     assert "home" not in reasons
-    assert reasons["income"]["message"] == "Yearly income is too low."
+    assert reasons["income"]["message"] == "Yearly income is unfavourable."
     assert reasons["income"]["effect"] == pytest.approx(effects["home"] + effects["income"], abs=1e-9)
 
 

@@ -8,6 +8,7 @@ from tabserve.reasons.wording import adverse_message
 HOMES = [Level(code="1", label="owned"), Level(code="2", label="rented")]
 NUMBER, FLAG = {"type": "number"}, {"type": "flag"}
 MEASURED = {"type": "date", "measured_from": "applied"}
+CODED = {"special": [Level(code="-9", label="no record")]}
 BOTH = {"reason": {"low": "Too little.", "high": "Too much."}}
 
 
@@ -26,6 +27,12 @@ BOTH = {"reason": {"low": "Too little.", "high": "Too much."}}
         ({"type": "date"}, 19_000, "value", "low", "The field is too long ago."),
         ({"type": "date"}, 19_000, "season", None, "The field falls at an unfavourable time of year."),
         (NUMBER | {"reason": "Debts are high"}, 3, "value", "low", "Debts are high"),
+        (NUMBER | {"reason": "Debts are high"}, math.nan, "gap", None, "The field was not given."),
+        (NUMBER | BOTH | CODED, -9, "special", None, "The field is “no record”."),
+        (NUMBER | CODED, 3, "value", "low", "The field is too low."),
+        (NUMBER | {"formula": "a / b"}, math.nan, "gap", None, "The field could not be worked out."),
+        ({"type": "text"}, 4, "text", None, "The answer to “The field” is unfavourable."),
+        ({"type": "text"}, -1, "text", None, "The field was not given."),
         (NUMBER | BOTH, 3, "value", "low", "Too little."),
         (NUMBER | BOTH, 3, "value", "high", "Too much."),
         (NUMBER | BOTH, math.nan, "value", "high", "The field was not given."),

@@ -52,7 +52,7 @@ class Model(Predictor):
         columns = answer_columns(self._link, raw_scores, years, context.factors)
         reasons = None
         if explain:
-            scored = Scored(self._with_derived(accepted.values), encoded, raw_scores, columns, years, context.factors)
+            scored = Scored(self._with_derived(accepted), encoded, raw_scores, columns, years, context.factors)
             reasons = self._explainer.explain(scored)
         answered = self._row_warnings.added_to(accepted, context.warnings)
         return Predictions(self.shape, columns, answered, rows.problems, reasons)
@@ -69,10 +69,11 @@ class Model(Predictor):
         """Inner values `[rows, inputs]` as drift is watched in them: a measured date as its distance."""
         return self.encoder.readable(values)[:, : len(self.inputs)]
 
-    def _with_derived(self, values: Floats) -> Floats:
+    def _with_derived(self, rows: Rows) -> Rows:
         if not self.derived:
-            return values
-        return np.concatenate([values, self.encoder.readable(values)[:, len(self.inputs) :]], axis=1)
+            return rows
+        derived = self.encoder.readable(rows.values)[:, len(self.inputs) :]
+        return Rows(np.concatenate([rows.values, derived], axis=1), texts=rows.texts)
 
     def reason_columns(self, *, explain: bool) -> dict[str, type]:
         return self._explainer.column_types if explain else {}

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,15 @@ class AdverseReason:
     message: str
 
 
+class _Applicant(NamedTuple):
+    values: list[float]
+    columns: list[float]
+    harm: list[float]
+    """Of each column, beside the reference."""
+    counted: list[float]
+    """The same, or else beside the reference's best values."""
+
+
 class Citations:
     def __init__(
         self,
@@ -52,14 +62,12 @@ class Citations:
         self._curves = [_Curve(*pair) for pair in zip(reference.T, self._reference_harm.T, strict=True)]
 
         self._positions = {field.name: position for position, field in enumerate(fields)}
-        self._own_columns: dict[int, list[int]] = defaultdict(list)
         # For each code, and each field that is cited under it, the columns whose harm it stands for.
         groups: dict[str, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
         for number, column in enumerate(layout):
             if column.field not in self._positions:
                 continue
             position = self._positions[column.field]
-            self._own_columns[position].append(number)
             cited = self._positions[fields[position].cite or column.field]
             if not fields[position].is_event and not fields[cited].is_event:
                 groups[fields[cited].reason_code or fields[cited].name][cited].append(number)
@@ -83,8 +91,8 @@ class Citations:
             totals = self._by_group(counted)[:, :-1]
 
         strongest = np.argsort(-totals, axis=1, kind="stable")[:, :MOST_REASONS]
-        rows = zip(strongest.tolist(), totals, counted, values, columns, harm, strict=True)
-        return [self._of_row(groups, *map(np.ndarray.tolist, arrays)) for groups, *arrays in rows]
+        rows = map(_Applicant, values.tolist(), columns.tolist(), harm.tolist(), counted.tolist())
+        return list(map(self._of_row, strongest.tolist(), totals.tolist(), rows))
 
     @cached_property
     def _from_best(self) -> Attribution:
@@ -94,38 +102,31 @@ class Citations:
     def _harm(self, attribution: Attribution, columns: Floats) -> Floats:
         return attribution.effects(columns, np.full((len(columns), 1), float(self._toward)))
 
-    def _of_row(
-        self,
-        strongest: list[int],
-        totals: list[float],
-        counted: list[float],
-        values: list[float],
-        columns: list[float],
-        harm: list[float],
-    ) -> list[AdverseReason]:
+    def _of_row(self, strongest: list[int], totals: list[float], row: _Applicant) -> list[AdverseReason]:
         reasons = []
         for group in strongest:
             if totals[group] < max(_LEAST_SHARE * totals[strongest[0]], _ROUNDING):
                 break
             code, members = self._groups[group]
-            cited = max(members, key=lambda member: sum(counted[number] for number in members[member]))
-            reasons.append(AdverseReason(cited, totals[group], code, self._message(cited, values, columns, harm)))
+            cited = max(members, key=lambda member: sum(row.counted[number] for number in members[member]))
+            worst = max(members[cited], key=row.counted.__getitem__)
+            reasons.append(AdverseReason(cited, totals[group], code, self._message(cited, worst, row)))
         return reasons
 
-    def _message(self, position: int, values: list[float], columns: list[float], harm: list[float]) -> str:
-        field, value = self._fields[position], values[position]
+    def _message(self, position: int, worst: int, row: _Applicant) -> str:
+        """`worst` is the column that did most harm."""
+        field, value, column = self._fields[position], row.values[position], self._layout[worst]
         if field.measured_from:
-            value -= values[self._positions[field.measured_from]]
-        number = max(self._own_columns[position], key=harm.__getitem__, default=None)
-        if number is None:
+            value -= row.values[self._positions[field.measured_from]]
+        if column.field != field.name:  # nothing says which way this field would mend the one that cites it
             return adverse_message(field, value, "value", None)
-        return adverse_message(field, value, self._layout[number].kind, self._side(number, columns, harm))
+        return adverse_message(field, value, column.kind, self._side(worst, row))
 
-    def _side(self, number: int, columns: list[float], harm: list[float]) -> Side | None:
+    def _side(self, number: int, row: _Applicant) -> Side | None:
         column = self._layout[number]
         if column.kind not in ("value", "distance"):
             return None
-        lean = column.direction * self._toward or self._curves[number].lean(columns[number], harm[number])
+        lean = column.direction * self._toward or self._curves[number].lean(row.columns[number], row.harm[number])
         if not lean:
             return None
         return "high" if lean > 0 else "low"

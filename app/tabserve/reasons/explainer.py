@@ -15,6 +15,7 @@ from tabserve.families.binary import POSITIVE
 from tabserve.families.shape import Columns
 from tabserve.features.base import Layout
 from tabserve.fields.field import Field
+from tabserve.fields.rows import Rows
 from tabserve.learners.attribution import Attribute, Attribution, Sums, through_softmax
 from tabserve.reasons.adverse import AdverseReason, Citations
 from tabserve.reasons.reasons import Reason, Reasons, column_types
@@ -33,8 +34,8 @@ _TINY = 1e-300
 class Scored:
     """Some rows at each step on the way to their answers."""
 
-    values: Floats
-    """Inner values, `[rows, fields]`."""
+    rows: Rows
+    """With a value for each field that is explained."""
     columns: Floats
     scores: Floats
     answers: Columns
@@ -98,7 +99,7 @@ class Explainer:
             effects *= scored.exposure[:, None]
         adverse = partial(self._adverse, scored, by_column, slopes)
         return Reasons(
-            self._family, self._fields, scored.values, focus, self.compared_with, starts, effects, factors, adverse
+            self._family, self._fields, scored.rows, focus, self.compared_with, starts, effects, factors, adverse
         )
 
     def _score_weights(self, expected: Floats, outputs: Indices) -> Floats:
@@ -126,17 +127,16 @@ class Explainer:
         found = []
         for first in range(0, len(positions), _BLOCK_ROWS):
             rows = np.asarray(positions[first : first + _BLOCK_ROWS])
-            values = scored.values[rows]
-            cited = self._citations(values, scored.columns[rows], by_column[rows])
-            for own, own_values, slope in zip(cited, values, slopes[rows].tolist(), strict=True):
-                found.append([self._shown(reason, own_values, slope) for reason in own])
+            cited = self._citations(scored.rows.values[rows], scored.columns[rows], by_column[rows])
+            for own, row, slope in zip(cited, rows.tolist(), slopes[rows].tolist(), strict=True):
+                found.append([self._shown(reason, scored.rows, row, slope) for reason in own])
         return found
 
-    def _shown(self, reason: AdverseReason, values: Floats, slope: float) -> Reason:
+    def _shown(self, reason: AdverseReason, rows: Rows, row: int, slope: float) -> Reason:
         field = self._fields[reason.position]
         shown = {
             "field": field.name,
-            "value": field.show(float(values[reason.position])),
+            "value": rows.shown(field, row, reason.position),
             "effect": round(reason.harm * self._toward * slope, self._decimals),
             "code": reason.code,
             "message": reason.message,

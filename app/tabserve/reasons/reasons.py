@@ -13,12 +13,13 @@ from tabserve.common.arrays import Floats, Indices
 from tabserve.families.base import Family, Focus
 from tabserve.families.shape import Columns
 from tabserve.fields.field import Field
+from tabserve.fields.rows import Rows
 from tabserve.reasons.adverse import MOST_REASONS
 
 Reason = dict[str, Any]
 """`field`, `value` and `effect`, with more for a price or a decline."""
 
-ADVERSE_COLUMNS = {
+_ADVERSE_COLUMNS = {
     f"{prefix}_{rank + 1}": (rank, key)
     for rank in range(MOST_REASONS)
     for prefix, key in (("reason", "message"), ("reason_code", "code"))
@@ -32,13 +33,13 @@ def column_types(family: Family, fields: Sequence[Field]) -> dict[str, type]:
     if family.has_factors:
         types |= {f"factor_{field.name}": float for field in fields}
     if family.has_adverse_answers:
-        types |= dict.fromkeys(ADVERSE_COLUMNS, str)
+        types |= dict.fromkeys(_ADVERSE_COLUMNS, str)
     return types
 
 
-def adverse_columns(by_row: dict[int, list[Reason]], rows: int) -> Columns:
+def _adverse_columns(by_row: dict[int, list[Reason]], rows: int) -> Columns:
     columns: Columns = {}
-    for name, (rank, key) in ADVERSE_COLUMNS.items():
+    for name, (rank, key) in _ADVERSE_COLUMNS.items():
         columns[name] = np.full(rows, None)
         for row, reasons in by_row.items():
             if rank < len(reasons):
@@ -50,8 +51,8 @@ def adverse_columns(by_row: dict[int, list[Reason]], rows: int) -> Columns:
 class Reasons:
     family: Family
     fields: Sequence[Field]
-    values: Floats
-    """`[rows, fields]`."""
+    rows: Rows
+    """With a value for each of `fields`."""
     focus: list[Focus]
     compared_with: str
     starts: Floats
@@ -66,10 +67,12 @@ class Reasons:
     def answer(self, row: int) -> dict[str, Any]:
         """The keys that reasons add to a row's answer."""
         focus = self.focus[row]
-        parts = zip(self.fields, self.values[row].tolist(), self.effects[row].tolist(), strict=True)
+        parts = zip(self.fields, self.rows.values[row].tolist(), self.effects[row].tolist(), strict=True)
         reasons: list[Reason] = [
             {"field": field.name, "value": field.show(value), "effect": effect} for field, value, effect in parts
         ]
+        for position in self.rows.texts:
+            reasons[position]["value"] = self.rows.shown(self.fields[position], row, position)
         if self.factors is not None:
             for reason, factor in zip(reasons, self.factors[row].tolist(), strict=True):
                 reason["factor"] = factor
@@ -90,7 +93,7 @@ class Reasons:
         if self.factors is not None:
             cells += [*self.factors.T]
         if self.family.has_adverse_answers:
-            cells += adverse_columns(self._of_declines, len(self.focus)).values()
+            cells += _adverse_columns(self._of_declines, len(self.focus)).values()
         return dict(zip(column_types(self.family, self.fields), cells, strict=True))
 
     @cached_property

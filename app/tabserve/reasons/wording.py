@@ -12,8 +12,13 @@ Side = Literal["low", "high"]
 _AMOUNTS = {"low": "too low", "high": "too high"}
 _PAST_DATES = {"low": "too long ago", "high": "too recent"}
 _COMING_DATES = {"low": "too soon", "high": "too far ahead"}
-_CALENDAR = {"season": "time of year", "weekday": "day of the week", "hour": "time of day"}
-_CALENDAR |= {"month": _CALENDAR["season"], "clock": _CALENDAR["hour"]}
+_CALENDAR = {
+    "season": "time of year",
+    "month": "time of year",
+    "weekday": "day of the week",
+    "hour": "time of day",
+    "clock": "time of day",
+}
 
 
 def adverse_message(field: Field, value: float, kind: str, side: Side | None) -> str:
@@ -21,11 +26,14 @@ def adverse_message(field: Field, value: float, kind: str, side: Side | None) ->
 
     `kind` is that of the field's column that did most harm, and `side` is where the value lies from better ones.
     """
+    title = field.shown_title
+    # The spec's wording is for a value, and would be untrue of a gap or a code.
+    if math.isnan(value) or (field.type == "text" and value < 0):
+        return f"{title} could not be worked out." if field.formula else f"{title} was not given."
+    if field.special and value in field.special_values:
+        return f"{title} is “{field.special[field.special_values.index(value)].label}”."
     if isinstance(field.reason, str):
         return field.reason
-    title = field.shown_title
-    if math.isnan(value):
-        return f"{title} was not given."
     if field.type == "flag":
         side = "high" if value else "low"
     if field.reason and side and (own := getattr(field.reason, side)):
@@ -33,6 +41,8 @@ def adverse_message(field: Field, value: float, kind: str, side: Side | None) ->
 
     if field.type == "flag":
         return f"The answer to “{title}” is {'yes' if value else 'no'}."
+    if field.type == "text":
+        return f"The answer to “{title}” is unfavourable."
     if field.type == "category":
         is_known = value < len(field.categories)
         return f"{title} is “{field.show(value)}”." if is_known else f"{title} is an uncommon one."

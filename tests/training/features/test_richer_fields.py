@@ -89,8 +89,10 @@ def test_no_rare_word_is_stored(folder):
 def test_reasons_cite_the_formula_the_code_and_the_text(model):
     answer = model.predict(ROW | {"loan": 1150, "score": -998, "job": "night driver"}, explain=True)
     cited = {reason["field"]: reason["value"] for reason in answer["adverse_reasons"]}
-    assert cited.items() >= {"ltv": 1.15, "score": -998}.items()
-    assert "job" in cited
+    assert cited.items() >= {"ltv": 1.15, "score": -998, "job": "night driver"}.items()
+    assert {reason["field"]: reason["value"] for reason in answer["reasons"]}.items() >= cited.items()
+    messages = {reason["message"] for reason in answer["adverse_reasons"]}
+    assert messages >= {"Ltv is too high.", "Score is “code -998”.", "The answer to “Job” is unfavourable."}
 
 
 def test_single_rows_that_are_gathered_keep_their_own_texts(model):

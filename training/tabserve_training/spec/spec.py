@@ -118,13 +118,14 @@ class Spec(Frozen):
 
     @model_validator(mode="after")
     def _usable_citations(self) -> Self:
-        citable = [name for name, field in self.fields.items() if field.role == "input" and not field.cite]
-        citable = [name for name in citable if name not in (self.exposure, self.field_named(self.table.time or ""))]
+        barred = self.exposure, self.table.time and self.field_named(self.table.time)
+        read = [name for name, field in self.fields.items() if field.role in ("input", "derived")]
+        citable = [name for name in read if name not in barred and not self.fields[name].cite]
         for name, field in self.fields.items():
             if field.cite is not None and field.cite not in citable:
                 raise ValueError(
                     f"'{name}' cannot cite '{field.cite}'.{did_you_mean(field.cite, citable)} A cited field must be "
-                    "an input that cites no other, and is not the time column"
+                    "an input or a formula that cites no other, and is not the time column"
                 )
         return self
 

@@ -1,3 +1,5 @@
+import html
+
 import numpy as np
 import polars as pl
 import pytest
@@ -166,3 +168,9 @@ def test_the_bundle_holds_quantiles_of_the_approved_and_no_row(model):
     approved = columns[[answer["prediction"] == "repaid" for answer in model.predict(ROWS)["predictions"]]]
     assert model.reference.mean(axis=0) == pytest.approx(approved.mean(axis=0), abs=0.03)
     assert (model.reference[:, None, 2:8] == columns[None, :, 2:8]).sum(axis=2).max() < 5
+
+
+def test_the_report_counts_each_wording(model):
+    section = html.unescape(model.report.decode()).split("How often each reason is given")[1].split("</table>")[0]
+    assert "held-out rows whose answer is “default”" in section
+    assert all(wording in section for wording in ("Home is “rent”.", "The car is too new.", "The car is too old."))

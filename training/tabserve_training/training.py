@@ -35,6 +35,7 @@ from tabserve_training.project.writing import write_threshold
 from tabserve_training.provenance import provenance
 from tabserve_training.recipes import resolve_recipe
 from tabserve_training.report.page import prepare_report
+from tabserve_training.report.reasons import reason_counts
 from tabserve_training.spec.recipes import Recipe
 from tabserve_training.spec.spec import AUTO, SPEC_FILE
 from tabserve_training.splits.folds import make_folds
@@ -97,7 +98,8 @@ def train(
     )
     moved = _against_live(store, project, final.model)
     findings = [*moved, *_findings(dataset, held_out, notes)]
-    report = prepare_report(manifest, dataset, final, folds, held_out, sample, findings)
+    counts = reason_counts(dataset, folds, evaluated)
+    report = prepare_report(manifest, dataset, final, folds, held_out, sample, findings, counts)
     number = store.add_version(
         project.name, lambda number: bundle.pack(manifest, final.tensors, report(project.name, number))
     )

@@ -35,6 +35,7 @@ def prepare_report(
     held_out: HeldOut,
     sample: Indices,
     findings: Sequence[SummaryTable | Chart] = (),
+    reason_counts: SummaryTable | None = None,
 ) -> Callable[[str, int], str]:
     """Does the work now. The result writes the page for a model's name, once the version's number is known.
 
@@ -53,6 +54,7 @@ def prepare_report(
         "explorer": explorer(family, backtest, protected_cohorts(protected)),
         "totals_meaning": Totals.of(family, backtest).meaning,
         "findings": findings,
+        "reason_counts": reason_counts,
         "rating": _rating(manifest, dataset, final, held_out),
         "training_scores": _training_scores(dataset, final.model, folds),
         "learners": final.summaries(),

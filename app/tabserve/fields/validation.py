@@ -30,11 +30,15 @@ class Distinct:
     cells: Sequence[object]
     codes: Indices
     """For each row, the position of its cell."""
+    numbers: Floats | None = None
+    """For each row, a number that stands in place of that cell, or NaN. A few gaps then cost no sorting of the rest."""
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, row: int) -> object:
+        if self.numbers is not None and not np.isnan(self.numbers[row]):
+            return float(self.numbers[row])
         return self.cells[int(self.codes[row])]
 
 
@@ -241,8 +245,7 @@ def _by_row(remarks: Sequence[Any], codes: Indices, rows: Indices) -> Iterable[t
 def _distinct(cells: Cells | Distinct, rows: Indices) -> Distinct:
     """Only the cells in `rows`."""
     if isinstance(cells, Distinct):
-        used, codes = np.unique(cells.codes[rows], return_inverse=True)
-        return Distinct([cells.cells[code] for code in used.tolist()], codes)
+        return _narrowed(cells, rows)
     found: list[object] = []
     known: dict[object, int] = {}
     positions = []
@@ -255,6 +258,18 @@ def _distinct(cells: Cells | Distinct, rows: Indices) -> Distinct:
             found.append(cell)
         positions.append(position)
     return Distinct(found, np.array(positions))
+
+
+def _narrowed(column: Distinct, rows: Indices) -> Distinct:
+    cells, codes = column.cells, column.codes[rows]
+    if column.numbers is not None:
+        numbers = column.numbers[rows]
+        is_number = ~np.isnan(numbers)
+        found, own_codes = np.unique(numbers[is_number], return_inverse=True)
+        codes[is_number] = len(cells) + own_codes
+        cells = [*cells, *found.tolist()]
+    is_used = np.bincount(codes, minlength=len(cells)) > 0
+    return Distinct([cells[code] for code in np.flatnonzero(is_used).tolist()], (is_used.cumsum() - 1)[codes])
 
 
 def _outcome(reader: CellReader, cell: object) -> _Outcome:
@@ -272,7 +287,7 @@ def _outcome(reader: CellReader, cell: object) -> _Outcome:
 def _plain_numbers(cells: Cells | Distinct) -> Floats:
     """The cells that are numbers, with NaN for every other: `[rows]`."""
     if isinstance(cells, Distinct):
-        return _plain_numbers(cells.cells)[cells.codes]
+        return _plain_numbers(cells.cells)[cells.codes] if cells.numbers is None else cells.numbers
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "fiu":
         return cells
     try:

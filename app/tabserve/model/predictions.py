@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ from tabserve.fields.rows import Rows
 from tabserve.reasons.reasons import Reasons
 
 Answer = dict[str, Any]
+
+_MESSAGE = itemgetter("message")
 
 
 @dataclass(slots=True)
@@ -59,7 +62,7 @@ class Predictions:
         columns |= self.reason_columns()
         columns["warnings"] = np.full(len(self), None)
         for row, notices in self.rows.warnings.items():
-            columns["warnings"][row] = " ".join(notice["message"] for notice in notices)
+            columns["warnings"][row] = " ".join(map(_MESSAGE, notices))
 
         errors = np.full(len(self) + len(self.refused), None)
         for row, problems in self.refused.items():

@@ -1,11 +1,16 @@
 import io
 
+import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import tabserve
 from tabserve.tables.options import ReadOptions
+from tabserve.tables.parsing.cells import TypedCells
 from tabserve.tables.readers.source import Source
 from tabserve.tables.scoring.files import FileScoring
+from tabserve.tables.scoring.writing import csv_rows, extended_lines
 from tests.helpers import MODELS, from_csv, to_csv
 
 INSURANCE, MPG = (tabserve.load(name, models=MODELS) for name in ("auto-insurance", "auto-mpg"))
@@ -85,3 +90,19 @@ def test_a_scorer_gets_the_cells_that_checking_does_not_keep():
     rows = [MPG.example | {"name": "ford", "origin": "japan"}, MPG.example | {"name": "", "origin": "Mars"}]
     score(MPG, to_csv(rows), score=keep)
     assert seen == {"origin": ["japan", "Mars"], "name": ["ford", None]}
+
+
+@given(st.lists(st.text("=+-@ \t1.e5A＝\u00a0", max_size=4), min_size=1, max_size=3), st.text('a,"\n=', max_size=3))
+def test_lines_that_are_copied_whole_come_out_as_their_cells_would(cells, message):
+    added = [TypedCells.of(pl.Series([message or None] * 2, dtype=pl.String)), TypedCells.of(pl.Series([1e-7, None]))]
+    copied = extended_lines("\n".join([",".join(cells)] * 2), added)
+    assert copied in (None, csv_rows([*(TypedCells.of(pl.Series([cell] * 2)) for cell in cells), *added]))
+
+
+def test_a_long_file_is_guarded_and_answered_throughout():
+    lines = ["id,claims,change", *(f"{'x' * 200}{n},{n % 100},-1.5" for n in range(30_000))]
+    lines[12_000] = "=1+1,-3,2"
+    lines[25] = "a,-3,2"
+    rows, tally = score(INSURANCE, "\n".join(lines))
+    assert (tally.rows, tally.failed, rows[11_999]["id"], rows[0]["change"]) == (30_000, 2, "'=1+1", "-1.5")
+    assert rows[24]["error"] == rows[11_999]["error"] != ""

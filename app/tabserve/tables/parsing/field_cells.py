@@ -15,7 +15,7 @@ from tabserve.fields.times import EPOCH
 from tabserve.fields.units import decimal_shift, foreign_sign_hint
 from tabserve.fields.validation import Distinct
 from tabserve.tables.options import ReadOptions
-from tabserve.tables.parsing.cells import TypedCells, distinct_text
+from tabserve.tables.parsing.cells import TypedCells, distinct_text, factorised
 from tabserve.tables.parsing.dates import FIRST_YEAR, parse_date, readable_orders
 from tabserve.tables.parsing.formats import AMBIGUOUS_DECIMAL, AMBIGUOUS_ORDER, MarkVerdict, OrderVerdict
 from tabserve.tables.parsing.numbers import FILE_GAPS, OTHER_MARK, Amounts, find_gaps, read_amounts, readable_marks
@@ -66,9 +66,9 @@ def as_numbers(field: Field, cells: TypedCells, verdict: MarkVerdict, options: R
     if not len(unread) and not len(is_ambiguous):
         return values
 
-    distinct, codes = np.unique(values, return_inverse=True)
-    column = Distinct([None if value != value else value for value in distinct.tolist()], codes)
-    column = _refusing(column, cells, unread[~find_gaps(cells.take(unread).text)], "")
+    column = Distinct([None], np.zeros(len(values), dtype=np.intp), values)
+    texts, codes = factorised(cells.take(unread).text)
+    column = _refusing(column, cells, unread[~find_gaps(texts)[codes]], "")
     for sign, rows in amounts.by_sign().items():
         if decimal_shift(field, sign) is None:
             column = _refusing(column, cells, np.flatnonzero(rows), foreign_sign_hint(field, sign))
@@ -147,4 +147,8 @@ def _with_valueless(column: Distinct, cells: TypedCells) -> Distinct:
 def _replacing(column: Distinct, rows: Indices, replacements: Distinct) -> Distinct:
     codes = column.codes.copy()
     codes[rows] = len(column.cells) + replacements.codes
-    return Distinct([*column.cells, *replacements.cells], codes)
+    numbers = column.numbers
+    if numbers is not None:
+        numbers = numbers.copy()
+        numbers[rows] = np.nan
+    return Distinct([*column.cells, *replacements.cells], codes, numbers)

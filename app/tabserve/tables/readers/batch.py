@@ -14,7 +14,7 @@ from tabserve.tables.parsing.cells import TypedCells
 if TYPE_CHECKING:
     import pyarrow as pa
 
-_BATCH_CELLS = 200_000
+_BATCH_CELLS = 600_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Batch:
     """By line, why a record's cells cannot be trusted to be in their columns."""
     stored: pa.RecordBatch | None = None
     """The records just as a file of typed columns holds them, which is how scoring gives them back."""
+    csv: str | None = None
+    """The records just as a file of comma-separated lines without quotes holds them, likewise."""
 
     @classmethod
     def joined(cls, batches: Sequence[Batch]) -> Batch:

@@ -31,7 +31,7 @@ _FILE_ENCODING = re.compile(r"(ascii|utf-(8|16|32)|cp|iso8859|gb|big5|euc|shift_
 _BLANK_LINE = re.compile(r"^[^\S\n]*$", re.MULTILINE)
 _EXAMINED_BYTES = 2**25
 _HEAD_LINES = 60
-_BLOCK_CHARACTERS = 2**20
+_BLOCK_CHARACTERS = 2**21
 _BLOCK_CHARACTERS_A_COLUMN = 4000
 
 csv.field_size_limit(MAX_LINE_CHARACTERS)
@@ -59,7 +59,7 @@ class TextGrid:
         line = first_line
         with self._text_from(first_line) as text:
             while block := text.read(size):
-                block += next(_lines(text, line + block.count("\n")), "")
+                block += _rest_of_line(text, block, line)
                 batch = _regular_batch(block, line, len(header), self._dialect)
                 if batch is not None:
                     line += len(batch)
@@ -115,9 +115,20 @@ def _lines(text: IO[str], number: int) -> Iterator[str]:
     """`number` is that of the next line."""
     while line := text.readline(MAX_LINE_CHARACTERS):
         if len(line) == MAX_LINE_CHARACTERS:
-            raise TableError(f"Line {number} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters.")
+            raise _too_long(number)
         yield line.lstrip("\ufeff") if number == 1 else line
         number += 1
+
+
+def _rest_of_line(text: IO[str], block: str, first_line: int) -> str:
+    rest = text.readline(MAX_LINE_CHARACTERS)
+    if len(rest) == MAX_LINE_CHARACTERS:
+        raise _too_long(first_line + block.count("\n"))
+    return rest
+
+
+def _too_long(line: int) -> TableError:
+    return TableError(f"Line {line} is longer than the limit of {MAX_LINE_CHARACTERS:,} characters.")
 
 
 def _records(lines: Iterable[str], first_line: int, dialect: Dialect) -> Iterator[Record]:
@@ -183,19 +194,29 @@ def _regular_batch(block: str, first_line: int, width: int, dialect: Dialect) ->
         or not _is_simple(body, width, delimiter)
     ):
         return None
-    if body.count(delimiter) < (width - 1) * (body.count("\n") + 1):
+    columns = _columns(body, width, delimiter)
+    if columns is None:
         return None
-    # Polars pads a short line. A last cell added to each shows whether it did.
-    marked = f"{body}\n".replace("\n", f"{delimiter}.\n")
-    schema = dict.fromkeys(map(str, range(width + 1)), pl.String)
+    lines = first_line + np.arange(len(columns[0]))
+    is_plain = delimiter == "," and '"' not in body
+    return Batch(lines, list(map(TypedCells.of, columns)), csv=body if is_plain else None)
+
+
+def _columns(body: str, width: int, delimiter: str) -> list[pl.Series] | None:
+    """None unless every line has that many cells. Polars refuses a long line, but pads a short one."""
+    is_quoted = '"' in body
+    content = f"{body}\n".encode()
+    if is_quoted:  # delimiters cannot be counted, so a last cell is added to each line, to show whether it was padded
+        content = content.replace(b"\n", f"{delimiter}.\n".encode())
+    schema = dict.fromkeys(map(str, range(width + is_quoted)), pl.String)
+    codes = np.frombuffer(content, np.uint8)
+    if np.count_nonzero(codes == ord(delimiter)) < (len(schema) - 1) * np.count_nonzero(codes == ord("\n")):
+        return None
     try:
-        frame = pl.read_csv(marked.encode(), has_header=False, separator=delimiter, schema=schema)
+        columns = pl.read_csv(content, has_header=False, separator=delimiter, schema=schema).get_columns()
     except pl.exceptions.PolarsError:
         return None
-    *columns, marks = frame.get_columns()
-    if marks.has_nulls():
-        return None
-    return Batch(first_line + np.arange(len(frame)), list(map(TypedCells.of, columns)))
+    return None if is_quoted and columns[-1].has_nulls() else columns[:width]
 
 
 def _is_simple(body: str, width: int, delimiter: str) -> bool:

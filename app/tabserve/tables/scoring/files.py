@@ -22,7 +22,7 @@ from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.source import Source
 from tabserve.tables.scoring.checking import CheckedTable
 from tabserve.tables.scoring.names import added_names
-from tabserve.tables.scoring.writing import csv_header, csv_rows
+from tabserve.tables.scoring.writing import csv_header, csv_rows, extended_lines
 
 Score = Callable[[Rows, Mapping[str, Cells]], Predictions]
 """Takes a batch's checked rows, and the cells of `CheckedTable.texts`."""
@@ -133,6 +133,8 @@ class FileScoring:
 
 
 def _csv_rows(batch: Batch, added: list[TypedCells]) -> bytes:
+    if batch.csv is not None and (lines := extended_lines(batch.csv, added)):
+        return lines
     if batch.stored is None:
         return csv_rows([*batch.columns, *added])
     from tabserve.tables.readers.arrow_cells import arrow_cells  # slow to import

@@ -11,6 +11,7 @@ from tabserve.tables.parsing.cells import TypedCells
 from tabserve.tables.parsing.spelling import spelled
 
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
+_MAY_HOLD_FORMULA = r"(?:^|[,\n])(?:\t|[^\S\n]*(?:[=+@＝＋－＠]|-[0-9.]*[^0-9.,\n]))"
 _SIGNED_NUMBER = r"^\s*[-+]\s?\p{Sc}?[0-9.,:'\p{Zs}]*([eE][-+]?[0-9]+)?\s?[%\p{Sc}]?\s*$"
 
 
@@ -23,6 +24,18 @@ def csv_rows(columns: Sequence[TypedCells]) -> bytes:
     text = pl.col(pl.String)
     out = io.BytesIO()
     frame.with_columns(pl.when(text != "").then(text)).write_csv(out, include_header=False)  # bare, not as ""
+    return out.getvalue()
+
+
+def extended_lines(lines: str, added: Sequence[TypedCells]) -> bytes | None:
+    """Lines of CSV without quotes, each with further cells. None if one of their own may need guarding."""
+    whole = pl.Series([lines])
+    if whole.str.contains(_MAY_HOLD_FORMULA).item():
+        return None
+    columns = [whole.str.split("\n").explode(), *(_quoted(_csv_cells(cells)) for cells in added)]
+    out = io.BytesIO()
+    frame = pl.DataFrame({str(position): cells for position, cells in enumerate(columns)})
+    frame.write_csv(out, include_header=False, quote_style="never")
     return out.getvalue()
 
 
@@ -41,6 +54,12 @@ def _csv_cells(cells: TypedCells) -> pl.Series:
         return _without_formulas(cells.text)
     values = cells.parts[0]
     return values if values.dtype.is_numeric() else _without_formulas(spelled(values))
+
+
+def _quoted(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String or not (needs_quotes := cells.str.contains('[",\r\n]')).any():
+        return cells
+    return ('"' + cells.str.replace_all('"', '""', literal=True) + '"').zip_with(needs_quotes.fill_null(False), cells)
 
 
 def _without_formulas(text: pl.Series) -> pl.Series:

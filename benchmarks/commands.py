@@ -39,7 +39,11 @@ def measure(command: Sequence[object], *, may_fail: bool = False, **variables: s
     return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
 
 
+def checkout_path(checkout: Path) -> str:
+    """As PYTHONPATH, it makes Python run that checkout's code."""
+    return os.pathsep.join(str(checkout.resolve() / part) for part in ("app", "training"))
+
+
 def tabserve(*arguments: object, checkout: Path = ROOT, may_fail: bool = False) -> Cost:
-    packages = os.pathsep.join(str(checkout.resolve() / part) for part in ("app", "training"))
     command = [sys.executable, "-c", "from tabserve.cli import main; main()", *arguments]
-    return measure(command, may_fail=may_fail, PYTHONPATH=packages)
+    return measure(command, may_fail=may_fail, PYTHONPATH=checkout_path(checkout))

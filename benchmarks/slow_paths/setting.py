@@ -1,0 +1,76 @@
+"""What the parts of this benchmark share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.commands import Cost, in_own_process
+from benchmarks.common import MODELS
+
+LENDING, MOTOR = "lending-club-2007-2010.csv.gz", "french-motor.parquet"
+MOTOR_OPTIONS = ("--target", "ClaimNb", "--ignore", "ClaimAmount")
+HOUSING = MODELS / "california-housing" / "data.csv.gz"
+
+
+@dataclass(frozen=True)
+class Setting:
+    tables: Path
+    folder: Path
+    released: Path
+    rounds: int
+
+    def made(self, name: str, make: Callable[..., None], *arguments: object) -> Path:
+        """The file of that name, which `make(path, *arguments)` writes if it is not there yet."""
+        path = self.folder / name
+        if not path.exists():
+            in_own_process(make, path, *arguments)
+        return path
+
+    def quickest(self, *commands: Callable[[], Cost]) -> list[Cost]:
+        """Of each, taken in turns."""
+        rounds = [[command() for command in commands] for _ in range(self.rounds)]
+        return list(map(min, zip(*rounds, strict=True)))
+
+
+def read_table(path: Path):
+    import polars as pl
+
+    return pl.read_parquet(path) if path.suffix == ".parquet" else pl.read_csv(path, infer_schema_length=None)
+
+
+def write_rows(path: Path, table: Path, rows: int, *without: str) -> None:
+    """That many of the table's rows, drawn at random, in the format that the path's suffix names."""
+    drawn = read_table(table).drop(without).sample(rows, with_replacement=True, seed=0)
+    write_table(path, drawn)
+
+
+def write_table(path: Path, frame) -> None:
+    kind = path.suffix[1:]
+    if kind in ("csv", "parquet"):
+        getattr(frame, f"write_{kind}")(path)
+    elif kind == "xlsx":
+        import openpyxl
+
+        book = openpyxl.Workbook()
+        for row in [frame.columns, *frame.rows()]:
+            book.active.append(row)
+        book.save(path)
+    elif kind == "xls":
+        import xlwt
+
+        book = xlwt.Workbook()
+        sheet = book.add_sheet("Table")
+        for line, row in enumerate([frame.columns, *frame.rows()]):
+            for column, cell in enumerate(row):
+                sheet.write(line, column, cell)
+        book.save(path)
+    else:
+        import pyreadstat
+
+        getattr(pyreadstat, f"write_{kind}")(frame, path)
+
+
+def shown(cost: Cost) -> str:
+    return f"{cost.seconds:.2f} s, {cost.cpu_seconds:.1f} of CPU, {cost.megabytes:,.0f} MB"

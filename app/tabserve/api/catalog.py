@@ -158,7 +158,9 @@ class Catalog:
         return self._load_once(name, version, self._stamp(name, version))
 
     def _load(self, name: str, version: int) -> Served:
-        return self._serve(self.store.load_predictor(name, version))
+        predictor = self.store.load_predictor(name, version)
+        predictor.drop_stored_weights()
+        return self._serve(predictor)
 
     def _stamp(self, name: str, version: int) -> Stamp | None:
         """None where the volume fails to say."""

@@ -36,6 +36,7 @@ _NOTE_NAME = re.compile(r"(^|_)(comments?|notes?|remarks?)$")
 _NUMBER_WITH_UNIT = r"^\s*-?[0-9][0-9.,]*\s*([\p{L}°][\p{L}/²³.]{0,11})\s*$"
 _FEWEST_PADDED = 3
 _PADDED_SHARE = 0.05
+_CODE_NAME = re.compile(r"(^|_)(code|cd|sic|naics|nace|mcc)$")
 _YEARS = (1800, 2200)
 
 
@@ -130,6 +131,8 @@ def _classify_numbers(column: Column) -> Kind:
         return Kind("category", "an id") if _too_many_ids(distinct, len(values)) else _classify_text(column)
     if np.isin(values, (0, 1)).all():
         return Kind("flag")
+    if distinct < len(values) and _CODE_NAME.search(snake_case(column.name)):
+        return _classify_text(column)
     return Kind("number", _why_an_id(column, values) if distinct == len(values) else None)
 
 

@@ -60,10 +60,12 @@ def label(field: Field, value: float) -> str:
 
 def summarise(field: Field, values: Floats) -> Summary:
     """`values` are inner values, `[rows]`."""
-    present = values[~np.isnan(values)]
-    missing = len(values) - len(present)
+    present = values[~np.isnan(field.without_special(values))]
+    missing = int(np.isnan(values).sum())
     if not len(present):
         return Summary(field, missing, {}, [])
+    if field.type == "text":
+        return Summary(field, missing, {"values": str(len(np.unique(present)))}, [])
     if is_categorical(field):
         distinct = len(np.unique(present))
         return Summary(field, missing, {"values": str(distinct)}, _category_bars(field, present))
@@ -149,13 +151,14 @@ def _span(field: Field, start: float, end: float) -> str:
 
 def distribution(field: Field, values: Floats, most_bins: int = 10) -> Distribution:
     """Bins that hold about equal numbers of `values`, `[rows]`, or one bin a category."""
-    if is_categorical(field):
+    if is_categorical(field) or field.type == "text":
         labels = _category_labels(field)
         edges = [position + 0.5 for position in range(len(labels) - 1)]
     else:
-        present = values[~np.isnan(values)]
+        present = values[~np.isnan(field.without_special(values))]
         edges = _quantile_edges(present, most_bins)
         labels = _range_labels(field, edges, _are_whole(present))
+        edges, labels = _with_special_bins(field, edges, labels)
     counts = count_bins(edges, values)
     return Distribution(edges=tuple(edges), labels=(*labels, MISSING), counts=tuple(counts))
 
@@ -163,7 +166,22 @@ def distribution(field: Field, values: Floats, most_bins: int = 10) -> Distribut
 def _category_labels(field: Field) -> list[str]:
     if field.type == "flag":
         return ["false", "true"]
-    return [*(level.label for level in field.categories), OTHER]
+    if field.type == "text":
+        return ["given"]
+    return [*(level.label for level in field.listed), OTHER]
+
+
+def _with_special_bins(field: Field, edges: list[float], labels: list[str]) -> tuple[list[float], list[str]]:
+    """A bin for each code that lies beyond the ordinary values."""
+    low, high = field.range or (-math.inf, math.inf)
+    codes = sorted(zip(field.special_values, (level.label for level in field.special), strict=True))
+    for code, name in reversed(codes):
+        if code < low:
+            edges, labels = [code, *edges], [name, *labels]
+    for code, name in codes:
+        if code > high:
+            edges, labels = [*edges, math.nextafter(code, -math.inf)], [*labels, name]
+    return edges, labels
 
 
 def _quantile_edges(present: Floats, most_bins: int) -> list[float]:

@@ -89,7 +89,9 @@ function thresholdView(answer) {
 }
 
 function adverseReasonsView(answer) {
-  const items = answer.adverse_reasons.map((reason) => el("li", {}, reason.message));
+  const items = answer.adverse_reasons.map(({ message, points }) => {
+    return el("li", {}, message, points && small(` ${figure(points, 3)} points lost`));
+  });
   const title = el("h3", {}, `Main reasons for “${answer.prediction}”`);
   return el("div", { class: "adverse-reasons" }, title, el("ol", {}, items));
 }

@@ -59,7 +59,7 @@ def default_recipe(rows: int, claims: int | None = None) -> Recipe:
         learners["trees"]["count"] = 0
     if claims is not None and has_few_claims(claims):
         learners["network"] |= _steady_network(rows, claims)
-        learners["trees"]["depth"] = 3 if claims < _VERY_FEW_CLAIMS else 4
+        learners["trees"]["depth"] = 2 if claims < _VERY_FEW_CLAIMS else 4
     return Recipe(
         description="A blend of networks, oblivious trees and a linear model, sized by the table.",
         learners={**learners},

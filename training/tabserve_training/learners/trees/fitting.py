@@ -27,6 +27,7 @@ _PROBE_TREES = 4
 _MOST_PROBES = 5
 _SERVED_TREES = 3  # for each one that the validators kept
 _FURTHER = 1.25  # more rows and shorter steps both put off overfitting
+_CREDIBILITY = 5  # damps the step of a leaf that has only a handful of claims
 _CELLS_A_ROW = 30
 _FREE_CELLS = 30_000
 _THREADED_ROWS = 2000  # on fewer, CatBoost's threads mostly wait for each other
@@ -54,13 +55,14 @@ class _Pace:
     settings: dict[str, Any]
 
     @classmethod
-    def of(cls, sample: Sample) -> _Pace:
+    def of(cls, sample: Sample, objective: Objective) -> _Pace:
         rows = len(sample.rows)
         # The faint signal of rare outcomes takes damped leaves and patience. Large tables tend to have those too.
         damped: dict[str, Any] = {"l2_leaf_reg": 100, "bootstrap_type": "No"}
         if sample.claims is not None:
             damped["random_strength"] = 0  # so that the seed chooses no split
         if has_few_claims(sample.claims):
+            damped["l2_leaf_reg"] = _CREDIBILITY * loss_unit(sample, objective)
             return cls(validator_share=0.3, validator_rate=0.25, patience=30, borders=64, settings=damped)
         if rows > LARGE_ROWS:
             return cls(validator_share=0.6, validator_rate=0.15, patience=100, borders=254, settings=damped)
@@ -94,7 +96,7 @@ def _advance_one(advance: Advance, done: int, samples: int, share: float) -> Non
 
 def _train(sample: Sample, settings: TreeSettings, objective: Objective, advance: Advance) -> Trained:
     validation_sets = sample.validation_sets()
-    pace = _Pace.of(sample)
+    pace = _Pace.of(sample, objective)
     validator_trees = math.ceil(pace.validator_share * settings.count)
     grower = _Grower(
         sample, settings, objective, _Counter(advance, len(validation_sets) * validator_trees + settings.count)
@@ -186,7 +188,7 @@ class _Grower:
         self._depth = settings.depth
         self._objective = objective
         self._counter = counter
-        self._pace = _Pace.of(sample)
+        self._pace = _Pace.of(sample, objective)
 
     def stable_rate(self, rate: float) -> float:
         """Cuts `rate` until the first trees all lower the loss. Under a log link, a long step can overshoot."""

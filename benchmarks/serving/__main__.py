@@ -52,23 +52,10 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=int, default=3)
-    parser.add_argument("--earlier", type=lambda path: Path(path).resolve(), help="a checkout of a release to run too")
     parser.add_argument("--only", nargs="+", choices=TITLES, help="these servers, and no soak")
     parser.add_argument("--cpu-time", action="store_true", help="rates a second of the server's CPU, on a busy machine")
     parser.add_argument("--folder", type=Path, help="keep the trained network here, for the next run")
-    arguments = parser.parse_args()
-    possible = [name for name in TITLES if arguments.earlier or not name.startswith("earlier")]
-    arguments.servers = arguments.only or possible
-    if not set(arguments.servers) <= set(possible):
-        parser.error("the earlier servers need --earlier")
-    return arguments
-
-
-def workloads(folder: Path, names: list[str], earlier: Path | None) -> dict[str, Workloads]:
-    """For each server. The earlier release cannot read our bundle, so it trains its own."""
-    ours = Workloads(folder / "ours")
-    theirs = Workloads(folder / "earlier", earlier) if earlier else ours
-    return {name: theirs if name.startswith("earlier") else ours for name in names}
+    return parser.parse_args()
 
 
 def main() -> None:
@@ -76,8 +63,8 @@ def main() -> None:
     print_machine()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (arguments.folder or Path(scratch)).resolve()
-        works = workloads(folder, arguments.servers, arguments.earlier)
-        servers = {name: server_named(name, work) for name, work in works.items()}
+        work = Workloads(folder)
+        servers = {name: server_named(name, work) for name in arguments.only or TITLES}
         os.sched_setaffinity(0, {int(LOAD_CORE)})
         rounds = []
         for number in range(arguments.rounds):
@@ -85,9 +72,9 @@ def main() -> None:
             order = reversed(servers) if number % 2 else servers
             rounds.append({})
             for name in order:
-                rounds[-1][name] = measure(servers[name], works[name], arguments.seconds, arguments.cpu_time)
+                rounds[-1][name] = measure(servers[name], work, arguments.seconds, arguments.cpu_time)
         print_figures(rounds)
-        print_targets(rounds, None if arguments.only else soak(servers["examples"], works["examples"]))
+        print_targets(rounds, None if arguments.only else soak(servers["examples"], work))
 
 
 if __name__ == "__main__":

@@ -46,13 +46,6 @@ _TARGETS = [
     Target("Time to start with the four examples / MLServer", "ready", "examples", "mlserver", 1, at_most=True),
     Target("One explained housing row / a batch of 256", "explained", "examples", "examples", 2, True, "256 rows"),
     Target("Single rows with the decision log / without", "single", "logged", "small", 0.7),
-    Target("Single rows with the check for unusual rows / without", "single", "small", "earlier-bundle", 0.9),
-    Target("Single rows / the earlier tabserve, same bundle", "single", "earlier-bundle", "earlier", 1),
-    Target("1,000 named rows / the earlier tabserve, same bundle", "named", "earlier-bundle", "earlier", 1),
-    Target(
-        "1,000 rows as a binary tensor / the earlier tabserve, same bundle", "tensor", "earlier-bundle", "earlier", 1
-    ),
-    Target("Shipped housing model, single rows / the earlier one", "single", "examples", "earlier-examples", 1),
 ]
 
 
@@ -78,7 +71,7 @@ def print_targets(rounds: list[Round], soaked: tuple[float, float] | None) -> No
         best = min(peers, key=lambda peer: _middle(rounds, peer, "p99"))
         targets.append(Target(f"p99 / the best peer's ({TITLES[best]})", "p99", "small", best, 1, at_most=True))
     were_run = rounds[0].keys()
-    rows = [_backtest(target, rounds) for target in targets if {target.ours, target.theirs} <= were_run]
+    rows = [_ratio_row(target, rounds) for target in targets if {target.ours, target.theirs} <= were_run]
     if soaked:
         before, after = soaked
         label = f"Resident MB before and after {SOAK_REQUESTS:,} requests"
@@ -87,7 +80,7 @@ def print_targets(rounds: list[Round], soaked: tuple[float, float] | None) -> No
     print_table("Median ratios within a round", ["Measure", "Target", "Measured", ""], rows)
 
 
-def _backtest(target: Target, rounds: list[Round]) -> list[str]:
+def _ratio_row(target: Target, rounds: list[Round]) -> list[str]:
     ratios = []
     for each in rounds:
         ours = each[target.ours][target.figure]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.common import ROOT
-from benchmarks.serving.workloads import BATCH_ROWS, TABSERVE, Request, Workloads, as_json, checkout_env
+from benchmarks.serving.workloads import BATCH_ROWS, TABSERVE, Request, Workloads, as_json
 
 PORT = 18431
 PEERS = Path(__file__).parent / "peers"
@@ -19,9 +19,6 @@ TITLES = {
     "small": "tabserve",
     "logged": "tabserve, with the decision log",
     "examples": "tabserve, the four examples",
-    "earlier": "the earlier tabserve",
-    "earlier-bundle": "tabserve, with the earlier one's bundle",
-    "earlier-examples": "the earlier tabserve, the four examples",
     "mlserver": "MLServer",
     "onnx": "FastAPI + ONNX Runtime",
     "bentoml": "BentoML",
@@ -58,13 +55,13 @@ def uvicorn(module: str, *requirements: str) -> list[str]:
     return [str(environment(module, *requirements) / "uvicorn"), *options.split(), "--lifespan", "off"]
 
 
-def _small(work: Workloads, checkout: Path | None = None) -> Server:
+def _small(work: Workloads) -> Server:
     requests = {
         "single": as_json("/predict/small", work.rows[0]),
         "named": as_json("/predict/small/batch", work.rows),
         "tensor": work.binary_tensor(_INFER),
     }
-    return Server([*_SERVE, "--models", str(work.models)], requests, checkout_env(checkout))
+    return Server([*_SERVE, "--models", str(work.models)], requests)
 
 
 def _logged(work: Workloads) -> Server:
@@ -72,14 +69,14 @@ def _logged(work: Workloads) -> Server:
     return Server([*plain.command, "--decision-log", str(folder)], plain.requests, leavings=folder)
 
 
-def _examples(work: Workloads, checkout: Path | None = None) -> Server:
+def _examples(work: Workloads) -> Server:
     path = "/predict/california-housing"
     requests = {
         "single": as_json(path, work.rows[0], checked=False),
         "explained": as_json(f"{path}?explain=true", work.rows[0], checked=False),
         "256 rows": as_json(f"{path}/batch", work.rows[:256], checked=False),
     }
-    return Server([*_SERVE, "--examples"], requests, checkout_env(checkout))
+    return Server([*_SERVE, "--examples"], requests)
 
 
 def _mlserver(work: Workloads) -> Server:
@@ -123,9 +120,6 @@ def server_named(name: str, work: Workloads) -> Server:
         "small": lambda: _small(work),
         "logged": lambda: _logged(work),
         "examples": lambda: _examples(work),
-        "earlier": lambda: _small(work, work.earlier),
-        "earlier-bundle": lambda: _small(work),
-        "earlier-examples": lambda: _examples(work, work.earlier),
         "mlserver": lambda: _mlserver(work),
         "onnx": lambda: _fastapi(work, "onnx_peer", "onnx", "onnxruntime"),
         "bentoml": lambda: _bentoml(work),

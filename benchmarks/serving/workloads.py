@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -35,24 +34,15 @@ def as_json(path: str, content: Any, checked: bool = True) -> Request:
     return Request(path, json.dumps(content, separators=(",", ":")).encode(), checked=checked)
 
 
-def checkout_env(checkout: Path | None) -> dict[str, str]:
-    """Makes the `tabserve` command run another checkout's code."""
-    if checkout is None:
-        return {}
-    return {"PYTHONPATH": os.pathsep.join([str(checkout / "app"), str(checkout / "training")])}
-
-
 class Workloads:
     """Trains the 8-64-64-1 network on the housing table, as a tabserve bundle and as plain weights for the peers."""
 
-    def __init__(self, folder: Path, earlier: Path | None = None) -> None:
-        """With `earlier`, that checkout does the training."""
+    def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.earlier = earlier
         self.models = folder / "models"
         self.weights = folder / "weights.npz"
         if not (self.models / "small" / "current").exists():
-            self._train_small_network(earlier)
+            self._train_small_network()
         model = tabserve.load("small", models=self.models)
         self._export(model)
         table = pl.read_csv(HOUSING / "data.csv.gz").sample(BATCH_ROWS, seed=0)
@@ -74,15 +64,14 @@ class Workloads:
         head = json.dumps({"inputs": [tensor], "parameters": {"binary_data_output": True}}).encode()
         return Request(path, head + raw, {"Inference-Header-Content-Length": str(len(head))})
 
-    def _train_small_network(self, earlier: Path | None) -> None:
-        housing = earlier / "models" / HOUSING.name if earlier else HOUSING
+    def _train_small_network(self) -> None:
         project = self.models / "small"
         project.mkdir(parents=True, exist_ok=True)
-        shutil.copy(housing / "data.csv.gz", project)
-        spec = (housing / "model.toml").read_text().replace("min = 0\n", "")
+        shutil.copy(HOUSING / "data.csv.gz", project)
+        spec = (HOUSING / "model.toml").read_text().replace("min = 0\n", "")
         (project / "model.toml").write_text(spec + "\n[recipes.small]\nhidden = [64, 64]\nepochs = 5\n")
         command = [TABSERVE, "train", "small", "--recipe", "small", "--models", self.models]
-        subprocess.run(command, check=True, capture_output=True, env=os.environ | checkout_env(earlier))
+        subprocess.run(command, check=True, capture_output=True)
 
     def _export(self, model: Any) -> None:
         pipeline, tensors = model.manifest.pipeline, model.bundle.tensors

@@ -3,7 +3,7 @@
 import { modelPath } from "./api.js";
 import { barChart, byId, el, hint, show, small } from "./dom.js";
 import { fragmentOf, readCase } from "./link.js";
-import { figure, roundPercent, scoreText } from "./words.js";
+import { figure, moment, roundPercent, scoreText } from "./words.js";
 
 const SHOWN_EVENTS = 5;
 const ACTIONS = { promote: "promoted", rollback: "restored by a rollback", unrecorded: "went live" };
@@ -77,7 +77,7 @@ function blendView(blend) {
 function historyView(history) {
   const latest = history.slice(-SHOWN_EVENTS).reverse();
   const items = latest.map(({ version, action, share, time, user }) => {
-    const when = time && `${time.slice(0, 16).replace("T", " ")} UTC`;
+    const when = time && moment(time);
     const circumstances = [when, user].filter(Boolean).join(", by ");
     const happened = action === "canary" ? `given ${share}% of the traffic` : (ACTIONS[action] ?? action);
     return el("li", {}, `Version ${version} ${happened} `, small(circumstances));

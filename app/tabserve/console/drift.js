@@ -1,11 +1,9 @@
 // How the latest traffic compares with the training table.
 
 import { barChart, el, hint } from "./dom.js";
-import { figure, listing, roundPercent } from "./words.js";
+import { figure, listing, moment, roundPercent } from "./words.js";
 
 const SHOWN_FIELDS = 10;
-
-const moment = (time) => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 
 /** `drifts` is that of the version on the page, and then that of any other which shares the traffic with it. */
 export function driftView(drifts) {

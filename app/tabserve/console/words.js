@@ -26,6 +26,9 @@ export function shown(value) {
   return value.toLocaleString("en-US", { useGrouping, ...precision });
 }
 
+/** A time from the server, which keeps UTC. */
+export const moment = (time) => `${time.slice(0, 16).replace("T", " ")} UTC`;
+
 export function listing(items) {
   const named = items.slice(0, NAMED_ITEMS).join(", ");
   const others = items.length - NAMED_ITEMS;

@@ -6,10 +6,12 @@ import pytest
 
 import tabserve
 from tests.helpers import run
+from tests.manual import blocks, run_shown
 
 ROWS = 1500
 
 
+@pytest.mark.slow
 def test_a_table_with_days_discounts_blanks_and_recoveries_is_judged_as_it_was_trained(tmp_path):
     generator = np.random.default_rng(0)
     table = pl.DataFrame(
@@ -38,3 +40,20 @@ def test_a_table_with_days_discounts_blanks_and_recoveries_is_judged_as_it_was_t
     assert version["has_training_rows"]
     quotes = tabserve.load("policies", models=tmp_path).predict(table.drop("campaign"))
     assert quotes["prediction"].sum() == pytest.approx(costs.sum(), rel=0.1)
+
+
+@pytest.mark.slow
+def test_the_real_policy_table_of_the_insurers_page(tmp_path):
+    generator = np.random.default_rng(0)
+    years, days = generator.integers(2022, 2025, 3 * ROWS), generator.integers(60, 366, 3 * ROWS)
+    zones = generator.choice(["town", "country"], 3 * ROWS)
+    claims = generator.poisson(np.where(zones == "town", 0.8, 0.2) * days / 365)
+    costs = (generator.gamma(4 * claims, 250) * 1.3 ** (years - 2024.0)).round(2)
+    costs[0] = -300
+    columns = {"zone": zones, "year": years, "days_on_cover": days, "discount": generator.choice([0.95, 1], 3 * ROWS)}
+    pl.DataFrame(columns).with_columns(cost=pl.Series(costs).replace(0, None)).write_csv(tmp_path / "book.csv")
+
+    (command,) = blocks("insurers.md", "A real policy table", "sh")
+    run_shown(f"{command} --recipe rating", tmp_path)
+    quote = tabserve.load("book", models=tmp_path / "models").predict({"zone": "town", "discount": 1})
+    assert quote["rate"] == pytest.approx(800, rel=0.12)

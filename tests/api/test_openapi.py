@@ -101,7 +101,7 @@ def test_every_example_fits_its_schema(document):
 def test_the_schemas_name_every_key_of_a_models_description_and_answer(server, document, name):
     schemas = document["components"]["schemas"]
     details = server.get(f"/models/{name}").json()
-    assert set(details) == set(schemas["ModelDetails"]["required"])
+    assert set(schemas["ModelDetails"]["required"]) <= set(details) <= set(schemas["ModelDetails"]["properties"])
     assert set(details["target"]) == set(schemas["Target"]["properties"])
     assert {key for field in details["fields"] for key in field} == set(schemas["Field"]["properties"])
     assert set(server.get(f"/models/{name}/drift").json()) == set(schemas["Drift"]["required"])

@@ -43,6 +43,8 @@ def publish(
     say(f"Stored version {version} of {name}.")
     for alias, model in policy.models.items():
         say(f"  {alias} is the {standing_for(model).column} of {model.name}, version {model.version}.")
+        if not model.beats_constant:
+            say("  That version did no better than a constant answer.", style="yellow")
     show_changes(store, name, version)
     make_live(store, name, version, promote, models)
 

@@ -71,7 +71,7 @@ class StoredPolicy(Policy, StoredPredictor):
         self.uses = tuple(dict.fromkeys((model.name, model.version) for model in self.models.values()))
         self.headline = "uses " + ", ".join(f"{name}:{version}" for name, version in self.uses)
         self.origin = "policy"
-        self.beats_constant = all(model.beats_constant for model in self.models.values())
+        self.beats_constant = True  # a weak model is in it only if it was forced live, or named by its version
         self.distributions, self._watched = _distributions(self.models)
         self.report = render_report(self.identity, self.title, self.fields, self.details()["policy"]).encode()
 

@@ -48,6 +48,12 @@ def test_options_overrule_the_guesses_and_amend_a_spec(tmp_path):
     assert effects(amended) == expected | {"size": "decreasing", "income": None}
 
 
+def test_numbered_codes_have_an_order_only_when_asked(tmp_path):
+    makes = loans().with_columns(pl.col("tenure").replace(TENURES, ["B1", "B2", "B10", "B12"]))
+    assert effects(opened(makes, tmp_path))["tenure"] is None
+    assert opened(makes, tmp_path, decreasing=["tenure"]).spec.fields["tenure"].categories == ("B1", "B2", "B10", "B12")
+
+
 def test_a_spec_that_exists_gains_no_guess(tmp_path):
     (tmp_path / "loans").mkdir()
     spec = '[target]\ncolumn = "defaulted"\n[fields.debt]\n[fields.lucky_number]\n'

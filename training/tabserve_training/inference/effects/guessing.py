@@ -12,7 +12,7 @@ from tabserve.common.errors import listing
 from tabserve.fields.field import Field
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.target.stakes import without_large_losses
-from tabserve_training.inference.effects.orders import spelt_order
+from tabserve_training.inference.effects.orders import are_numbered_codes, spelt_order
 from tabserve_training.inference.effects.signals import Signals, Trend
 from tabserve_training.inference.effects.vetoes import vetoed
 from tabserve_training.inference.gaps import count_events
@@ -33,7 +33,9 @@ def infer_effects(dataset: Dataset, settled: Collection[str]) -> tuple[dict[str,
             columns[field.name] = _in_order(field, values, order)
         elif field.type in (*_NUMBERS, "category", "date"):
             columns[field.name] = values
-        if field.type in (*_NUMBERS, "category") and field.name not in settled and not field.is_event:
+        # The effects of many levels are shrunk by their own evidence.
+        is_open_to_guess = not (field.name in settled or field.is_event or field.many_levels)
+        if field.type in (*_NUMBERS, "category") and is_open_to_guess:
             fields.append(field)
 
     guesses = _guesses(Signals(outcomes), fields, columns, orders)
@@ -80,7 +82,7 @@ def _number_sign(signals: Signals, values: Floats, trend: Trend) -> int | None:
 
 
 def _category_sign(signals: Signals, positions: Floats, trend: Trend | None) -> int | None:
-    """Numbered levels may be mere codes, such as regions, so their trend must be very clear."""
+    """Lettered levels may be mere codes, such as regions, so their trend must be very clear."""
     if trend and abs(trend.alone) >= _VERY_CLEAR:
         return _number_sign(signals, positions, trend)
     return None if signals.of_category(positions).differ else 0
@@ -90,7 +92,8 @@ def _order(field: Field, positions: Floats) -> list[str] | None:
     has_pooled_levels = (positions == len(field.categories)).any()
     if field.type != "category" or has_pooled_levels:
         return None
-    return spelt_order([level.code for level in field.categories])
+    levels = [level.code for level in field.categories]
+    return None if are_numbered_codes(levels) else spelt_order(levels)
 
 
 def _in_order(field: Field, positions: Floats, order: list[str]) -> Floats:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import string
 from collections.abc import Sequence
 
 from tabserve.common.names import fold
@@ -27,6 +28,11 @@ def spelt_order(levels: Sequence[str]) -> list[str] | None:
     if not places or len(set(places)) < len(places):
         return None
     return [level for _, level in sorted(zip(places, levels, strict=True))]
+
+
+def are_numbered_codes(levels: Sequence[str]) -> bool:
+    """Such as `B1` to `B14`, or `zone 1` to `zone 7`, whose numbers need mean nothing."""
+    return len({level.rstrip(string.digits) for level in levels}) == 1
 
 
 def _grades(names: list[str]) -> list[tuple[float, ...]]:

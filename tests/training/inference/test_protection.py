@@ -1,5 +1,6 @@
 import pytest
 
+from tabserve.common.errors import TabserveError
 from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
 from tabserve_training.project.opening import open_file
@@ -49,6 +50,14 @@ def test_use_amends_a_spec_that_exists(opened):
     assert opened("sex", "fm").dataset.fields[0].role == "protected"
     field = opened("sex", "fm", use=["Sex"]).dataset.fields[0]
     assert (field.role, [level.code for level in field.categories]) == ("input", ["f", "m"])
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"), [({"protect": ["sex"]}, "not both"), ({"ignore": ["sex"]}, "ignored, not protected")]
+)
+def test_a_use_that_cannot_hold_is_refused(opened, overrides, message):
+    with pytest.raises(TabserveError, match=message):
+        opened("sex", "fm", use=["sex"], **overrides)
 
 
 @pytest.mark.parametrize(

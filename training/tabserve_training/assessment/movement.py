@@ -85,7 +85,8 @@ def _answer_both(live: Model, new: Model, table: Table) -> _Answers:
     inputs = {}
     for model, own_values in zip(models, values, strict=True):
         for field, column in zip(model.inputs, np.concatenate(own_values).T, strict=True):
-            inputs[field.name] = field, column
+            if field.type != "text":
+                inputs[field.name] = field, column
     before, after = map(np.concatenate, expected)
     about = [f"On {len(before):,} of the table's rows."]
     about += [f"Rows that only {version} refuses: {rows:,}." for version, rows in refusals.items() if rows]

@@ -30,7 +30,7 @@ Keys = dict[str, Any]
 
 _KEYS_OF_A_TYPE = (
     *("min", "max", "percent", "zone", "first_year", "special", "many_levels", "within"),
-    *("categories", "labels", "open", "ordered", "monotone", "flat", "example"),
+    *("categories", "labels", "open", "ordered", "example"),
 )
 
 
@@ -259,6 +259,8 @@ def _retyped(field: FieldSpec, kind: FieldType) -> Keys:
         keys.update(role=None, description=None)
     if kind != field.type:
         keys.update(dict.fromkeys(_KEYS_OF_A_TYPE), type=kind)
+        if kind != "number" or field.type == "category":
+            keys.update(monotone=None, flat=None)
     return keys
 
 

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import re
 import shlex
+from collections.abc import Iterable
 from dataclasses import replace
+
+import numpy as np
 
 from tabserve.common.errors import listing
 from tabserve.common.names import name_words
@@ -12,6 +15,7 @@ from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.target.classes import is_numeric
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides
+from tabserve_training.spec.spec import SpecError
 
 # A short word must stand alone, or follow a word for a person: Essex, trace and engender say nothing of anyone.
 _PERSON = "(drv|driv|driver|owner|app|applicant|coapplicant|borrower|cust|customer|client|insured|holder|person|ph)?"
@@ -22,8 +26,8 @@ _PROTECTED_WORD = re.compile(
 )
 _SEXES = {"male", "female", "man", "woman", "men", "women"}
 _MARITAL_STATES = {"married", "unmarried", "divorced", "widowed"}
-_MOST_CODES = 12  # a column of more numbers measures something, such as a race's length
-_MOST_LEVELS_READ = 12
+_FEW_VALUES = 12
+_ENOUGH_ROWS = 2000
 
 _AGES = {"age", "birth", "birthdate", "birthday", "dob", "年龄", "나이", "연령"}
 _THINGS = {
@@ -36,9 +40,11 @@ _OTHER_SENSITIVE = {"disability", "disabled", "pregnant", "pregnancy"}
 
 def with_default_protection(table: RawTable, overrides: Overrides) -> tuple[Overrides, list[str]]:
     """Protects what is plainly sex, race, ethnicity, religion, nationality or marital status, unless it has a use."""
-    spoken_for = [*overrides.use, *overrides.ignore, *overrides.protect]
-    spoken_for += filter(None, [overrides.target, overrides.exposure, overrides.weight])
-    settled = {column.name for column in map(table.find, spoken_for) if column}
+    if both := _names(table, overrides.use) & _names(table, overrides.protect):
+        raise SpecError(f"Give '{min(both)}' either --use or --protect, not both.")
+    spoken_for = [*overrides.use, *overrides.ignore, *overrides.protect, *overrides.control]
+    spoken_for += filter(None, [overrides.target, overrides.exposure, overrides.offset, overrides.weight])
+    settled = _names(table, spoken_for)
     found = [column.name for column in table.columns if column.name not in settled and _is_protected(column)]
     if not found:
         return overrides, []
@@ -60,16 +66,21 @@ def suggest_protection(fields: dict[str, FieldSpec]) -> list[str]:
     ]
 
 
+def _names(table: RawTable, spellings: Iterable[str]) -> set[str]:
+    return {column.name for column in map(table.find, spellings) if column}
+
+
 def _is_protected(column: Column) -> bool:
+    rows = len(column.lines)
+    sample = column.take(np.arange(0, rows, rows // _ENOUGH_ROWS + 1))
+    has_few_values = len(sample.spellings) <= _FEW_VALUES
     if any(map(_PROTECTED_WORD.fullmatch, name_words(column.name))):
-        return not is_numeric(column) or len(column.spellings) <= _MOST_CODES
-    return _holds_protected_words(column)
+        return has_few_values or not is_numeric(sample)  # many numbers measure something, such as a race's length
+    return has_few_values and _holds_protected_words(sample)
 
 
 def _holds_protected_words(column: Column) -> bool:
     """Whatever its name, as in a table without a header."""
-    if is_numeric(column) or len(column.spellings) > _MOST_LEVELS_READ:
-        return False
     words = {word for level in column.spellings for word in name_words(level)}
     return len(words & _SEXES) > 1 or bool(words & _MARITAL_STATES)
 

@@ -131,8 +131,26 @@ def test_a_premium_whose_period_is_in_doubt_stops_and_one_that_is_missing_is_lef
     table = book(1).with_columns(pl.col("premium") * pl.col("years").sqrt())
     with pytest.raises(TabserveError, match="--current-is amount"):
         ask("motor", table, current="premium")
-    table[0, "premium"], table[1, "premium"] = None, 0
-    assert ask("motor", table, current="premium", current_is="rate").left_out == 2
+    table[0, "premium"], table[1, "premium"], table[2, "years"] = None, 0, 0
+    assessment = ask("motor", table, current="premium", current_is="rate")
+    assert assessment.left_out == 3
+    assert "for want of exposure: 1. The first is on line 4" in assessment.notes[0]
+
+
+def test_a_yearly_premium_is_prorated_by_the_days_and_not_discounted_twice(ask, folder):
+    def policies(seed):
+        table = book(seed).drop("defaulted", "score")
+        discount = np.random.default_rng(seed).choice([0.5, 1], len(table))
+        days = (365 * pl.col("years")).round()
+        return table.with_columns(pl.col("premium") * discount, days=days, discount=discount).drop("years")
+
+    options = {"exposure": "days", "offset": "discount", "family": "poisson", "group": "customer"}
+    table = policies(0).drop("premium")
+    tabserve.train(table, "claims", name="discounted", recipe="linear", models=folder, quiet=True, **options)
+    table = policies(1)
+    overall = ask("discounted", table, current="premium").against_current[1].figures["price_changes"][-1]
+    earned = table["premium"] * table["days"] / 365
+    assert overall["loss_ratio"] == pytest.approx(table["claims"].sum() / earned.sum())
 
 
 def test_the_swap_set_is_at_an_equal_approval_rate_whichever_way_the_score_runs(ask, folder):

@@ -52,14 +52,26 @@ class OutcomeColumns:
         return Outcomes.of(np.nan_to_num(checked.values[:, 0]), exposure, weight)
 
 
+def years_of(model: StoredModel, rows: Rows) -> Floats | None:
+    """The exposure in the units that a rate is for."""
+    return None if rows.exposure is None else rows.exposure / model.per_year
+
+
 def exposure_of(model: StoredModel, rows: Rows) -> Floats | None:
     """All that multiplies the learners' rate, as in training: the years, times the offset."""
-    years = None if rows.exposure is None else rows.exposure / model.per_year
+    years = years_of(model, rows)
     offset = model.manifest.target.offset
     if offset is None:
         return years
     offsets = rows.values[:, [field.name for field in model.inputs].index(offset)]
     return offsets if years is None else years * offsets
+
+
+def check_exposure(exposure: Floats | None, rows: int) -> Rows:
+    """Nothing can happen without any, so such a row has no rate to get right or wrong."""
+    unexposed = [] if exposure is None else np.flatnonzero(exposure <= 0).tolist()
+    problem = Problem("no_exposure", (), "Its exposure or offset is 0.")
+    return Rows(np.empty((rows, 0)), problems={row: [problem] for row in unexposed})
 
 
 class CurrentColumn:

@@ -32,18 +32,21 @@ class Current:
     """How the column was taken."""
 
     @classmethod
-    def read(cls, column: str, values: Floats, basis: Basis | None, family: Family, backtest: Backtest) -> Current:
-        if basis and not family.target.exposure:
+    def read(
+        cls, column: str, values: Floats, basis: Basis | None, years: Floats | None, family: Family, backtest: Backtest
+    ) -> Current:
+        """`years` is the exposure without any offset, since a premium holds its discount already."""
+        if basis and years is None:
             raise TabserveError("--current-is only applies to a model with an exposure.")
         if isinstance(family, Binary):
             meaning = "riskier" if higher_is_riskier(family, backtest, values) else "safer"
             return cls(column, values, f"A higher '{column}' is taken to be {meaning}.")
-        if not family.target.exposure:
+        if years is None:
             return cls(column, values)
-        if (basis or premium_basis(column, values, backtest)) == "amount":
+        if (basis or premium_basis(column, values, backtest.expected, years)) == "amount":
             return cls(column, values, f"'{column}' is taken as each row's own amount (--current-is amount).")
         note = f"'{column}' is taken as a rate, and multiplied by the exposure (--current-is rate)."
-        return cls(column, values * backtest.outcomes.exposure, note)
+        return cls(column, values * years, note)
 
     def compare(self, name: str, family: Family, backtest: Backtest) -> Comparison:
         if not isinstance(family, Binary):

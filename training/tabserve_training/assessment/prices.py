@@ -27,13 +27,12 @@ _CHANGES = (-0.3, -0.15, -0.05, 0.05, 0.15, 0.3)
 _IN_DOUBT = (0.3, 0.7)
 
 
-def premium_basis(column: str, premium: Floats, backtest: Backtest) -> Basis:
+def premium_basis(column: str, premium: Floats, expected: Floats, exposure: Floats) -> Basis:
     """An amount grows in proportion to the exposure, and a rate does not, once the risk is allowed for."""
-    exposure = backtest.outcomes.exposure
     spread = np.log(exposure) - np.log(exposure).mean()
     if np.allclose(spread, 0):
         return "amount"  # at an equal total the two are the same
-    rate = backtest.expected / exposure
+    rate = expected / exposure
     loading = np.log(premium / rate) if (rate > 0).all() else np.log(premium)
     slope = spread @ loading / (spread @ spread)
     misses = spread * (loading - loading.mean() - slope * spread)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,7 +25,9 @@ from tabserve_training.assessment.actuals import (
     GroupColumn,
     OutcomeColumns,
     ProtectedColumns,
+    check_exposure,
     exposure_of,
+    years_of,
 )
 from tabserve_training.assessment.assessment import Assessed, Assessment, share_metrics
 from tabserve_training.assessment.current import Current
@@ -97,9 +99,8 @@ class _Scorer:
     def add(self, rows: Rows, outcomes: Outcomes) -> None:
         if self.model.manifest.fingerprint is None:
             watched = self.model.monitored_inputs(rows.values).T
-            for counts, known, values in zip(
-                self._counts, self.model.manifest.input_distributions, watched, strict=True
-            ):
+            distributions = self.model.manifest.input_distributions
+            for counts, known, values in zip(self._counts, distributions, watched, strict=True):
                 counts += count_bins(known.edges, values)
         self.hash_parts.append(identities(self.model.inputs, rows.values, outcomes.y))
         self.parts.append(self.model.family.backtest(outcomes, self.model.score(rows).columns))
@@ -117,10 +118,12 @@ class _Pass:
             raise TableError(f"The table has no column '{question.group}'.{did_you_mean(question.group, table.names)}")
         self._current = CurrentColumn(models[0].family, question.current, table) if question.current else None
         self._no_outcome = _LeftOut("for want of a usable outcome")
+        self._no_exposure = _LeftOut("for want of exposure")
         self._no_current = _LeftOut(f"for want of a usable '{question.current}'")
         self.rows = 0
         self.protected_parts: list[Floats] = []
         self.current_parts: list[Floats] = []
+        self.year_parts: list[Floats] = []
         self.input_parts: list[Floats] = []
         """Of the last version, in single precision unless they are to be kept."""
         self.keeps_inputs = question.keeps_inputs
@@ -130,13 +133,12 @@ class _Pass:
         actual = self.outcomes.check(batch)
         requests = [scorer.columns.check(batch) for scorer in self.scorers]
         current = [self._current.check(batch)] if self._current else []
-        kept = self._usable_rows(batch, [actual, *requests, *current])
+        exposure = self._first(exposure_of, requests)
+        kept = self._usable_rows(batch, [actual, *requests, check_exposure(exposure, len(batch)), *current])
         if not len(kept):
             return
         requests = [rows.take(kept) for rows in requests]
-        exposures = map(exposure_of, (scorer.model for scorer in self.scorers), requests)
-        exposure = next((each for each in exposures if each is not None), None)
-        outcomes = self.outcomes.of(actual.take(kept), exposure)
+        outcomes = self.outcomes.of(actual.take(kept), None if exposure is None else exposure[kept])
         for scorer, rows in zip(self.scorers, requests, strict=True):
             scorer.add(rows, outcomes)
         if self.group:
@@ -147,6 +149,8 @@ class _Pass:
         self.protected_parts.append(protected)
         prices = [rows.values[kept, 0] for rows in current]
         self.current_parts += prices
+        if prices and (years := self._first(years_of, requests)) is not None:
+            self.year_parts.append(years)
 
         hashes = row_hashes([outcomes.exposure, outcomes.weight, *protected.T, *prices])
         for scorer in self.scorers:
@@ -163,6 +167,11 @@ class _Pass:
         alone = -np.arange(self.rows)
         return order, np.where(ranks[order], ranks[order], alone)
 
+    def _first(self, read: Callable[[StoredModel, Rows], Floats | None], requests: Sequence[Rows]) -> Floats | None:
+        """From the first version that has it."""
+        found = map(read, (scorer.model for scorer in self.scorers), requests)
+        return next((each for each in found if each is not None), None)
+
     def _usable_rows(self, batch: Batch, checks: Sequence[Rows]) -> Indices:
         """A row that is left out counts once, under its first cause."""
         unusable: set[int] = set()
@@ -174,7 +183,8 @@ class _Pass:
 
     @property
     def _causes(self) -> list[_LeftOut]:
-        return [self._no_outcome, *(scorer.refused for scorer in self.scorers), self._no_current]
+        refused = [scorer.refused for scorer in self.scorers]
+        return [self._no_outcome, *refused, self._no_exposure, self._no_current]
 
     @property
     def left_out(self) -> list[_LeftOut]:
@@ -212,7 +222,9 @@ def assess(models: Sequence[StoredModel], source: Source, options: ReadOptions, 
     current = None
     if question.current:
         values = np.concatenate(found.current_parts)[order]
-        current = Current.read(question.current, values, question.current_is, first.family, versions[0].backtest)
+        years = np.concatenate(found.year_parts)[order] if found.year_parts else None
+        backtest = versions[0].backtest
+        current = Current.read(question.current, values, question.current_is, years, first.family, backtest)
         notes += filter(None, [current.note])
     left_out = sum(cause.rows for cause in found.left_out)
     return Assessment(first.name, source.name, versions, notes, left_out, current, question.live, cautions)

@@ -11,7 +11,7 @@ def policies(seed, slope=0.0):
     generator = np.random.default_rng(seed)
     number = generator.uniform(size=1000)
     exposure = 0.1 + number * generator.uniform(size=1000)
-    claims = generator.poisson(0.5 * exposure * np.exp(slope * number))
+    claims = generator.poisson(3 * exposure * np.exp(slope * number))
     return Signals(Outcomes.of(claims.astype(float), exposure)), number
 
 

@@ -28,7 +28,8 @@ inputs = table.drop("IDpol", strict=False).with_columns(
 categories = [name for name, kind in inputs.schema.items() if kind == pl.Categorical]
 """
 FIT = f"""{_READ}
-y = table[rest[0]]
+inputs = inputs.sample(min(len(inputs), 50_000), seed=0)  # more rows would give as many trees, and as deep
+y = inputs[rest[0]]
 loss = "Logloss" if y.max() == 1 else "Poisson"
 model = catboost.CatBoost(dict(loss_function=loss, verbose=False, allow_writing_files=False))
 model.fit(inputs.drop(rest), y.to_numpy(), categories).save_model(trees)

@@ -54,16 +54,16 @@ fi
 
 "${PYTHON:-python3}" -m pip download --quiet --dest "$work/wheels" -c constraints.txt '.[train,formats]' hatchling
 for target in serve train; do
-  podman build --quiet --format docker --network none --pull=never --volume "$work/wheels:/wheels:ro" \
-    --target "$target" --tag "docker.io/library/$COMPOSE_PROJECT_NAME-$target" .
+  podman build --quiet --format docker --layers=false --network none --pull=never \
+    --volume "$work/wheels:/wheels:ro" --target "$target" --tag "docker.io/library/$COMPOSE_PROJECT_NAME-$target" .
 done
 
 # In a network namespace of their own, the engine and the command leave this machine's network alone.
-export DOCKER_HOST=unix://$work/podman.sock
+export DOCKER_HOST=unix://$work/podman.sock SERVICE_LOG=$work/podman.log
 # shellcheck disable=SC2016 # the inner shell fills these in
 exec unshare --net bash -euc '
   ip link set lo up
-  podman system service --time 0 "$DOCKER_HOST" &
+  podman system service --time 0 "$DOCKER_HOST" 2>"$SERVICE_LOG" &
   trap "kill $!" EXIT
   timeout 60 bash -c "until docker info >/dev/null 2>&1; do sleep 0.5; done"
   "$@"

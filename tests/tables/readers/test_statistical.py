@@ -83,6 +83,11 @@ def test_a_missing_code_is_a_gap_and_comes_back_as_it_was(written, kind, cells, 
     assert pl.read_parquet(typed.getvalue())["claims"].cast(pl.String).fill_null("").to_list() == shown
 
 
+def test_statas_single_precision_means_its_shortest_digits(tmp_path):
+    pd.DataFrame({"rate": [5.1, 0.3]}, dtype="float32").to_stata(tmp_path / "t.dta", write_index=False)
+    assert first_values((tmp_path / "t.dta").read_bytes(), field("rate")) == [5.1, 0.3]
+
+
 def test_a_damaged_file_is_named(written):
     with pytest.raises(TableError, match="cannot be read as a Stata file"):
         read(written("Stata", {"x": [1]})[:200])

@@ -68,6 +68,9 @@ class TypedCells:
     @classmethod
     def of_objects(cls, cells: Sequence[object]) -> TypedCells:
         """A column of a sheet or of a pandas frame, where each cell has a type of its own."""
+        kinds = set(map(type, cells)) - {type(None)}
+        if kinds in ({str}, {float}, {date}):
+            return cls.of(pl.Series(cells, dtype=_DTYPES[kinds.pop()]))
 
         def nulls() -> list[Any]:
             return [None] * len(cells)

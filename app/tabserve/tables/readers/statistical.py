@@ -14,7 +14,6 @@ import polars as pl
 import pyarrow as pa
 import pyreadstat
 
-from tabserve.common.figures import plain
 from tabserve.tables.parsing.cells import TypedCells
 from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.signatures import Format
@@ -43,12 +42,13 @@ class StatisticalFile:
                 self.notes.append(f"Read the value labels in '{catalog.name}'.")
         self._columns, stored = [], {}
         for name in about.column_names:
-            cells = [plain(cell) if isinstance(cell, float) else cell for cell in columns.pop(name)]
+            cells = columns.pop(name)
+            is_single = about.readstat_variable_types[name] == "float"
             letters = about.missing_user_values.get(name, ())
-            shown = [f".{cell}" if cell in letters else cell for cell in cells] if letters else cells
-            stored[name] = TypedCells.of_objects(shown).given.to_arrow()
             values = _without_missing(cells, letters, about.missing_ranges.get(name, ()))
-            self._columns.append(_labelled(values, labels.get(name, {})))
+            codes = _typed(values, is_single)
+            self._columns.append(_labelled(codes, values, labels.get(name, {})))
+            stored[name] = (codes if values is cells else _as_stored(cells, letters, is_single)).given.to_arrow()
         self._stored = pa.RecordBatch.from_pydict(stored)
         self.schema = self._stored.schema
 
@@ -84,9 +84,26 @@ def _without_missing(cells: list[Any], letters: Sequence[str], ranges: Sequence[
     return [None if cell in gaps else cell for cell in cells] if gaps else cells
 
 
-def _labelled(values: list[Any], labels: Mapping[Any, str]) -> TypedCells:
+def _typed(values: list[Any], is_single: bool) -> TypedCells:
+    """Most of these formats store every number as a float, and the library widens Stata's single precision."""
+    cells = TypedCells.of_objects(values).given
+    if cells.dtype.is_float():
+        is_whole = ((cells % 1 == 0) & (cells.abs() <= 2**53)).all()
+        cells = cells.cast(pl.Int64 if is_whole else pl.Float32 if is_single else pl.Float64)
+    return TypedCells.of(cells)
+
+
+def _as_stored(cells: list[Any], letters: Sequence[str], is_single: bool) -> TypedCells:
+    """With the missing codes, a letter written as in .a."""
+    numbers = _typed(_without_missing(cells, letters, ()), is_single)
+    if not letters:
+        return numbers
+    marks = pl.Series([f".{cell}" if cell in letters else None for cell in cells], dtype=pl.String)
+    return TypedCells((numbers.given, marks))
+
+
+def _labelled(codes: TypedCells, values: list[Any], labels: Mapping[Any, str]) -> TypedCells:
     """Where every value has a label, the labels are the column. Otherwise they only annotate a quantity."""
-    codes = TypedCells.of_objects(values)
     if not labels:
         return codes
     found = pl.Series(map(labels.get, values), dtype=pl.String)

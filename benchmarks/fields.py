@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 import tempfile
 import timeit
 from collections.abc import Callable
@@ -136,7 +137,10 @@ def main() -> None:
     parser.add_argument("--speed", type=Path, metavar="MODELS", help="also time two models, which are kept here")
     arguments = parser.parse_args()
     print_machine()
-    rows = [measure(name, arguments.folder) for name in arguments.cases]
+    rows = []
+    for name in arguments.cases:
+        rows.append(measure(name, arguments.folder))
+        print(*rows[-1], file=sys.stderr)
     print_table("Held-out error", ["Table", "Error", "Ours", "CatBoost", "Ours / CatBoost"], rows)
     if arguments.speed:
         if not (arguments.speed / "rich").exists():

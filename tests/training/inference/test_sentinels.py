@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tabserve_training.inference.sentinels import number_sentinels
+from tabserve_training.inference.sentinels import number_sentinels, special_codes
 from tests.training.data.drafts import inferred
 
 
@@ -41,3 +41,19 @@ def test_a_sentinel_is_written_into_the_spec_and_becomes_a_gap(make, mark):
 def test_a_mark_can_be_stated(stated):
     spec, field, shown = inferred("x", lambda n: n % 17 if n else "Refused", missing=[stated, "other=7"])
     assert (spec.missing, field.type, shown[:2]) == (("refused",), "number", [None, 1])
+
+
+@pytest.mark.parametrize(
+    ("ordinary", "extra", "codes"),
+    [
+        (np.arange(300, 850), [7001, 7002] * 4, [7001, 7002]),
+        (np.arange(40, 90), [-6, -5] * 4 + [123456] * 5, [-6, -5, 123456]),
+        (np.arange(0, 90), [-1, -2] * 9, []),
+        (np.arange(300, 850), [5_000_000] * 9, []),
+        (np.arange(300, 850), [7001, 7002], []),
+        (np.arange(5), [7001] * 9, []),
+    ],
+    ids=["far", "both ends", "adjoining", "a round amount", "outliers", "few values"],
+)
+def test_a_special_code_repeats_and_stands_apart(ordinary, extra, codes):
+    assert special_codes(np.append(ordinary, extra).astype(float)) == codes

@@ -216,9 +216,7 @@ def _describe_field(field: Field) -> str | None:
         return f"'{field.name}' is computed as {field.formula}, here and for every request."
     if field.special:
         codes = listing([level.code for level in field.special])
-        return (
-            f"In '{field.column}', {codes} are special codes: each is a level, and no quantity. The spec labels them."
-        )
+        return f"Special codes in '{field.column}': {codes}. Each is a level, and no quantity; the spec labels them."
     if field.many_levels:
         toward = f"that of its '{field.within}'" if field.within else "the average"
         return f"'{field.column}' has {len(field.categories):,} levels, whose effects are shrunk toward {toward}."

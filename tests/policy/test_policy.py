@@ -3,10 +3,11 @@ import json
 import pickle
 import random
 
+import polars as pl
 import pytest
 
 import tabserve
-from tests.policy.frozen import LENDING, ROW, published
+from tests.policy.frozen import LENDING, ROW, applicants, published
 
 ONE_MODEL = '[models]\nrisk = "defaulted:1"\n'
 
@@ -127,6 +128,16 @@ def test_malformed_input_is_refused(store, change):
         with pytest.raises(tabserve.InvalidInput) as caught:
             policy.predict(request)
         assert [problem.loc[-1] for problem in caught.value.problems] == list(change)
+
+
+@pytest.mark.parametrize("explain", [False, True])
+def test_a_table_without_a_row_to_score(store, explain):
+    policy = published(store, LENDING)
+    for rows in (0, 1, 2):
+        scored = policy.predict(applicants().slice(1, rows), explain=explain)
+        assert scored["decision"].to_list() == ["refer"] * rows
+        spoilt = policy.predict(applicants().head(rows).with_columns(Size=pl.lit("large")), explain=explain)
+        assert (spoilt["decision"].null_count(), spoilt["error"].null_count()) == (rows, 0)
 
 
 def test_a_warning_of_both_models_comes_once_and_protected_fields_change_nothing(store):

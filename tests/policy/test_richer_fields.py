@@ -44,6 +44,8 @@ def test_derived_fields_special_codes_and_text(tmp_path):
     rows = [row | change for change in changes]
     with serving("--models", tmp_path / "models", "--decision-log", tmp_path / "log") as server:
         answers = server.predict("lending", rows, explain=True)["predictions"]
+        for wordless in (row | {"job": None, "loan": None}, row):
+            server.predict("lending", wordless)
     assert [answer["decision"] for answer in answers] == ["approve", "approve", "decline", "decline", "refer"]
     assert [answer["rules"] for answer in answers] == [[], [], [1], [2], []]
     risks = [answer["probabilities"]["1"] for answer in model.predict(rows)["predictions"]]

@@ -66,7 +66,8 @@ class Rows:
             return singles[0]
         values = np.concatenate([single.values for single in singles])
         warnings = {row: single.warnings[0] for row, single in enumerate(singles) if single.warnings}
-        texts = {position: [single.texts[position][0] for single in singles] for position in singles[0].texts}
+        # A single row has one text for a field, or none for a gap.
+        texts = {position: ["".join(single.texts[position]) for single in singles] for position in singles[0].texts}
         for position in texts:
             values[:, position] += np.arange(len(singles))
         exposures = [single.exposure for single in singles if single.exposure is not None]

@@ -35,9 +35,9 @@ class PolicyFields:
         _require_distinct(file, used, uses)
         ignored = _ignored(models, used)
 
-        self.stated = (*used, *ignored)
+        self.stated = _read_first([*used, *ignored])
         """As callers are told of them: what every model accepts."""
-        self.well_formed = (*(_loosened(shared[name], uses[name]) for name in shared), *own, *ignored)
+        self.well_formed = _read_first([*(_loosened(shared[name], uses[name]) for name in shared), *own, *ignored])
         """The same without the models' limits, as formulas and the log see them."""
 
 
@@ -45,6 +45,10 @@ def with_gap_marks(field: Field, marks: Sequence[int | float | str]) -> Field:
     """A special code stays one."""
     kept = [mark for mark in marks if GapMarks([mark]).numbers.isdisjoint(field.special_values)]
     return field.model_copy(update={"missing": tuple(kept)})
+
+
+def _read_first(fields: Sequence[Field]) -> list[Field]:
+    return sorted(fields, key=lambda field: not field.is_read)
 
 
 def _asked_of(model: Model, models: Mapping[str, Model]) -> list[Field]:

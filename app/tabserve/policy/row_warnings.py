@@ -40,7 +40,7 @@ def _of_models(decisions: Decisions) -> _Notices:
     for part in decisions.parts.values():
         for position, notices in part.rows.warnings.items():
             for notice in notices:
-                yield int(decisions.scored[position]), notice
+                yield int(decisions.scored[position]), notice.copy()
 
 
 def _no_values(decisions: Decisions, formulas: PolicyFormulas, values: Values) -> _Notices:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 
@@ -32,7 +33,9 @@ def parse_arguments(description: str | None) -> argparse.Namespace:
 def trained(folder: Path, name: str, table: pd.DataFrame, **options: object) -> LoadedModel:
     if not (folder / name / "versions" / "1").exists():
         table.to_csv(folder / f"{name}.csv", index=False)
-        tabserve.train(folder / f"{name}.csv", name=name, models=folder, quiet=True, **options)
+        # One holdout, as a large table gets: the folds only choose the threshold here, and take most of the time.
+        with mock.patch("tabserve_training.splits.folds.HOLDOUT_ABOVE_ROWS", 0):
+            tabserve.train(folder / f"{name}.csv", name=name, models=folder, quiet=True, **options)
     return tabserve.load(name, 1, models=folder)
 
 

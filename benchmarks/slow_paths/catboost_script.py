@@ -23,9 +23,9 @@ if path.endswith("parquet"):
 else:
     table = pl.read_csv(path, try_parse_dates=True, infer_schema_length=10000)
 inputs = table.drop("IDpol", strict=False).with_columns(
-    pl.col(pl.Date).cast(pl.Int32), pl.col(pl.String, pl.Categorical).cast(pl.String).fill_null("").cast(pl.Categorical)
+    pl.col(pl.Date).cast(pl.Int32), pl.col(pl.String, pl.Categorical).cast(pl.String).fill_null("")
 )
-categories = [name for name, kind in inputs.schema.items() if kind == pl.Categorical]
+categories = [name for name, kind in inputs.schema.items() if kind == pl.String]
 """
 FIT = f"""{_READ}
 inputs = inputs.sample(min(len(inputs), 50_000), seed=0)  # more rows would give as many trees, and as deep

@@ -9,7 +9,10 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Tensors
 from tabserve.learners.attribution import Attribution, Sums
+from tabserve.learners.base import in_blocks
 from tabserve.learners.pieces import Pieces
+
+_BLOCK = 1000
 
 
 class Linear:
@@ -25,6 +28,9 @@ class Linear:
         self.cost = self._kernel.size + len(self._categories) * len(self._bias)
 
     def __call__(self, columns: Floats) -> Floats:
+        return in_blocks(self._forward, columns, _BLOCK)
+
+    def _forward(self, columns: Floats) -> Floats:
         scores: Floats = self._pieces(columns) @ self._kernel
         scores += self._bias
         if len(self._categories):

@@ -20,6 +20,7 @@ from tabserve.learners.pieces import Pieces, PieceTable
 
 _LINE = 8  # numbers in a cache line
 _TINY = 1e-300
+_LARGEST_EXPONENT = 600
 
 
 class Architecture(Frozen):
@@ -50,7 +51,7 @@ class Network:
         kernels, biases = _layers(tensors, len(architecture.hidden) + 1, members)
         self._head_bias = biases[-1]
         self._members = len(self._head_bias)
-        self._block = _block_rows(self._members)
+        self._block = _block_rows(self._members, self._head_bias.shape[-1])
         self._first = _FirstLayer(tensors, kernels[0], members, architecture.smooth_clip)
         self._hidden_biases = biases[:-1]
         self._later = list(map(_aligned, kernels[1:]))
@@ -80,8 +81,8 @@ class Network:
         if error_score is not None:
             outputs[:, 1] += error_score
         if self._monotone.size:
-            slopes = self._mean(_softplus(units[:, :, self._outputs :]))
-            outputs[:, 0] += np.add.reduce(slopes * self._monotone(columns), axis=1)
+            slopes = _mean_softplus(units)[:, self._outputs :]
+            outputs[:, 0] += np.vecdot(slopes, self._monotone(columns))
         return outputs
 
     def attribution(self, reference: Floats) -> Attribution:
@@ -218,6 +219,19 @@ def _softplus(units: Floats) -> Floats:
     return np.logaddexp(0.0, units)
 
 
+def _mean_softplus(units: Floats) -> Floats:
+    """Over the first axis. A sum of logs is the log of a product, which takes a fifth of the time."""
+    if not units.size or units.max() * len(units) > _LARGEST_EXPONENT:
+        mean: Floats = _softplus(units).mean(axis=0)
+        return mean
+    factors = np.exp(units)
+    factors += 1
+    mean = np.multiply.reduce(factors)
+    np.log(mean, out=mean)
+    mean /= len(units)
+    return mean
+
+
 def _relu_slopes(start: Floats, end: Floats) -> Floats:
     """The share of the way between the two that lies above zero."""
     above = np.maximum(end, 0.0)
@@ -228,11 +242,11 @@ def _relu_slopes(start: Floats, end: Floats) -> Floats:
     return above
 
 
-def _block_rows(members: int) -> int:
+def _block_rows(members: int, head_units: int) -> int:
     """Few enough for the cache, and in a single network for BLAS's small-matrix code."""
     if members == 1:
         return 200
-    return 256 if members <= 4 else 128
+    return 256 if members <= 4 and head_units <= 64 else 128
 
 
 def _layers(tensors: Tensors, count: int, members: Indices | slice) -> tuple[list[Floats], list[Floats]]:

@@ -12,6 +12,7 @@ from tabserve.fields.field import Field
 from tabserve.fields.rows import Notice
 
 CELLS = 256
+_PAIRS = 2**16  # of scores at a time, which then stay in the cache
 _NAMED_FIELDS = 3
 _LEAST_INVOLVEMENT = 0.3  # of the most involved field's, for a third field to be named
 
@@ -70,21 +71,22 @@ class Mixture:
         # Each component's oddness is a quadratic in the scores: z · (A z + b) + c.
         pulls = np.einsum("kij,kj->ki", self._precisions, means)
         quadratic = (self._precisions - np.eye(fields)) / 2
-        self._quadratic = quadratic.reshape(-1, fields)
-        self._linear = -pulls[:, :, None]
+        self._quadratic = quadratic.reshape(components, -1)
+        self._linear = -pulls
         constant = (pulls * means).sum(axis=1) / 2 - log_heights
         self._constant = constant[:, None]
-        self._shape = (components, fields, -1)
+        self._block = max(1, _PAIRS // fields**2)
 
     def oddness(self, scores: Floats) -> Floats:
         """From `[fields, rows]` to `[components, rows]`: the log density if independent, less that in each.
 
         A row's oddness is the least of these. So a rare value alone is not odd, but a rare combination is.
         """
-        products = (self._quadratic @ scores).reshape(self._shape)
-        products += self._linear
-        products *= scores
-        oddness: Floats = np.add.reduce(products, axis=1)
+        oddness: Floats = self._linear @ scores
+        for start in range(0, scores.shape[1], self._block):
+            own = scores[:, start : start + self._block]
+            pairs = (own[:, None] * own).reshape(-1, own.shape[1])
+            oddness[:, start : start + self._block] += self._quadratic @ pairs
         oddness += self._constant
         return oddness
 

@@ -226,10 +226,9 @@ def _mean_softplus(units: Floats) -> Floats:
         return mean
     factors = np.exp(units)
     factors += 1
-    mean = np.multiply.reduce(factors)
-    np.log(mean, out=mean)
-    mean /= len(units)
-    return mean
+    logs: Floats = np.log(np.multiply.reduce(factors))
+    logs /= len(units)
+    return logs
 
 
 def _relu_slopes(start: Floats, end: Floats) -> Floats:

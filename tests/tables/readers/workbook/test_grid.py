@@ -4,12 +4,16 @@ import zipfile
 from datetime import date, datetime
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from openpyxl.styles import Font
-from openpyxl.utils.datetime import MAC_EPOCH
+from openpyxl.styles.numbers import BUILTIN_FORMATS
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
 
 from tabserve.common.errors import TooLarge
 from tabserve.tables.options import ReadOptions, TableError
 from tabserve.tables.readers.workbook import sheet_xml
+from tabserve.tables.readers.workbook.number_formats import meaning_of, typed_number
 from tabserve_training.data.columns import load_table
 from tests.tables.files import field, first_values, read, rewritten, source, xls, xlsx
 
@@ -50,6 +54,19 @@ def test_a_number_is_what_its_format_says(code, number, shown):
 def test_east_asian_dates_have_formats_that_the_file_does_not_define(built_in):
     content = rewritten(xlsx([["x"], [45300]], {"A2": "mm-dd-yy"}), (b'numFmtId="14"', b'numFmtId="%b"' % built_in))
     assert texts(content) == [["2024-01-09"]]
+
+
+@given(st.floats(-1000, 2_900_000).map(lambda days: round(days, 4)), st.booleans())
+def test_a_count_of_days_is_the_moment_that_openpyxl_finds(days, is_1904):
+    found = meaning_of(22, {}, is_1904=is_1904)(days)
+    assert str(from_excel(days, MAC_EPOCH if is_1904 else WINDOWS_EPOCH)).startswith(str(found))
+
+
+@pytest.mark.parametrize("number", BUILTIN_FORMATS)
+def test_a_built_in_format_means_what_its_code_does(number):
+    codes = [{}, {number: BUILTIN_FORMATS[number].replace("$", "")}]  # their currency is the viewer's
+    built_in, spelt_out = (typed_number(1.5, meaning_of(number, code, is_1904=False)) for code in codes)
+    assert built_in == spelt_out
 
 
 def test_dates_from_1904():

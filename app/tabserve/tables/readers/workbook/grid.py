@@ -9,7 +9,6 @@ from itertools import islice
 from tabserve.common.errors import listing
 from tabserve.common.names import fold, letters
 from tabserve.tables.options import ReadOptions, TableError, check_width
-from tabserve.tables.parsing.cells import TypedCells
 from tabserve.tables.parsing.numbers import Habit
 from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.records import Record
@@ -44,11 +43,9 @@ class SheetGrid:
 
     def head(self, first_line: int, rows: int) -> list[Record]:
         first = int(self._sheet.lines.searchsorted(first_line))
-        records = []
-        for position, line in enumerate(self._sheet.lines[first : first + rows].tolist(), first):
-            cells = TypedCells.of_objects(self._sheet.row(position))
-            records.append(Record(line, cells.text.to_list(), line + 1))
-        return records
+        lines = self._sheet.lines[first : first + rows].tolist()
+        texts = self._sheet.texts(slice(first, first + rows))
+        return [Record(line, cells, line + 1) for line, cells in zip(lines, texts, strict=True)]
 
     def batches(self, first_line: int, header: Sequence[str]) -> Iterator[Batch]:
         if self._whole is None:

@@ -8,9 +8,6 @@ from contextlib import suppress
 from datetime import datetime, time, timedelta
 from functools import partial
 
-from openpyxl.styles.numbers import BUILTIN_FORMATS
-from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
-
 from tabserve.fields.times import DAY_SECONDS
 from tabserve.fields.units import FRACTION
 from tabserve.tables.parsing.cells import Signed
@@ -18,17 +15,17 @@ from tabserve.tables.parsing.numbers import SIGN
 
 Meaning = Callable[[float], object]
 
-# ECMA-376 part 1, 18.8.30: formats that East Asian and Thai workbooks use by number, without defining them.
+_EPOCH, _EPOCH_1904 = datetime(1899, 12, 30), datetime(1904, 1, 1)
+_FALSE_LEAP_DAY = 60  # spreadsheets count a 29 February 1900
+
+# ECMA-376 part 1, 18.8.30: formats that workbooks use by number, without defining them.
 _EAST_ASIAN_DATES = (*range(27, 32), 34, 35, 36, *range(50, 59))
 _THAI_DATES = (71, 72, 73, 74, 77, 81)
-_LOCAL_DATES = (*_EAST_ASIAN_DATES, *_THAI_DATES)
-_LOCAL_TIMES = (32, 33, 75, 76, 78, 79, 80)
-_LOCAL_PERCENTAGES = (67, 68)
 _BUILT_IN = {
-    **{number: code.replace("$", "") for number, code in BUILTIN_FORMATS.items()},  # their currency is the viewer's
-    **dict.fromkeys(_LOCAL_DATES, "yyyy-mm-dd"),
-    **dict.fromkeys(_LOCAL_TIMES, "h:mm:ss"),
-    **dict.fromkeys(_LOCAL_PERCENTAGES, "0%"),
+    **dict.fromkeys((14, 15, 16, 17, 22, *_EAST_ASIAN_DATES, *_THAI_DATES), "yyyy-mm-dd"),
+    **dict.fromkeys((18, 19, 20, 21, 45, 47, 32, 33, 75, 76, 78, 79, 80), "h:mm:ss"),
+    46: "[h]:mm:ss",
+    **dict.fromkeys((9, 10, 67, 68), "0%"),
 }
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[(?!(?:h+|m+|s+)\])[^\]]*\]|general|e[-+]', re.IGNORECASE)
 _LOCALE = re.compile(r"\[\$([^\]-]*)[^\]]*\]")
@@ -41,7 +38,7 @@ def typed_number(number: float, meaning: Meaning | None) -> object:
 
 def meaning_of(number: int, defined: dict[int, str], *, is_1904: bool) -> Meaning | None:
     """None for a format that leaves a number a number."""
-    epoch = MAC_EPOCH if is_1904 else WINDOWS_EPOCH
+    epoch = _EPOCH_1904 if is_1904 else _EPOCH
     code = defined.get(number) or _BUILT_IN.get(number, "")
     symbols = _LITERAL.sub("", code).partition(";")[0].lower()
     if "%" in symbols:
@@ -61,10 +58,13 @@ def meaning_of(number: int, defined: dict[int, str], *, is_1904: bool) -> Meanin
 
 def _moment(days: float, epoch: datetime) -> object:
     with suppress(OverflowError, ValueError):
-        moment = from_excel(days, epoch)
-        if isinstance(moment, datetime) and moment.time() == time():
-            return moment.date()
-        return moment
+        elapsed = timedelta(milliseconds=round(days * DAY_SECONDS * 1000))
+        if days >= 0 and not elapsed.days:
+            return (epoch + elapsed).time()
+        if epoch == _EPOCH and 0 < days < _FALSE_LEAP_DAY:
+            elapsed += timedelta(days=1)
+        moment = epoch + elapsed
+        return moment.date() if moment.time() == time() else moment
     return days
 
 

@@ -50,9 +50,18 @@ class Sheet:
         """With None for an empty cell."""
         return [self._values[code] for code in self._codes[:, position].tolist()]
 
+    def texts(self, rows: slice) -> list[list[str]]:
+        """Each row's cells as they would be written."""
+        codes = self._codes[:, rows].T
+        spellings = self._cells(codes.ravel()).text.to_list()
+        return [spellings[row * self.width : (row + 1) * self.width] for row in range(len(codes))]
+
     def column(self, position: int, first_row: int) -> TypedCells:
-        used, codes = np.unique(self._codes[position, first_row:], return_inverse=True)
-        return TypedCells.of_objects([self._values[code] for code in used.tolist()]).take(codes)
+        return self._cells(self._codes[position, first_row:])
+
+    def _cells(self, codes: Indices) -> TypedCells:
+        used, positions = np.unique(codes, return_inverse=True)
+        return TypedCells.of_objects([self._values[code] for code in used.tolist()]).take(positions)
 
     def _fill(self, merges: Sequence[Merge]) -> None:
         """Put a merged cell's value in each cell that it covers."""

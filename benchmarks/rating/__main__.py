@@ -27,11 +27,11 @@ from tabserve_training.spec.overrides import Overrides
 RIVALS = ("EBM", "glum", "optbinning")
 
 
-def rating_table(case: Case, train: pd.DataFrame, test: pd.DataFrame) -> dict[str, float]:
-    """With an inferred spec, directions included. A row that it refuses gets the constant."""
+def rating_table(case: Case, train: pd.DataFrame, test: pd.DataFrame, free: bool) -> dict[str, float]:
+    """With an inferred spec, and its directions unless `free`. A row that it refuses gets the constant."""
     # The rivals read sex and the like, which would be protected.
     used = [column for column in train if column.lower() in ("gender", "partner")]
-    overrides = Overrides(case.target, use=used, adverse="1" if case.power is None else None)
+    overrides = Overrides(case.target, use=used, free=list(case.inputs(train)) if free else (), adverse="1" if case.power is None else None)
     with tempfile.TemporaryDirectory() as name:
         train.to_parquet(Path(name) / "train.parquet", index=False)
         dataset = open_file(Store(Path(name)), "case", Path(name) / "train.parquet", ReadOptions(), overrides).dataset
@@ -59,13 +59,14 @@ def main() -> None:
     parser.add_argument("tables", type=Path, help="the folder of the public tables")
     parser.add_argument("results", type=Path, help="the folder of the rivals' results")
     parser.add_argument("--only", default="", help="the cases whose names hold this")
+    parser.add_argument("--free", action="store_true", help="infer no directions, as the rivals keep none")
     arguments = parser.parse_args()
     print_machine()
     rows = []
     for title, case in CASES.items():
         if arguments.only not in title:
             continue
-        ours = pd.DataFrame([rating_table(case, *split) for split in case.splits(arguments.tables)])
+        ours = pd.DataFrame([rating_table(case, *split, arguments.free) for split in case.splits(arguments.tables)])
         paths = {name: arguments.results / f"{title}, {name}.json" for name in RIVALS}
         rivals = {name: pd.DataFrame(json.loads(path.read_text())) for name, path in paths.items() if path.exists()}
         gains = {

@@ -10,11 +10,13 @@ from tabserve.common.arrays import Floats, Indices
 from tabserve_training.learners.rating.solver import cross_totals
 from tabserve_training.learners.rating.terms import Side, Variable
 
-_CELL_PRECISION = 1.0  # keeps a thin cell from counting as much as a thick one of the rest
+_CELL_PRECISION = 0.5  # keeps a thin cell from counting as much as a thick one of the rest
 _PLACE_COST = 1.0  # of a cut, in units of chi-square, times the log of the places that it was chosen from
 _LEVEL_COST = 1.0  # of lining levels up by their residuals, for each level
 _CUT_COST = 1.0
-_CELL_COST = 1.0
+_CELL_COST = 0.5
+_SKEW = 0.33  # a few rare outcomes in a thin cell are less surprising than their square suggests
+_REFINING = 0.35  # the share of a cut's cost in a table that is chosen
 _MOST_CUTS = 8
 
 
@@ -45,13 +47,7 @@ def best_cuts(positions: tuple[int, int], variables: list[Variable], slopes: Flo
     cut_costs = [_CUT_COST + _PLACE_COST * np.log(size - 1) for size in sizes]
     for own, cut in zip(cuts, _best_corner(running), strict=True):
         own.add(cut)
-    while True:
-        options = [_best_cut(running, cuts[0], cuts[1]), _best_cut(running.transpose(0, 2, 1), cuts[1], cuts[0])]
-        side = int(options[1] > options[0])
-        gain, cut = options[side]
-        if gain <= cut_costs[side]:
-            break
-        cuts[side].add(cut)
+    _add_cuts(running, cuts, cut_costs)
 
     corners = running[:, sorted(cuts[0])][:, :, sorted(cuts[1])]
     cells = np.diff(np.diff(corners, axis=1), axis=2)
@@ -61,15 +57,30 @@ def best_cuts(positions: tuple[int, int], variables: list[Variable], slopes: Flo
         gain -= cut_costs[side] * added
         if not variable.ordered:
             gain -= _LEVEL_COST * max(int(np.count_nonzero(totals[1].sum(axis=1 - side))) - 2, 0)
+
+    # Once a table has earned its place, a doubtful cut costs little, since the fit smooths over it.
+    _add_cuts(running, cuts, [_REFINING * cost for cost in cut_costs])
     sides = []
     for position, order, own in zip(positions, orders, cuts, strict=True):
         sides.append(Side(position, np.searchsorted(sorted(own), np.argsort(order), side="right") - 1))
     return Pair((sides[0], sides[1]), gain)
 
 
+def _add_cuts(running: Floats, cuts: list[set[int]], costs: list[float]) -> None:
+    """Adds to either side, the best first, for as long as one gains more than it costs."""
+    while True:
+        options = [_best_cut(running, cuts[0], cuts[1]), _best_cut(running.transpose(0, 2, 1), cuts[1], cuts[0])]
+        side = int(options[1][0] - costs[1] > options[0][0] - costs[0])
+        gain, cut = options[side]
+        if gain <= costs[side]:
+            return
+        cuts[side].add(cut)
+
+
 def _worth(totals: Floats) -> Floats:
     """What each cell explains, less what noise alone would. `totals` is `[2, ...]`: slopes, then curvatures."""
-    worth: Floats = (totals[0] ** 2 - _CELL_COST * totals[1]) / (totals[1] + _CELL_PRECISION)
+    slopes, curvatures = totals
+    worth: Floats = (slopes**2 - _CELL_COST * curvatures) / (curvatures + _SKEW * np.abs(slopes) + _CELL_PRECISION)
     return worth
 
 

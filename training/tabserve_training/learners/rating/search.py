@@ -13,7 +13,7 @@ from tabserve_training.learners.rating.solver import Response, Solver
 from tabserve_training.learners.rating.terms import Term, Variable, one_way, two_way
 
 _LEAST_EVIDENCE = 0.0
-_LEAST_PAIR_GAIN = 2.0  # in units of chi-square, after the costs of choosing its cuts
+_LEAST_PAIR_GAIN = 5.0  # in units of chi-square, after the costs of choosing its cuts
 _MOST_PAIRED = 12
 _MOST_COEFFICIENTS = 1500  # a step's time grows with their cube
 

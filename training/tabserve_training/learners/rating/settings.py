@@ -10,7 +10,7 @@ from tabserve_training.learners.base import LearnerSettings
 class RatingSettings(LearnerSettings):
     cells: int = Field(600, ge=2)
     """The most in all tables. Bands and levels are merged until they fit, but no field is left out for it."""
-    two_way: int = Field(8, ge=0)
+    two_way: int = Field(10, ge=0)
     """The most two-way tables."""
     points: float = 600
     odds: float = Field(50, gt=0)

@@ -34,7 +34,7 @@ from tabserve_training.samples.sample import Sample
 _BANDS = 48  # before merging
 _FEWEST_BANDS = 8
 _ALL_BANDS = 800  # a wide table gets fewer for each field
-_TWO_WAY_SHARE = 0.6  # of the cells
+_TWO_WAY_SHARE = 0.7  # of the cells
 _AMOUNT_DIGITS = 3  # after the first of the target's standard deviation
 
 

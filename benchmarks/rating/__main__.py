@@ -31,7 +31,12 @@ def rating_table(case: Case, train: pd.DataFrame, test: pd.DataFrame, free: bool
     """With an inferred spec, and its directions unless `free`. A row that it refuses gets the constant."""
     # The rivals read sex and the like, which would be protected.
     used = [column for column in train if column.lower() in ("gender", "partner")]
-    overrides = Overrides(case.target, use=used, free=list(case.inputs(train)) if free else (), adverse="1" if case.power is None else None)
+    overrides = Overrides(
+        case.target,
+        use=used,
+        free=list(case.inputs(train)) if free else (),
+        adverse="1" if case.power is None else None,
+    )
     with tempfile.TemporaryDirectory() as name:
         train.to_parquet(Path(name) / "train.parquet", index=False)
         dataset = open_file(Store(Path(name)), "case", Path(name) / "train.parquet", ReadOptions(), overrides).dataset

@@ -129,7 +129,7 @@ def import_model(
     options = ReadOptions(
         decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
     )
-    if file.suffix.lower() not in _NETWORKS and not target:
+    if file.suffix.lower() in _FORMATS or (file.suffix.lower() not in _NETWORKS and not target):
         if any([input_scaler, target_scaler, inputs, classes, task, ignore, protect]):
             raise TabserveError("Scalers, inputs, classes and roles describe a network. A rating table takes none.")
         number = _import_tariff(store, name, file, version, data, options)

@@ -150,6 +150,6 @@ def _total_change(before: Assessed, after: Assessed) -> str:
     if before.family.target.labels or old.rate.min() <= 0:
         return f"{text}." if was <= 0 else f"{text} ({now / was - 1:+.2%})."
     moves = new.rate / old.rate - 1
-    moved = np.count_nonzero(np.abs(moves) > 1e-9)
-    extremes = f", by {moves.min():+.1%} to {moves.max():+.1%}" if moved else ""
-    return f"{text} ({now / was - 1:+.2%}). Single answers that move: {moved:,}{extremes}."
+    moves = moves[np.abs(moves) > 1e-9]
+    extremes = f", by {moves.min():+.1%} to {moves.max():+.1%}" if len(moves) else ""
+    return f"{text} ({now / was - 1:+.2%}). Single answers that move: {len(moves):,}{extremes}."

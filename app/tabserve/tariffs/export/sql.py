@@ -24,7 +24,7 @@ def as_sql(book: RateBook, title: str, source: str) -> str:
     joiner = " * " if book.tariff.unit == "factor" else " + "
     total = sql.define("total", joiner.join([sql.number(book.tariff.base), *factors]))
 
-    low, high = book.limits()
+    low, high = _limits_in_reach(book)
     limits = [(symbol, sql.number(limit)) for symbol, limit in (("<", low), (">", high)) if limit is not None]
     answer = sql.choose([(f"{total} {symbol} {limit}", limit) for symbol, limit in limits], total)
     if book.target.offset:
@@ -39,9 +39,18 @@ def as_sql(book: RateBook, title: str, source: str) -> str:
     if book.tariff.points:
         query = _with_decision(sql, book, book.tariff.points, query)
     about = f"{title}. {book.rule()} A row that the model would refuse gets NULL."
+    about += " The test '1' = 1 fails only in SQLite, whose numeric columns may hold words."
     # A comment ends with its line, so no name can leave it.
     comment = "".join(f"-- {line}\n" for line in textwrap.wrap(" ".join(about.split()), 110))
     return query.replace("\n", f"\n{comment}", 1) + "\n"
+
+
+def _limits_in_reach(book: RateBook) -> tuple[float | None, float | None]:
+    """Most tables cannot reach the model's limits, and their queries are plainer without them."""
+    combine = math.prod if book.tariff.unit == "factor" else math.fsum
+    least, most = (combine([book.tariff.base, *(end(page.table.cells) for page in book.pages)]) for end in (min, max))
+    low, high = book.limits()
+    return low if low is not None and least < low else None, high if high is not None and most > high else None
 
 
 def _with_decision(sql: Sql, book: RateBook, points: Points, scored: str) -> str:

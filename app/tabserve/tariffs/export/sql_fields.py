@@ -73,7 +73,7 @@ class Sql(Language):
         return "(" + " OR ".join(conditions) + ")"
 
     def number(self, value: float) -> str:
-        return f"CAST('{plain(value)!r}' AS DOUBLE PRECISION)"
+        return f"CAST({self.edge(value)} AS DOUBLE PRECISION)"
 
     def edge(self, value: float) -> str:
         """DuckDB reads a long decimal less exactly than the same with an exponent."""

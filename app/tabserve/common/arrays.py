@@ -27,6 +27,11 @@ def with_prefix(tensors: Tensors, owner: str) -> Tensors:
     return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}
 
 
+def has_fractions(values: Floats) -> bool:
+    """Gaps aside. Taking the remainder would be ten times slower."""
+    return bool((np.floor(values) < values).any())
+
+
 def keep_freed_memory() -> None:
     """Stops glibc from handing every scratch array back to the system, and faulting its pages in again.
 

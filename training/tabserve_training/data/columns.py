@@ -15,7 +15,7 @@ from typing import cast
 import numpy as np
 import polars as pl
 
-from tabserve.common.arrays import Floats, Indices, Mask
+from tabserve.common.arrays import Floats, Indices, Mask, keep_freed_memory
 from tabserve.common.errors import listing, shorten
 from tabserve.common.names import HeaderIndex, category_key, did_you_mean, fold, tidy
 from tabserve.fields.cells import GapMarks
@@ -237,6 +237,7 @@ def load_table(
     source: object, options: ReadOptions, expected: Collection[str] = (), names: Sequence[str] = ()
 ) -> RawTable:
     """`source` is a `Source` or a data frame."""
+    keep_freed_memory()
     table = Table(source, options, expected=expected, columns=names)
     if twice := [name for name, count in Counter(map(fold, table.names)).items() if count > 1]:
         raise TableError(f"The header of '{table.name}' has duplicate names: {listing(twice)}. Rename them.")

@@ -80,7 +80,7 @@ def typical(field: Field, values: Floats) -> float:
         counts = np.bincount(present.astype(int), minlength=len(field.categories) + 1)
         named = counts[: max(len(field.categories), 1)]
         return float(named.argmax())
-    middle = np.quantile(present, 0.5, method="lower")
+    middle = np.sort(present)[(len(present) - 1) // 2]
     return float(np.clip(middle, field.min, field.max))
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from tabserve.common.arrays import Floats
+from tabserve.common.arrays import Floats, has_fractions
 from tabserve.common.names import snake_case
 from tabserve.fields.field import FieldType
 from tabserve.tables.options import TableError
@@ -89,7 +89,7 @@ def _holds_codes(column: Column) -> bool:
         return False
     if written is not None and _is_padded(written.filter(~column.gaps).str.strip_chars()):
         return True
-    return bool(_POSTCODE_NAME.search(snake_case(column.name))) and not np.nansum(column.numbers % 1)
+    return bool(_POSTCODE_NAME.search(snake_case(column.name))) and not has_fractions(column.numbers)
 
 
 def _is_padded(cells: pl.Series) -> bool:
@@ -100,8 +100,9 @@ def _is_padded(cells: pl.Series) -> bool:
 
 
 def _holds_amounts_and_a_word(column: Column) -> bool:
-    words = column.text.gather(column.strays(column.numbers))
-    return _count_distinct(column.numbers) > MANY_LEVELS and words.n_unique() <= 3
+    if _count_distinct(column.numbers) <= MANY_LEVELS:
+        return False
+    return column.text.gather(column.strays(column.numbers)).n_unique() <= 3
 
 
 def _refuse_units_in_cells(column: Column, filled: int) -> None:
@@ -125,7 +126,7 @@ def _classify_numbers(column: Column) -> Kind:
     if distinct == 1:
         is_tick = values[0] == 1 and len(values) < len(column.lines)  # a 1 among blanks is a tick in a box
         return Kind("category") if is_tick else Kind("number", "constant")
-    if column.amounts.by_sign() or (values % 1).any():
+    if column.amounts.by_sign() or has_fractions(values):
         return Kind("number")
     if named_like_an_id(column) and distinct > 2:
         return Kind("category", "an id") if _too_many_ids(distinct, len(values)) else _classify_text(column)
@@ -160,7 +161,7 @@ def _classify_mixed(column: Column, numeric_share: float) -> Kind:
     enough_rows = max(RARE_ROWS, 0.01 * len(column.lines))
     words_are_common = len(strays) >= enough_rows and min(words.values()) > 1
     is_scale = words_are_common and _count_distinct(column.numbers) < 12
-    is_code = numeric_share < 0.9 and len(words) > 10 and not np.nansum(column.numbers % 1)
+    is_code = numeric_share < 0.9 and len(words) > 10 and not has_fractions(column.numbers)
     if not (is_scale or is_code or named_like_an_id(column)):
         name = column.name
         advice = f", or pass --missing VALUE, --category '{name}' or --ignore '{name}'"

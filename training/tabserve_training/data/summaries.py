@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from tabserve.common.arrays import Floats
+from tabserve.common.arrays import Floats, has_fractions
 from tabserve.common.figures import figure
 from tabserve.fields.field import OTHER, Field
 from tabserve.model.drift import Distribution, count_bins
@@ -93,7 +93,7 @@ def _histogram(field: Field, present: Floats) -> tuple[Bars, tuple[str, ...]]:
     starts, ends = edges[:-1], edges[1:]
     bars = starts[1:].searchsorted(present, "right")
     counts = np.bincount(bars, minlength=len(starts)).tolist()
-    if _are_whole(present):
+    if not has_fractions(present):
         ends = ends - 1
     names = [_span(field, start, end) for start, end in zip(starts, ends, strict=True)]
 
@@ -116,7 +116,7 @@ def _round_edges(present: Floats) -> Floats:
     low, high = np.quantile(present, (0.01, 0.99), method="nearest")
     if low == high:
         low, high = present.min(), present.max()
-    are_whole = _are_whole(present)
+    are_whole = not has_fractions(present)
     most_bars = np.clip(len(present) // 10, 3, _HISTOGRAM_BINS)
     width = _round_width((high - low) / most_bars, are_whole)
     first = math.floor(low / width)
@@ -132,10 +132,6 @@ def _ends_and_middle(marks: Floats) -> Floats:
     last = len(marks) - 1
     has_middle = last > 0 and last % 2 == 0
     return marks[[0, last // 2, last]] if has_middle else marks[[0, last]]
-
-
-def _are_whole(values: Floats) -> bool:
-    return bool(np.all(values % 1 == 0))
 
 
 def _round_width(least: float, is_whole: bool) -> float:
@@ -157,7 +153,7 @@ def distribution(field: Field, values: Floats, most_bins: int = 10) -> Distribut
     else:
         present = values[~np.isnan(field.without_special(values))]
         edges = _quantile_edges(present, most_bins)
-        labels = _range_labels(field, edges, _are_whole(present))
+        labels = _range_labels(field, edges, not has_fractions(present))
         edges, labels = _with_special_bins(field, edges, labels)
     counts = count_bins(edges, values)
     return Distribution(edges=tuple(edges), labels=(*labels, MISSING), counts=tuple(counts))

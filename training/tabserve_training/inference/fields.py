@@ -132,7 +132,7 @@ def infer_group(table: RawTable, fields: dict[str, FieldSpec]) -> str | None:
         column = table.require("column", field.column or name)
         if field.role != "ignored" or not named_like_an_id(column):
             continue
-        sizes = column.cells.text.filter(~column.cells.blanks).unique_counts().to_numpy()
+        sizes = column.cells.given.filter(~column.cells.blanks).unique_counts().to_numpy()
         repeats = MIN_ROWS <= len(sizes) < 0.9 * sizes.sum()
         if repeats and sizes.max() < table.rows / 5:
             return column.name

@@ -72,7 +72,7 @@ class Amounts:
 
     def converted(self, shifts: Mapping[str, int | None]) -> Floats:
         """The values moved by each sign's power of ten, and NaN where that is None."""
-        values = self.values.copy()
+        values = self.values if self.signs is None else self.values.copy()
         for sign, rows in self.by_sign().items():
             places = shifts[sign]
             if places is None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tabserve.common.arrays import Floats
+from tabserve.common.arrays import Floats, has_fractions
 from tabserve.common.names import snake_case
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column
@@ -78,10 +78,11 @@ def _infer_family(y: Floats, *, is_proportional: bool, may_be: bool) -> str | No
 
 def _are_counts(y: Floats, may_have_exposure: bool) -> bool:
     """Small whole numbers that start at zero and trail off, as ratings and prices do not."""
-    if (y % 1).any():
+    if has_fractions(y):
         return False
     usual = np.median(y[y > 0])
-    third_moment = np.mean((y - y.mean()) ** 3)
+    deviations = y - y.mean()
+    third_moment = np.mean(np.square(deviations) * deviations)
     trails_off = third_moment > 0.1 * y.std() ** 3
     if may_have_exposure:
         return bool((trails_off or y.min() == 0) and usual <= _LARGEST_USUAL_EXPOSED_COUNT)

@@ -29,6 +29,7 @@ from tests.policy.frozen import LENDING, ROW, published, write_policy
         ('when = "size', 'wen = "size', 18, "Did you mean 'when'?"),
         ('reason_code = "K1"', 'otherwise = "refer"', 21, "top of the file"),
         ('unscorable = "refer"', 'unscorable = "Approved"', 2, "must not be approved"),
+        ('decision = "refer"', 'decision = "Refer"', 30, "Spell a decision one way"),
         ("[fields.arrears]", "[fields.sex]", 8, "a field of a model already"),
         ("optional = true", 'column = "SEX"', 8, "would both be the column"),
         ("optional = true", "min = 1\nexample = 0", 8, "'example'"),

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from tabserve.common.errors import TabserveError, listing, shorten
-from tabserve.common.names import did_you_mean
+from tabserve.common.names import category_key, did_you_mean
 from tabserve.policy.spec import OwnField, PolicySpec, Rule
 
 FILE_NAME = "policy.toml"
@@ -43,6 +43,18 @@ class PolicyFile:
             raise self.error(_in_words(problem), *problem["loc"]) from None
         except ValueError as error:
             raise PolicyError(f"{name} is not valid TOML: {error}.") from None
+        self._require_one_spelling()
+
+    def _require_one_spelling(self) -> None:
+        """Else 'Decline' would be another decision than 'decline', and its reasons would be lost."""
+        spec = self.spec
+        stated: list[tuple[str | None, tuple[Key, ...]]] = [(spec.otherwise, ()), (spec.unscorable, ("unscorable",))]
+        stated += [(rule.decision, ("rules", position, "decision")) for position, rule in enumerate(spec.rules)]
+        spellings: dict[str, str | None] = {}
+        for decision, keys in stated:
+            first = spellings.setdefault(category_key(decision or ""), decision)
+            if first != decision:
+                raise self.error(f"Spell a decision one way: this is '{decision}', and above it is '{first}'.", *keys)
 
     def error(self, message: str, *keys: Key) -> PolicyError:
         """About the value under these keys, or the nearest table that the file has."""

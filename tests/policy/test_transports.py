@@ -107,6 +107,9 @@ def test_its_documents_fit_its_answers(server):
     schema = document["paths"]["/predict/lending"]["post"]["responses"]["200"]["content"]["application/json"]["schema"]
     for answer in server.predict("lending", ROWS[:40], explain=True)["predictions"]:
         validate({"model": "lending", "version": 1} | answer, schema | {"additionalProperties": False})
+    request = document["paths"]["/predict/lending"]["post"]["requestBody"]["content"]["application/json"]
+    for example in request["examples"].values():
+        validate(example["value"], request["schema"])
     details = server.get("/models/lending").json()
     validate(details, document["components"]["schemas"]["ModelDetails"] | {"components": document["components"]})
     names = [field["name"] for field in details["fields"]]

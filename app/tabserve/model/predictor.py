@@ -27,7 +27,7 @@ class Predictor(ABC):
     def __init__(self, fields: Sequence[Field], shape: Shape) -> None:
         self.fields = tuple(fields)
         self.check = self.validator(fields)
-        self.inputs = self.check.inputs
+        self.inputs = [field for field in fields if field.role == "input"]
         self.shape = shape
         self.slots = list(slots(shape))
 

@@ -134,4 +134,5 @@ def _parameters(kind: type[Frozen]) -> list[Schema]:
         description = schema.pop("description")
         not_null = schema.get("anyOf", [schema])[0]
         parameters.append({"name": name, "in": "query", "description": description, "schema": not_null})
-    return parameters
+    about = "Such as a customer's id. While a canary has a share of the traffic, one key always meets one version."
+    return [*parameters, {"name": "X-Routing-Key", "in": "header", "description": about, "schema": TEXT}]

@@ -6,7 +6,6 @@ import asyncio
 import io
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -54,32 +53,30 @@ class AnswerBuffer(io.BytesIO):
         return super().write(part)
 
 
-@dataclass(slots=True)
-class Received:
-    """A request whose body has arrived."""
-
-    scope: Scope
-    receive: Receive
-    query: Query
-    body: bytes
-
-
 class Call:
     def __init__(
-        self, settings: Settings, workload: Workload, served: Served, addressed: Served, request: Received
+        self,
+        settings: Settings,
+        workload: Workload,
+        served: Served,
+        addressed: Served,
+        scope: Scope,
+        receive: Receive,
+        query: Query,
+        raw_body: bytes,
     ) -> None:
         self.settings = settings
         self.served = served
         self.addressed = addressed
         """The version that the request was written for: the live one, where a canary serves it."""
-        self.scope = scope = request.scope
+        self.scope = scope
         self.request_id: bytes = scope[REQUEST_ID]
         self.inference_id: str | None = None
-        self.query = request.query
-        self.raw_body = request.body
+        self.query = query
+        self.raw_body = raw_body
         self.is_logged = served.observer.is_logging
         self._workload = workload
-        self._receive = request.receive
+        self._receive = receive
         self._encoding = header(scope, b"content-encoding")
         self._is_over = False
         self._warnings = 0

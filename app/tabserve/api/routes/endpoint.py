@@ -9,7 +9,7 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from tabserve.api.prediction.bodies import receive_body
-from tabserve.api.prediction.call import Call, Received, Reply
+from tabserve.api.prediction.call import Call, Reply
 from tabserve.api.prediction.served import Served
 from tabserve.api.query import NO_QUERY, Query, parse_query
 from tabserve.api.scopes import header
@@ -55,14 +55,15 @@ class PredictionEndpoint:
         else:
             served = addressed = await catalog.get(name, version)
 
-        request = Received(scope, receive, query, await receive_body(receive))
+        body = await receive_body(receive)
+        call = Call(service.settings, service.workload, served, addressed, scope, receive, query, body)
         try:
-            body, headers = await self._answer(Call(service.settings, service.workload, served, addressed, request))
+            body, headers = await self._answer(call)
         except (InvalidInput, TableError) as refusal:
             if query.monitor:
                 served.observer.observe_refusal(refusal)
             raise
-        del request  # the request's body need not wait for a slow reader
+        del call  # the request's body need not wait for a slow reader
 
         headers = [(b"content-length", b"%d" % len(body)), *headers]
         await send({"type": "http.response.start", "status": 200, "headers": headers})

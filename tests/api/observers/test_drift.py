@@ -86,7 +86,7 @@ def test_a_simulated_shift_shows_within_500_rows_and_is_dated(
             values[:, 0] *= income_factor
             traffic = traffics[generator.integers(workers)]
             traffic.begin(request_rows)
-            traffic.count(values, predicted[chosen])
+            traffic.count(np.column_stack([values, predicted[chosen]]))
         return Drift(traffics[0], traffics[0].records()).report()
 
     assert {feed(1000)["status"] for _ in range(8)} == {"stable"}

@@ -30,7 +30,8 @@ WORSENINGS: list[tuple[str, Callable[[pd.Series], pd.Series]]] = [
     ("loan_amnt", lambda amount: amount + 5000),
     ("inq_last_6mths", lambda enquiries: enquiries + 2),
     ("delinq_2yrs", lambda delinquencies: delinquencies + 2),
-    ("revol_util", lambda use: use + 20),
+    ("revol_util", lambda use: use + 0.2),
+    ("mths_since_last_delinq", lambda months: months.fillna(1).clip(upper=1)),
     ("annual_inc", lambda income: income / 2),
     ("annual_inc", lambda income: income * np.nan),
 ]

@@ -10,6 +10,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Tensors
 from tabserve.common.frozen import Frozen
 from tabserve.features.base import Column, Context, Feature, Fields, Layout
+from tabserve.fields.field import Field
 
 
 class GapSettings(Frozen):
@@ -24,7 +25,7 @@ class Gaps(Feature):
         own = GapSettings.model_validate(settings)
         self._fill = np.array(own.fill)
         self._marked = np.array(own.marked, dtype=np.intp)
-        marks = [Column(layout[position].field, "gap", levels=2) for position in own.marked]
+        marks = [_mark(fields[layout[position].field]) for position in own.marked]
         self.layout = (*layout, *marks)
 
     def __call__(self, columns: Floats, context: Context) -> Floats:
@@ -34,3 +35,10 @@ class Gaps(Feature):
         if not len(self._marked):
             return columns
         return np.concatenate([columns, gaps.take(self._marked, axis=1)], axis=1)
+
+
+def _mark(field: Field) -> Column:
+    """Learners keep a direction only for a number."""
+    if field.gap_effect is None:
+        return Column(field.name, "gap", levels=2)
+    return Column(field.name, "gap", direction=1 if field.gap_effect == "raises" else -1)

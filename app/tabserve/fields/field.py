@@ -17,6 +17,7 @@ from tabserve.fields.times import DAY_SECONDS, EPOCH
 FieldType = Literal["number", "integer", "flag", "category", "date", "text"]
 Role = Literal["input", "derived", "control", "protected", "ignored"]
 Direction = Literal["increasing", "decreasing"]
+GapEffect = Literal["raises", "lowers"]
 DatePart = Literal["trend", "season", "weekday", "hour"]
 PercentScale = Literal["points", "fraction"]
 ExposureUnit = Literal["days", "months", "years"]
@@ -98,6 +99,8 @@ class Field(Frozen):
     measured_from: str | None = None
     """The event date, for a date that counts as its distance from that."""
     monotone: Direction | None = None
+    gap_effect: GapEffect | None = None
+    """Which way a gap may move the answer from that for the median."""
     flat: bool = False
     """Whether every value gives the same answer. A number's gap may still give another."""
     title: str | None = None

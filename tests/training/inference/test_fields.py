@@ -163,7 +163,7 @@ def test_types_and_gaps_given_later_amend_the_spec(infer, tmp_path):
     ("old", "new", "cause"),
     [
         ("min = 0\nmax", "mini = 0\nmax", "fields.x.mini: unknown key. Did you mean 'min'"),
-        ('type = "number"', 'type = "date"\nmonotone = "increasing"', "cannot be monotone"),
+        ('type = "number"', 'type = "category"\nmonotone = "increasing"', "cannot be monotone"),
         ('type = "number"', 'type = "integer"', "whole numbers, except for '0.5' on line 2"),
         ("[target]", "[target", "not valid TOML"),
         ('column = "x"', 'column = "Y"', "used twice"),

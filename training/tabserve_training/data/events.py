@@ -13,6 +13,7 @@ from tabserve.fields.field import Field
 from tabserve.fields.times import YEAR
 from tabserve_training.data.columns import Column
 from tabserve_training.data.periods import later_splits
+from tabserve_training.spec.spec import SpecError
 
 _OTHER_MILESTONE = re.compile(
     r"(^|_)(birth\w*|dob|born|earliest|first|since|built|founded|licen[cs]ed?|expir\w*|matur\w*|due|next|last)(_|$)"
@@ -56,12 +57,16 @@ def _is_sorted(days: Floats) -> bool:
 
 def dated(field: Field, values: Floats, event: Field | None) -> Field:
     """An input with what the learners may see of it, given the input that orders the rows."""
+    if field is event and field.type == "date" and field.monotone:
+        raise SpecError(f"'{field.column}' orders the rows, so later rows decide its trend: it cannot be monotone.")
     if field is event:
         field = field.model_copy(update={"is_event": True, "max": None})
     elif field.type == "date" and field.flat:
         return field.model_copy(update={"date_parts": ()})
     elif field.type == "date" and event is not None and event.type == "date":
         return field.model_copy(update={"measured_from": event.name, "date_parts": ("trend",)})
+    elif field.type == "date" and field.monotone:
+        return field.model_copy(update={"date_parts": ("trend",)})
     if field.type == "date" and _is_monthly(values):
         parts = tuple(part for part in field.date_parts if part != "weekday")
         return field.model_copy(update={"date_parts": parts})

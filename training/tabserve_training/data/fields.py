@@ -110,7 +110,7 @@ def declared_field(name: str, spec: FieldSpec) -> Field:
         keys.update(categories=tuple(spec.levels), open=bool(spec.open) or not spec.levels)
         keys.update(many_levels=spec.has_many_levels, within=spec.within)
     if spec.role in ("input", "derived"):
-        keys.update(monotone=spec.monotone, flat=spec.flat, ordered=spec.ordered)
+        keys.update(monotone=spec.monotone, gap_effect=spec.gap_effect, flat=spec.flat, ordered=spec.ordered)
     return Field(**keys)
 
 

@@ -15,7 +15,7 @@ from tabserve_training.data.target.stakes import is_price_or_decision
 from tabserve_training.features.base import FeatureInput, FittedFeature
 from tabserve_training.features.scalers import Scaler, fit_scaler
 
-_ALREADY_SCALED = ("season", "hour")
+_ALREADY_SCALED = ("gap", "season", "hour")
 _NO_VALUE = ("gap", "special")
 
 

@@ -32,8 +32,7 @@ def stated_constraints(spec: Spec, table: RawTable, overrides: Overrides) -> dic
                 raise SpecError(f"Give '{spelling}' only one of --increasing, --decreasing and --free.")
             keys = changes.setdefault(name, {})
             keys.update(monotone=direction, flat=None)
-            if direction:
-                keys.update(_order_for_direction(name, spec.fields[name]))
+            keys.update(_order_for_direction(name, spec.fields[name]) if direction else {"gap_effect": None})
 
     for spelling in overrides.require:
         changes.setdefault(_input_name(spec, table, spelling, changes), {})["optional"] = False
@@ -56,8 +55,8 @@ def _input_name(spec: Spec, table: RawTable, spelling: str, changes: dict[str, K
 
 
 def _order_for_direction(name: str, field: FieldSpec) -> Keys:
-    if field.type in ("date", "text"):
-        raise SpecError(f"'{name}' is a {field.type}, which cannot have a direction.")
+    if field.type == "text":
+        raise SpecError(f"'{name}' is a text, which cannot have a direction.")
     if field.type != "category" or field.ordered:
         return {}
     order = spelt_order([level.code for level in field.levels])

@@ -260,7 +260,7 @@ def _retyped(field: FieldSpec, kind: FieldType) -> Keys:
     if kind != field.type:
         keys.update(dict.fromkeys(_KEYS_OF_A_TYPE), type=kind)
         if kind != "number" or field.type == "category":
-            keys.update(monotone=None, flat=None)
+            keys.update(monotone=None, gap_effect=None, flat=None)
     return keys
 
 

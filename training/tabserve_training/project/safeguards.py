@@ -28,7 +28,7 @@ def with_safeguards(spec: Spec, table: RawTable, overrides: Overrides) -> tuple[
     settled = [name for name, keys in stated.items() if "monotone" in keys]
     settled += [name for name, field in spec.fields.items() if field.flat]
     settled += filter(None, [dataset.target.offset])
-    effects, effect_notes = infer_effects(dataset.as_quantities(), settled)
+    effects, effect_notes = infer_effects(dataset.as_quantities(), settled, required)
     spec = _changed(_changed(spec, required), effects)
     if not dataset.derived:
         return spec, [*gap_notes, *effect_notes]

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 from tabserve.common.errors import listing
 from tabserve.common.frozen import Frozen
 from tabserve.common.names import category_key, tidy
-from tabserve.fields.field import Direction, FieldType, Level, PercentScale, Role, Wording
+from tabserve.fields.field import Direction, FieldType, GapEffect, Level, PercentScale, Role, Wording
 from tabserve.fields.times import find_zone
 
 LARGEST = 1e30  # training runs in single precision
@@ -75,6 +75,7 @@ class FieldSpec(Described):
     zone: str | None = None
     first_year: int | None = Field(None, ge=1000, le=9900)
     monotone: Direction | None = None
+    gap_effect: GapEffect | None = None
     flat: bool = False
     title: Words | None = None
     reason: str | Wording | None = None
@@ -112,8 +113,10 @@ class FieldSpec(Described):
 
     @model_validator(mode="after")
     def _fits_type(self) -> Self:
-        if self.monotone and (self.type in ("date", "text") or (self.type == "category" and not self.ordered)):
-            raise ValueError(f"a {self.type} cannot be monotone: only a number, a flag or an ordered category can")
+        if self.monotone and (self.type == "text" or (self.type == "category" and not self.ordered)):
+            raise ValueError(f"a {self.type} cannot be monotone: a number, a flag, a date or an ordered category can")
+        if self.gap_effect and self.type in ("category", "text"):
+            raise ValueError(f"gap_effect is not for a {self.type}")
         if self.flat and self.monotone:
             raise ValueError("flat is not for a field that is monotone")
         if self.ordered and (self.type != "category" or not self.levels or self.open):

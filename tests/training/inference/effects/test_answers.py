@@ -59,3 +59,23 @@ def test_a_rare_kind_of_row_is_not_safe_for_want_of_evidence(recipe, tmp_path):
     (fitted,) = fit(dataset, resolve_recipe(recipe, {}, dataset.rows), [np.arange(dataset.rows)], seed=0)
     best = check_frame(fitted.model.fields, book.head(1).with_columns(debt=0.0, income=3e6))
     assert 1 / len(book) < fitted.model.score(best).columns["probability_1"][0] < 0.1
+
+
+@pytest.mark.parametrize("recipe", ["linear", "trees"])
+def test_first_arrears_do_not_help_beside_a_grade_that_overcounts_them(recipe, tmp_path):
+    generator = np.random.default_rng(0)
+    has_arrears, worth = generator.random(2000) < 0.4, generator.normal(size=2000)
+    months = np.where(has_arrears, generator.integers(1, 60, 2000), np.nan)
+    bad = generator.logistic(-1.5 + worth + np.nan_to_num(1.2 - 0.02 * months)) > 0
+    columns = {"grade": (worth + 0.8 * has_arrears).round(2), "months_since_arrears": months, "bad": bad}
+    book = pl.DataFrame(columns, nan_to_null=True)
+    project = opened(book, tmp_path, "bad")
+    assert project.spec.fields["months_since_arrears"].gap_effect == "lowers"
+
+    dataset = project.dataset
+    (fitted,) = fit(dataset, resolve_recipe(recipe, {}, dataset.rows), [np.arange(dataset.rows)], seed=0)
+    never, lately = (
+        fitted.model.score(check_frame(dataset.fields, book.with_columns(months_since_arrears=months))).columns
+        for months in (np.nan, 1)
+    )
+    assert (lately["probability_true"] >= never["probability_true"]).all()

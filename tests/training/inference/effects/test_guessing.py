@@ -85,3 +85,13 @@ def test_a_later_tables_new_category_is_not_guessed_into_an_order(tmp_path):
     later = loans().with_columns(pl.col("tenure").replace("5 years", "3 years"))
     with pytest.raises(TabserveError, match="in their place"):
         opened(later, tmp_path)
+
+
+def test_a_date_gets_the_direction_of_its_distance_from_the_event(tmp_path):
+    issued = np.datetime64("2020-01-01") + np.random.default_rng(3).integers(900, size=3000)
+    book = loans()
+    history = (book["income"].to_numpy() / 20).astype(int)
+    book = book.select("debt", "defaulted", issued=issued, earliest_credit=issued - history)
+    assert effects(opened(book, tmp_path, time="issued"))["earliest_credit"] == "increasing"
+    with pytest.raises(TabserveError, match="orders the rows"):
+        opened(book, tmp_path, increasing=["issued"])

@@ -9,6 +9,7 @@ import numpy as np
 
 from tabserve.common.arrays import Floats
 from tabserve.common.errors import listing
+from tabserve.features.distance import Distances
 from tabserve.fields.field import Field
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.target.stakes import without_large_losses
@@ -20,33 +21,67 @@ from tabserve_training.inference.gaps import count_events
 _CLEAR = 2.0  # standard errors
 _VERY_CLEAR = 3.0
 _FEWEST_EVENTS = 50  # with fewer, even a strong effect can look like noise
-_NUMBERS = ("number", "integer", "flag")
+_GAP = " (gap)"
 
 
-def infer_effects(dataset: Dataset, settled: Collection[str]) -> tuple[dict[str, dict[str, Any]], list[str]]:
+def infer_effects(
+    dataset: Dataset, settled: Collection[str], required: Collection[str]
+) -> tuple[dict[str, dict[str, Any]], list[str]]:
     """The keys that say so for each field of a new spec but the `settled` ones, and notes for the user."""
     outcomes = without_large_losses(dataset.outcomes)
-    fields, columns, orders = [], {}, {}
-    for field, values in zip(dataset.inputs, dataset.values.T, strict=True):
+    signals = Signals(outcomes)
+    columns, orders = _columns(dataset)
+    fields = [field for field in dataset.inputs if field.name not in settled and _is_open_to_guess(field)]
+    guesses = _guesses(signals, fields, columns, orders)
+    if count_events(dataset) < _FEWEST_EVENTS or list(guesses.values()).count(0) == len(dataset.inputs):
+        guesses = {name: sign for name, sign in guesses.items() if sign}
+    marks = _marks_of_gaps(dataset, columns, guesses.keys() - required)
+    guesses |= {name: sign for name, trend in signals.trends(marks).items() if (sign := _sign_of_gap(trend))}
+    vetoes = vetoed(dataset, outcomes, _with_marks(columns, marks), guesses) if guesses else []
+    costly = {name: guesses.pop(name) for name in vetoes}
+
+    changes = {field.name: _keys(field, guesses, orders) for field in fields if field.name in guesses}
+    turning = [f"'{field.column}'" for field in fields if costly.get(field.name)]
+    note = f"Left free to go both ways, since one direction cost accuracy on held-out rows: {listing(turning, 40)}."
+    return changes, [note] if turning else []
+
+
+def _is_open_to_guess(field: Field) -> bool:
+    """Later rows decide what an event's date does, and the effects of many levels are shrunk by their own evidence."""
+    if field.type == "date":
+        return field.measured_from is not None
+    return field.type != "text" and not field.is_event and not field.many_levels
+
+
+def _columns(dataset: Dataset) -> tuple[dict[str, Floats], dict[str, list[str]]]:
+    """Each field's values as they might be ranked, and the orders that categories spell."""
+    columns, orders = {}, {}
+    for field, values in zip(dataset.inputs, Distances(dataset.inputs).measure(dataset.values).T, strict=True):
         if order := _order(field, values):
             orders[field.name] = order
             columns[field.name] = _in_order(field, values, order)
-        elif field.type in (*_NUMBERS, "category", "date"):
+        elif field.type != "text":
             columns[field.name] = values
-        # The effects of many levels are shrunk by their own evidence.
-        is_open_to_guess = not (field.name in settled or field.is_event or field.many_levels)
-        if field.type in (*_NUMBERS, "category") and is_open_to_guess:
-            fields.append(field)
+    return columns, orders
 
-    guesses = _guesses(Signals(outcomes), fields, columns, orders)
-    if count_events(dataset) < _FEWEST_EVENTS or list(guesses.values()).count(0) == len(dataset.inputs):
-        guesses = {name: sign for name, sign in guesses.items() if sign}
-    costly = vetoed(dataset, outcomes, columns, guesses) if guesses else []
 
-    changes = {name: _keys(sign, orders.get(name)) for name, sign in guesses.items() if name not in costly}
-    turning = [f"'{field.column}'" for field in fields if field.name in costly and guesses[field.name]]
-    note = f"Left free to go both ways, since one direction cost accuracy on held-out rows: {listing(turning, 40)}."
-    return changes, [note] if turning else []
+def _marks_of_gaps(dataset: Dataset, columns: dict[str, Floats], guessed: Collection[str]) -> dict[str, Floats]:
+    """For the numbers with a guess. A gap may mean "never", as in the months since the last arrears."""
+    numbers = [field for field in dataset.inputs if field.name in guessed and field.type != "category"]
+    names = [field.name for field in numbers if field.optional and not field.special]  # codes are gaps here too
+    return {name + _GAP: np.isnan(columns[name]).astype(float) for name in names}
+
+
+def _sign_of_gap(trend: Trend) -> int:
+    return int(np.sign(trend.alone)) if abs(trend.alone) >= _CLEAR else 0
+
+
+def _with_marks(columns: dict[str, Floats], marks: dict[str, Floats]) -> dict[str, Floats]:
+    """As a learner reads them: where a gap is marked, the median stands in."""
+    filled = {}
+    for name, values in columns.items():
+        filled[name] = np.nan_to_num(values, nan=float(np.nanmedian(values))) if name + _GAP in marks else values
+    return filled | marks
 
 
 def _guesses(
@@ -67,7 +102,7 @@ def _guesses(
 
 
 def _has_ranks(field: Field, orders: Collection[str]) -> bool:
-    return field.type in _NUMBERS or field.name in orders
+    return field.type != "category" or field.name in orders
 
 
 def _number_sign(signals: Signals, values: Floats, trend: Trend) -> int | None:
@@ -101,8 +136,11 @@ def _in_order(field: Field, positions: Floats, order: list[str]) -> Floats:
     return np.interp(positions, range(len(places)), places)
 
 
-def _keys(sign: int, order: list[str] | None) -> dict[str, Any]:
-    if not sign:
-        return {"flat": True}
-    keys: dict[str, Any] = {"monotone": "increasing" if sign > 0 else "decreasing"}
-    return keys | {"ordered": True, "categories": tuple(order), "open": None} if order else keys
+def _keys(field: Field, guesses: dict[str, int], orders: dict[str, list[str]]) -> dict[str, Any]:
+    sign = guesses[field.name]
+    keys: dict[str, Any] = {"monotone": "increasing" if sign > 0 else "decreasing"} if sign else {"flat": True}
+    if sign and field.name in orders:
+        keys |= {"ordered": True, "categories": tuple(orders[field.name]), "open": None}
+    if sign_of_gap := guesses.get(field.name + _GAP):
+        keys["gap_effect"] = "raises" if sign_of_gap > 0 else "lowers"
+    return keys

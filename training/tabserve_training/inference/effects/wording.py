@@ -20,6 +20,8 @@ def describe_effects(dataset: Dataset) -> list[str]:
     sentences = {
         f"{answer} only rises with": [field for field in fields if field.monotone == "increasing"],
         f"{answer} only falls with": [field for field in fields if field.monotone == "decreasing"],
+        f"{answer} is no lower than for the median without": [each for each in fields if each.gap_effect == "raises"],
+        f"{answer} is no higher than for the median without": [each for each in fields if each.gap_effect == "lowers"],
         "Flat, with no effect that can be told from noise": [field for field in flat if field.name not in operands],
         "Moving the answer only through a formula": [field for field in flat if field.name in operands],
     }
@@ -35,4 +37,6 @@ def describe_effects(dataset: Dataset) -> list[str]:
 def _named(field: Field) -> str:
     if field.ordered and field.monotone:
         return f"'{field.column}' ({field.categories[0].label} to {field.categories[-1].label})"
+    if field.type == "date" and field.monotone:
+        return f"a later '{field.column}'"
     return f"'{field.column}'"

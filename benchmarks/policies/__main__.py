@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+import psutil
 import tritonclient.http as triton
 
 import tabserve
@@ -76,11 +77,14 @@ def print_agreement(server: Server, folder: Path) -> None:
 
 
 def requests_a_second(server: Server, name: str, body: Path, connections: int) -> float:
+    """Of the server's own processor time, since waiting for the client would hide a policy's cost."""
+    process = psutil.Process(server.process.pid)
+    before = sum(process.cpu_times()[:2])
     script = ROOT / "benchmarks" / "serving" / "post.lua"
     command = ["wrk", "-t1", f"-c{connections}", "-d2", "-s", script, f"{server.url}/predict/{name}", "--", body]
     result = json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
     assert not result["errors"]
-    return result["requests"] / result["seconds"]
+    return result["requests"] / (sum(process.cpu_times()[:2]) - before)
 
 
 def print_speed(server: Server, folder: Path) -> None:

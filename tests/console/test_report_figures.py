@@ -111,6 +111,7 @@ def test_a_threshold_is_chosen_on_a_phone_and_goes_live_by_the_command_shown(pag
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto(f"{server.url}/models/loan-approval/report")
     panel = page.locator(".explorer > section:visible")
+    expect(page.get_by_text("Decisions that change")).to_be_visible()
     expect(panel).to_contain_text("Threshold 0.5 (this version's)")
     panel.get_by_text("More ›").click()
     expect(panel).to_contain_text("Threshold 0.55")
@@ -142,7 +143,9 @@ def test_a_threshold_is_chosen_on_a_phone_and_goes_live_by_the_command_shown(pag
     expect(page.get_by_text(f"when its probability is at least {threshold}.")).to_be_visible()
     assert tiles(panel.locator(".tiles"))["Declined"] == f"{declined.sum():,}"
     text = page.inner_text("body")
-    assert [old for old in ("at least 0.5", "Held-out accuracy", "Confusion matrix") if old in text] == []
+    assert [
+        old for old in ("at least 0.5", "Held-out accuracy", "Confusion matrix", "Decisions that change") if old in text
+    ] == []
     run("rollback", "loan-approval", "--models", folder)
 
 

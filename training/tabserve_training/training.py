@@ -77,9 +77,9 @@ def train(
     best, note = with_best_cutoff(dataset.family, Backtest.joined(by_fold))
     if note and project.spec.target.threshold == AUTO:
         dataset = replace(dataset, target=best)
-        notes.append(f"{note} This version takes that. The report shows others, and how to set one.")
+        notes.append(f"{note} Training took that. The report shows others, and how to set one.")
     elif note:
-        notes.append(f"{note} The spec's stays in use; --threshold sets another.")
+        notes.append(f"{note} Training kept the spec's; 'tabserve threshold' sets another.")
     evaluation, held_out = evaluate(dataset, folds, by_fold, baseline_predictions(dataset, folds, seed))
 
     progress("Writing the report", 1.0)
@@ -97,9 +97,9 @@ def train(
         self_check=make_self_check(dataset, final),
     )
     moved = _against_live(store, project, final.model)
-    findings = [*moved, *_findings(dataset, held_out, notes)]
+    findings = _findings(dataset, held_out, notes)
     counts = reason_counts(dataset, folds, evaluated)
-    report = prepare_report(manifest, dataset, final, folds, held_out, sample, findings, counts)
+    report = prepare_report(manifest, dataset, final, folds, held_out, sample, findings, counts, moved)
     number = store.add_version(
         project.name, lambda number: bundle.pack(manifest, final.tensors, report(project.name, number))
     )

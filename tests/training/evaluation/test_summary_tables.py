@@ -8,8 +8,9 @@ from tabserve.families import family_of, metrics
 from tabserve.families.backtest import Backtest
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.target import Target
-from tabserve.fields.field import Level
+from tabserve.fields.field import Field, Level
 from tabserve_training.evaluation.accuracy import accuracy_tables
+from tabserve_training.evaluation.audit import audit
 from tabserve_training.evaluation.cutoffs import Cutoffs, decision_tables, thresholds_table, with_best_cutoff
 
 CLASSES = (Level(code="0", label="0"), Level(code="1", label="1"))
@@ -102,3 +103,11 @@ def test_every_row_is_in_one_band_and_no_band_shows_a_few_heavy_rows(weights):
     bands = metrics.bands(np.arange(len(weights)), np.array(weights))
     assert np.concatenate(bands).tolist() == list(range(len(weights)))
     assert min(map(len, bands)) >= min(10, len(weights))
+
+
+def test_a_small_group_without_a_bad_row_is_not_shown_as_surely_miscalibrated():
+    family, backtest = binary(True)
+    good = backtest.take(np.flatnonzero(~DEFAULTED & (RISK < 0.06))[:15])
+    (line,) = audit(family, Field(name="member", column="member", type="flag"), np.ones(15), good).rows
+    low, high = map(float, line[-1].limits.split(" to "))
+    assert low < 0 < high

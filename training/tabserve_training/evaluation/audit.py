@@ -95,4 +95,5 @@ def _figures(family: Family, backtest: Backtest) -> dict[str, Cell]:
             cells[f"Actually {label}"] = share(y == position)
             cells[f"Predicted {label}"] = share(chosen == position)
         cells["Error rate"] = share(chosen != y)
-    return cells | {"Calibration (probability − outcome)": mean(claimed - came_true)}
+    calibration = mean(claimed - came_true, variances=claimed * (1 - claimed))
+    return cells | {"Calibration (probability − outcome)": calibration}

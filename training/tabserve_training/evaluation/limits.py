@@ -28,14 +28,16 @@ def share_cell(hits: Floats | Mask, weight: Floats, groups: Indices | None = Non
     return Cell(f"{share:.1%}", f"{low:.1%} to {high:.1%}")
 
 
-def mean_cell(values: Floats, weight: Floats, groups: Indices | None = None) -> Cell:
-    """With Student's limits."""
+def mean_cell(values: Floats, weight: Floats, groups: Indices | None = None, variances: Floats | None = None) -> Cell:
+    """With Student's limits. They are no narrower than the rows' own `variances` imply, where those are known."""
     mean = metrics.mean(values, weight)
     pulls = group_sums(weight * (values - mean) / weight.sum(), groups)
     freedom = len(pulls) - 1
     if not freedom:
         return Cell(figure(mean))
     standard_error = math.sqrt(pulls @ pulls * len(pulls) / freedom)
+    if variances is not None:
+        standard_error = max(standard_error, math.sqrt(np.square(weight) @ variances) / weight.sum())
     margin = student_quantile(freedom) * standard_error
     return Cell(figure(mean), f"{figure(mean - margin)} to {figure(mean + margin)}")
 

@@ -36,6 +36,7 @@ def prepare_report(
     sample: Indices,
     findings: Sequence[SummaryTable | Chart] = (),
     reason_counts: SummaryTable | None = None,
+    movement: Sequence[SummaryTable] = (),
 ) -> Callable[[str, int], str]:
     """Does the work now. The result writes the page for a model's name, once the version's number is known.
 
@@ -54,6 +55,7 @@ def prepare_report(
         "explorer": explorer(family, backtest, protected_cohorts(protected)),
         "totals_meaning": Totals.of(family, backtest).meaning,
         "findings": findings,
+        "movement": movement,
         "reason_counts": reason_counts,
         "rating": _rating(manifest, dataset, final, held_out),
         "training_scores": _training_scores(dataset, final.model, folds),

@@ -16,7 +16,7 @@ def store(tmp_path):
 def test_a_version_of_an_old_format_takes_a_threshold_and_its_report_says_what_no_longer_holds(store):
     base = store.load("late")
     first = store.load("late", store_with_threshold(store, base, 0.999))
-    second = store.load("late", store_with_threshold(store, first, 0.001))
+    second = store.load("late", store_with_threshold(store, first, 0.03))
     assert store.current("late") == base.version
 
     rows = base.check.rows([base.example])
@@ -26,12 +26,17 @@ def test_a_version_of_an_old_format_takes_a_threshold_and_its_report_says_what_n
     assert "accuracy" not in second.manifest.evaluation.scores
     page = " ".join(second.report.decode().split())
     assert page.count("written for another threshold") == 1
-    assert "with a threshold of 0.001 in place of 0.999" in page
+    assert "with a threshold of 0.03 in place of 0.999" in page
 
 
 @pytest.mark.parametrize(
     ("name", "threshold", "cause"),
-    [("cost", 0.2, "two classes"), ("late", 20, "between 0 and 1"), ("late", float("nan"), "between 0 and 1")],
+    [
+        ("cost", 0.2, "two classes"),
+        ("late", 0.01, "could get no reason"),
+        ("late", 20, "between 0 and 1"),
+        ("late", float("nan"), "between 0 and 1"),
+    ],
 )
 def test_a_threshold_that_cannot_be_stores_nothing(store, name, threshold, cause):
     before = store.versions(name)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tabserve.common.errors import TabserveError
-from tabserve.families.binary import Binary
+from tabserve.families.binary import POSITIVE, Binary
 from tabserve.store import bundle
 from tabserve.store.folder import Store
 from tabserve.store.manifest import Evaluation, Measurement
@@ -23,6 +23,7 @@ def store_with_threshold(store: Store, base: StoredModel, threshold: float) -> i
             f"Version {base.version} of '{base.name}' has that threshold already. "
             f"To make it live: tabserve promote {base.name} {base.version}"
         )
+    _require_reasons(base, base.family, threshold)
     changes = {
         "target": old.target.model_copy(update={"threshold": threshold}),
         "evaluation": _without(old.evaluation, base.family.threshold_metrics),
@@ -35,6 +36,21 @@ def store_with_threshold(store: Store, base: StoredModel, threshold: float) -> i
 
     store.check_writable(base.name)
     return store.add_version(base.name, files)
+
+
+def _require_reasons(base: StoredModel, family: Binary, threshold: float) -> None:
+    """Reasons say where a row falls behind a reference. If that were declined too, a decline might have none."""
+    (answer,) = base.score(base.check.rows([base.example]), explain=True).answers()
+    reference = answer["baseline"]
+    if family.adverse == POSITIVE:
+        is_too_strict = threshold < family.target.threshold and threshold <= reference
+    else:
+        is_too_strict = threshold > max(family.target.threshold, reference)
+    if is_too_strict:
+        raise TabserveError(
+            f"A threshold of {threshold:g} would decline the applicant whom reasons compare with, at {reference:.3g}, "
+            f"so a decline could get no reason. To go that far: tabserve train {base.name} --threshold {threshold:g}"
+        )
 
 
 def _without(evaluation: Evaluation, metrics: tuple[str, ...]) -> Evaluation:

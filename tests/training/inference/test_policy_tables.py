@@ -76,6 +76,11 @@ def test_what_the_table_does_not_settle_stops_and_names_the_options(columns, ove
         policies(columns, **overrides)
 
 
+def test_a_fleet_is_no_special_code_and_999_is():
+    _, dataset = policies({"exposure": np.append([35] * 5 + [999] * 4, YEARS[9:])})
+    assert (dataset.rows, dataset.exposure.max()) == (ROWS - 4, 35)
+
+
 def test_a_rate_is_weighed_by_its_exposure():
     _, dataset = policies({"exposure": YEARS, "y": COSTS / YEARS}, weight="exposure")
     assert (dataset.exposure, dataset.weight.tolist()) == (None, YEARS.tolist())

@@ -59,6 +59,9 @@ def draft_spec(table: RawTable, overrides: Overrides, location: TableSpec | None
                 f"'{exposures[0].name}' is an ordinary input here, since '{column.name}' holds classes. "
                 "If it counts claims over that exposure, pass --exposure."
             )
+        for name, field in fields.items():
+            if field.special and field.column in (target.exposure, target.offset):
+                fields[name] = _with_large_rows(field, table, overrides)
         if "group" not in stated:
             stated["group"] = infer_group(table, fields)
         if "time" not in stated:
@@ -68,6 +71,15 @@ def draft_spec(table: RawTable, overrides: Overrides, location: TableSpec | None
         return Spec(title=f"{target.column} from {table.name}", table=section, target=target, fields=fields), notes
     except ValidationError as error:
         raise TabserveError(" ".join(map(explain_problem, error.errors()))) from None
+
+
+def _with_large_rows(field: FieldSpec, table: RawTable, overrides: Overrides) -> FieldSpec:
+    """An exposure that stands far above the rest is a fleet's, and no code, unless it is written as one, like 999."""
+    assert field.column is not None
+    codes = set(number_sentinels(table.require("column", field.column).numbers))
+    codes |= {float(stated.rpartition("=")[2]) for stated in overrides.special}
+    special = {code: label for code, label in field.special.items() if float(code) < 0 or float(code) in codes}
+    return field.model_copy(update={"special": special, "max": None})
 
 
 def _infer_time(

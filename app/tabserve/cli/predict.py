@@ -62,7 +62,7 @@ def predict(
     from tabserve.tables.scoring.files import FileScoring
 
     suffix = output.suffix.lower() if output else ""
-    if output and suffix in (".xlsx", ".xls", ".gz"):
+    if output and suffix in (".xlsx", ".xls", ".gz", ".sas7bdat", ".xpt", ".sav", ".dta"):
         raise TabserveError(
             f"The scored table is CSV or Parquet: name it '{output.stem}.csv' or '{output.stem}.parquet'."
         )

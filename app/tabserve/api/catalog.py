@@ -159,7 +159,7 @@ class Catalog:
 
     def _load(self, name: str, version: int) -> Served:
         predictor = self.store.load_predictor(name, version)
-        predictor.drop_stored_weights()
+        predictor.drop_stored_files()
         return self._serve(predictor)
 
     def _stamp(self, name: str, version: int) -> Stamp | None:

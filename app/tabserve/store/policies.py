@@ -84,9 +84,9 @@ class StoredPolicy(Policy, StoredPredictor):
         assert isinstance(predictions, Decisions)
         return [*predictions.refused.values(), *predictions.refused_by_models()]
 
-    def drop_stored_weights(self) -> None:
+    def drop_stored_files(self) -> None:
         for model in self.models.values():
-            model.drop_stored_weights()
+            model.drop_stored_files()
 
     def summary(self) -> Description:
         return {"task": "policy", "score": None}

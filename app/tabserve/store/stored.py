@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from abc import abstractmethod
 from collections.abc import Collection
 from dataclasses import replace
@@ -27,7 +28,6 @@ class StoredPredictor(Predictor):
     title: str
     description: str
     created_at: str
-    report: bytes
     headline: str
     """What a list of versions says of it: its score, or the models that it uses."""
     origin: str
@@ -47,6 +47,15 @@ class StoredPredictor(Predictor):
         self.bundle = bundle
         self.identity: Answer = {"model": name, "version": version}
 
+    @property
+    def report(self) -> bytes:
+        """Kept compressed, since it is seldom read and a server may hold hundreds."""
+        return zlib.decompress(self._report)
+
+    @report.setter
+    def report(self, page: bytes) -> None:
+        self._report = zlib.compress(page)
+
     @abstractmethod
     def monitored(self, predictions: Predictions) -> Floats:
         """`[rows, distributions]`, for the rows that models scored."""
@@ -64,8 +73,8 @@ class StoredPredictor(Predictor):
         """Its own further keys in `GET /models/NAME`."""
 
     @abstractmethod
-    def drop_stored_weights(self) -> None:
-        """Learners keep theirs in the form that they run. After this it scores, but cannot be exported or pickled."""
+    def drop_stored_files(self) -> None:
+        """Keep only the forms that serving uses. After this it cannot be exported or pickled."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.name, self.version, self.bundle)
@@ -101,8 +110,8 @@ class StoredModel(Model, StoredPredictor):
         answers = self.family.monitored(predictions.columns)
         return np.concatenate([self.monitored_inputs(predictions.rows.values), answers[:, None]], axis=1)
 
-    def drop_stored_weights(self) -> None:
-        self.bundle = replace(self.bundle, tensors={})
+    def drop_stored_files(self) -> None:
+        self.bundle = replace(self.bundle, tensors={}, report=b"")
 
     def summary(self) -> Description:
         evaluation = self.manifest.evaluation

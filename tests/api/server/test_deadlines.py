@@ -1,4 +1,5 @@
 import json
+import select
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
@@ -43,9 +44,11 @@ def test_slow_uploads_make_way_for_others():
         for _ in range(10):  # a length that is only stated takes no room
             stack.enter_context(connect(server, head(3_000_000)))
         assert server.post(CLAIMS, content=large).status_code == 200
-        for _ in range(4):
-            stack.enter_context(half_sent(server, large))
+        slow = [stack.enter_context(half_sent(server, large)) for _ in range(4)]
         eventually(lambda: total(server, "tabserve_errors_total", status="408") == 2)
+        refused = eventually(lambda: select.select(slow, [], [], 0)[0])[0]
+        refused.settimeout(20)  # less than it would take to time out
+        assert statuses(refused) == [408]
         assert server.post(CLAIMS, content=large).status_code == 200
 
 

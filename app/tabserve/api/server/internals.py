@@ -107,6 +107,8 @@ class LimitedProtocol(HttpToolsProtocol):
         """Without uvicorn's timer for an idle connection, which `Deadlines` watches for less."""
         if self.pipeline:
             super().on_response_complete()
+        elif self._is_in_body and self.cycle.scope.get(STATUS) == 408:  # the app has given up on the body
+            self._stop_sending()
         elif self.flow.read_paused and not self.transport.is_closing():
             self.flow.resume_reading()
 
@@ -163,6 +165,12 @@ class LimitedProtocol(HttpToolsProtocol):
         if broken:
             broken.scope.setdefault(STATUS, status)  # type: ignore[misc]
             self._abandon(broken)
+        self._stop_sending()
+
+    def _stop_sending(self) -> None:
+        self._is_listening = self._is_in_body = False
+        if self.transport.is_closing():
+            return
         self.flow.resume_reading()  # what still comes is dropped
         with suppress(OSError):
             self.transport.write_eof()

@@ -1,16 +1,18 @@
-"""Merging the rows of one-way tables where they hardly differ."""
+"""Merging the rows of tables where they hardly differ."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import combinations, pairwise
 
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve_training.learners.rating.solver import Solver
-from tabserve_training.learners.rating.terms import Side, Term, Variable
+from tabserve_training.learners.rating.terms import Side, Term, Variable, cells_of
 
-_GIVEN_UP = 0.004  # the share of what the tables explain that is spent on making them shorter
+_GIVEN_UP = 0.004  # of what the tables explain: spent on shorter one-way tables, and half as much on two-way ones
 _MOST_SINGLE_LEVELS = 12  # a category with more has them grouped
 
 
@@ -42,17 +44,23 @@ class _Runs:
 
 def merged_terms(solver: Solver, variables: list[Variable], most_cells: int) -> list[Term]:
     """The solver's terms, with the same coefficients. A merged row has the average of its bins."""
-    curvatures = solver.response.derivatives(solver.scores())[1] / solver.dispersion
+    scores = solver.scores()
+    curvatures = solver.response.derivatives(scores)[1] / solver.dispersion
+    allowance = float(_GIVEN_UP * curvatures @ (scores - np.average(scores, weights=curvatures)) ** 2)
     informations = [np.bincount(term.cells, curvatures, term.size) + 1e-9 for term in solver.terms]
     effects = solver.effects()
+
+    terms = list(solver.terms)
+    paired = [place for place, term in enumerate(terms) if len(term.sides) == 2]
+    for place in paired:
+        coefficients = solver.coefficients[solver.spans[place]]
+        terms[place] = _shortened(terms[place], variables, coefficients, curvatures, allowance / 2 / len(paired))
     runs = {
-        place: _runs(term.sides[0].variable, variables, solver.terms, effects[place], informations[place])
-        for place, term in enumerate(solver.terms)
-        if len(term.sides) == 1
+        place: _runs(term.sides[0].variable, variables, terms, effects[place], informations[place])
+        for place, term in enumerate(terms)
+        if place not in paired
     }
-    scores = solver.scores()
-    allowance = _GIVEN_UP * curvatures @ (scores - np.average(scores, weights=curvatures)) ** 2
-    excess = 1 + sum(term.size for term in solver.terms) - most_cells
+    excess = 1 + sum(term.size for term in terms) - most_cells
     cheapest = {place: own.costs().min(initial=np.inf) for place, own in runs.items()}
     while cheapest:
         place = min(cheapest, key=cheapest.__getitem__)
@@ -63,10 +71,48 @@ def merged_terms(solver: Solver, variables: list[Variable], most_cells: int) -> 
         runs[place].merge(int(runs[place].costs().argmin()))
         cheapest[place] = runs[place].costs().min(initial=np.inf)
 
-    terms = list(solver.terms)
     for place, own in runs.items():
         terms[place] = _merged(terms[place], own, informations[place])
     return terms
+
+
+def _shortened(
+    term: Term, variables: list[Variable], coefficients: Floats, curvatures: Floats, allowance: float
+) -> Term:
+    """A two-way table with its most alike rows or columns merged, while that loses no more than `allowance`."""
+    information = np.bincount(term.cells, curvatures, term.size).reshape(term.grid) + 1e-9
+    basis = term.basis.reshape(*term.grid, -1)
+    sides = list(term.sides)
+    while True:
+        options = []
+        for axis, side in enumerate(sides):
+            effects, weights = (np.moveaxis(each, axis, 0) for each in (basis @ coefficients, information))
+            for first, second in _mergeable(side, variables[side.variable]):
+                shared = weights[first] * weights[second] / (weights[first] + weights[second])
+                options.append((float(shared @ (effects[first] - effects[second]) ** 2), axis, first, second))
+        if not options or min(options)[0] > allowance:
+            break
+        cost, axis, first, second = min(options)
+        allowance -= cost
+        rows = np.arange(sides[axis].size)
+        rows = np.where(rows == second, first, rows - (rows > second))
+        summing = np.eye(rows.max() + 1)[rows].T
+        averaging = summing * information.sum(axis=1 - axis)
+        averaging /= averaging.sum(axis=1, keepdims=True)
+        basis = np.moveaxis(np.tensordot(averaging, basis, (1, axis)), 0, axis)
+        information = np.moveaxis(np.tensordot(summing, information, (1, axis)), 0, axis)
+        sides[axis] = Side(sides[axis].variable, rows[sides[axis].groups])
+    cells = cells_of(tuple(sides), variables)
+    return replace(term, sides=tuple(sides), cells=cells, basis=basis.reshape(information.size, -1))
+
+
+def _mergeable(side: Side, variable: Variable) -> Iterable[tuple[int, int]]:
+    """Neighbouring bands, or any two groups of levels. A side keeps at least two rows."""
+    if side.size <= 2:
+        return ()
+    if variable.ordered:
+        return pairwise(range(side.groups[variable.ordered - 1] + 1))
+    return combinations(range(side.size), 2)
 
 
 def _runs(position: int, variables: list[Variable], terms: list[Term], effects: Floats, information: Floats) -> _Runs:

@@ -10,11 +10,22 @@ from tabserve_training.learners.rating.solver import Solver
 from tabserve_training.learners.rating.terms import Variable
 
 _MOST_ROUNDS = 20
+_FAR = 25.0  # in units of chi-square
 _TOLERANCE = 1e-6
 
 
 def keep_directions(solver: Solver, variables: list[Variable]) -> None:
     """Moves the coefficients to the likeliest ones at which no step goes the wrong way."""
+    free = solver.coefficients
+    _project(solver, variables)
+    moved = solver.coefficients - free
+    # The likelihood was taken as quadratic around the free fit. From far away, that is worth doing again.
+    if moved @ np.linalg.solve(solver.covariance, moved) > _FAR:
+        solver.step()
+        _project(solver, variables)
+
+
+def _project(solver: Solver, variables: list[Variable]) -> None:
     free = solver.coefficients
     limits = np.zeros((0, len(free)))
     root = np.linalg.cholesky(solver.covariance)

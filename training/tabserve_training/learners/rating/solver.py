@@ -102,10 +102,7 @@ class Solver:
     def fit(self) -> None:
         scores = self.scores()
         for _ in range(_MOST_STEPS):
-            slopes, curvatures = self.response.derivatives(scores)
-            self._estimate_dispersion(slopes, curvatures)
-            information = self._information(curvatures) / self.dispersion
-            pull = self._gradient(slopes) / self.dispersion + information @ self.coefficients
+            information, pull = self._quadratic(scores)
             for _ in range(_VARIANCE_UPDATES):
                 self._update_variances(self._solve(information, pull))
             step = self._solve(information, pull) - self.coefficients
@@ -116,6 +113,10 @@ class Solver:
             scores += share * change
             if step @ information @ step < _SETTLED * np.sqrt(self._freedom):
                 break
+
+    def step(self) -> None:
+        """One whole step of Newton's method, with the variances as they are."""
+        self.coefficients = self._solve(*self._quadratic(self.scores()))
 
     def evidence(self, span: slice) -> float:
         """The log of how much likelier the rows are with these coefficients than without (Savage and Dickey)."""
@@ -135,6 +136,13 @@ class Solver:
         self.variances = self.variances[kept]
         self._table_variances = self._table_variances[kept]
         del self.terms[position]
+
+    def _quadratic(self, scores: Floats) -> tuple[Floats, Floats]:
+        """The log likelihood near these scores: its curvature in the coefficients, and its slope where they are 0."""
+        slopes, curvatures = self.response.derivatives(scores)
+        self._estimate_dispersion(slopes, curvatures)
+        information = self._information(curvatures) / self.dispersion
+        return information, self._gradient(slopes) / self.dispersion + information @ self.coefficients
 
     def _estimate_dispersion(self, slopes: Floats, curvatures: Floats) -> None:
         rows = len(slopes)

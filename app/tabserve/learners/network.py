@@ -51,7 +51,7 @@ class Network:
         kernels, biases = _layers(tensors, len(architecture.hidden) + 1, members)
         self._head_bias = biases[-1]
         self._members = len(self._head_bias)
-        self._block = _block_rows(self._members, self._head_bias.shape[-1])
+        self._block = _block_rows(self._members)
         self._first = _FirstLayer(tensors, kernels[0], members, architecture.smooth_clip)
         self._hidden_biases = biases[:-1]
         self._later = list(map(_aligned, kernels[1:]))
@@ -241,11 +241,11 @@ def _relu_slopes(start: Floats, end: Floats) -> Floats:
     return above
 
 
-def _block_rows(members: int, head_units: int) -> int:
+def _block_rows(members: int) -> int:
     """Few enough for the cache, and in a single network for BLAS's small-matrix code."""
     if members == 1:
         return 200
-    return 256 if members <= 4 and head_units <= 64 else 128
+    return 256 if members <= 4 else 128
 
 
 def _layers(tensors: Tensors, count: int, members: Indices | slice) -> tuple[list[Floats], list[Floats]]:

@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 from tabserve.api.openapi import meanings
 from tabserve.api.openapi.examples import Example
+from tabserve.api.prediction.call import MAX_CELLS
 from tabserve.api.schemas import markdown_text
 from tabserve.api.settings import Settings
 from tabserve.api.v2.metadata import DATATYPES
@@ -54,7 +55,7 @@ def _limits(settings: Settings) -> list[tuple[str, ...]]:
         ("A body, also once decompressed", f"{settings.max_body_mb:g} MB", "413"),
         ("Rows in a batch or a file", f"{settings.max_rows:,}", "413"),
         ("Rows with `explain=true`", f"{settings.max_explain_rows:,}", "413"),
-        ("Cells in a batch, and in its answer", "10,000,000", "413"),
+        ("Cells in a batch, and in its answer", f"{MAX_CELLS:,}", "413"),
         ("An answer", f"{settings.max_answer_mb:g} MB", "413"),
         ("Large batches waiting for a worker", f"{settings.max_queue_jobs:,}, in {settings.max_queue_mb:g} MB", "503"),
         ("Time to send the headers, or each 64 KB", f"{settings.client_seconds:g} seconds", "408"),

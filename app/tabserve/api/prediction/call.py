@@ -25,7 +25,7 @@ from tabserve.fields.rows import Rows
 from tabserve.fields.validation import Cells
 from tabserve.model.predictions import Predictions
 
-_MAX_CELLS = 10_000_000
+MAX_CELLS = 10_000_000
 _MAX_WARNINGS = 1_000_000  # each is over ten times the size of the value that caused it
 _SPARE_CONTAINERS = 10_000
 _BLOCK_CELLS = 50_000
@@ -150,7 +150,7 @@ class Call:
                 "'tabserve predict --explain'."
             )
         width = max(columns, len(model.inputs), len(model.slots))
-        limit = min(settings.max_rows, _MAX_CELLS // width)
+        limit = min(settings.max_rows, MAX_CELLS // width)
         if rows > limit:
             raise TooLarge(
                 f"A batch this wide, with its answers, may hold at most {limit:,} rows. Send it in parts, or use "

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,17 @@ from sklearn.preprocessing import OneHotEncoder, QuantileTransformer
 import tabserve
 from benchmarks import commands
 from benchmarks.common import met, print_machine, print_table
-from tabserve.library import LoadedModel
+from tabserve.store.folder import Store
+from tabserve.tables.options import ReadOptions
+from tabserve.tables.scoring.frames import score_frame
+from tabserve_training.evaluation.date_parts import with_helpful_date_parts
+from tabserve_training.fitting.fit import fit
+from tabserve_training.project.opening import open_file
+from tabserve_training.recipes import resolve_recipe
+from tabserve_training.spec.overrides import Overrides
+from tabserve_training.spec.recipes import DEFAULT
+
+Predict = Callable[[pd.DataFrame], pd.DataFrame]
 
 TARGET = "defaulted"
 DATES = ["issue_d", "earliest_cr_line"]
@@ -47,26 +59,35 @@ def logistic_probabilities(earlier: pd.DataFrame, later: pd.DataFrame) -> np.nda
     return model.predict_proba(later.drop(columns=[TARGET, *DATES]))[:, 1]
 
 
-def train(earlier: pd.DataFrame, seed: int) -> LoadedModel:
-    with tempfile.TemporaryDirectory() as folder:
-        earlier.to_csv(Path(folder) / "loans.csv", index=False)
-        commands.tabserve("train", Path(folder) / "loans.csv", "--target", TARGET, "--seed", seed, "--models", folder)
-        return tabserve.load("loans", models=folder)
+def by_command(table: Path, seeds: int) -> Iterator[Predict]:
+    for seed in range(seeds):
+        folder = table.parent / str(seed)
+        commands.tabserve("train", table, "--target", TARGET, "--seed", seed, "--models", folder)
+        yield tabserve.load(table.stem, models=folder).predict
 
 
-def made_safer(model: LoadedModel, later: pd.DataFrame) -> int:
+def without_folds(table: Path, seeds: int) -> Iterator[Predict]:
+    """The same spec and the same fit on all rows. No threshold is chosen, and no row is judged unusual."""
+    project = open_file(Store(table.parent), table.stem, table, ReadOptions(), Overrides(TARGET))
+    dataset, _ = with_helpful_date_parts(project.dataset)
+    recipe = resolve_recipe(DEFAULT, {}, dataset.rows)
+    for fitted in fit(dataset, recipe, [np.arange(dataset.rows)] * seeds, seed=0):  # each gets a seed of its own
+        yield partial(score_frame, fitted.model, options=ReadOptions(), explain=False, prefix="")
+
+
+def made_safer(predict: Predict, later: pd.DataFrame) -> int:
     """How often a loan's risk falls when one field is made worse. A loan that is then refused has none."""
-    risk = model.predict(later)["probability_1"]
+    risk = predict(later)["probability_1"]
     safer = 0
     for column, worsen in WORSENINGS:
         worse = later.assign(**{column: worsen(later[column])})
-        safer += int((model.predict(worse)["probability_1"] < risk).sum())
+        safer += int((predict(worse)["probability_1"] < risk).sum())
     return safer
 
 
-def compare(model: LoadedModel, later: pd.DataFrame, logistic: np.ndarray) -> list[str]:
-    scored = model.predict(later)
-    safer = made_safer(model, later)
+def compare(predict: Predict, later: pd.DataFrame, logistic: np.ndarray) -> dict[str, str]:
+    scored = predict(later)
+    safer = made_safer(predict, later)
     answered = scored["error"].isna().to_numpy()
     scored, logistic = scored[answered], logistic[answered]
     ours, actual = scored["probability_1"], scored[TARGET]
@@ -75,23 +96,26 @@ def compare(model: LoadedModel, later: pd.DataFrame, logistic: np.ndarray) -> li
     caught = (scored["prediction"][actual == 1] == "1").mean()
     warnings = scored["warnings"].fillna("")
     about_dates = warnings.str.contains("|".join(f"'{date}' is outside" for date in DATES)).sum()
-    return [
-        f"{log_loss(actual, ours):.4f}",
-        f"{ratio:.4f}, {met(ratio <= 1.003)}",
-        f"{ours.mean():.1%}, {logistic.mean():.1%}, {actual.mean():.1%}, {met(abs(gap) <= 0.015)}",
-        f"{caught:.0%}, {met(caught >= 0.3)}",
-        f"{safer}, {met(safer == 0)}",
-        str(about_dates),
-        f"{warnings.str.contains('together unlike').mean():.2%}",
-        str(np.sum(~answered)),
-    ]
+    means = f"{ours.mean():.1%}, {logistic.mean():.1%}, {actual.mean():.1%}"
+    return {
+        "Log loss": f"{log_loss(actual, ours):.4f}",
+        "Over the logistic's": f"{ratio:.4f}, {met(ratio <= 1.003)}",
+        "Mean: ours, logistic, actual": f"{means}, {met(abs(gap) <= 0.015)}",
+        "Made safer": f"{safer}, {met(safer == 0)}",
+        "Date warnings": str(about_dates),
+        "Refused": str(np.sum(~answered)),
+        "Defaults flagged": f"{caught:.0%}, {met(caught >= 0.3)}",
+        "Unusual": f"{warnings.str.contains('together unlike').mean():.2%}",
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", type=Path, nargs="+", help="the loans of 2007 to 2011, in one file or several")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--without-folds", action="store_true", help="fit only the model that would be served")
     arguments = parser.parse_args()
+    train, left_out = (without_folds, ["Defaults flagged", "Unusual"]) if arguments.without_folds else (by_command, [])
     print_machine()
     loans = pd.concat([pd.read_csv(table) for table in arguments.tables], ignore_index=True)
     rows = []
@@ -99,11 +123,14 @@ def main() -> None:
         month = loans[DATES[0]]
         earlier, later = loans[month < start], loans[(month >= start) & (month < end)]
         logistic = logistic_probabilities(earlier, later)
-        for seed in range(arguments.seeds):
-            rows.append([start, str(seed), *compare(train(earlier, seed), later, logistic)])
-    header = ["Year from", "Seed", "Log loss", "Over the logistic's", "Mean: ours, logistic, actual"]
-    header += ["Defaults flagged", "Made safer", "Date warnings", "Unusual", "Refused"]
-    print_table("The year after each cut", header, rows)
+        with tempfile.TemporaryDirectory() as folder:
+            table = Path(folder) / "loans.csv"
+            earlier.to_csv(table, index=False)
+            for seed, predict in enumerate(train(table, arguments.seeds)):
+                figures = {"Year from": start, "Seed": str(seed)} | compare(predict, later, logistic)
+                rows.append({name: text for name, text in figures.items() if name not in left_out})
+                print(*rows[-1].values(), sep=" | ", file=sys.stderr)
+    print_table("The year after each cut", list(rows[0]), [list(row.values()) for row in rows])
 
 
 if __name__ == "__main__":

@@ -95,3 +95,14 @@ def test_a_date_gets_the_direction_of_its_distance_from_the_event(tmp_path):
     assert effects(opened(book, tmp_path, time="issued"))["earliest_credit"] == "increasing"
     with pytest.raises(TabserveError, match="orders the rows"):
         opened(book, tmp_path, increasing=["issued"])
+
+
+def test_arrears_never_come_to_help_beside_a_grade_that_overcounts_them(tmp_path):
+    generator = np.random.default_rng(0)
+    worth = generator.normal(size=1500)
+    bad = generator.logistic(worth - 1) > 0
+    # The same borrowers with and without arrears, which cost them a grade and change nothing.
+    book = pl.concat(
+        pl.DataFrame({"grade": (worth + 0.3 * count).round(2), "arrears": count, "bad": bad}) for count in (0, 2)
+    )
+    assert effects(opened(book, tmp_path, "bad"))["arrears"] != "decreasing"

@@ -19,6 +19,7 @@ from tabserve_training.inference.effects.vetoes import vetoed
 from tabserve_training.inference.gaps import count_events
 
 _CLEAR = 2.0  # standard errors
+_FAINT = 1.0
 _VERY_CLEAR = 3.0
 _FEWEST_EVENTS = 50  # with fewer, even a strong effect can look like noise
 _GAP = " (gap)"
@@ -106,14 +107,14 @@ def _has_ranks(field: Field, orders: Collection[str]) -> bool:
 
 
 def _number_sign(signals: Signals, values: Floats, trend: Trend) -> int | None:
-    # A field's own trend comes first: beside a grade that already counts them, arrears can seem to help.
-    shows_only_beside_others = abs(trend.alone) < _CLEAR and abs(trend.beside_others) >= _VERY_CLEAR
-    slope = trend.beside_others if shows_only_beside_others else trend.alone
-    sign = 1 if slope > 0 else -1
+    sign = 1 if trend.alone > 0 else -1
     bands = signals.of_number(values)
     if bands.turn_against(sign):
         return None
-    return sign if abs(slope) >= _CLEAR or bands.differ else 0
+    # The other fields may confirm a faint trend, but never turn it: beside a grade that already counts them,
+    # arrears can seem to help.
+    is_confirmed = abs(trend.alone) >= _FAINT and sign * trend.beside_others >= _VERY_CLEAR
+    return sign if abs(trend.alone) >= _CLEAR or is_confirmed or bands.differ else 0
 
 
 def _category_sign(signals: Signals, positions: Floats, trend: Trend | None) -> int | None:

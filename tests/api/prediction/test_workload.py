@@ -27,7 +27,13 @@ def test_past_the_queue_limit_large_requests_get_503_and_small_ones_are_served()
         eventually(lambda: server.post(CLAIMS, content=large).status_code == 200)
 
 
-@pytest.mark.parametrize(("rows", "query"), [(170_000, ""), (400, "?explain=true")])
+@pytest.fixture(scope="module")
+def examples():
+    with serving("--examples", "--max-explain-rows", 20_000) as server:
+        yield server
+
+
+@pytest.mark.parametrize(("rows", "query"), [(170_000, ""), (20_000, "?explain=true")])
 def test_other_requests_keep_being_answered_during_the_heaviest_work(examples, rows, query):
     body = HOUSING.sample(rows, with_replacement=True, seed=0).write_json().encode()
     assert query or 27e6 < len(body) < 32 * 2**20

@@ -29,7 +29,7 @@ Score = Callable[[Rows, Mapping[str, Cells]], Predictions]
 _Encoded = TypeVar("_Encoded")
 _Result = TypeVar("_Result")
 
-_EXPLAINED_ROWS = 200  # at a time: few enough to share a small file among threads, and to stop promptly
+_EXPLAINED_CELLS = 100_000  # effects at a time: enough to pay for reading and writing each column, in little memory
 _DTYPES = {float: pl.Float64(), str: pl.String()}
 
 
@@ -113,7 +113,8 @@ class FileScoring:
 
     def _batches(self) -> Iterator[Batch]:
         for batch in self.table.batches():
-            yield from batch.pieces(_EXPLAINED_ROWS if self._explain else len(batch))
+            explained_rows = max(1, _EXPLAINED_CELLS // len(self._model.inputs))
+            yield from batch.pieces(explained_rows if self._explain else len(batch))
 
     def _added_columns(self, batch: Batch) -> tuple[list[TypedCells], Tally]:
         rows = self._checked.check(batch)

@@ -1,6 +1,7 @@
 import csv
 import io
 import re
+from dataclasses import replace
 
 import numpy as np
 import openpyxl
@@ -16,8 +17,9 @@ from tabserve.tariffs.edits.reading import read_lines
 from tabserve.tariffs.export.sql import as_sql
 from tabserve.tariffs.export.workbook import as_workbook
 from tabserve.tariffs.lines import as_csv
+from tabserve_training.data.dataset import Timeline
 from tests.tariffs.engines import in_sqlite, saved_by_libreoffice
-from tests.tariffs.portfolio import answers, rate_book, requests
+from tests.tariffs.portfolio import answers, dataset, fitted_to, rate_book, requests
 
 PLAIN = """table,field,from,below,levels,field_2,from_2,below_2,levels_2,factor
 base,,,,,,,,,0.1
@@ -93,6 +95,15 @@ def test_the_changes_are_listed_cell_by_cell():
 
 def test_an_edge_beyond_the_training_rows_counts():
     book = imported(rate_book("poisson"), PLAIN + "start,start,,2030-01-01,,,,,,1\nstart,start,2030-01-01,,,,,,,1.25\n")
+    assert rate(book, start="2030-01-01") == 1.25 * rate(book, start="2029-12-31")
+
+
+def test_a_rate_change_on_a_coming_date_counts_where_dates_order_the_rows():
+    data = dataset("poisson", rows=300)
+    position = [field.name for field in data.inputs].index("start")
+    timeline = Timeline(data.inputs[position], data.values[:, position], tested=100)
+    lines = "start,start,,2030-01-01,,,,,,1\nstart,start,2030-01-01,,,,,,,1.25\n"
+    book = imported(fitted_to(replace(data, timeline=timeline)), PLAIN + lines)
     assert rate(book, start="2030-01-01") == 1.25 * rate(book, start="2029-12-31")
 
 

@@ -82,3 +82,8 @@ def test_a_level_left_out_of_the_lookup_is_refused(book):
     lines = [line for line in as_csv(book).splitlines() if b",z7," not in line]
     with pytest.raises(TabserveError, match="no line of this table holds 'zip' z7"):
         imported(book, b"\n".join(lines))
+
+
+def test_an_edge_that_a_formula_never_reaches_is_refused(book):
+    with pytest.raises(TabserveError, match="no row would cross an edge at"):
+        imported(book, "table,field,from,below,points\nbase,,,,500\nltv,ltv,,30,0\nltv,ltv,30,,-50\n")

@@ -5,14 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import itemgetter
 
 import numpy as np
 
 from tabserve.common.arrays import Indices, Tensors
 from tabserve.common.errors import listing, shorten
+from tabserve.common.figures import figure
 from tabserve.common.names import HeaderIndex, category_key, did_you_mean, fold, tidy
+from tabserve.features.base import Layout, position_of
 from tabserve.features.scaling import ScalingSettings
+from tabserve.features.trend import TrendSettings
 from tabserve.learners.rating import Axis, Table, Tariff
 from tabserve.model.encoding import Step
 from tabserve.tariffs.book import GROUP, RateBook, Row
@@ -38,7 +42,7 @@ def assemble(book: RateBook, lines: Sequence[FileLine]) -> RateBook:
     tariff = _tariff(book, lines)
     pipeline = book.definition.pipeline
     blend = (pipeline.blend[0].model_copy(update={"settings": tariff.model_dump(mode="json")}),)
-    features = tuple(_reaching_edges(step, tariff) if step.feature == "scaling" else step for step in pipeline.features)
+    features = tuple(_reaching_edges(step, tariff, book.encoder.layout) for step in pipeline.features)
     pipeline = pipeline.model_copy(update={"blend": blend, "features": features})
     return RateBook(book.definition.model_copy(update={"pipeline": pipeline}), book.tensors, tariff)
 
@@ -56,10 +60,28 @@ def _without_ties(book: RateBook) -> Tensors:
     return tensors
 
 
-def _reaching_edges(scaling: Step, tariff: Tariff) -> Step:
+def _reaching_edges(step: Step, tariff: Tariff, layout: Layout) -> Step:
     """A column is held within its training range, but an edge that was put beyond that must count."""
+    axes = [axis for table in tariff.tables for axis in table.axes if axis.edges]
+    if step.feature == "scaling":
+        return _with_wider_holds(step, axes)
+    if step.feature == "trend":
+        return _with_later_end(step, axes, layout)
+    return step
+
+
+def _with_later_end(trend: Step, axes: Sequence[Axis], layout: Layout) -> Step:
+    """The warning still begins where the tests ended."""
+    own = TrendSettings.model_validate(trend.settings)
+    column = position_of(own.field, layout)
+    last = max([own.last, *(axis.edges[-1] for axis in axes if axis.column == column)])
+    changes = {"last": last, "tested": own.tested - (last - own.last)}
+    return trend.model_copy(update={"settings": trend.settings | changes})
+
+
+def _with_wider_holds(scaling: Step, axes: Sequence[Axis]) -> Step:
     scales = dict(ScalingSettings.model_validate(scaling.settings).scales)
-    for axis in (axis for table in tariff.tables for axis in table.axes if axis.edges):
+    for axis in axes:
         if axis.column in scales and (hold := scales[axis.column].hold):
             widened = min(hold[0], math.nextafter(axis.edges[0], -math.inf)), max(hold[1], axis.edges[-1])
             scales[axis.column] = scales[axis.column].model_copy(update={"hold": widened})
@@ -189,6 +211,10 @@ def _edge(rated: RatedInput, entry: Entry, unbounded: float) -> float:
     if math.isnan(edge):
         kind = "a date" if rated.is_date else "a number"
         raise entry.error(f"an edge of '{rated.name}' must be {kind}, or empty for no limit, not {entry.quoted}.")
+    low, high = rated.source.min, rated.source.max
+    if rated.source.formula and low is not None and high is not None and not low <= edge <= high:
+        limits = f"{figure(low)} and {figure(high)}"
+        raise entry.error(f"'{rated.name}' is held between {limits}, so no row would cross an edge at {entry.quoted}.")
     return edge
 
 
@@ -224,10 +250,9 @@ class _Pieces:
         edges, rows = self._edges, list(range(len(self._edges) + 1))
         if rated.levels:
             ordered = sorted((value, self._piece_of[word]) for word, value in rated.levels.items())
-            starts = [
-                own for own, before in zip(ordered, [None, *ordered], strict=False) if not before or own[1] != before[1]
-            ]
-            edges, rows = [value for value, _ in starts[1:]], [piece for _, piece in starts]
+            starts = [next(run) for _, run in groupby(ordered, key=itemgetter(1))]
+            edges = [value for value, _ in starts[1:]]
+            rows = [piece for _, piece in starts]
         rows += [self._piece_of[word] for word in rated.codes]
         return Axis(column=rated.column, edges=tuple(edges), marks=tuple(rated.codes.values()), rows=tuple(rows))
 

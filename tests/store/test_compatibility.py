@@ -60,3 +60,8 @@ def test_a_version_that_takes_the_same_requests_can_share_the_traffic(changes):
 )
 def test_each_way_to_break_a_caller_is_named(changes, words):
     assert words in " ".join(obstacles(version(), version(**changes)))
+
+
+def test_a_special_code_must_still_be_taken():
+    live = version(income={"special": (Level(code="-999", label="no record"),)})
+    assert "not -999" in " ".join(obstacles(live, version()))

@@ -58,7 +58,7 @@ def _requests(model: StoredPredictor, up_to_limits: bool) -> Iterator[dict[str, 
 
 
 def _edge_cells(field: Field, up_to_limits: bool) -> list[object]:
-    cells: list[object] = [None, _ANY_TEXT, *field.missing]
+    cells: list[object] = [None, _ANY_TEXT, *field.missing, *field.special_values]
     for level in field.categories:
         cells += [level.code, level.label]
     if field.type == "flag":

@@ -1,11 +1,18 @@
 """Formulas, special codes, many levels and text, from a file to a served answer."""
 
+from datetime import date, timedelta
+
 import numpy as np
 import polars as pl
 import pytest
 
 import tabserve
 from tabserve.fields.rows import Rows
+from tabserve.store.folder import Store
+from tabserve.tables.options import ReadOptions
+from tabserve_training.features.encoding import fit_encoding
+from tabserve_training.project.opening import open_file
+from tabserve_training.spec.overrides import Overrides
 from tests.helpers import from_csv, run, serving, to_csv
 
 ROWS = 2400
@@ -134,6 +141,7 @@ def test_every_transport_and_replay_give_the_same_answers(folder, model, tmp_pat
         ({"derive": ["loan / value"]}, "a name and a formula"),
         ({"derive": ["x=log(-loan)"]}, "no finite number"),
         ({"derive": ["x=loan / value"], "increasing": ["loan"], "decreasing": ["x"]}, "the other way through 'x'"),
+        ({"text": ["job"], "control": ["job"]}, "a text cannot be a control"),
         ({"special": ["score=none"]}, "a column and a number"),
     ],
 )
@@ -152,3 +160,41 @@ def test_an_ignored_column_may_feed_a_formula(tmp_path):
         for loan, value in ((300, 600), (1500, 3000), (600, 600))
     )
     assert small == large < stretched
+
+
+def dataset_of(table, folder, target="bad", **options):
+    table.write_csv(folder / "table.csv")
+    return open_file(Store(folder), "m", folder / "table.csv", ReadOptions(), Overrides(target, **options)).dataset
+
+
+def test_a_text_may_have_gaps(tmp_path):
+    table = applications().head(300).select(pl.when(pl.col("zip") > "z3").then("job"), "bad")
+    data = dataset_of(table, tmp_path, text=["job"])
+    encoding, columns = fit_encoding(data, np.arange(data.rows), "none", seed=0)
+    assert [column.kind for column in encoding.layout] == ["text", "gap"]
+    assert columns[:, 1].tolist() == table["job"].is_null().to_list()
+
+
+def test_a_formula_cannot_show_the_offset_to_the_learners(tmp_path):
+    table = applications().head(300).select("loan", claims=pl.col("bad") * 2, discount=pl.col("value") % 3 / 10 + 0.8)
+    with pytest.raises(tabserve.TabserveError, match="the offset"):
+        dataset_of(table, tmp_path, "claims", family="poisson", offset="discount", derive=["net=loan * discount"])
+
+
+def test_a_code_of_an_existing_spec_can_become_a_gap(tmp_path):
+    table = applications().head(300).select("score", "bad")
+    dataset_of(table, tmp_path)
+    (score,) = dataset_of(table, tmp_path, missing=["score=-999"]).inputs
+    assert (score.special_values, score.missing) == ([-998], (-999,))
+
+
+def test_the_date_that_orders_the_rows_may_only_feed_a_formula(tmp_path):
+    days = np.arange(300)
+    ages = np.random.default_rng(0).integers(100, 2000, 300)
+    starts = [date(2020, 1, 1) + timedelta(int(day)) for day in days]
+    built = [start - timedelta(int(age)) for start, age in zip(starts, ages, strict=True)]
+    table = pl.DataFrame({"start": starts, "built": built, "cost": days / 10 + ages})
+    options = {"derive": ["age=start - built"], "ignore": ["start", "built"], "recipe": "linear", "quiet": True}
+    model = tabserve.train(table, "cost", name="m", models=tmp_path, time="start", **options)
+    early, late = (model.predict({"start": f"{year}-02-01", "built": f"{year - 1}-02-01"}) for year in (2020, 2022))
+    assert early["prediction"] == late["prediction"]

@@ -40,6 +40,8 @@ def parse_formulas(spec: Spec, fields: Sequence[Field]) -> dict[str, Formula]:
     """Each may read the inputs, and the derived fields before it."""
     barred = {field.name: _NOT_FOR_FORMULAS[field.role] for field in fields if field.role in _NOT_FOR_FORMULAS}
     barred[spec.target.column] = "the target"
+    if spec.offset:
+        barred[spec.offset] = "the offset"  # or a learner would see the discount, and take it back
     readable = [field for field in fields if field.name not in barred]
     texts = {name: field.formula for name, field in spec.fields.items() if field.role == "derived"}
     if len(texts) > MOST_FORMULAS:

@@ -61,13 +61,15 @@ def dated(field: Field, values: Floats, event: Field | None) -> Field:
         raise SpecError(f"'{field.column}' orders the rows, so later rows decide its trend: it cannot be monotone.")
     if field is event:
         field = field.model_copy(update={"is_event": True, "max": None})
-    elif field.type == "date" and field.flat:
+    if field.type != "date":
+        return field
+    if field.flat:
         return field.model_copy(update={"date_parts": ()})
-    elif field.type == "date" and event is not None and event.type == "date":
+    if not field.is_event and event is not None and event.type == "date" and not event.flat:
         return field.model_copy(update={"measured_from": event.name, "date_parts": ("trend",)})
-    elif field.type == "date" and field.monotone:
+    if field.monotone:
         return field.model_copy(update={"date_parts": ("trend",)})
-    if field.type == "date" and _is_monthly(values):
+    if _is_monthly(values):
         parts = tuple(part for part in field.date_parts if part != "weekday")
         return field.model_copy(update={"date_parts": parts})
     return field

@@ -31,7 +31,7 @@ _STANDARD_ERRORS = 2.5  # strict, since each of several parts has two chances
 def with_helpful_date_parts(dataset: Dataset) -> tuple[Dataset, list[str]]:
     """Drops one part after another, unless the family's linear model does clearly better on later rows with it."""
     event = next((field for field in dataset.inputs if field.is_event and field.type == "date"), None)
-    if event is None:
+    if event is None or event.flat:
         return dataset, []
     beside_others = _Trial(dataset, event)
     position = dataset.inputs.index(event)

@@ -33,7 +33,8 @@ def fit_trend(given: FeatureInput) -> FittedFeature | None:
     times = given.columns[:, position]
     trend = TrendSettings(field=timeline.field.name, last=times.max(), tested=timeline.tested)
     is_amount = dataset.family.task == "regression" and dataset.target.max is None
-    if timeline.may_carry and is_amount and dataset.y[given.rows].min() >= 0:
+    may_grow = timeline.may_carry and not timeline.field.flat
+    if may_grow and is_amount and dataset.y[given.rows].min() >= 0:
         growth = _growth(given, position)
         if growth > 0 and not isinstance(dataset.family, Positive):
             growth = _as_straight_line(growth, times)

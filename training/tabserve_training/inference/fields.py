@@ -86,8 +86,10 @@ def field_changes(spec: Spec, table: RawTable, overrides: Overrides) -> dict[str
         is_used = keys.get("role", field.role) != "ignored"
         if is_used and (marks := added_marks(field.missing, column, table, overrides)):
             keys.update(missing=[*field.missing, *marks], optional=None)
+            if any(float(code) in marks for code in field.special):
+                keys["special"] = {code: label for code, label in field.special.items() if float(code) not in marks}
         if codes := _stated_codes(column, table, overrides):
-            keys["special"] = _labelled(codes) | field.special
+            keys["special"] = _labelled(codes) | keys.get("special", field.special)
             keys["missing"] = [mark for mark in keys.get("missing", field.missing) if mark not in codes] or None
     if unlisted:
         raise SpecError(f"The spec has no field for the column '{min(unlisted)}'. Add one there.")

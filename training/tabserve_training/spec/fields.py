@@ -117,6 +117,8 @@ class FieldSpec(Described):
             raise ValueError(f"a {self.type} cannot be monotone: a number, a flag, a date or an ordered category can")
         if self.gap_effect and self.type in ("category", "text"):
             raise ValueError(f"gap_effect is not for a {self.type}")
+        if self.role == "control" and self.type == "text":
+            raise ValueError("a text cannot be a control, since it has no latest value")
         if self.flat and self.monotone:
             raise ValueError("flat is not for a field that is monotone")
         if self.ordered and (self.type != "category" or not self.levels or self.open):

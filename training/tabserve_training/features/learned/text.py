@@ -22,7 +22,10 @@ _PENALTIES = (1000.0, 200.0, 40.0, 8.0, 1.6)  # strongest first
 
 
 def fit_texts(given: FeatureInput) -> FittedFeature | None:
-    names = {position: field.name for position, _, field in given.each_column() if field.type == "text"}
+    names = {}
+    for position, column, field in given.each_column():
+        if field.type == "text" and column.kind == "value":  # not the column that marks its gaps
+            names[position] = field.name
     if not names:
         return None
     residuals = residuals_of(given)

@@ -92,7 +92,8 @@ def test_dates_carry_their_weekday_and_time_may_pass(shop):
 
     assert answer("2024-03-09")["prediction"] - answer("2024-03-06")["prediction"] == pytest.approx(50, abs=20)
     assert answer(datetime.date(2024, 3, 9)) == answer("2024-03-09")
-    assert codes(answer("2424-03-09")) == []
+    assert codes(answer("2024-12-20")) == []
+    assert codes(answer("2424-03-09")) == [("가입일", "far_ahead")]
     assert codes(answer("1924-03-09")) == [("가입일", "out_of_range")]
     # 400 years later the calendar repeats, and any trend is held at the edge of the training range.
     assert answer("2824-03-09")["prediction"] == pytest.approx(answer("2424-03-09")["prediction"])

@@ -105,7 +105,7 @@ def _field_specs(table: RawTable, inputs: Sequence[Input], overrides: Overrides)
     for name, inferred in specs.items():
         changes: dict[str, object] = {"role": "input", "optional": False, "missing": ()}
         if inferred.column in one_hot:
-            changes |= {"categories": tuple(one_hot[inferred.column].levels), "open": False}
+            changes |= {"categories": tuple(one_hot[inferred.column].levels), "open": False, "many_levels": False}
         elif inferred.column in flags:
             changes |= {"type": "flag"}
         elif inferred.column not in plain:
@@ -126,6 +126,7 @@ def _without_gaps(dataset: Dataset) -> Dataset:
         dataset,
         values=dataset.values[whole],
         y=dataset.y[whole],
+        recorded_y=None if dataset.recorded_y is None else dataset.recorded_y[whole],
         protected={name: values[whole] for name, values in dataset.protected.items()},
         groups=None if dataset.groups is None else dataset.groups[whole],
         notes=[*dataset.notes, note],

@@ -13,7 +13,9 @@ pytestmark = pytest.mark.slow
 
 def test_hmeq(tmp_path, in_postgres):
     file = shared("tables/hmeq.csv")
-    loans = pl.read_csv(file, infer_schema_length=None).with_columns(pl.selectors.numeric().exclude("BAD").cast(pl.Float64))
+    loans = pl.read_csv(file, infer_schema_length=None).with_columns(
+        pl.selectors.numeric().exclude("BAD").cast(pl.Float64)
+    )
     free = [column for column in loans.columns if column != "BAD"]
     options = {"recipe": "rating", "derive": ["ltv=LOAN / VALUE"], "free": free, "quiet": True}
     model = tabserve.train(loans.sample(2000, seed=0), "BAD", name="hmeq", models=tmp_path / "models", **options)

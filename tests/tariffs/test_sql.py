@@ -1,9 +1,14 @@
+from dataclasses import replace
+
+import numpy as np
 import polars as pl
 import pytest
 
+from tabserve.fields.field import Field
 from tabserve.tariffs.export.sql import as_sql
 from tests.tariffs import engines
-from tests.tariffs.portfolio import answers, rate_book, requests
+from tests.tariffs.portfolio import answers, fitted_to, rate_book, requests
+from tests.training import made_up
 
 
 @pytest.mark.parametrize(
@@ -51,3 +56,16 @@ def test_sqlite_does_not_price_words_as_zero_or_days_that_never_were():
     expected = answers(book, rows)
     assert [price is None for price in expected] == [False] * 3 + [True] * 5
     assert engines.in_sqlite(as_sql(book, "", "rows"), rows, "prediction") == pytest.approx(expected, abs=1e-7)
+
+
+def test_an_offset_and_days_of_exposure_multiply_the_rate():
+    generator = np.random.default_rng(0)
+    values = np.column_stack([generator.integers(2, size=500), generator.choice([0.8, 1], 500)])
+    data = made_up.numbers(values, generator.poisson((1 + values[:, 0]) * values[:, 1]).astype(float), "poisson")
+    days = Field(name="days", column="days", type="number", role="exposure", optional=True, exposure_unit="days")
+    target = data.target.model_copy(update={"exposure": "days", "offset": "x1"})
+    book = fitted_to(replace(data, fields=[*data.fields, days], target=target, exposure=np.full(500, 365.0)))
+    rows = pl.DataFrame({"x0": [1.0] * 3, "x1": [1.0, 0.8, 0.8], "days": [None, None, 73.0]})
+    year, *others = prices = engines.in_sqlite(as_sql(book, "", "rows"), rows, "prediction")
+    assert others == pytest.approx([0.8 * year, 0.16 * year])
+    assert prices == pytest.approx(answers(book, rows))

@@ -98,10 +98,9 @@ def measure(case: Case, policies: pd.DataFrame, runs: list[Run]) -> list[str]:
 
 
 def largest_rows(runs: list[Run], years: np.ndarray, costs: np.ndarray) -> str:
-    """Only where some rows are many policies. A few single ones have too few claims for their total to say anything."""
-    largest = years >= np.quantile(years, 1 - LARGEST_SHARE)
-    if years[largest].min() < 10 * np.median(years):
+    if np.ptp(years) == 0:
         return ""
+    largest = years >= np.quantile(years, 1 - LARGEST_SHARE)
     shares = [np.nansum((run.quotes * years)[largest]) / costs[largest].sum() for run in runs]
     share = max(shares, key=lambda each: abs(each - 1))
     return f"{share:.3f}, {met(abs(share - 1) <= 0.05)}"

@@ -1,8 +1,10 @@
 import numpy as np
+import pytest
 
 from tabserve.cli.changes import describe_changes
 from tabserve.families.backtest import Backtest
 from tabserve.families.target import Target
+from tabserve.fields.field import Field, Level
 from tabserve.store.folder import Store
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import CONSTANT
@@ -40,3 +42,18 @@ def test_a_change_of_meaning_is_named_and_one_of_wording_is_not():
 
     assert changes(description="In other words.") == ["The fields are unchanged."]
     assert changes(family="gamma")[1:] == ["The target's family is 'gamma'; was 'gaussian'."]
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "words"),
+    [
+        ({"role": "exposure", "exposure_unit": "days"}, {"exposure_unit": "years"}, "in years; was exposure in days"),
+        ({"role": "derived", "formula": "a / b"}, {"formula": "a - b"}, "computed as a - b; was computed as a / b"),
+        ({"special": (Level(code="-9", label="none"),)}, {"special": ()}, "was required, a number, or -9"),
+        ({}, {"flat": True}, "a number, flat; was"),
+    ],
+)
+def test_a_field_that_comes_to_mean_something_else_is_named(was, now, words):
+    field = Field(name="x", column="x", type="number", **was)
+    old, new = (BASE.model_copy(update={"fields": (each,)}) for each in (field, field.model_copy(update=now)))
+    assert words in list(describe_changes(old, new))[1]

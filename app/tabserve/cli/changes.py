@@ -65,11 +65,18 @@ def _field_change(change: Change) -> str:
 
 
 def _contract(field: Field) -> str:
+    if field.role == "derived":
+        return f"computed as {field.formula}{_effect(field)}"
     if field.role != "input":
-        return field.role
+        return f"{field.role} in {field.exposure_unit}" if field.exposure_unit else field.role
     presence = "optional" if field.optional else "required"
-    monotone = f", monotone {field.monotone}" if field.monotone else ""
-    return f"{presence}, {field.accepts}{monotone}"
+    return f"{presence}, {field.accepts}{_effect(field)}"
+
+
+def _effect(field: Field) -> str:
+    if field.monotone:
+        return f", monotone {field.monotone}"
+    return ", flat" if field.flat else ""
 
 
 def _setting(value: Any) -> str:

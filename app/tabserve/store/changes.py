@@ -10,7 +10,7 @@ from tabserve.families.target import Target
 from tabserve.fields.field import Field
 from tabserve.store.manifest import Manifest
 
-_PROMISED = {"type", "optional", "min", "max", "open", "percent", "duration", "monotone"}
+_PROMISED = {"type", "optional", "min", "max", "open", "percent", "duration", "monotone", "flat"}
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,12 @@ def _contract(field: Field | None) -> tuple[Any, ...]:
     """What a caller can rely on."""
     if field is None:
         return ()
+    if field.role == "derived":
+        return field.formula, field.monotone, field.flat
     if field.role != "input":
-        return (field.role,)
+        return field.role, field.exposure_unit
     levels = set() if field.open else set(field.categories)
-    return field.model_dump(include=_PROMISED), levels
+    return field.model_dump(include=_PROMISED), levels, set(field.special_values)
 
 
 def _meaning(target: Target) -> dict[str, Any]:

@@ -55,9 +55,8 @@ class Formulas(Feature):
         is_usual = (derived >= self._usual_low) & (derived <= self._usual_high)
         if np.count_nonzero(is_usual) < is_usual.size:
             for position, field in enumerate(self._derived):
-                context.warnings += _warnings(
-                    field, derived[:, position], np.flatnonzero(~is_usual[:, position]).tolist()
-                )
+                unusual_rows = np.flatnonzero(~is_usual[:, position]).tolist()
+                context.warnings += _warnings(field, derived[:, position], unusual_rows)
             derived = derived.clip(self._low, self._high)
         return np.concatenate([columns, derived], axis=1)
 

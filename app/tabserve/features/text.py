@@ -50,19 +50,17 @@ class TextScores(Feature):
     def __init__(self, settings: Mapping[str, Any], tensors: Tensors, fields: Fields, layout: Layout) -> None:
         terms = TextSettings.model_validate(settings).terms
         inputs = [name for name, field in fields.items() if field.role == "input"]
-        self._scorers = {}
+        self._scorers = []
         for name, lines in terms.items():
-            self._scorers[position_of(name, layout), inputs.index(name)] = _Scorer(
-                lines.split("\n"), tensors[f"{name}.weights"]
-            )
-        outputs = next(iter(self._scorers.values())).outputs
-        self._placing = Placing(layout, list(terms), "text", outputs)
+            scorer = _Scorer(lines.split("\n"), tensors[f"{name}.weights"])
+            self._scorers.append((position_of(name, layout), inputs.index(name), scorer))
+        self._placing = Placing(layout, list(terms), "text", scorer.outputs)
         self.layout = self._placing.layout
         self.cost = _COST * len(terms)
 
     def __call__(self, columns: Floats, context: Context) -> Floats:
         scores = []
-        for (position, given), scorer in self._scorers.items():
+        for position, given, scorer in self._scorers:
             scores.append(scorer(context.texts.get(given, ()), columns[:, position]))
         return self._placing(columns, scores)
 

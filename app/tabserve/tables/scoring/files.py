@@ -29,7 +29,8 @@ Score = Callable[[Rows, Mapping[str, Cells]], Predictions]
 _Encoded = TypeVar("_Encoded")
 _Result = TypeVar("_Result")
 
-_EXPLAINED_CELLS = 100_000  # effects at a time: enough to pay for reading and writing each column, in little memory
+_EXPLAINED_ROWS = 5000  # at a time: enough to pay for reading each column, and few enough to share among threads
+_EXPLAINED_CELLS = 400_000
 _DTYPES = {float: pl.Float64(), str: pl.String()}
 
 
@@ -113,7 +114,7 @@ class FileScoring:
 
     def _batches(self) -> Iterator[Batch]:
         for batch in self.table.batches():
-            explained_rows = max(1, _EXPLAINED_CELLS // len(self._model.inputs))
+            explained_rows = min(_EXPLAINED_ROWS, _EXPLAINED_CELLS // len(self._model.inputs) + 1)
             yield from batch.pieces(explained_rows if self._explain else len(batch))
 
     def _added_columns(self, batch: Batch) -> tuple[list[TypedCells], Tally]:

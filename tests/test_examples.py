@@ -27,7 +27,14 @@ def test_credit_decides_the_example_applicant():
     denied = model.predict(APPLICANT | {"credit_score": 0, "sex": 1, "age": 70}, explain=True)
     assert denied["prediction"] == "denied"
     assert denied["reasons"][0]["field"] == "credit_score"
-    assert {reason["field"] for reason in denied["reasons"]} == set(APPLICANT)
+    assert {reason["field"] for reason in denied["reasons"]} == {*APPLICANT, "loan_to_income"}
+
+
+@pytest.mark.parametrize("changes", [{"income": 12_000, "loan_amount": 900_000}, {"income": 0}])
+def test_a_loan_that_the_income_cannot_carry_is_declined(changes):
+    answer = load("loan-approval").predict(APPLICANT | changes, explain=True)
+    assert answer["prediction"] == "denied"
+    assert "loan_to_income" in [reason["field"] for reason in answer["adverse_reasons"]]
 
 
 @pytest.mark.parametrize("protected", [{"sex": 0}, {"sex": "female", "age": 19}, {"Age": 90, "sex": None}])

@@ -63,11 +63,12 @@ def dated(field: Field, values: Floats, event: Field | None) -> Field:
         field = field.model_copy(update={"is_event": True, "max": None})
     if field.type != "date":
         return field
+    is_measured = not field.is_event and event is not None and event.type == "date" and not event.flat
+    if event is not None and is_measured:
+        field = field.model_copy(update={"measured_from": event.name})
     if field.flat:
         return field.model_copy(update={"date_parts": ()})
-    if not field.is_event and event is not None and event.type == "date" and not event.flat:
-        return field.model_copy(update={"measured_from": event.name, "date_parts": ("trend",)})
-    if field.monotone:
+    if is_measured or field.monotone:
         return field.model_copy(update={"date_parts": ("trend",)})
     if _is_monthly(values):
         parts = tuple(part for part in field.date_parts if part != "weekday")

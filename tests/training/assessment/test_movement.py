@@ -31,6 +31,7 @@ def test_the_segment_whose_prices_rise_is_named(tmp_path):
     assert segments[0][:3] == ["Region", "city", str((region == "city").sum())]
 
 
+@pytest.mark.slow
 def test_flipped_decisions_are_counted_even_by_a_field_that_only_the_live_version_reads(tmp_path):
     book = loans(800).select("income", "debt", "defaulted")
     retrained(book, tmp_path, threshold=0.3)
@@ -43,6 +44,7 @@ def test_flipped_decisions_are_counted_even_by_a_field_that_only_the_live_versio
     assert "Segments that move most" in tabserve.load("loans", 2, models=tmp_path).report.decode()
 
 
+@pytest.mark.slow
 def test_a_table_that_the_live_version_cannot_read_still_trains(tmp_path):
     book = loans(800).select("income", "debt", "defaulted")
     retrained(book, tmp_path)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import json
 import sys
 import tempfile
-import timeit
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import catboost
@@ -18,6 +19,7 @@ import polars as pl
 import tabserve
 from benchmarks.baselines import expected
 from benchmarks.common import print_machine, print_table
+from benchmarks.serving.single_rows import requests_a_second
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.figures import figure
 from tabserve.families.metrics import METRIC_NAMES
@@ -28,6 +30,7 @@ from tabserve_training.fitting.fit import fit
 from tabserve_training.project.opening import open_file
 from tabserve_training.recipes import resolve_recipe
 from tabserve_training.spec.overrides import Overrides
+from tests.helpers import serving
 
 JOBS = ["driver", "nurse", "teacher", "clerk", "builder", "chef", "manager", "engineer"]
 FORMULAS = ["a=x0 / (5 + x1)", "b=x2 * x3", "c=max(x0, x4)", "d=abs(x1 - x2)", "e=x3 if x4 > 0 else x0"]
@@ -121,13 +124,19 @@ def train_for_speed(models: Path) -> None:
 
 
 def print_speed(models: Path) -> None:
+    names = ("plain", "rich")
+    with serving("--models", models) as server:
+        for name in names:
+            (models / f"{name}.json").write_text(json.dumps(server.get(f"/models/{name}").json()["example"]))
+        rates = {name: [] for name in names}
+        for connections, _, name in product((1, 32), range(3), names):
+            rates[name].append(requests_a_second(server, name, models / f"{name}.json", connections))
     rows = []
-    for name in ("plain", "rich"):
-        model = tabserve.load(name, models=models)
-        seconds = min(timeit.repeat(partial(model.predict, model.example), number=1000, repeat=7))
-        size = sum(path.stat().st_size for path in Store(models).version_folder(name, model.version).iterdir())
-        rows.append([name, f"{1000 / seconds:,.0f}", f"{size / 1e6:.1f}"])
-    print_table("Single rows in Python", ["Model", "Rows a second", "Bundle, MB"], rows)
+    for name in names:
+        alone, together = np.median(np.reshape(rates[name], (2, -1)), axis=1)
+        size = sum(path.stat().st_size for path in Store(models).version_folder(name, 1).iterdir())
+        rows.append([name, f"{alone:,.0f}", f"{together:,.0f}", f"{size / 1e6:.1f}"])
+    print_table("Single rows a second", ["Model", "1 connection", "32 connections", "Bundle, MB"], rows)
 
 
 def main() -> None:

@@ -6,7 +6,6 @@ import argparse
 import io
 import json
 import os
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -14,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-import psutil
 import tritonclient.http as triton
 
 import tabserve
 from benchmarks import commands
-from benchmarks.common import ROOT, met, print_machine, print_table
+from benchmarks.common import met, print_machine, print_table
 from benchmarks.policies.logic import LENDING, PREMIUM, lending_in_polars, predicted, premium_in_polars
+from benchmarks.serving.single_rows import requests_a_second
 from tests.helpers import Server, serving
 
 COMPARED_ROWS, SINGLE_ROWS, ROUNDS = 20_000, 300, 3
@@ -74,17 +73,6 @@ def print_agreement(server: Server, folder: Path) -> None:
             counts = [answers[key].ne_missing(expected[key].head(len(answers))).sum() for key in ("decision", "price")]
             lines.append([name, transport, f"{len(answers):,}", *counts])
     print_table("Against Polars", ["Policy", "Transport", "Rows", "Other decisions", "Other prices"], lines)
-
-
-def requests_a_second(server: Server, name: str, body: Path, connections: int) -> float:
-    """Of the server's own processor time, since waiting for the client would hide a policy's cost."""
-    process = psutil.Process(server.process.pid)
-    before = sum(process.cpu_times()[:2])
-    script = ROOT / "benchmarks" / "serving" / "post.lua"
-    command = ["wrk", "-t1", f"-c{connections}", "-d2", "-s", script, f"{server.url}/predict/{name}", "--", body]
-    result = json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
-    assert not result["errors"]
-    return result["requests"] / (sum(process.cpu_times()[:2]) - before)
 
 
 def print_speed(server: Server, folder: Path) -> None:

@@ -235,7 +235,8 @@ class _Pieces:
         for word, lists in lists_of.items():
             alike.setdefault(tuple(lists), []).append(word)
         self._piece_of: dict[str, int] = {}
-        for together in alike.values():
+        for first_lists in sorted(alike, key=lambda lists: lists or (math.inf,)):  # in the file's own order
+            together = alike[first_lists]
             self._piece_of |= dict.fromkeys(together, len(self.rows))
             self.rows.append(Row(rated, words=tuple(together)))
 

@@ -22,7 +22,8 @@ _FOLDS = 3
 _MOST_ROWS = 30_000
 _MOST_CELLS = 600_000
 _MOST_LEVELS = 63
-_TREES = {"max_iter": 50, "learning_rate": 0.15, "max_leaf_nodes": 8, "l2_regularization": 5.0, "max_bins": 63}
+# Smaller trees miss the interactions that a direction forbids, and so veto too little.
+_TREES = {"max_iter": 40, "learning_rate": 0.25, "max_leaf_nodes": 31, "l2_regularization": 2.0, "max_bins": 63}
 _STANDARD_ERRORS = 1.5
 _LEAST_COST = 0.01  # of what the fields gain over a constant
 _MOST_TRIALS = 30

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from sklearn.model_selection import KFold
 
-from benchmarks.baselines import recipe_predictions, split
+from benchmarks.accuracy.baselines import recipe_predictions, split
 from benchmarks.commands import tabserve
 from benchmarks.common import MODELS, ROOT, met, print_machine, print_table
 from tabserve.store.folder import Store

@@ -6,9 +6,14 @@ import shlex
 from tests.helpers import ROOT, run
 
 
+def text_of(page):
+    (path,) = (ROOT / "docs").rglob(page)
+    return path.read_text("utf-8")
+
+
 def blocks(page, heading, language):
     """Those under this second-level heading."""
-    text = (ROOT / "docs" / page).read_text("utf-8")
+    text = text_of(page)
     section = re.search(rf"^## {heading}\n(.*?)(^## |\Z)", text, re.DOTALL | re.MULTILINE)[1]
     return re.findall(rf"```{language}\n(.*?)```", section, re.DOTALL)
 

@@ -8,12 +8,13 @@ from tabserve_training.spec.reading import parse_spec
 from tabserve_training.spec.recipes import Recipe
 from tabserve_training.spec.spec import TableSpec, TargetSpec
 from tests.helpers import ROOT
+from tests.manual import text_of
 
 DOCS = ROOT / "docs"
 
 
 def block(page, language):
-    return re.search(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)[1]
+    return re.search(rf"```{language}\n(.*?)```", text_of(page), re.DOTALL)[1]
 
 
 def test_the_python_example_runs(tmp_path, monkeypatch):
@@ -27,10 +28,12 @@ def test_the_example_spec_is_valid_and_every_key_is_documented():
     pages = {TableSpec: "spec.md", TargetSpec: "spec.md", FieldSpec: "spec.md", Recipe: "recipes.md"}
     pages |= {trainer.settings: "recipes.md" for trainer in TRAINERS.values()}
     for section, page in pages.items():
-        assert [key for key in section.model_fields if f"`{key}`" not in (DOCS / page).read_text("utf-8")] == []
+        assert [key for key in section.model_fields if f"`{key}`" not in text_of(page)] == []
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(DOCS.glob("*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.rglob("*.md"))], ids=lambda page: page.name
+)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / path if path else page

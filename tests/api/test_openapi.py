@@ -124,7 +124,7 @@ def test_every_key_of_an_answer_is_described_with_examples_of_a_decline_and_a_wa
 
 
 def test_the_warning_codes_are_those_of_the_manual():
-    manual = (ROOT / "docs" / "api.md").read_text("utf-8")
+    manual = (ROOT / "docs" / "serving" / "api.md").read_text("utf-8")
     table = manual[manual.index("| Code | Meaning |") :].split("\n\n")[0]
     assert set(re.findall(r"^\| `(\w+)`", table, re.MULTILINE)) == set(WARNINGS)
 

@@ -1,4 +1,4 @@
-"""The commands of docs/policies.md, on made-up tables."""
+"""The commands of docs/serving/policies.md, on made-up tables."""
 
 import json
 import shlex

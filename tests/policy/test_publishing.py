@@ -111,6 +111,6 @@ def test_the_report_shows_the_rules_as_text(store):
 
 
 def test_every_key_is_documented():
-    page = (ROOT / "docs" / "policies.md").read_text("utf-8")
+    page = (ROOT / "docs" / "serving" / "policies.md").read_text("utf-8")
     keys = {*PolicySpec.model_fields, *OwnField.model_fields, *Rule.model_fields}
     assert [key for key in keys if f"`{key}`" not in page and f"[{key}" not in page] == []

@@ -1,4 +1,4 @@
-"""The commands of docs/after-going-live.md."""
+"""The commands of docs/serving/after-going-live.md."""
 
 import json
 import shlex

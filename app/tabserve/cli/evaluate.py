@@ -96,8 +96,8 @@ def evaluate(
 
 
 def _evaluate_policies(policies: list[StoredPolicy], source: Source, options: ReadOptions, as_json: bool) -> None:
-    from tabserve_training.assessment.policy import PolicyAssessment
-    from tabserve_training.assessment.policy_reading import PolicyRun
+    from tabserve_training.assessment.policies.assessment import PolicyAssessment
+    from tabserve_training.assessment.policies.reading import PolicyRun
 
     assessments = [PolicyAssessment(PolicyRun(policy, source, options)) for policy in policies]
     if as_json:

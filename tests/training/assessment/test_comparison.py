@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.limits import coverage
+from benchmarks.accuracy.limits import coverage
 from tabserve.families import family_of
 from tabserve.families.backtest import Backtest
 from tabserve.families.outcomes import Outcomes

@@ -12,7 +12,7 @@ from tabserve.common.errors import listing, shorten
 from tabserve.common.figures import figure
 from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.policy.spec import is_approval
-from tabserve_training.assessment.policy_reading import PolicyRun
+from tabserve_training.assessment.policies.reading import PolicyRun
 from tabserve_training.evaluation.audit import MIN_COHORT_ROWS, protected_cohorts
 from tabserve_training.evaluation.limits import share_cell
 

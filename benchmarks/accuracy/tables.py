@@ -11,7 +11,7 @@ from statistics import fmean, geometric_mean, stdev
 
 from sklearn.model_selection import KFold, StratifiedKFold
 
-from benchmarks.baselines import catboost_predictions, recipe_predictions, split
+from benchmarks.accuracy.baselines import catboost_predictions, recipe_predictions, split
 from benchmarks.common import met, print_machine, print_table
 from tabserve.common.arrays import Floats
 from tabserve.common.figures import figure

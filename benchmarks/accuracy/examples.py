@@ -11,7 +11,7 @@ from statistics import fmean, stdev
 import numpy as np
 from sklearn.model_selection import KFold, RepeatedKFold, StratifiedKFold, train_test_split
 
-from benchmarks.baselines import catboost_predictions, expected, recipe_predictions, split
+from benchmarks.accuracy.baselines import catboost_predictions, expected, recipe_predictions, split
 from benchmarks.common import MODELS, met, print_machine, print_table
 from tabserve.common.figures import figure
 from tabserve.families.metrics import ranked_bins

@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 
 import tabserve
-from benchmarks.baselines import expected
+from benchmarks.accuracy.baselines import expected
 from benchmarks.common import print_machine, print_table
 from benchmarks.serving.single_rows import requests_a_second
 from tabserve.common.arrays import Floats, Indices

@@ -1,0 +1,1 @@
+"""How good the answers are, beside other models."""

@@ -1,0 +1,1 @@
+"""`tabserve evaluate` for a policy."""

@@ -79,15 +79,15 @@ def predict(
         scoring = FileScoring(model, source, options, explain=explain, prefix=prefix, fields=fields, threads=_cores())
         if output:
             _protect_input(file, output, scoring.table, "Parquet" if suffix in _PARQUET else "text")
-        tally = scoring.write(out, lambda rows: advance("Scoring", rows / scoring.rows), parquet=suffix in _PARQUET)
+        totals = scoring.write(out, lambda rows: advance("Scoring", rows / scoring.rows), parquet=suffix in _PARQUET)
         out.flush()
     for note in scoring.table.notes:
         say(note, stderr=True)
-    scored = tally.rows - tally.failed
-    say(f"Scored {scored:,} of {tally.rows:,} rows with {name} version {model.version}.", stderr=True)
-    if tally.failed:
+    scored = totals.rows - totals.failed
+    say(f"Scored {scored:,} of {totals.rows:,} rows with {name} version {model.version}.", stderr=True)
+    if totals.failed:
         raise TabserveError(
-            f"Rows with an error: {tally.failed:,}; see that column. The first is on {tally.first_error}"
+            f"Rows with an error: {totals.failed:,}; see that column. The first is on {totals.first_error}"
         )
 
 

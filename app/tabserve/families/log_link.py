@@ -66,7 +66,7 @@ class RateCalibration(Frozen):
     """Rising predictions. Between them the ends of an interval are interpolated, and beyond them held."""
     below: tuple[float, ...]
     above: tuple[float, ...]
-    """How far the ends are from a prediction of each size. All three are on the family's steady scale."""
+    """How far the ends are from a prediction of each size. All are on the variance-stabilising scale."""
     whole: bool = False
     """Whether the outcomes were whole numbers, as the ends of an interval then are."""
 

@@ -74,8 +74,8 @@ class Checker:
 
     def _node(self, syntax: ast.expr) -> Node:
         match syntax:
-            case ast.Constant(value=bool(truth)):
-                return Constant(float(truth), "flag")
+            case ast.Constant(value=bool(is_true)):
+                return Constant(float(is_true), "flag")
             case ast.Constant(value=int(number) | float(number)):
                 if number > sys.float_info.max:
                     raise self._source.error("This number is too large.", syntax)

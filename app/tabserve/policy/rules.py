@@ -65,7 +65,7 @@ class Rules:
         """`pattern` has two bytes for each rule: whether it holds, and whether it fails."""
         spec = self._spec
         holds, fails = pattern[::2], pattern[1::2]
-        held = tuple(number for number, truth in enumerate(holds, 1) if truth)
+        held = tuple(number for number, is_true in enumerate(holds, 1) if is_true)
         deciding = held[0] if held else None
         decision = spec.rules[deciding - 1].decision if deciding else spec.otherwise or ""
         earlier = enumerate(spec.rules[: deciding - 1 if deciding else None], 1)

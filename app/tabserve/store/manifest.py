@@ -40,8 +40,8 @@ class Evaluation(Frozen):
 
     @property
     def headline(self) -> str:
-        doubt = "" if self.held_out else " (not known to be held out)"
-        return f"{METRIC_NAMES[self.metric]} {figure(self.scores[self.metric].mean)}{doubt}"
+        remark = "" if self.held_out else " (not known to be held out)"
+        return f"{METRIC_NAMES[self.metric]} {figure(self.scores[self.metric].mean)}{remark}"
 
 
 class Fingerprint(Frozen):

@@ -52,7 +52,8 @@ class Row:
             return f"{show(self.low)} and over"
         if self.input.source.type != "integer" or self.low % 1 or self.high % 1:
             return f"{show(self.low)} to below {show(self.high)}"
-        return show(self.low) if self.high == self.low + 1 else f"{show(self.low)} to {show(self.high - 1)}"
+        last = self.high - 1
+        return show(last) if last == self.low else f"{show(self.low)} to {show(last)}"
 
 
 @dataclass(frozen=True)
@@ -194,7 +195,8 @@ def _lookup(rated: RatedInput, pages: Sequence[Page]) -> dict[str, str]:
         for place, row in enumerate(rows):
             for word in row.words:
                 places[word].append(place)
-    groups = {own: f"{GROUP} {number}" for number, own in enumerate(sorted(set(map(tuple, places.values()))), 1)}
+    distinct = sorted(set(map(tuple, places.values())))
+    groups = {own: f"{GROUP} {number}" for number, own in enumerate(distinct, 1)}
     return {word: groups[tuple(own)] for word, own in places.items()}
 
 

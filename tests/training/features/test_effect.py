@@ -1,11 +1,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from tabserve.families.target import Target
 from tabserve.fields.field import Field, Level
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.features.encoding import fit_encoding
+from tabserve_training.spec.spec import Spec
 
 ROWS = 4000
 NOISE = np.random.default_rng(0).normal(size=ROWS)
@@ -58,3 +60,10 @@ def test_a_new_level_gets_its_groups_effect():
     _, served = encoded(table(2.0 * (LEVELS % 4) + 0.3 * np.sin(LEVELS) + NOISE, within="county"))
     new = [served(401, county) for county in range(4)]
     assert np.allclose(np.diff(new), 2, atol=0.2)
+
+
+@pytest.mark.parametrize("county", [{"type": "number"}, {"flat": True}, {"role": "protected"}])
+def test_a_group_that_may_not_move_the_answer_is_refused(county):
+    fields = {"town": {"type": "category", "within": "county"}, "county": {"type": "category"} | county}
+    with pytest.raises(ValueError, match="must be another category"):
+        Spec(target={"column": "y"}, fields=fields)

@@ -131,17 +131,14 @@ class Spec(Frozen):
 
     @model_validator(mode="after")
     def _usable_groups(self) -> Self:
-        for name, field in self.fields.items():
-            if field.within is None or field.role != "input":
-                continue
-            group = self.fields.get(field.within)
-            if (
-                group is None
-                or group is field
-                or (group.type, group.role, group.ordered) != ("category", "input", False)
-            ):
+        inputs = {name: field for name, field in self.fields.items() if field.role == "input"}
+        groups = {
+            name for name, field in inputs.items() if field.type == "category" and not (field.ordered or field.flat)
+        }
+        for name, field in inputs.items():
+            if field.within is not None and field.within not in groups - {name}:
                 raise ValueError(
-                    f"'{name}' is within '{field.within}', which must be another input of unordered categories"
+                    f"'{name}' is within '{field.within}', which must be another category that is not ordered or flat"
                 )
         return self
 

@@ -16,7 +16,8 @@ _ROLES = {
     "protected": "Protected: it cannot change the answer.",
     "exposure": "The exposure: the prediction is proportional to it.",
 }
-_CODE = TEXT | {"enum": list(WARNINGS), "description": " ".join(f"`{code}`: {text}" for code, text in WARNINGS.items())}
+_CODE_MEANINGS = [f"`{code}`: {text}" for code, text in WARNINGS.items()]
+_CODE = TEXT | {"enum": list(WARNINGS), "description": " ".join(_CODE_MEANINGS)}
 _REASON = {"field": TEXT, "value": {"type": ["number", "string", "boolean", "null"]}, "effect": NUMBER}
 
 

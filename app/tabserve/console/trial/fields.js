@@ -22,9 +22,9 @@ export function readNumber(field, text) {
   if (DECIMAL_COMMA.test(text)) readings.push(Number(text.replace(",", ".")));
   if (readings.length === 0) return { value: text };
 
-  const [value, rival] = readings;
-  if (rival !== undefined && mayMeanDecimals(field)) {
-    return { error: `Is this ${value} or ${rival}? Type it without the comma.` };
+  const [value, other] = readings;
+  if (other !== undefined && mayMeanDecimals(field)) {
+    return { error: `Is this ${value} or ${other}? Type it without the comma.` };
   }
   return { value, note: `Read as ${value}.` };
 }

@@ -208,11 +208,11 @@ class Formats:
             self._refuse(position, self._orders[position], tolerated, AMBIGUOUS_ORDER, "date_order")
         return verdict
 
-    def _refuse(self, position: int, votes: Votes, tolerated: float, doubt: str, option: str) -> None:
+    def _refuse(self, position: int, votes: Votes, tolerated: float, ambiguity: str, option: str) -> None:
         if votes.ambiguous > tolerated * votes.rows:
             line, text = votes.example
             place = f"Line {line}, column '{self._names[position]}'"
-            raise TableError(f"{place}: '{text}' {doubt}, and the rest of the file does not tell which.", option)
+            raise TableError(f"{place}: '{text}' {ambiguity}, and the rest of the file does not tell which.", option)
 
 
 def _day_first_lead(votes: Votes) -> int:

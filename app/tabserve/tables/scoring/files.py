@@ -35,12 +35,12 @@ _DTYPES = {float: pl.Float64(), str: pl.String()}
 
 
 @dataclass
-class Tally:
+class RowCounts:
     rows: int = 0
     failed: int = 0
     first_error: str | None = None
 
-    def add(self, other: Tally) -> None:
+    def add(self, other: RowCounts) -> None:
         self.rows += other.rows
         self.failed += other.failed
         self.first_error = self.first_error or other.first_error
@@ -86,18 +86,18 @@ class FileScoring:
 
     def write(
         self, out: IO[bytes], progress: Callable[[int], None] = lambda rows: None, *, parquet: bool = False
-    ) -> Tally:
-        tally = Tally()
+    ) -> RowCounts:
+        totals = RowCounts()
 
         def scored(encode: Callable[[Batch, list[TypedCells]], _Encoded]) -> Iterator[_Encoded]:
-            def work(batch: Batch) -> tuple[_Encoded, Tally]:
+            def work(batch: Batch) -> tuple[_Encoded, RowCounts]:
                 added, counts = self._added_columns(batch)
                 return encode(batch, added), counts
 
             for encoded, counts in _in_order(work, self._batches(), self._threads):
-                tally.add(counts)
+                totals.add(counts)
                 yield encoded
-                progress(tally.rows)
+                progress(totals.rows)
 
         if parquet:
             from tabserve.tables.scoring.parquet_writing import parquet_rows, write_parquet  # slow to import
@@ -110,14 +110,14 @@ class FileScoring:
             out.write(csv_header(self._names))
             for rows in scored(_csv_rows):
                 out.write(rows)
-        return tally
+        return totals
 
     def _batches(self) -> Iterator[Batch]:
         for batch in self.table.batches():
             explained_rows = min(_EXPLAINED_ROWS, _EXPLAINED_CELLS // len(self._model.inputs) + 1)
             yield from batch.pieces(explained_rows if self._explain else len(batch))
 
-    def _added_columns(self, batch: Batch) -> tuple[list[TypedCells], Tally]:
+    def _added_columns(self, batch: Batch) -> tuple[list[TypedCells], RowCounts]:
         rows = self._checked.check(batch)
         if self._score is None:
             predictions = self._model.score(rows, explain=self._explain)
@@ -127,7 +127,7 @@ class FileScoring:
         for cells, dtype in zip(predictions.table().values(), self._added_types, strict=True):
             values = cells.tolist() if dtype == pl.String else cells
             added.append(TypedCells.of(pl.Series(values, dtype=dtype, nan_to_null=True)))
-        counts = Tally(len(batch), len(predictions.refused))
+        counts = RowCounts(len(batch), len(predictions.refused))
         if predictions.refused:
             row = min(predictions.refused)
             counts.first_error = f"line {batch.lines[row]}: {predictions.refused[row][0].msg}"

@@ -83,7 +83,8 @@ def _with_wider_holds(scaling: Step, axes: Sequence[Axis]) -> Step:
     scales = dict(ScalingSettings.model_validate(scaling.settings).scales)
     for axis in axes:
         if axis.column in scales and (hold := scales[axis.column].hold):
-            widened = min(hold[0], math.nextafter(axis.edges[0], -math.inf)), max(hold[1], axis.edges[-1])
+            below_first_edge = math.nextafter(axis.edges[0], -math.inf)
+            widened = min(hold[0], below_first_edge), max(hold[1], axis.edges[-1])
             scales[axis.column] = scales[axis.column].model_copy(update={"hold": widened})
     settings = ScalingSettings(scales=scales).model_dump(mode="json", exclude_none=True)
     return scaling.model_copy(update={"settings": scaling.settings | settings})

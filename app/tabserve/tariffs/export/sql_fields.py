@@ -109,7 +109,8 @@ class SqlFields:
         gaps = marks.words | {f"{plain(number)}.0" for number in marks.numbers}
         gaps |= {""} if field.type in ("category", "text") else GAPS
         trimmed = f"TRIM(CAST({column} AS TEXT))"
-        text = sql.define(f"{field.name} given", sql.choose([(sql.among(f"LOWER({trimmed})", gaps), "NULL")], trimmed))
+        is_gap = sql.among(f"LOWER({trimmed})", gaps)
+        text = sql.define(f"{field.name} given", sql.choose([(is_gap, "NULL")], trimmed))
 
         if field.type == "category":
             value = self._category(field, text, lookup or {})

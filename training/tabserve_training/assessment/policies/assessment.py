@@ -75,7 +75,8 @@ class PolicyAssessment:
         about = "A rule decides where it is the first to hold. It is open where a gap in it left the row undecided."
         table = SummaryTable("Rules", about, ["Rule", "When", "Decision", "Holds", "Decides", "Share", "Open"])
         for number, rule in self._rules:
-            counts = f"{run.held[number]:,}", f"{run.decided[number]:,}", f"{run.decided[number] / run.rows:.1%}"
+            decided = run.decided[number]
+            counts = f"{run.held[number]:,}", f"{decided:,}", f"{decided / run.rows:.1%}"
             table.add(str(number), shorten(rule.when), rule.decision, *counts, f"{run.undecided[number]:,}")
         return table
 
@@ -101,7 +102,8 @@ class PolicyAssessment:
         for group, rows in self._cohorts[field].items():
             shares = [_share(given[rows]) for given in self._given.values()]
             ratio = [f"{rates[group] / highest:.2f}"] if highest else []
-            table.add(group, f"{len(rows):,}", *shares, *ratio, *(_mean_text(own[rows]) for own in means.values()))
+            outputs = [_mean_text(own[rows]) for own in means.values()]
+            table.add(group, f"{len(rows):,}", *shares, *ratio, *outputs)
         return table
 
     def _approval_rates(self, field: str) -> dict[str, float]:

@@ -40,9 +40,9 @@ class Bands:
 
     def turn_against(self, sign: int) -> bool:
         """Whether they clearly go the other way somewhere."""
-        steady = isotonic_regression(self.means, weights=self.precisions, increasing=sign > 0).x
-        misfit = self.precisions @ np.square(self.means - steady)
-        freedom = max(len(self.means) - len(np.unique(steady)), 1)
+        monotone = isotonic_regression(self.means, weights=self.precisions, increasing=sign > 0).x
+        misfit = self.precisions @ np.square(self.means - monotone)
+        freedom = max(len(self.means) - len(np.unique(monotone)), 1)
         return bool(misfit > max(chi2.isf(_TURN_BY_CHANCE, freedom), _LEAST_TURN * self._spread))
 
     @property

@@ -11,9 +11,8 @@ def test_a_public_table_trains_serves_and_scores_itself(tmp_path, file, target):
     run("train", shared(file), "--target", target, *adverse, cwd=tmp_path)
     with serving(cwd=tmp_path) as server:
         path, operations = next(iter(server.get("/openapi.json").json()["paths"].items()))
-        answer = server.post(
-            path, json=operations["post"]["requestBody"]["content"]["application/json"]["example"]
-        ).json()
+        examples = operations["post"]["requestBody"]["content"]["application/json"]["examples"]
+        answer = server.post(path, json=next(iter(examples.values()))["value"]).json()
         rows = server.get(f"/models/{answer['model']}").json()["table"]["rows"]
     assert answer["warnings"] == []
     scored = from_csv(run("predict", answer["model"], shared(file), cwd=tmp_path).stdout)

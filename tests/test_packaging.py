@@ -39,7 +39,7 @@ def test_the_lowest_declared_versions_train_read_and_serve(tmp_path):
     install = [*UV, "pip", "install", "--python", python]
     subprocess.run([*install, "--resolution", "lowest-direct", "-e", f"{ROOT}[train]"], check=True)
     subprocess.run([*install, "httpx", "hypothesis", "pytest", "pytest-timeout"], check=True)
-    tests = ["tests/test_smoke.py", "tests/store/test_format_1.py", "tests/families", "tests/test_examples.py"]
+    tests = ["tests/test_smoke.py", "tests/store/test_released_formats.py", "tests/families", "tests/test_examples.py"]
     command = [python, "-m", "pytest", "-q", "-m", "not slow", "-p", "no:cacheprovider", "--basetemp", tmp_path / "t"]
     own = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST")}
     result = subprocess.run([*command, *tests], cwd=ROOT, env=own, capture_output=True, text=True)

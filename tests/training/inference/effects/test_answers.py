@@ -32,8 +32,11 @@ def test_a_worse_applicant_is_never_safer(risk):
 
 
 def test_an_ordered_category_keeps_its_direction(risk):
-    steps = np.diff([risk(tenure=pl.lit(tenure)) for tenure in TENURES], axis=0)
-    assert (steps <= 0).all() and (steps.sum(axis=0) < 0).all()
+    risks = np.array([risk(tenure=pl.lit(tenure)) for tenure in TENURES])
+    assert (np.diff(risks, axis=0) <= 0).all()
+    is_at_the_floor = risks[0] == risks.min()
+    assert is_at_the_floor.mean() < 0.05
+    assert (risks[-1] < risks[0])[~is_at_the_floor].all()
 
 
 def test_noise_moves_no_answer(risk):

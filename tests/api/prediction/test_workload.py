@@ -50,8 +50,10 @@ def test_other_requests_keep_being_answered_during_the_heaviest_work(examples, r
 
 def test_a_client_who_has_left_loses_its_place_and_its_work():
     path = "/predict/california-housing/batch?explain=true"
-    body = HOUSING.head(15_000).write_json().encode()
-    with serving("--examples", "--max-queue-jobs", 2, "--max-explain-rows", 20_000) as server:
+    # A client who has left is found out after a second, so the work must last far longer.
+    body = HOUSING.sample(150_000, with_replacement=True, seed=0).write_json().encode()
+    limits = ["--max-queue-jobs", 2, "--max-queue-mb", 200, "--max-explain-rows", 150_000, "--max-answer-mb", 1000]
+    with serving("--examples", *limits) as server:
         with ExitStack() as stack:
             clients = [stack.enter_context(connect(server, head(len(body), path=path) + body)) for _ in range(3)]
             [refused], _, _ = select.select(clients, [], [], 30)

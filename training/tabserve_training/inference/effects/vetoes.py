@@ -19,11 +19,12 @@ Signs = Mapping[str, int]
 """For some fields: 1 if the answer only rises with it, -1 if it only falls, and 0 if it does not move."""
 
 _FOLDS = 3
-_MOST_ROWS = 30_000
-_MOST_CELLS = 600_000
+_MOST_ROWS = 90_000
+_MOST_CELLS = 900_000
 _MOST_LEVELS = 63
 # Smaller trees miss the interactions that a direction forbids, and so veto too little.
-_TREES = {"max_iter": 40, "learning_rate": 0.25, "max_leaf_nodes": 31, "l2_regularization": 2.0, "max_bins": 63}
+_TREES: dict[str, Any] = {"max_iter": 40, "learning_rate": 0.25, "max_leaf_nodes": 31, "max_bins": 63}
+_CLASS_PENALTY, _CLAIM_PENALTY = 2.0, 20.0  # a few claims on little exposure would otherwise make a leaf of their own
 _STANDARD_ERRORS = 1.5
 _LEAST_COST = 0.01  # of what the fields gain over a constant
 _MOST_TRIALS = 30
@@ -77,15 +78,19 @@ class _Trial:
         self.constant_loss = self._loss(np.full(len(rows), np.average(self._rates, weights=self._weights))).sum()
 
     def losses(self, signs: Signs) -> Floats:
-        """Of each group of rows, while it was held out."""
+        """Of each group of rows, while it was held out, at the number of trees that does best.
+
+        Trees that overfit would be steadied by any constraint, which would then seem to cost nothing.
+        """
         names = [name for name in self._columns if signs.get(name) != 0]
-        expected = np.empty(len(self._rates))
+        expected = np.empty((_TREES["max_iter"], len(self._rates)))
         for fold in range(_FOLDS):
             held = self._folds == fold
-            expected[held] = self._predict(names, signs, np.flatnonzero(~held), np.flatnonzero(held))
-        return self._loss(expected)
+            expected[:, held] = self._predict(names, signs, np.flatnonzero(~held), np.flatnonzero(held))
+        return min(map(self._loss, expected), key=np.sum)
 
     def _predict(self, names: list[str], signs: Signs, known: Indices, held: Indices) -> Floats:
+        """After each tree: `[trees, held rows]`."""
         rates, weights = self._rates[known], self._weights[known]
         names = [name for name in names if not np.isnan(self._columns[name][known]).all()]
         if not names or np.ptp(rates) == 0:
@@ -96,10 +101,12 @@ class _Trial:
         settings: dict[str, Any] = _TREES | {"early_stopping": False, "categorical_features": has_levels}
         settings["monotonic_cst"] = [signs.get(name, 0) for name in names]
         if self._is_binary:
-            trees = HistGradientBoostingClassifier(**settings).fit(table[known], rates, weights)
-            return np.asarray(trees.predict_proba(table[held])[:, 1])
-        trees = HistGradientBoostingRegressor(loss="poisson", **settings).fit(table[known], rates, weights)
-        return np.asarray(trees.predict(table[held]))
+            trees = HistGradientBoostingClassifier(l2_regularization=_CLASS_PENALTY, **settings)
+            trees.fit(table[known], rates, weights)
+            return np.array([stage[:, 1] for stage in trees.staged_predict_proba(table[held])])
+        trees = HistGradientBoostingRegressor(loss="poisson", l2_regularization=_CLAIM_PENALTY, **settings)
+        trees.fit(table[known], rates, weights)
+        return np.array(list(trees.staged_predict(table[held])))
 
     def _loss(self, expected: Floats) -> Floats:
         losses = -xlogy(self._rates, expected.clip(min=1e-9))

@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from tabserve.common.errors import TabserveError
+from tests.helpers import shared
 from tests.training.inference.loans import TENURES, effects, loans, opened
 
 TRUTH = {"income": "decreasing", "debt": "increasing", "size": None, "tenure": "decreasing"}
@@ -106,3 +107,10 @@ def test_arrears_never_come_to_help_beside_a_grade_that_overcounts_them(tmp_path
         pl.DataFrame({"grade": (worth + 0.3 * count).round(2), "arrears": count, "bad": bad}) for count in (0, 2)
     )
     assert effects(opened(book, tmp_path, "bad"))["arrears"] != "decreasing"
+
+
+@pytest.mark.slow
+def test_a_costly_direction_is_vetoed_where_the_signal_is_faint(tmp_path):
+    policies = pl.read_parquet(shared("tables/french-motor.parquet")).drop("ClaimAmount")
+    guessed = effects(opened(policies, tmp_path, "ClaimNb"))
+    assert (guessed["driv_age"], guessed["density"]) == (None, "increasing")

@@ -51,7 +51,7 @@ from tabserve.cli.options import (
     option,
 )
 from tabserve.cli.output import progress_bar, say, show_summary_tables, show_table
-from tabserve.cli.versions import make_live, show_changes
+from tabserve.cli.versions import make_live
 from tabserve.common.errors import TabserveError, listing
 from tabserve.common.figures import figure
 from tabserve.families.metrics import METRIC_NAMES
@@ -236,5 +236,4 @@ def go_live(store: Store, name: str, version: int, evaluation: Evaluation, promo
             f"Version {version} did not go live, because it does not beat a constant answer on held-out rows. "
             "The fields may say little about the target, or the recipe may not suit the table."
         )
-    show_changes(store, name, version)
     make_live(store, name, version, promote, models)

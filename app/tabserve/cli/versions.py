@@ -45,17 +45,19 @@ def publish(
         say(f"  {alias} is the {standing_for(model).column} of {model.name}, version {model.version}.")
         if not model.beats_constant:
             say("  That version did no better than a constant answer.", style="yellow")
-    show_changes(store, name, version)
     make_live(store, name, version, promote, models)
 
 
 def make_live(store: Store, name: str, version: int, promote: bool, models: Path | None) -> None:
     """A new version goes live if it is the first, or if `promote` says so."""
     folder = f" --models {models}" if models else ""
+    if promote:
+        show_changes(store, name, version)
     if store.promote(name, version, only_if_first=not promote):
         say(f"Version {version} is live. Serve it with: tabserve serve{folder}")
         show_policies_left_behind(store, name, version)
     else:
+        show_changes(store, name, version)  # only now, since another training may just have gone live
         say(f"It is not live yet. To make it so: tabserve promote {name} {version}{folder}")
 
 

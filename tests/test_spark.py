@@ -6,7 +6,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import tabserve
-from tests.helpers import ROOT, program, run
+from tests.helpers import ROOT, program, run, serving, shared
 from tests.manual import blocks
 from tests.policy.frozen import LENDING, applicants, copy_frozen, published
 
@@ -97,3 +97,26 @@ def test_a_policy_is_scored_as_a_model_is(spark, tmp_path):
     expected = published(copy_frozen(tmp_path), LENDING).predict(table, explain=True).drop(table.columns)
     scored = score(spark.createDataFrame(table.to_arrow()), "lending", models=tmp_path, explain=True)
     assert_frame_equal(pl.from_arrow(scored.toArrow()).drop(table.columns), expected, rel_tol=1e-5, abs_tol=1e-6)
+
+
+def test_hmeq_is_served_from_raw_fields_alike_by_every_transport(spark, tmp_path):
+    models = tmp_path / "models"
+    options = {"derive": ["ltv=loan / value"], "recipe": "linear", "quiet": True}
+    model = tabserve.train(shared("tables/hmeq.csv"), "BAD", models=models, **options)
+    table = pl.read_csv(shared("tables/hmeq.csv"), infer_schema_length=None).drop("BAD").head(200)
+    table = table.filter(model.predict(table)["error"].is_null())
+    expected = model.predict(table)["probability_1"].to_list()
+    assert len(expected) > 150
+
+    by_spark = score(spark.createDataFrame(table.to_arrow()), "hmeq", models=models)
+    assert by_spark.toArrow()["probability_1"].to_pylist() == expected
+    cells = table.cast(pl.String).fill_null("")
+    tensors = [{"name": own.name, "shape": [len(own)], "datatype": "BYTES", "data": own.to_list()} for own in cells]
+    with serving("--models", models, "--decision-log", tmp_path / "log") as server:
+        batch = server.predict("hmeq", table.to_dicts())["predictions"]
+        assert [answer["probabilities"]["1"] for answer in batch] == expected
+        upload = server.post("/predict/hmeq/file", content=table.write_csv(), headers={"content-type": "text/csv"})
+        assert pl.read_csv(upload.content, infer_schema_length=None)["probability_1"].to_list() == expected
+        outputs = server.post("/v2/models/hmeq/infer", json={"inputs": tensors}).json()["outputs"]
+        assert next(output["data"] for output in outputs if output["name"] == "probability_1") == expected
+    assert "with no difference" in run("replay", tmp_path / "log", "--models", models).stdout

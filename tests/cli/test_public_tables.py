@@ -13,8 +13,12 @@ def test_a_public_table_trains_serves_and_scores_itself(tmp_path, file, target):
         path, operations = next(iter(server.get("/openapi.json").json()["paths"].items()))
         examples = operations["post"]["requestBody"]["content"]["application/json"]["examples"]
         answer = server.post(path, json=next(iter(examples.values()))["value"]).json()
-        rows = server.get(f"/models/{answer['model']}").json()["table"]["rows"]
+        model = server.get(f"/models/{answer['model']}").json()
     assert answer["warnings"] == []
-    scored = from_csv(run("predict", answer["model"], shared(file), cwd=tmp_path).stdout)
     # A field with few gaps is required, so those rows alone are refused.
-    assert [bool(row["prediction"]) or "required" in row["error"] for row in scored] == [True] * rows
+    gaps = sum(field["distribution"]["counts"][-1] for field in model["fields"] if field["required"])
+    scored = from_csv(run("predict", answer["model"], shared(file), cwd=tmp_path, status=int(gaps > 0)).stdout)
+    assert len(scored) == model["table"]["rows"]
+    errors = [row["error"] for row in scored if not row["prediction"]]
+    assert all("is required" in error for error in errors)
+    assert sum(error.count("is required") for error in errors) == gaps

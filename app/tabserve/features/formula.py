@@ -20,16 +20,16 @@ class Derivation:
     """From inner values `[rows, inputs]` to each derived field's, `[rows, derived]`. They may be infinite."""
 
     def __init__(self, inputs: Sequence[Field], derived: Sequence[Field]) -> None:
-        self._formulas: dict[str, Formula] = {}
+        self.formulas: dict[str, Formula] = {}
         for count, field in enumerate(derived):
-            self._formulas[field.name] = Formula.parse(field.formula or "", [*inputs, *derived[:count]])
-        self.read = {name for formula in self._formulas.values() for name in formula.names}
+            self.formulas[field.name] = Formula.parse(field.formula or "", [*inputs, *derived[:count]])
+        self.read = {name for formula in self.formulas.values() for name in formula.names}
         self._operands = [(position, field) for position, field in enumerate(inputs) if field.name in self.read]
 
     def __call__(self, values: Floats) -> Floats:
         known = {field.name: field.without_special(values[:, position]) for position, field in self._operands}
-        derived = np.empty((len(values), len(self._formulas)))
-        for position, (name, formula) in enumerate(self._formulas.items()):
+        derived = np.empty((len(values), len(self.formulas)))
+        for position, (name, formula) in enumerate(self.formulas.items()):
             derived[:, position] = known[name] = formula(known, len(values))
         return derived
 

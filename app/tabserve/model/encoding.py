@@ -24,7 +24,6 @@ class Encoder:
         self._fields = {field.name: field for field in fields}
         self._features: list[Feature] = []
         self.layout: Layout = tuple(Column.of(field) for field in fields if field.role == "input")
-        self.readable_layout = self.layout
         self.cost = 0
         for step in steps:
             self.add(step, with_prefix(tensors, step.feature))
@@ -34,8 +33,6 @@ class Encoder:
         self._features.append(feature)
         self.layout = feature.layout
         self.cost += feature.cost
-        if feature.is_readable:
-            self.readable_layout = feature.layout
         return feature
 
     def encode(self, values: Floats, context: Context) -> Floats:
@@ -45,7 +42,7 @@ class Encoder:
         return values
 
     def readable(self, values: Floats) -> Floats:
-        """As in `readable_layout`: each field as the model thinks of it, such as a date by its distance."""
+        """The inputs and then the derived fields, as the model thinks of them, such as a date by its distance."""
         context = Context()
         for feature in self._features:
             if feature.is_readable:

@@ -14,9 +14,9 @@ from tabserve.common.errors import listing
 from tabserve.common.names import natural_order
 from tabserve.families.log_link import FARTHEST_SCORE
 from tabserve.features.base import Context
+from tabserve.features.formula import Derivation
 from tabserve.features.gaps import GapSettings
 from tabserve.fields.field import NO_TEXT, Field
-from tabserve.formulas import Formula
 from tabserve.learners.rating import Axis, Table, Tariff
 from tabserve.model.definition import Definition
 from tabserve.model.encoding import Encoder
@@ -87,7 +87,8 @@ class RateBook:
         self.tariff = tariff
         self.encoder = Encoder(definition.fields, definition.pipeline.features, tensors)
         inputs = rated_inputs(definition.fields, self.encoder.layout, tensors)
-        self.formulas = _formulas(definition.fields)
+        derived = [field for field in definition.fields if field.role == "derived"]
+        self.formulas = Derivation(definition.inputs, derived).formulas
         self.inputs = [each for each in inputs if each.source.name != self.target.offset]
         by_column = {each.column: each for each in self.inputs}
         pages = (_page(table, by_column, float(tariff.unit == "factor")) for table in tariff.tables)
@@ -175,17 +176,6 @@ class RateBook:
             period = "a year" if self.exposure.exposure_unit else f"one unit of '{self.exposure.name}'"
             rule += f" That is the rate for {period}."
         return rule
-
-
-def _formulas(fields: Sequence[Field]) -> dict[str, Formula]:
-    """Each may read the inputs, and the derived fields before it."""
-    readable = [field for field in fields if field.role == "input" and field.type != "text"]
-    formulas = {}
-    for field in fields:
-        if field.formula:
-            formulas[field.name] = Formula.parse(field.formula, readable)
-            readable.append(field)
-    return formulas
 
 
 def _lookup(rated: RatedInput, pages: Sequence[Page]) -> dict[str, str]:

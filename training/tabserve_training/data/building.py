@@ -17,7 +17,7 @@ from tabserve_training.data.derived import derived_fields
 from tabserve_training.data.events import dated
 from tabserve_training.data.fields import beyond_limits, read_field, texts_of, unread_field
 from tabserve_training.data.groups import groups_by_content, groups_by_id, merged
-from tabserve_training.data.kinds import classify
+from tabserve_training.data.kinds import FREE_TEXT, classify
 from tabserve_training.data.target.costs import net_of_recoveries, recoveries_note, takes_recoveries, target_cells
 from tabserve_training.data.target.exposure import as_exposure, as_offset, read_amounts, read_weights
 from tabserve_training.data.target.reading import MIN_ROWS, read_target
@@ -210,7 +210,7 @@ def describe_dataset(dataset: Dataset) -> list[str]:
 def _describe_field(field: Field) -> str | None:
     if field.role == "ignored":
         cause = f": {field.description}" if field.description else ""
-        advice = f" To use its words, pass --text '{field.column}'." if field.description == "free text" else ""
+        advice = f" To use its words, pass --text '{field.column}'." if field.description == FREE_TEXT else ""
         return f"Ignored '{field.column}'{cause}.{advice}"
     if field.formula:
         return f"'{field.name}' is computed as {field.formula}, here and for every request."

@@ -18,6 +18,8 @@ from tabserve_training.data.columns import Column
 from tabserve_training.data.date_columns import holds_dates
 from tabserve_training.data.levels import MANY_LEVELS, MOST_LEVELS, RARE_ROWS, kept_levels
 
+FREE_TEXT = "free text"
+
 _ENTITIES = (
     "customer|user|order|client|account|loan|policy|(?<![a-z])pol|claim|contract|invoice|case|member|sample|serial"
     "|row|record"
@@ -180,7 +182,7 @@ def _classify_text(column: Column) -> Kind:
     if texts.keys() == {"true", "false"}:
         return Kind("flag")
     if _is_free_text(column, texts):
-        return Kind("category", "free text")
+        return Kind("category", FREE_TEXT)
     if named_like_an_id(column) and _too_many_ids(len(texts), filled):
         return Kind("category", "an id")
     if _POSTCODE_NAME.search(snake_case(column.name)):

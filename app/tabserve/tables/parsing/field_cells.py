@@ -11,7 +11,7 @@ from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.fields.categories import CategoryIndex
 from tabserve.fields.cells import Unreadable
 from tabserve.fields.field import Field
-from tabserve.fields.times import EPOCH
+from tabserve.fields.times import EPOCH, YEAR
 from tabserve.fields.units import decimal_shift, foreign_sign_hint
 from tabserve.fields.validation import Distinct
 from tabserve.tables.options import ReadOptions
@@ -20,7 +20,6 @@ from tabserve.tables.parsing.dates import FIRST_YEAR, parse_date, readable_order
 from tabserve.tables.parsing.formats import AMBIGUOUS_DECIMAL, AMBIGUOUS_ORDER, MarkVerdict, OrderVerdict
 from tabserve.tables.parsing.numbers import FILE_GAPS, OTHER_MARK, Amounts, find_gaps, read_amounts, readable_marks
 
-_YEAR_DAYS = 365.2425
 _WHOLE_WITH_COMMA = re.compile(r"([01]),0{1,2}")
 
 
@@ -115,7 +114,7 @@ def _first_year(field: Field) -> int:
     """Two digits mean the hundred years around the training range, or up to its end."""
     if field.range is None:
         return FIRST_YEAR
-    first, last = (EPOCH.year + int(days // _YEAR_DAYS) for days in field.range)
+    first, last = (EPOCH.year + int(days // YEAR) for days in field.range)
     return max((first + last) // 2 - 49, last - 99)
 
 

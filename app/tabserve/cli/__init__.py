@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import io
 import os
 import sys
+
+_YOUNG_OBJECTS = 100_000
 
 
 def main() -> None:
@@ -14,13 +18,16 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    # Modules and rows hold no garbage, and searching them for it, above all at exit, takes a quarter of a short run.
+    gc.set_threshold(_YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
 
-    from tabserve.cli.app import app
+    from tabserve.cli.app import app_for
     from tabserve.cli.output import printable
     from tabserve.common.errors import TabserveError
 
     try:
-        app()
+        app_for(sys.argv[1] if sys.argv[1:] else None)()
     except TabserveError as error:
         sys.exit(f"Error: {printable(str(error))}")
     except OSError as error:

@@ -76,7 +76,7 @@ class Counters:
                 return _mapped_file(self._folder / secrets.token_hex(8), size)
             except OSError as error:
                 log("error", "metrics not shared between workers", reason=error.strerror)
-        page = memoryview(bytearray(size))
+        page = memoryview(mmap.mmap(-1, size, access=mmap.ACCESS_COPY))  # what is never written takes no memory
         self._private_pages.append(page)
         return page
 

@@ -1,6 +1,8 @@
 import io
+import shutil
 import sys
 from datetime import date, datetime
+from pathlib import Path
 
 import pandas as pd
 import polars as pl
@@ -10,6 +12,7 @@ import pytest
 import tabserve
 from tabserve.fields.field import Level
 from tabserve.tables.options import ReadOptions, TableError
+from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
 from tabserve.tables.scoring.files import FileScoring
 from tests.helpers import MODELS, from_csv
@@ -81,6 +84,22 @@ def test_a_missing_code_is_a_gap_and_comes_back_as_it_was(written, kind, cells, 
     assert [row["claims"] for row in from_csv(text.getvalue().decode())] == shown
     scoring.write(typed := io.BytesIO(), parquet=True)
     assert pl.read_parquet(typed.getvalue())["claims"].cast(pl.String).fill_null("").to_list() == shown
+
+
+def test_sas_labels_come_from_the_catalog_beside_the_table(tmp_path):
+    """The ReadStat library wrote both files. The columns' formats are REGION., $FUEL8., none and DATE."""
+    shutil.unpack_archive(Path(__file__).with_name("sas.zip"), tmp_path)
+    policies = Source.from_path(tmp_path / "policies.sas7bdat")
+    (batch,) = Table(policies).batches()
+    assert [column.text.to_list() for column in batch.columns] == [
+        ["South", "North", ""],
+        ["Diesel", "Petrol", "Petrol"],
+        ["1.5", "", "3.5"],
+        ["2022-12-21", "2022-12-22", "2022-12-23"],
+    ]
+    (tmp_path / "policies.sas7bcat").write_bytes(b"damaged")
+    with pytest.raises(TableError, match=r"'policies\.sas7bcat' cannot be read as a SAS catalog"):
+        Table(policies)
 
 
 def test_statas_single_precision_means_its_shortest_digits(tmp_path):

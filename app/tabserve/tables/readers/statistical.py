@@ -72,8 +72,15 @@ def _catalog(source: Source) -> Path | None:
 
 
 def _catalog_labels(catalog: Path, about: Any, encoding: str | None) -> dict[str, dict[Any, str]]:
-    _, formats = pyreadstat.read_sas7bcat(str(catalog), encoding=encoding, output_format="dict")
-    return {name: formats.value_labels.get(own, {}) for name, own in about.variable_to_label.items()}
+    with Source.from_path(catalog).read_as("a SAS catalog"):
+        _, formats = pyreadstat.read_sas7bcat(str(catalog), encoding=encoding, output_format="dict")
+    labels = {_format_name(name): own for name, own in formats.value_labels.items()}
+    return {column: labels.get(_format_name(name), {}) for column, name in about.variable_to_label.items()}
+
+
+def _format_name(written: str) -> str:
+    """A column may give a width after the name, as in REGION8., and no name ends in a digit."""
+    return written.rstrip("0123456789.").upper()
 
 
 def _without_missing(cells: list[Any], letters: Sequence[str], ranges: Sequence[Mapping[str, Any]]) -> list[Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 from tabserve.common.arrays import Floats, Tensors
 from tabserve.fields.field import Field
@@ -53,13 +53,13 @@ class Context:
     """Each with its row."""
     factors: dict[str, Floats] = field(default_factory=dict)
     """What multiplies each row's answer after the learners, by the name of the field that it comes from."""
+    derived: Floats | None = None
+    """The derived fields' values, `[rows, derived]`, for reasons to show."""
 
 
 class Feature(ABC):
     """One step from a row's fields to the columns that learners read."""
 
-    is_readable: ClassVar[bool] = False
-    """Whether it leaves one column for each field, in units that a person knows. Such steps come first."""
     cost = 0
     """As a learner's, where it is more than a few of NumPy's operations."""
     layout: Layout

@@ -24,8 +24,6 @@ class DistanceSettings(Frozen):
 
 
 class Distance(Feature):
-    is_readable = True
-
     def __init__(self, settings: Mapping[str, Any], tensors: Tensors, fields: Fields, layout: Layout) -> None:
         self._distances = Distances(fields[column.field] for column in layout)
         self._limits = []

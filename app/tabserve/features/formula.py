@@ -41,8 +41,6 @@ def derived_values(inputs: Sequence[Field], derived: Sequence[Field], values: Fl
 
 
 class Formulas(Feature):
-    is_readable = True
-
     def __init__(self, settings: Mapping[str, Any], tensors: Tensors, fields: Fields, layout: Layout) -> None:
         self._derived = [field for field in fields.values() if field.role == "derived"]
         self._derive = Derivation([fields[column.field] for column in layout], self._derived)
@@ -58,6 +56,7 @@ class Formulas(Feature):
                 unusual_rows = np.flatnonzero(~is_usual[:, position]).tolist()
                 context.warnings += _warnings(field, derived[:, position], unusual_rows)
             derived = derived.clip(self._low, self._high)
+        context.derived = derived
         return np.concatenate([columns, derived], axis=1)
 
 

@@ -40,11 +40,3 @@ class Encoder:
         for feature in self._features:
             values = feature(values, context)
         return values
-
-    def readable(self, values: Floats) -> Floats:
-        """The inputs and then the derived fields, as the model thinks of them, such as a date by its distance."""
-        context = Context()
-        for feature in self._features:
-            if feature.is_readable:
-                values = feature(values, context)
-        return values

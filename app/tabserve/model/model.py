@@ -5,8 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from tabserve.common.arrays import Floats, Tensors, keep_freed_memory
+from tabserve.common.blas import one_blas_thread
 from tabserve.families import family_of
 from tabserve.features.base import Context
+from tabserve.features.distance import Distances
 from tabserve.fields.field import per_year
 from tabserve.fields.rows import Rows, Texts
 from tabserve.model.blend import Blend
@@ -30,6 +32,7 @@ class Model(Predictor):
         )
         self.encoder = Encoder(definition.fields, pipeline.features, tensors)
         self.layout = self.encoder.layout
+        self._distances = Distances(self.inputs)
         self._blend = Blend(pipeline.blend, tensors, pipeline.error_model)
         self._link = self.family.link(pipeline.calibration, pipeline.target_scale)
         typical = Rows(np.array([definition.baseline]))
@@ -44,6 +47,12 @@ class Model(Predictor):
         self.cost = self._blend.cost + self.encoder.cost
 
     def score(self, rows: Rows, *, explain: bool = False) -> Predictions:
+        if len(rows) == 1:  # too little for BLAS to share out
+            return self._score(rows, explain)
+        with one_blas_thread():
+            return self._score(rows, explain)
+
+    def _score(self, rows: Rows, explain: bool) -> Predictions:
         accepted = rows.take(rows.accepted()) if rows.problems else rows
         context = Context(accepted.texts)
         encoded = self.encoder.encode(accepted.values, context)
@@ -52,7 +61,7 @@ class Model(Predictor):
         columns = answer_columns(self._link, raw_scores, years, context.factors)
         reasons = None
         if explain:
-            scored = Scored(self._with_derived(accepted), encoded, raw_scores, columns, years, context.factors)
+            scored = Scored(_with_derived(accepted, context), encoded, raw_scores, columns, years, context.factors)
             reasons = self._explainer.explain(scored)
         answered = self._row_warnings.added_to(accepted, context.warnings)
         return Predictions(self.shape, columns, answered, rows.problems, reasons)
@@ -67,13 +76,13 @@ class Model(Predictor):
 
     def monitored_inputs(self, values: Floats) -> Floats:
         """Inner values `[rows, inputs]` as drift is watched in them: a measured date as its distance."""
-        return self.encoder.readable(values)[:, : len(self.inputs)]
-
-    def _with_derived(self, rows: Rows) -> Rows:
-        if not self.derived:
-            return rows
-        derived = self.encoder.readable(rows.values)[:, len(self.inputs) :]
-        return Rows(np.concatenate([rows.values, derived], axis=1), texts=rows.texts)
+        return self._distances.measure(values)
 
     def reason_columns(self, *, explain: bool) -> dict[str, type]:
         return self._explainer.column_types if explain else {}
+
+
+def _with_derived(rows: Rows, context: Context) -> Rows:
+    if context.derived is None:
+        return rows
+    return Rows(np.concatenate([rows.values, context.derived], axis=1), texts=rows.texts)

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import compileall
 from pathlib import Path
 
-from benchmarks.common import print_machine
+from benchmarks.common import ROOT, print_machine
 from benchmarks.slow_paths import catboost_script, formats, release
 from benchmarks.slow_paths.setting import Setting
 
@@ -29,6 +30,10 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     setting = Setting(arguments.tables, arguments.folder, arguments.released.resolve(), arguments.rounds)
+    # As an installed package has it. Under PYTHONDONTWRITEBYTECODE each run would compile every module.
+    for checkout in (ROOT, setting.released):
+        for part in ("app", "training"):
+            compileall.compile_dir(checkout / part, quiet=1)
     print_machine()
     for part in arguments.only:
         PARTS[part](setting)

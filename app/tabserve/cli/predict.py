@@ -26,6 +26,7 @@ from tabserve.cli.options import (
 )
 from tabserve.cli.output import progress_bar, say, table_output
 from tabserve.common import atomic
+from tabserve.common.arrays import keep_freed_memory
 from tabserve.common.errors import TabserveError
 from tabserve.common.names import HeaderIndex
 from tabserve.fields.field import Field
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from tabserve.tables.readers.table import Table
 
 _PARQUET = (".parquet", ".pq")
+_BATCH_SCRATCH_BYTES = 31 * 2**20  # glibc heeds no more than 32 MB
 
 
 def predict(
@@ -71,6 +73,7 @@ def predict(
         decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
     )
     fields = _with_marks(model.fields, missing or ())
+    keep_freed_memory(_BATCH_SCRATCH_BYTES)
     with ExitStack() as stack:
         out = stack.enter_context(_replacing(output)) if output else table_output()
         # A bar would garble rows that are going to the same terminal.

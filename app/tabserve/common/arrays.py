@@ -32,9 +32,9 @@ def has_fractions(values: Floats) -> bool:
     return bool((np.floor(values) < values).any())
 
 
-def keep_freed_memory() -> None:
+def keep_freed_memory(size: int = _SCRATCH_BYTES) -> None:
     """Stops glibc from handing every scratch array back to the system, and faulting its pages in again.
 
     It keeps blocks up to the size of the largest that it has seen freed (mallopt(3)). This one is never touched.
     """
-    np.empty(_SCRATCH_BYTES, dtype=np.uint8)
+    np.empty(size, dtype=np.uint8)

@@ -34,6 +34,11 @@ def test_an_accent_far_down_a_file_still_decides_its_encoding(encoding):
     assert table.columns[0].levels == {"Paris": 60_000, "Zürich": 1}
 
 
+def test_zeros_far_down_a_file_still_show_that_it_is_not_text():
+    with pytest.raises(TableError, match="is not text"):
+        read(b"a,b\n" + b"1,2\n" * 20_000 + bytes(80_000))
+
+
 def test_the_commas_of_a_single_column_are_not_separators():
     assert first_values("rate\n1,5\n2,25\n0,5\n4\n", field("rate")) == [1.5, 2.25, 0.5, 4]
 

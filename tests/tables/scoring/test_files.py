@@ -106,3 +106,11 @@ def test_a_long_file_is_guarded_and_answered_throughout():
     rows, tally = score(INSURANCE, "\n".join(lines))
     assert (tally.rows, tally.failed, rows[11_999]["id"], rows[0]["change"]) == (30_000, 2, "'=1+1", "-1.5")
     assert rows[24]["error"] == rows[11_999]["error"] != ""
+
+
+def test_a_batch_that_threads_share_comes_out_as_it_does_whole(monkeypatch):
+    monkeypatch.setattr("tabserve.tables.scoring.files._PIECE_ROWS", 3)
+    monkeypatch.setattr("tabserve.tables.readers.text._BLOCK_CHARACTERS", 0)
+    monkeypatch.setattr("tabserve.tables.readers.text._BLOCK_CHARACTERS_A_COLUMN", 50)
+    text = "id,claims\n" + "".join(f"r{row},{row - 2}\n" for row in range(30))
+    assert score(INSURANCE, text, threads=4) == score(INSURANCE, text)

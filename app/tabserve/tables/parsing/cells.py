@@ -29,6 +29,7 @@ _DTYPES: dict[type, pl.DataType] = {
     time: pl.Time(),
     timedelta: pl.Duration("us"),
 }
+_STORED_AS_THEY_ARE = {str, float, date}
 _REMARKS = ("signs", "causes", "codes", "labels")
 
 
@@ -69,7 +70,7 @@ class TypedCells:
     def of_objects(cls, cells: Sequence[object]) -> TypedCells:
         """A column of a sheet or of a pandas frame, where each cell has a type of its own."""
         kinds = set(map(type, cells)) - {type(None)}
-        if kinds in ({str}, {float}, {date}):
+        if len(kinds) == 1 and kinds <= _STORED_AS_THEY_ARE:
             return cls.of(pl.Series(cells, dtype=_DTYPES[kinds.pop()]))
 
         def nulls() -> list[Any]:
@@ -78,6 +79,9 @@ class TypedCells:
         by_type: dict[type, list[Any]] = defaultdict(nulls)
         remarks: dict[str, list[str | None]] = defaultdict(nulls)
         for row, cell in enumerate(cells):
+            if type(cell) in _STORED_AS_THEY_ARE:
+                by_type[type(cell)][row] = cell
+                continue
             if isinstance(cell, Signed):
                 remarks["signs"][row], cell = cell.sign, cell.number
             elif isinstance(cell, Valueless):
@@ -141,6 +145,11 @@ class TypedCells:
             percentages = [f"{shifted(float(number), 2):.15g}%" for number in text.gather(rows)]
             text = text.clone().scatter(rows, percentages)
         return text.fill_null("")
+
+    @property
+    def null_count(self) -> int:
+        """How many cells are in none of the parts."""
+        return len(self) - sum(len(part) - part.null_count() for part in self.parts)
 
     @property
     def blanks(self) -> Mask:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from datetime import datetime
+from functools import lru_cache
 
 import polars as pl
 from dateutil import parser
@@ -11,6 +12,7 @@ from dateutil import parser
 from tabserve.common.arrays import Mask
 from tabserve.fields.times import moment_from_number
 from tabserve.tables.options import DateOrder
+from tabserve.tables.parsing.cells import factorised
 
 FIRST_YEAR = 1940
 """Two digits mean the hundred years from this one, unless a field says otherwise."""
@@ -32,6 +34,7 @@ _MONTHS = (_NAMED_MONTH, _YEAR_AND_MONTH, _MONTH_AND_YEAR)
 _NUMBER = re.compile(r"[0-9]{5,13}(\.[0-9]+)?")
 _DAY_AND_MONTH = r"^\s*([0-9]{1,2})([-/.])([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})(?:[Tt,:\s]|$)"
 _LONGEST_DATE = 60
+_REMEMBERED_DATES = 2**15  # each batch of a file has much the same days, and a lifetime has about so many
 
 
 def looks_like_date(cell: str) -> bool:
@@ -43,9 +46,12 @@ def looks_like_date(cell: str) -> bool:
 def parse_date(cell: str, order: DateOrder, first_year: int = FIRST_YEAR) -> datetime | None:
     """With its zone, where it names one."""
     text = cell.strip()
+    return _parsed(text, order, first_year) if len(text) < _LONGEST_DATE else None
+
+
+@lru_cache(maxsize=_REMEMBERED_DATES)
+def _parsed(text: str, order: DateOrder, first_year: int) -> datetime | None:
     try:
-        if len(text) >= _LONGEST_DATE:
-            return None
         if match := _YEAR_FIRST.fullmatch(text):
             return _year_first(match)
         if match := _YEAR_LAST.fullmatch(text):
@@ -73,12 +79,13 @@ def short_year(cell: str) -> int | None:
 
 def readable_orders(written: pl.Series) -> tuple[Mask, Mask]:
     """Of the dates whose order matters, those that can be day first, and those that can be month first."""
-    parts = written.str.extract_groups(_DAY_AND_MONTH).struct.unnest()
+    distinct, codes = factorised(written)
+    parts = distinct.str.extract_groups(_DAY_AND_MONTH).struct.unnest()
     first, second = parts["1"].cast(pl.Int32), parts["3"].cast(pl.Int32)
     matters = (first != second).fill_null(False)
     day_first = matters & (second <= 12)
     month_first = matters & (first <= 12) & ((parts["2"] != ".") | (second > 12))
-    return day_first.to_numpy(), month_first.to_numpy()
+    return day_first.to_numpy()[codes], month_first.to_numpy()[codes]
 
 
 def _first_of_month(text: str, first_year: int) -> datetime | None:

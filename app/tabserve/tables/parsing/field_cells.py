@@ -66,8 +66,9 @@ def as_numbers(field: Field, cells: TypedCells, verdict: MarkVerdict, options: R
         return values
 
     column = Distinct([None], np.zeros(len(values), dtype=np.intp), values)
-    texts, codes = factorised(cells.take(unread).text)
-    column = _refusing(column, cells, unread[~find_gaps(texts)[codes]], "")
+    if len(unread) > cells.null_count:
+        texts, codes = factorised(cells.take(unread).text)
+        column = _refusing(column, cells, unread[~find_gaps(texts)[codes]], "")
     for sign, rows in amounts.by_sign().items():
         if decimal_shift(field, sign) is None:
             column = _refusing(column, cells, np.flatnonzero(rows), foreign_sign_hint(field, sign))

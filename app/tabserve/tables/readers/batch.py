@@ -52,9 +52,12 @@ class Batch:
         if 0 < len(self) <= size:
             yield self
             return
+        lines = None if self.csv is None else self.csv.split("\n")
         for start in range(0, len(self), size):
             rows = slice(start, start + size)
-            yield replace(self.take(rows), stored=None if self.stored is None else self.stored[rows])
+            stored = None if self.stored is None else self.stored[rows]
+            csv = None if lines is None else "\n".join(lines[rows])
+            yield replace(self.take(rows), stored=stored, csv=csv)
 
     def empty_rows(self) -> Mask:
         empty = np.ones(len(self), dtype=bool)

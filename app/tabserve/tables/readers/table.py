@@ -16,7 +16,6 @@ from tabserve.tables.parsing.cells import TypedCells
 from tabserve.tables.parsing.numbers import FIRM_POINT
 from tabserve.tables.readers.batch import Batch, batch_rows
 from tabserve.tables.readers.endings import FOOTER_FAULT, with_ending_marked
-from tabserve.tables.readers.frame_cells import frame_cells, frame_header
 from tabserve.tables.readers.joins import refuse_reordered_header
 from tabserve.tables.readers.layout import find_layout
 from tabserve.tables.readers.records import Grid, last_filled
@@ -85,6 +84,8 @@ class Table:
         return Batch(np.arange(0), [TypedCells.of(pl.Series(dtype=pl.String))] * len(self.header), stored=stored)
 
     def _open_frame(self, frame: object) -> None:
+        from tabserve.tables.readers.frame_cells import frame_cells, frame_header  # slow to import
+
         self.header = frame_header(frame)
         if not self.header:
             raise TableError("The frame has no columns.")

@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from typing import IO
 
-import chardet
 import numpy as np
 import polars as pl
 
@@ -30,6 +29,7 @@ from tabserve.tables.readers.source import Source
 _FILE_ENCODING = re.compile(r"(ascii|utf-(8|16|32)|cp|iso8859|gb|big5|euc|shift_jis|koi8|mac|tis).*")
 _BLANK_LINE = re.compile(r"^[^\S\n]*$", re.MULTILINE)
 _EXAMINED_BYTES = 2**25
+_EXAMINED_ASCII_BYTES = 2**16
 _HEAD_LINES = 60
 _BLOCK_CHARACTERS = 2**21
 _BLOCK_CHARACTERS_A_COLUMN = 4000
@@ -100,8 +100,12 @@ def _known(encoding: str) -> str:
 
 
 def _detected(source: Source) -> str:
+    import chardet  # slow to import
+
     with source.open() as file:
         content = file.read(_EXAMINED_BYTES)
+    if content.isascii() and b"\0" not in content and b"\x1b" not in content:  # UTF-16 has one, ISO-2022 the other
+        content = content[:_EXAMINED_ASCII_BYTES]
     # Among all eras, the € of an ordinary Windows file passes for a letter of DOS Hebrew.
     encoding = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=_EXAMINED_BYTES)[
         "encoding"

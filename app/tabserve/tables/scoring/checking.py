@@ -18,7 +18,6 @@ from tabserve.tables.parsing.field_cells import as_categories, as_dates, as_flag
 from tabserve.tables.parsing.formats import Formats
 from tabserve.tables.parsing.numbers import FIRM_POINT
 from tabserve.tables.readers.batch import Batch
-from tabserve.tables.readers.frame_cells import frame_cells, frame_header
 from tabserve.tables.readers.table import SECOND_HEADER_FAULT, Table
 
 MakeValidator = Callable[[Sequence[Field]], Validator]
@@ -108,6 +107,8 @@ def frame_formats(fields: Sequence[Field], frame: object, options: ReadOptions) 
 
 def _frame_batch(fields: Sequence[Field], frame: object) -> tuple[dict[str, int], Batch]:
     """The columns that the fields read, and the position of each among them."""
+    from tabserve.tables.readers.frame_cells import frame_cells, frame_header  # slow to import
+
     found = match_header(fields, frame_header(frame))
     read = [field for field in fields if field.is_read and field.name in found]
     columns = frame_cells(frame, [found[field.name] for field in read])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -29,7 +30,7 @@ Score = Callable[[Rows, Mapping[str, Cells]], Predictions]
 _Encoded = TypeVar("_Encoded")
 _Result = TypeVar("_Result")
 
-_EXPLAINED_ROWS = 5000  # at a time: enough to pay for reading each column, and few enough to share among threads
+_PIECE_ROWS = 5000  # enough to pay for reading each column, and few enough to share among threads
 _EXPLAINED_CELLS = 400_000
 _DTYPES = {float: pl.Float64(), str: pl.String()}
 
@@ -113,9 +114,12 @@ class FileScoring:
         return totals
 
     def _batches(self) -> Iterator[Batch]:
+        # A table of one batch is shared among the threads too.
+        size = max(_PIECE_ROWS, math.ceil(self.rows / self._threads))
+        if self._explain:
+            size = min(_PIECE_ROWS, _EXPLAINED_CELLS // len(self._model.inputs) + 1)
         for batch in self.table.batches():
-            explained_rows = min(_EXPLAINED_ROWS, _EXPLAINED_CELLS // len(self._model.inputs) + 1)
-            yield from batch.pieces(explained_rows if self._explain else len(batch))
+            yield from batch.pieces(size)
 
     def _added_columns(self, batch: Batch) -> tuple[list[TypedCells], RowCounts]:
         rows = self._checked.check(batch)

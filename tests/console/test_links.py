@@ -80,7 +80,7 @@ def test_another_version_is_tried_beside_the_live_one_and_curl_gives_what_is_sho
     assert (tried["version"], live["version"], row["size"]) == (1, store.current("defaulted"), 55)
     label = tried["explains"].removeprefix("probability_")
     shares = [f"{answer['probabilities'][label]:.1%}" for answer in (tried, live)]
-    expect(page.locator(".beside-live p")).to_contain_text(shares)
+    expect(page.locator(".beside-live .hint")).to_contain_text(shares)
 
     page.get_by_label("The version to show").select_option("")
     expect(page.locator("#facts")).to_contain_text("Version 2")

@@ -3,9 +3,16 @@
 import { modelPath } from "./api.js";
 import { barChart, byId, el, hint, show, small } from "./dom.js";
 import { fragmentOf, readCase } from "./link.js";
-import { figure, moment, roundPercent, scoreText } from "./words.js";
+import { figure, moment, percent, scoreText } from "./words.js";
 
 const SHOWN_EVENTS = 5;
+const LEARNERS = {
+  rating: "a rating table, which the report shows in full",
+  network: "a neural network",
+  dense: "an imported neural network",
+  trees: "made of boosted trees",
+  linear: "a linear model",
+};
 const ACTIONS = { promote: "promoted", rollback: "restored by a rollback", unrecorded: "went live" };
 
 export function listModels(entries, openName) {
@@ -68,8 +75,9 @@ export function describeModel(model, live) {
 }
 
 function blendView(blend) {
+  if (blend.length === 1) return hint(`It is ${LEARNERS[blend[0].learner] ?? blend[0].learner}.`);
   const rows = blend.map(({ learner, weight }) => {
-    return { label: learner, value: weight, text: roundPercent(weight), tone: "neutral" };
+    return { label: learner, value: weight, text: percent(weight), tone: "neutral" };
   });
   return [el("h3", {}, "The blend"), barChart(rows, 1)];
 }

@@ -32,6 +32,8 @@ export function show(id, ...children) {
 export const hint = (...children) => el("p", { class: "hint" }, children);
 export const small = (...children) => el("small", {}, children);
 export const errorMessage = (...children) => el("p", { class: "message error" }, children);
+/** A long name then wraps after an underscore, and not within a word. */
+export const breakable = (name) => name.split(/(?<=_)/).map((part, index) => [index > 0 && el("wbr"), part]);
 export const cssPercent = (share) => `${100 * share}%`;
 
 /** Bars from zero for rows of `{label, value, text, tone}`. The track spans at least zero to `reach`. */

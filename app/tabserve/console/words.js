@@ -16,12 +16,12 @@ export function percent(share) {
 
 export const roundPercent = (share) => `${figure(100 * share, 3)}%`;
 
-/** A field's value. Four digits get no separator, since they may be a year. */
-export function shown(value) {
+/** A field's value. Four digits get no separator if they may be a year. */
+export function shown(value, { mayBeYear = true } = {}) {
   if (value === null) return "not given";
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value !== "number") return value;
-  const useGrouping = Math.abs(value) >= 10_000;
+  const useGrouping = !mayBeYear || Math.abs(value) >= 10_000;
   const precision = Math.abs(value) < 1 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 4 };
   return value.toLocaleString("en-US", { useGrouping, ...precision });
 }

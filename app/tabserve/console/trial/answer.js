@@ -4,10 +4,16 @@ import { barChart, cssPercent, el, hint, small } from "../dom.js";
 import { figure, listing, percent, roundPercent } from "../words.js";
 
 const SHOWN_CLASSES = 8;
+const BARE_LABEL = /^(yes|no|y|n|true|false|\P{L}*)$/iu;
 
 /** The class whose probability the reasons explain, if the answer is a class. */
 export function explainedClass(answer) {
   return answer.probabilities ? answer.explains.slice("probability_".length) : null;
+}
+
+/** In quotes, and with its column where a label such as 1 says nothing alone. The report does the same. */
+export function className(model, label) {
+  return BARE_LABEL.test(label) ? `“${model.target.column} = ${label}”` : `“${label}”`;
 }
 
 /** Colour passes judgement only where the model says which class does harm. */
@@ -25,13 +31,14 @@ function unitText(model, answer) {
 /** The answer in one line. */
 export function headline(model, answer) {
   if (!answer.probabilities) return [el("b", {}, figure(answer.prediction)), small(unitText(model, answer))];
-  const tone = classTone(model, answer.prediction);
-  return [el("b", { class: tone }, answer.prediction)];
+  const label = answer.prediction;
+  return [el("b", { class: classTone(model, label) }, label), BARE_LABEL.test(label) && small(model.target.column)];
 }
 
 export function briefly(model, answer) {
   const label = explainedClass(answer);
-  return [headline(model, answer), label && small(`${percent(answer.probabilities[label])} “${label}”`)];
+  const chance = label && `Probability of “${label}”: ${percent(answer.probabilities[label])}`;
+  return [headline(model, answer), hint(chance)];
 }
 
 export function answerView(model, answer) {
@@ -41,7 +48,7 @@ export function answerView(model, answer) {
     "rate" in answer && rateView(model, answer),
     answer.probabilities && probabilitiesView(model, answer),
     "threshold" in answer && thresholdView(answer),
-    answer.adverse_reasons?.length > 0 && adverseReasonsView(answer),
+    answer.adverse_reasons?.length > 0 && adverseReasonsView(model, answer),
     answer.warnings.length > 0 && warningsView(answer),
   ];
 }
@@ -88,11 +95,11 @@ function thresholdView(answer) {
   return hint(`The answer is “${explainedClass(answer)}” when its probability is at least ${threshold}.`);
 }
 
-function adverseReasonsView(answer) {
+function adverseReasonsView(model, answer) {
   const items = answer.adverse_reasons.map(({ message, points }) => {
-    return el("li", {}, message, points && small(` ${figure(points, 3)} points lost`));
+    return el("li", {}, message, points && [" ", small(`${figure(points, 3)} points lost`)]);
   });
-  const title = el("h3", {}, `Main reasons for “${answer.prediction}”`);
+  const title = el("h3", {}, `Main reasons for ${className(model, answer.prediction)}`);
   return el("div", { class: "adverse-reasons" }, title, el("ol", {}, items));
 }
 

@@ -4,7 +4,7 @@ import { explainRow, Refusal } from "../api.js";
 import { el, small } from "../dom.js";
 import { viewsOf } from "./views.js";
 
-const side = (title, ...parts) => el("div", {}, small(title), el("p", {}, parts));
+const side = (title, ...parts) => el("div", {}, small(title), el("div", {}, parts));
 
 /** The live version's answer, or the error in its place. It is sent only the fields that it has. */
 export function askLive(live, row) {

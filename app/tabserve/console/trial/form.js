@@ -1,6 +1,6 @@
 // The form that is generated from a model's fields.
 
-import { byId, el, show, small } from "../dom.js";
+import { breakable, byId, el, show, small } from "../dom.js";
 import { choices, isNumeric, rangeText, readNumber, withShortLimits } from "./fields.js";
 import { shown } from "../words.js";
 
@@ -47,7 +47,7 @@ function entry(field) {
   return el(
     "div",
     {},
-    el("label", { for: `field-${field.name}`, title }, field.name, field.unit && small(field.unit)),
+    el("label", { for: `field-${field.name}`, title }, breakable(field.name), field.unit && small(field.unit)),
     control(field),
     el("p", { id: `message-${field.name}`, class: "message" }),
     el("p", { id: `hint-${field.name}`, class: "hint" }, hintText(field)),

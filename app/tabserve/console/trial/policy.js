@@ -9,7 +9,7 @@ import { atTimeOf, commonChoices, describeChange, typedNumber } from "./values.j
 const POINTS_A_BAR = 10;
 const YEAR = 365;
 
-const amount = (value) => (value === null ? "no value" : shown(value));
+const amount = (value) => (value === null ? "no value" : shown(value, { mayBeYear: false }));
 
 function toneOf({ policy }, decision) {
   if (policy.declines.includes(decision)) return "adverse";
@@ -29,7 +29,7 @@ export function headline(model, answer) {
 
 export function briefly(model, answer) {
   const output = answer.decision && lastNumber(answer);
-  return [headline(model, answer), output && small(`${output} ${amount(answer.outputs[output])}`)];
+  return [headline(model, answer), output && hint(`${output}: ${amount(answer.outputs[output])}`)];
 }
 
 function figures(title, rows) {

@@ -1,15 +1,18 @@
 // How each field moves an answer away from that of the approved applicants, or of the typical row.
 
-import { explainedClass } from "./answer.js";
-import { barChart, hint, small } from "../dom.js";
+import { className, explainedClass } from "./answer.js";
+import { barChart, breakable, hint, small } from "../dom.js";
 import { figure, listing, percent, shown } from "../words.js";
 
 const SHOWN_REASONS = 8;
 
 const totalEffect = (reasons) => reasons.reduce((total, reason) => total + reason.effect, 0);
 
-function points(share) {
-  return share < 0.0005 ? "<0.1 pts" : `${(100 * share).toFixed(1)} pts`;
+/** A change of probability is in percentage points, with no "pts" that could pass for a scorecard's. */
+function effectText(effect, isProbability) {
+  const size = isProbability ? (100 * Math.abs(effect)).toFixed(1) : figure(Math.abs(effect), 3);
+  if (Number(size) === 0) return size;
+  return (effect < 0 ? "−" : "+") + size;
 }
 
 function effectTone(model, label, effect) {
@@ -25,7 +28,7 @@ function namedEffects(model, reasons, fromTypical) {
   const largest = reasons.filter((reason) => !others.includes(reason));
   const named = largest.map(({ field, value, effect, factor }) => {
     const typical = fromTypical && field in model.baseline && ` (typical: ${shown(model.baseline[field])})`;
-    return { name: [field, small(shown(value), typical)], effect, factor };
+    return { name: [breakable(field), small(shown(value), typical)], effect, factor };
   });
   if (others.length > 0) {
     const factor = others.reduce((product, reason) => product * reason.factor, 1);
@@ -40,26 +43,25 @@ export function reasonsView(model, answer) {
   if (moving.length === 0) {
     return hint(
       "Reasons compare a row with the typical one, which has each number's median and each category's commonest ",
-      "value. This row is no different to the model, so there is nothing to explain. Change a field to see its effect.",
+      "value. No field moves this row's answer away from that one's. Change a field to see its effect.",
     );
   }
 
   const label = explainedClass(answer);
   const fromTypical = answer.compared_with !== "approved";
   const rows = namedEffects(model, moving, fromTypical).map(({ name, effect, factor }) => {
-    const sign = effect < 0 ? "−" : "+";
-    const size = label ? points(Math.abs(effect)) : figure(Math.abs(effect), 3);
-    const text = factor ? `× ${factor.toFixed(2)}` : sign + size;
+    const text = factor ? `× ${factor.toFixed(2)}` : effectText(effect, Boolean(label));
     return { label: name, value: effect, text, tone: effectTone(model, label, effect) };
   });
   const amount = label ? percent : figure;
-  const subject = label ? `the probability of “${label}”` : "the prediction";
+  const subject = label ? `The probability of ${className(model, label)}` : "The prediction";
   const start = amount(answer.baseline);
   const end = amount(answer.baseline + totalEffect(moving));
   const idleNames = listing(idle.map((reason) => reason.field));
-  const whose = fromTypical ? "a typical row" : `the average row whose answer is not “${model.target.adverse}”`;
+  const whose = fromTypical ? "a typical row" : `the average row that is not answered “${model.target.adverse}”`;
+  const unit = label ? ", in percentage points" : "";
   return [
-    hint(`How each field moves ${subject} from ${start}, for ${whose}, to ${end}.`),
+    hint(`${subject} is ${start} for ${whose}, and ${end} for this one. Each field's part in that${unit}:`),
     barChart(rows),
     idle.length > 0 && hint(fromTypical ? "Typical, or of" : "Of", ` no effect here: ${idleNames}.`),
   ];

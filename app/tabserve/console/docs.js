@@ -16,6 +16,7 @@ SwaggerUIBundle({
   url: "openapi.json",
   dom_id: "#swagger-ui",
   deepLinking: true,
+  defaultModelExpandDepth: 4, // or each key's description takes a click of its own
   showExtensions: true,
   showCommonExtensions: true,
   validatorUrl: null,

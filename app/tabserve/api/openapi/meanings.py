@@ -27,7 +27,7 @@ KEYS = {
     "level": "The share of outcomes that such intervals are meant to hold.",
     "probabilities": "The probability of each class. They add up to 1.",
     "threshold": "The positive class is the answer from this probability up.",
-    "decision": "That of the first rule that holds, or else the policy's own.",
+    "decision": "The decision of the first rule that holds, or the policy's default if none does.",
     "outputs": "The value of each of the policy's formulas.",
     "models": "For each of the policy's models: its name, its pinned version, and the value that it stands for.",
     "rules": "The numbers of the rules that hold, from 1.",
@@ -51,14 +51,14 @@ _COLUMNS = {
     "probability_.*": "The probability of that class.",
     "effect_.*": "With explain=true: how far that field moves the answer.",
     "factor_.*": "With explain=true: that field's effect as a factor.",
-    r"reason_code_\d+": "With explain=true: the code of the reason beside it.",
-    r"reason_\d+": "With explain=true: a main reason for a decline, strongest first.",
+    r"reason_code_\d+": "The code of the reason beside it.",
+    r"reason_\d+": "A main reason for a decline, strongest first. A model's come only with explain=true.",
     "warnings": "The messages of the row's warnings.",
     "error": "Why the row was not scored.",
 }
+_NAMED_BY_POLICY = "The value of that output or model of the policy."
 
 
 def of_column(name: str) -> str:
-    """Empty for a column that a user has named."""
     found = (meaning for pattern, meaning in _COLUMNS.items() if re.fullmatch(pattern, name, re.DOTALL))
-    return next(found, KEYS.get(name, ""))
+    return next(found, KEYS.get(name, _NAMED_BY_POLICY))

@@ -7,6 +7,17 @@ from tests.helpers import bundle_files, copy_examples, serving
 
 NAME = "auto-insurance"
 
+HURRY = """{
+    const wait = setTimeout;
+    window.setTimeout = (task, ms) => wait(task, Math.min(ms, 200));
+}"""
+
+
+@pytest.fixture(autouse=True)
+def hurried(page):
+    """The page still finds each change by asking, but without three seconds between its questions."""
+    page.add_init_script(HURRY)
+
 
 @pytest.fixture
 def store(tmp_path):

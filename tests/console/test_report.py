@@ -21,6 +21,18 @@ def test_the_report_fits_a_phone_and_a_tables_words_stay_text(page, server, name
     assert page.evaluate("[window.hacked, document.documentElement.scrollWidth]") == [None, 360]
 
 
+def test_the_layers_parameters_add_up(page, server):
+    page.goto(f"{server.url}/models/california-housing/report")
+    table = page.locator(".summary-table", has=page.get_by_role("heading", name="Layers"))
+    lines = table.locator("tbody tr").all_inner_texts()
+    *layers, (one,), (every,) = (
+        [int(cell.replace(",", "")) for cell in line.split("\t")[1:] if cell] for line in lines
+    )
+    assert [inputs * units + biases for inputs, units, biases, _ in layers] == [layer[-1] for layer in layers]
+    assert one == sum(layer[-1] for layer in layers)
+    assert f"The mean of {every // one} networks, with {every:,} parameters in all." in page.inner_text("body")
+
+
 def test_the_printed_report_has_every_figure_of_its_tables(page, server, tmp_path):
     page.goto(f"{server.url}/models/tier/report")
     figures = re.findall(r"\d[\d.,]*\d", " ".join(page.locator("td").all_inner_texts()))

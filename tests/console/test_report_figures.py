@@ -30,7 +30,7 @@ def zones():
 def trained(tmp_path_factory):
     """The models folder, and the held-out rows of each model's new version."""
     folder = tmp_path_factory.mktemp("models")
-    copy_examples(folder, "loan-approval")
+    copy_examples(folder, "loan-approval", "auto-mpg")
     held_out = []
 
     def evaluate_and_keep(*arguments):
@@ -43,7 +43,8 @@ def trained(tmp_path_factory):
         common = {"recipe": "linear", "promote": True, "models": folder, "quiet": True}
         tabserve.train(folder / "loan-approval" / "data.csv", name="loan-approval", threshold=0.5, **common)
         tabserve.train(zones(), "payment", name="zones", **common)
-    return folder, dict(zip(("loan-approval", "zones"), held_out, strict=True))
+        tabserve.train(folder / "auto-mpg" / "data.csv", name="auto-mpg", **common)
+    return folder, dict(zip(("loan-approval", "zones", "auto-mpg"), held_out, strict=True))
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +65,12 @@ def column(part, heading, name):
     return np.array([float(cell.split()[0].replace(",", "")) for cell in cells])
 
 
+def markers(page, title):
+    """`[2, points]`: where a chart draws them."""
+    svg = unquote(page.get_by_alt_text(title).get_attribute("src"))
+    return np.array(re.findall(r'<use [^>]*x="([\d.]+)" y="([\d.]+)" style="fill', svg), dtype=float).T
+
+
 def test_a_classifiers_tiles_are_those_of_its_held_out_rows_and_of_its_tables(page, server, trained):
     page.goto(f"{server.url}/models/loan-approval/report")
     shown = tiles(page.locator(".tiles").first)
@@ -82,7 +89,7 @@ def test_a_classifiers_tiles_are_those_of_its_held_out_rows_and_of_its_tables(pa
     assert len(axes) > 2 and all("“denied”" in axis for axis in axes)
 
 
-def test_a_regressions_tiles_and_chart_are_those_of_its_held_out_rows_and_of_its_tables(page, server, trained):
+def test_a_regressions_tiles_are_those_of_its_held_out_rows_and_of_its_tables(page, server, trained):
     page.goto(f"{server.url}/models/zones/report")
     shown = tiles(page.locator(".tiles").first)
     backtest = trained[1]["zones"].backtest
@@ -96,13 +103,49 @@ def test_a_regressions_tiles_and_chart_are_those_of_its_held_out_rows_and_of_its
     spread = float(page.locator('td[data-label="SD"]').first.inner_text())
     assert float(shown["Held-out R²"]) == pytest.approx(1 - (float(shown["Held-out RMSE"]) / spread) ** 2, abs=1e-3)
 
-    svg = unquote(page.get_by_alt_text("Predicted against actual").get_attribute("src"))
-    markers = np.array(re.findall(r'<use [^>]*x="([\d.]+)" y="([\d.]+)" style="fill', svg), dtype=float)
-    assert len(markers) == 6
-    for drawn, name in zip(markers.T, ("Expected", "Actual"), strict=True):
-        assert abs(np.corrcoef(drawn, column(page, "Lift by band", name))[0, 1]) == pytest.approx(1, abs=1e-6)
-    assert page.locator(".plot small").all_inner_texts()[:2] == ["Actual payment", "Predicted payment"]
+
+def test_six_bands_are_not_called_deciles_and_the_charts_show_their_points(page, server):
+    page.goto(f"{server.url}/models/zones/report")
+    expected, actual = (column(page, "Lift by band", name) for name in ("Expected", "Actual"))
+    assert len(expected) == 6
+    assert "decile" not in page.inner_text("body").lower()
+    for title, up in [("Predicted against actual", actual), ("Residuals", actual - expected)]:
+        for drawn, stated in zip(markers(page, title), (expected, up), strict=True):
+            assert abs(np.corrcoef(drawn, stated)[0, 1]) == pytest.approx(1, abs=1e-3)
+
+
+def test_a_model_of_one_field_has_one_response_curve(page, server):
+    page.goto(f"{server.url}/models/zones/report")
     assert "this field alone" not in unquote(page.get_by_alt_text("Response to Claims").get_attribute("src"))
+    assert "dashed line separates" not in page.inner_text("body")
+
+
+def test_each_axis_names_its_quantity_and_unit(page, server):
+    page.goto(f"{server.url}/models/auto-mpg/report")
+    unit = f"({server.get('/models/auto-mpg').json()['target']['unit']})"
+    up, across = (page.locator(f".plot .{axis}").all_inner_texts() for axis in "yx")
+    assert len(up) > 4 and all(unit in name for name in up + across[:2])
+    assert "Weight (pounds)" in across and "" not in across
+
+
+def test_a_histograms_bars_hold_the_rows_that_they_name_and_its_ends_are_marked(page, server, trained):
+    page.goto(f"{server.url}/models/auto-mpg/report")
+    histogram = page.get_by_role("img", name="Histogram of Cylinders")
+    cylinders = pl.read_csv(trained[0] / "auto-mpg" / "data.csv", infer_schema_length=None)["cylinders"]
+    assert histogram.locator(".ticks span").first.inner_text() == "≤ 4"
+    first = histogram.locator("i").first.get_attribute("title")
+    assert first == f"3 to 4: {(cylinders <= 4).sum()} rows"
+    assert histogram.locator("i").last.get_attribute("title") == f"8: {(cylinders == 8).sum()} rows"
+
+
+def test_a_fields_figures_are_written_one_way_and_a_computed_field_is_explained(page, server):
+    page.goto(f"{server.url}/models/auto-mpg/report")
+    weights = page.locator("tr", has_text="Weight pounds").locator("td").all_inner_texts()
+    assert weights[1:5] == ["1,613", "2,800", "2,970", "5,140"]
+
+    page.goto(f"{server.url}/models/loan-approval/report")
+    expect(page.locator('td[data-label="Accepted"]').nth(1)).to_have_text("a number from 0 to 1,944,000")
+    expect(page.get_by_text("Loan to income is computed")).to_contain_text("loan_amount / income")
 
 
 def test_a_threshold_is_chosen_on_a_phone_and_goes_live_by_the_command_shown(page, server, trained):

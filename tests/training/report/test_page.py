@@ -35,7 +35,8 @@ def test_the_report_is_complete_and_self_contained(models, name):
 def test_the_report_describes_the_learners_that_the_blend_kept(models, name):
     kept = [component.learner for component in tabserve.load(name, models=models).manifest.pipeline.blend]
     page = report(models, name)
-    assert re.findall(r"<h3>(\w+), with [\d.]+% of the blend", page) == [learner.capitalize() for learner in kept]
+    described = re.findall(r"<h3>(Network|Trees|Linear)(?:, with [\d.]+% of the blend)?</h3>", page)
+    assert described == [learner.capitalize() for learner in kept]
     assert ("Learning curves" in page) == ("network" in kept)
 
 

@@ -14,7 +14,7 @@ from tabserve.model.model import Model
 from tabserve_training.charts.response import response_curve
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.summaries import is_categorical
-from tabserve_training.data.target.wording import measured, quantity, shown_outputs
+from tabserve_training.data.target.wording import class_name, measured, quantity, shown_outputs
 from tabserve_training.report.influence import Influence, Response
 
 _MAIN_FIELDS = 9
@@ -55,12 +55,14 @@ def drivers(dataset: Dataset, model: Model, sample: Indices) -> Drivers:
 
 
 def _subject(family: Family) -> str:
-    first, *others = shown_outputs(family).values()
-    if 1 < len(shown_outputs(family)) < len(family.target.classes):
-        return f"{quantity(family)} of each of the first {len(shown_outputs(family))} classes"
-    if others:
-        return f"{quantity(family)} of each class"
-    return first if first == quantity(family) else f"{quantity(family)} of “{first}”"
+    if isinstance(family, Binary):
+        return f"probability of {class_name(family, family.adverse)}"
+    shown = len(shown_outputs(family))
+    if shown == 1:
+        return quantity(family)
+    if shown < len(family.target.classes):
+        return f"probability of each of the first {shown} classes"
+    return "probability of each class"
 
 
 def _axis(family: Family) -> str:

@@ -10,9 +10,11 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.figures import figure, plain
 from tabserve.common.summary_table import BIN_ROWS, Cell, SummaryTable
+from tabserve.families.binary import POSITIVE
 from tabserve.fields.field import Field
 from tabserve.model.model import Model
 from tabserve.tariffs.book import Page, RateBook
+from tabserve_training.data.target.wording import class_name
 from tabserve_training.evaluation.limits import Z
 from tabserve_training.evaluation.totals import Totals
 
@@ -80,7 +82,7 @@ def rating_section(
             cells.append(ShownCell(value, _limits(book, term, reach), position, (low, high), shares[place], ratio))
         width = len(cells) // len(page.rows[0])
         by_row = [cells[start : start + width] for start in range(0, len(cells), width)]
-        remarks = _remarks(page)
+        remarks = _remarks(book, page)
         if book.tariff.points:
             remarks.append(_approved_average(page, model.reference))
         tables.append(ShownTable(page, by_row, remarks))
@@ -102,7 +104,7 @@ def _limits(book: RateBook, term: float, reach: float) -> str:
     return f"{figure(np.exp(term - reach), 3)} to {figure(np.exp(term + reach), 3)}"
 
 
-def _remarks(page: Page) -> list[str]:
+def _remarks(book: RateBook, page: Page) -> list[str]:
     remarks = []
     for rated in page.inputs:
         if rated.kind == "distance":
@@ -112,8 +114,18 @@ def _remarks(page: Page) -> list[str]:
         if rated.kind == "effect" and len(page.inputs) == 1:
             remarks.append(f"An export has the lookup from its {len(rated.levels):,} levels to these groups.")
         if rated.source.monotone and len(page.inputs) == 1:
-            remarks.append(f"Monotone {rated.source.monotone}.")
+            remarks.append(_direction(book, rated.source))
     return remarks
+
+
+def _direction(book: RateBook, source: Field) -> str:
+    """A field's direction is the positive class's, while more points are safer, so the two may be opposed."""
+    rises = source.monotone == "increasing"
+    points = book.tariff.points
+    if points and points.per_logit < 0:
+        rises = not rises
+    subject = "the points" if points else "the answer"
+    return f"Fitted so that more of it never {'lowers' if rises else 'raises'} {subject}."
 
 
 def _approved_average(page: Page, reference: Floats) -> str:
@@ -139,10 +151,18 @@ def _worked(book: RateBook, model: Model) -> SummaryTable:
         worked.add(page.name, ", ".join(row.label for row in cell_rows), step, figure(total, 6))
 
     answer = model.score(rows).columns
-    for name in ("rate", "prediction") if not tariff.points else (f"probability_{book.target.labels[1]}",):
+    for name, title in _results(book, model).items():
         if name in answer:
-            worked.add(f"The answer's {name}", "", "", Cell(figure(float(answer[name][0]), 6), marked=True))
+            worked.add(title, "", "", Cell(figure(float(answer[name][0]), 6), marked=True))
     return worked
+
+
+def _results(book: RateBook, model: Model) -> dict[str, str]:
+    """The columns of an answer that the cells come to, with their titles."""
+    if not book.tariff.points:
+        return {"rate": "The rate", "prediction": "The prediction"}
+    positive = book.target.labels[POSITIVE]
+    return {f"probability_{positive}": f"The probability of {class_name(model.family, POSITIVE)}"}
 
 
 def _example(source: Field) -> str:

@@ -10,13 +10,18 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from tabserve.common.figures import figure
-from tabserve.common.summary_table import BIN_ROWS
+from tabserve.common.summary_table import BIN_ROWS, SummaryTable
 from tabserve.families.metrics import METRIC_NAMES
+from tabserve.fields.field import Field
 from tabserve_training.charts.canvas import COLOURS, Chart
-from tabserve_training.data.summaries import SMALL_COUNT
+from tabserve_training.data.summaries import SMALL_COUNT, holds_years
 from tabserve_training.data.target.wording import metrics_in_words, promise
 
 _MOST_COLUMNS = 8
+_PHONE_COLUMNS = 4
+_PHONE_CHARACTERS = 38
+_SHORT_NAME = 9
+_LIMIT = re.compile(r"(?P<lead>(from|to|least|most) )(?P<number>-?\d[\d.e+-]*)")
 
 
 def _column_blocks(columns: int) -> list[range]:
@@ -26,6 +31,23 @@ def _column_blocks(columns: int) -> list[range]:
     return [range(start, min(start + size, columns)) for start in range(1, columns, size)]
 
 
+def _has_short_names(table: SummaryTable) -> bool:
+    return all(len(row[0].text) <= _SHORT_NAME for row in table.rows)
+
+
+def _fits_a_phone(table: SummaryTable, block: range) -> bool:
+    """Whether these columns can stand side by side there: the names whole, and the others as narrow as a word."""
+    if len(block) <= _PHONE_COLUMNS:
+        return True
+    if not _has_short_names(table):
+        return False
+    characters = max(len(table.header[0]), *(len(row[0].text) for row in table.rows))
+    for column in block:
+        texts = [table.header[column], *(f"{row[column].text} {row[column].limits}" for row in table.rows)]
+        characters += max(map(len, " ".join(texts).split()), default=0)
+    return characters <= _PHONE_CHARACTERS
+
+
 def _axis_top(count: int) -> int:
     """A round count at or above this one, whose half is whole."""
     power = 10 ** max(len(str(count)) - 2, 0)
@@ -33,8 +55,15 @@ def _axis_top(count: int) -> int:
     return int(next(top for top in tops if top >= count))
 
 
-def _few_digits(text: str) -> str:
-    return re.sub(r"\d+\.\d{5,}", lambda number: figure(float(number[0]), 5), text)
+def _accepted(field: Field) -> str:
+    """With a number's limits written as its statistics are. Its special codes stay as they must be sent."""
+    if field.type not in ("number", "integer") or holds_years(field):
+        return field.accepts
+    return _LIMIT.sub(lambda limit: limit["lead"] + _limit_text(float(limit["number"])), field.accepts)
+
+
+def _limit_text(limit: float) -> str:
+    return f"{limit:,.0f}" if limit.is_integer() and abs(limit) < 1e15 else figure(limit, 5)
 
 
 TEMPLATES = Environment(
@@ -48,7 +77,6 @@ TEMPLATES.filters |= {
     "figure": figure,
     "count": "{:,}".format,
     "percent": "{:.1%}".format,
-    "few_digits": _few_digits,
 }
 TEMPLATES.tests["chart"] = lambda part: isinstance(part, Chart)
 TEMPLATES.globals |= {
@@ -56,6 +84,9 @@ TEMPLATES.globals |= {
     "promise": promise,
     "metrics_in_words": metrics_in_words,
     "column_blocks": _column_blocks,
+    "has_short_names": _has_short_names,
+    "fits_a_phone": _fits_a_phone,
+    "accepted": _accepted,
     "axis_top": _axis_top,
     "metric_names": METRIC_NAMES,
     "colours": COLOURS,

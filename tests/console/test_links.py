@@ -49,6 +49,7 @@ def test_a_case_outlasts_another_tab_a_reload_and_the_report(page, server):
     other = page.context.new_page()
     other.goto(page.url)
     expect_the_denied_loan(other)
+    other.close()  # a tab in the background takes two seconds a click
     page.reload()
     expect_the_denied_loan(page)
     page.get_by_role("link", name="Open the report").click()

@@ -21,6 +21,9 @@ from tabserve.learners.pieces import Pieces, PieceTable
 _LINE = 8  # numbers in a cache line
 _TINY = 1e-300
 _LARGEST_EXPONENT = 600
+_FEWEST_ROWS, _MOST_ROWS = 128, 512  # in a block
+_CACHED_UNITS = 2**17
+_SMALL_PRODUCT = 820_000  # multiply-adds, a little under OpenBLAS's limit
 
 
 class Architecture(Frozen):
@@ -51,7 +54,7 @@ class Network:
         kernels, biases = _layers(tensors, len(architecture.hidden) + 1, members)
         self._head_bias = biases[-1]
         self._members = len(self._head_bias)
-        self._block = _block_rows(self._members)
+        self._block = _block_rows(self._members, max(architecture.hidden, default=1))
         self._first = _FirstLayer(tensors, kernels[0], members, architecture.smooth_clip)
         self._hidden_biases = biases[:-1]
         self._later = list(map(_aligned, kernels[1:]))
@@ -241,11 +244,10 @@ def _relu_slopes(start: Floats, end: Floats) -> Floats:
     return above
 
 
-def _block_rows(members: int) -> int:
-    """Few enough for the cache, and in a single network for BLAS's small-matrix code."""
-    if members == 1:
-        return 200
-    return 256 if members <= 4 else 128
+def _block_rows(members: int, units: int) -> int:
+    """As many as suit the cache and BLAS's small-matrix code, for layers of so many units."""
+    most = min(_CACHED_UNITS // (members * units), _SMALL_PRODUCT // units**2)
+    return min(max(most, _FEWEST_ROWS), _MOST_ROWS)
 
 
 def _layers(tensors: Tensors, count: int, members: Indices | slice) -> tuple[list[Floats], list[Floats]]:

@@ -15,7 +15,8 @@ from tabserve.learners.base import in_blocks
 from tabserve.learners.leaf_effects import column_bits, leaf_effects, mean_leaves
 from tabserve.learners.one_hot import OneHot
 
-_BLOCK = 256
+_BLOCKS = (64, 128, 256, 512, 1024)  # rows at a time: the most whose leaves stay in the cache
+_CACHED_LEAVES = 2**18
 _MANY_ANSWERS = 4000  # for each column: enough to pay for a call of its own
 _LOOKUPS = 2**16  # of effects at a time, which then stay in the cache
 _STEP_COST = 10  # what one question in one tree is worth in multiply-adds
@@ -50,7 +51,8 @@ class Trees:
         self._bits = (2 ** np.arange(depth, dtype=np.uint8))[:, None, None]
         first_leaves = np.arange(trees)[:, None] * 2**depth
         self._first_leaves = first_leaves.astype(np.min_scalar_type(len(self._leaves)))
-        self._block = _BLOCK if len(self._start) == 1 else _BLOCK // 4
+        fitting = [rows for rows in _BLOCKS if rows * trees * len(self._start) <= _CACHED_LEAVES]
+        self._block = max(fitting, default=_BLOCKS[0])
         self.cost = _STEP_COST * trees * (depth + len(self._start))
 
     def __call__(self, columns: Floats) -> Floats:

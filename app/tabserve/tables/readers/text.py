@@ -28,8 +28,9 @@ from tabserve.tables.readers.source import Source
 # Python also has codecs such as punycode, whose time grows with the square of the text.
 _FILE_ENCODING = re.compile(r"(ascii|utf-(8|16|32)|cp|iso8859|gb|big5|euc|shift_jis|koi8|mac|tis).*")
 _BLANK_LINE = re.compile(r"^[^\S\n]*$", re.MULTILINE)
+_CONTROL = re.compile(rb"[^\t\n\r -~]")
 _EXAMINED_BYTES = 2**25
-_EXAMINED_ASCII_BYTES = 2**16
+_HEAD_BYTES = 2**16
 _HEAD_LINES = 60
 _BLOCK_CHARACTERS = 2**21
 _BLOCK_CHARACTERS_A_COLUMN = 4000
@@ -100,12 +101,12 @@ def _known(encoding: str) -> str:
 
 
 def _detected(source: Source) -> str:
-    import chardet  # slow to import
-
     with source.open() as file:
         content = file.read(_EXAMINED_BYTES)
-    if content.isascii() and b"\0" not in content and b"\x1b" not in content:  # UTF-16 has one, ISO-2022 the other
-        content = content[:_EXAMINED_ASCII_BYTES]
+    if _is_plain_ascii(content):
+        return "utf-8"
+    import chardet  # slow to start
+
     # Among all eras, the € of an ordinary Windows file passes for a letter of DOS Hebrew.
     encoding = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=_EXAMINED_BYTES)[
         "encoding"
@@ -113,6 +114,12 @@ def _detected(source: Source) -> str:
     if encoding is None:
         raise TableError(f"'{source.name}' is not text, xlsx or Parquet. Save it as one of these.", "encoding")
     return "utf-8" if encoding == "ascii" else encoding
+
+
+def _is_plain_ascii(content: bytes) -> bool:
+    """UTF-16 and damaged files have zeros, ISO-2022 has escapes, and other binary files show in their first bytes."""
+    has_marks = b"\0" in content or b"\x1b" in content
+    return content.isascii() and not has_marks and not _CONTROL.search(content, 0, _HEAD_BYTES)
 
 
 def _lines(text: IO[str], number: int) -> Iterator[str]:

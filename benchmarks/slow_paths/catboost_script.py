@@ -49,6 +49,15 @@ def train(models: Path, setting: Setting, name: str) -> Cost:
     return tabserve("train", setting.tables / TABLES[name][0], *OPTIONS[name], "--name", name, "--models", models)
 
 
+def predict(name: str, file: Path, out: Path, models: Path) -> Cost:
+    """A few loans lack a required field, so the status is 1, and only the output shows that the file was scored."""
+    out.unlink(missing_ok=True)
+    cost = tabserve("predict", name, file, "-o", out, "--models", models, may_fail=True)
+    if not out.exists():
+        raise RuntimeError(f"{file} was not scored")
+    return cost
+
+
 def compare_training(setting: Setting) -> None:
     with tempfile.TemporaryDirectory() as folder:
         ours = train(Path(folder), setting, "lending")
@@ -65,8 +74,7 @@ def compare_scoring(setting: Setting) -> None:
         trees = setting.made(f"{name}.cbm", fit_catboost, setting, name)
         for rows in ROWS:
             file = setting.made(f"{name}-{rows}.csv", write_rows, setting.tables / table, rows, *outcomes)
-            # A few loans lack a required field, so the command's status is 1.
-            command = partial(tabserve, "predict", name, file, "-o", out, "--models", models, may_fail=True)
+            command = partial(predict, name, file, out, models)
             script = partial(measure, [sys.executable, "-c", SCORE, trees, file, out])
             if costs := setting.quickest(command, script):
                 lines.append([name, f"{rows:,}", *map(shown, costs), f"{costs[1].seconds / costs[0].seconds:.2f}"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +26,9 @@ class Setting:
         """The file of that name, which `make(path, *arguments)` writes if it is not there yet."""
         path = self.folder / name
         if not path.exists():
-            in_own_process(make, path, *arguments)
+            with tempfile.TemporaryDirectory(dir=self.folder) as scratch:  # so an interrupted run leaves no half
+                in_own_process(make, Path(scratch) / name, *arguments)
+                (Path(scratch) / name).rename(path)
         return path
 
     def quickest(self, *commands: Callable[[], Cost]) -> list[Cost]:

@@ -15,6 +15,8 @@ def main() -> None:
     # Before NumPy loads: the matrices are small, and a thread pool sized to the host only gets in the way.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ.setdefault(variable, "1")
+    # Arrow's own allocator would fault in fresh memory, while the system's holds what NumPy has freed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

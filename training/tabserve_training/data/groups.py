@@ -90,7 +90,7 @@ def _alike_rows(values: Floats) -> tuple[Indices, float]:
     """Groups of equal inputs, and the chance that two rows are in one if the columns were independent."""
     groups: Indices = np.zeros(len(values), dtype=np.int64)
     chance = 1.0
-    for column in values.T:
+    for column in map(np.ascontiguousarray, values.T):  # gathered once, and read twice
         distinct, counts = np.unique(column, return_counts=True)
         chance *= _chance_of(counts)
         if int(groups.max()) * len(distinct) > _LARGEST_LABEL:  # numbering them afresh is the slow part

@@ -16,7 +16,7 @@ from benchmarks.commands import tabserve
 from benchmarks.common import MODELS, ROOT, met, print_machine, print_table
 from tabserve.store.folder import Store
 from tabserve_training.features.encoding import fit_encoding
-from tabserve_training.features.scalers import fit_target_scaler
+from tabserve_training.features.scaling.scalers import fit_target_scaler
 from tabserve_training.learners import settings_of
 from tabserve_training.project.opening import open_named
 from tabserve_training.project.project import Project

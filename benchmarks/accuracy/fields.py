@@ -7,7 +7,7 @@ import json
 import sys
 import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -29,6 +29,7 @@ from tabserve_training.data.dataset import Dataset
 from tabserve_training.fitting.fit import fit
 from tabserve_training.project.opening import open_file
 from tabserve_training.recipes import resolve_recipe
+from tabserve_training.size import Size
 from tabserve_training.spec.overrides import Overrides
 from tests.helpers import serving
 
@@ -102,7 +103,8 @@ def measure(name: str, folder: Path) -> list[str]:
         overrides = Overrides(case.target, **case.options)
         dataset = open_file(Store(Path(scratch)), "table", path, ReadOptions(), overrides).dataset
     test, train = np.split(np.random.default_rng(0).permutation(dataset.rows), [dataset.rows // 4])
-    (fitted,) = fit(dataset, resolve_recipe("default", {}, len(train)), [np.sort(train)], seed=0)
+    recipe = resolve_recipe("default", {}, replace(Size.of(dataset), rows=len(train)))
+    (fitted,) = fit(dataset, recipe, [np.sort(train)], seed=0)
     metric = dataset.family.deciding_metric
 
     def error(predicted: Floats) -> float:

@@ -21,6 +21,7 @@ from tabserve.tables.options import ReadOptions
 from tabserve_training.evaluation.baselines import BOOSTING, baseline_predictions
 from tabserve_training.project.opening import open_file
 from tabserve_training.recipes import resolve_recipe
+from tabserve_training.size import Size
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.recipes import DEFAULT
 
@@ -77,7 +78,7 @@ def measure(path: Path, recipe: str, seeds: range, spread_rows: int) -> Result:
 
     if dataset.rows > spread_rows:
         seeds = seeds[:1]
-    settings = resolve_recipe(recipe, {}, dataset.rows)
+    settings = resolve_recipe(recipe, {}, Size.of(dataset))
     return Result(
         table=path.stem,
         rows=dataset.rows,

@@ -8,6 +8,7 @@ from tabserve_training.data.fields import typical
 from tabserve_training.fitting.fit import fit
 from tabserve_training.monitoring import with_monitoring
 from tabserve_training.recipes import default_recipe
+from tabserve_training.size import Size
 from tests.quick import learn_only_linear
 
 
@@ -19,7 +20,7 @@ def test_the_example_is_a_usual_row_even_where_the_medians_together_are_not(monk
     fields = [Field(name=name, column=name, type="number") for name in "ab"]
     fields = [field.model_copy(update={"example": typical(field, ring[:, n])}) for n, field in enumerate(fields)]
     dataset = Dataset(fields, Target(column="y", family="gaussian"), ring, ring[:, 0])
-    (fitted,) = fit(dataset, default_recipe(2000), [np.arange(2000)], 0)
+    (fitted,) = fit(dataset, default_recipe(Size.of(dataset)), [np.arange(2000)], 0)
     model = with_monitoring(dataset, fitted, 0).model
     assert model.score(Rows(np.array([fitted.definition.baseline]))).rows.warnings
     assert not model.score(model.check.row(model.example)).rows.warnings

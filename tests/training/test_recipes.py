@@ -2,14 +2,17 @@ import subprocess
 import sys
 
 import numpy as np
+import polars as pl
 import pytest
 
 from tabserve.common.errors import TabserveError
 from tabserve.fields.rows import Rows
 from tabserve_training.fitting.fit import fit
 from tabserve_training.recipes import resolve_recipe
+from tabserve_training.size import Size
 from tabserve_training.spec.recipes import Recipe
 from tests.helpers import ROOT
+from tests.training.inference.loans import opened
 from tests.training.made_up import numbers
 
 BLEND = ["network", "trees", "linear"]
@@ -25,7 +28,7 @@ finally:
 
 
 def resolved(keys, rows=400):
-    return resolve_recipe("own", {"own": Recipe(**keys)}, rows)
+    return resolve_recipe("own", {"own": Recipe(**keys)}, Size(rows))
 
 
 @pytest.mark.parametrize(
@@ -98,3 +101,15 @@ def test_a_learner_alone_has_intervals_that_widen_with_the_noise(learner):
 def test_only_a_network_loads_tensorflow(tmp_path):
     subprocess.run([sys.executable, "-c", WITHOUT_TENSORFLOW, tmp_path], cwd=ROOT, check=True, capture_output=True)
     assert (tmp_path / "auto-mpg" / "current").exists()
+
+
+@pytest.mark.parametrize(("strength", "is_faint"), [(0.6, True), (4.0, False)])
+def test_a_binary_outcome_that_is_mostly_luck_gets_simpler_learners(strength, is_faint, tmp_path):
+    """The clear signal is an interaction, of which a linear model would see nothing."""
+    generator = np.random.default_rng(0)
+    first, second = generator.normal(size=(2, 2000))
+    bad = generator.logistic(strength * np.sign(first * second)) > 0
+    size = Size.of(opened(pl.DataFrame({"first": first, "second": second, "bad": bad}), tmp_path, "bad").dataset)
+    recipe = resolve_recipe("default", {}, size)
+    assert recipe.hold_out_all == is_faint
+    assert recipe.learners["trees"]["depth"] == (4 if is_faint else 6)

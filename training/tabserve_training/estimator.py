@@ -28,6 +28,7 @@ from tabserve_training.data.target.wording import possible_outcomes
 from tabserve_training.fitting.fit import fit
 from tabserve_training.inference.fields import infer_fields
 from tabserve_training.recipes import resolve_recipe
+from tabserve_training.size import Size
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.recipes import Recipe
 
@@ -61,12 +62,14 @@ def fit_estimator(
     if len(y) < _FEWEST_ROWS:
         raise ValueError(f"Fitting needs at least {_FEWEST_ROWS} rows, but n_samples={len(y)}.")
     _check_family(target, y)
-    if isinstance(recipe, str):
-        chosen = resolve_recipe(recipe, {}, len(y))
-    else:
-        chosen = resolve_recipe(_GIVEN_RECIPE, {_GIVEN_RECIPE: Recipe.model_validate(recipe)}, len(y))
     fields, values = _read_inputs(frame)
-    (fitted,) = fit(Dataset(fields, target, values, y), chosen, [np.arange(len(y))], seed)
+    dataset = Dataset(fields, target, values, y)
+    size = Size.of(dataset)
+    if isinstance(recipe, str):
+        chosen = resolve_recipe(recipe, {}, size)
+    else:
+        chosen = resolve_recipe(_GIVEN_RECIPE, {_GIVEN_RECIPE: Recipe.model_validate(recipe)}, size)
+    (fitted,) = fit(dataset, chosen, [np.arange(len(y))], seed)
     return EstimatorModel(fitted.definition, dict(fitted.tensors))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,12 +12,15 @@ from pydantic import ValidationError
 from tabserve.common.errors import TabserveError, listing
 from tabserve.common.names import did_you_mean
 from tabserve_training.learners import TRAINERS, settings_of
-from tabserve_training.samples.sample import has_few_claims
+from tabserve_training.samples.sample import are_few
+from tabserve_training.size import Size
 from tabserve_training.spec.reading import explain_problem
 from tabserve_training.spec.recipes import DEFAULT, Recipe
 
 _FEWEST_TREE_ROWS = 200  # on fewer, steps fit worse than curves, and too few rows are held out to show it
 _VERY_FEW_CLAIMS = 3000
+_DEPTH_CLAIMS = (1000, _VERY_FEW_CLAIMS)
+_CLAIM_DEPTHS = (1, 2, 4)  # under each of those numbers of claims, and beyond
 _WIDE_NETWORK = {
     "hidden": (1000, 1000, 500, 500),
     "dropout": (0.3, 0.15, 0.15, 0.2),
@@ -33,10 +37,10 @@ _WIDE = Recipe(
 )
 
 
-def resolve_recipe(name: str, own: Mapping[str, Recipe], rows: int, claims: int | None = None) -> Recipe:
+def resolve_recipe(name: str, own: Mapping[str, Recipe], size: Size) -> Recipe:
     """The recipe in full: it extends nothing, and lists each learner that it fits with all of its settings."""
-    built_in = {DEFAULT: default_recipe(rows, claims), "wide": _WIDE}
-    built_in |= {learner: _alone(learner, rows) for learner in TRAINERS}
+    built_in = {DEFAULT: default_recipe(size), "wide": _WIDE}
+    built_in |= {learner: _alone(learner, size.rows) for learner in TRAINERS}
     recipes = built_in | dict(own)
     if name not in recipes:
         raise TabserveError(f"There is no recipe '{name}'.{_choices(name, recipes)}")
@@ -51,21 +55,31 @@ def resolve_recipe(name: str, own: Mapping[str, Recipe], rows: int, claims: int 
         raise TabserveError(f"The recipe '{name}' is invalid: {str(error).rstrip('.')}.") from None
 
 
-def default_recipe(rows: int, claims: int | None = None) -> Recipe:
+def default_recipe(size: Size) -> Recipe:
+    rows, claims = size.rows, size.claims
     learners = {name: TRAINERS[name].sized(rows) for name in ("network", "trees", "linear")}
     # Beside trees more members add little, but a small table needs eight to hold every row out once.
     learners["network"]["members"] = 8 if rows < 4000 else 4
     if rows < _FEWEST_TREE_ROWS:
         learners["trees"]["count"] = 0
-    if claims is not None and has_few_claims(claims):
+    if size.is_faint:
+        learners["network"] |= _gentle_network(rows, learners["network"]["batch_size"])
+        learners["trees"]["depth"] = 4
+    if claims is not None and are_few(claims):
         learners["network"] |= _steady_network(rows, claims)
-        learners["trees"]["depth"] = 2 if claims < _VERY_FEW_CLAIMS else 4
+        learners["trees"]["depth"] = _CLAIM_DEPTHS[bisect_right(_DEPTH_CLAIMS, claims)]
     return Recipe(
         description="A blend of networks, oblivious trees and a linear model, sized by the table.",
         learners={**learners},
+        hold_out_all=size.is_faint,
         input_scaler="robust",
         balance=True,
     )
+
+
+def _gentle_network(rows: int, batch_size: int) -> dict[str, Any]:
+    """A longer run would overfit, and be stopped while its steps were still too long to settle."""
+    return {"hidden": (32, 32), "learning_rate": 0.004, "steps": max(600, 8 * rows // batch_size)}
 
 
 def _steady_network(rows: int, claims: int) -> dict[str, Any]:

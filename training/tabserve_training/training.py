@@ -36,6 +36,7 @@ from tabserve_training.provenance import provenance
 from tabserve_training.recipes import resolve_recipe
 from tabserve_training.report.page import prepare_report
 from tabserve_training.report.reasons import reason_counts
+from tabserve_training.size import Size
 from tabserve_training.spec.recipes import Recipe
 from tabserve_training.spec.spec import AUTO, SPEC_FILE
 from tabserve_training.splits.folds import make_folds
@@ -62,7 +63,7 @@ def train(
 ) -> NewVersion:
     """Evaluate, fit on all rows and store the result. Making it live is the caller's choice."""
     store.check_writable(project.name)
-    recipe = resolve_recipe(recipe_name, project.spec.recipes, project.dataset.rows, project.dataset.claims)
+    recipe = resolve_recipe(recipe_name, project.spec.recipes, Size.of(project.dataset))
     folds = make_folds(project.dataset, seed)
     dataset, notes = with_helpful_date_parts(project.dataset)
     # The fit on all rows shares the folds' compiled loop. No figure comes from it.
@@ -115,8 +116,8 @@ def compare(
     project: Project, recipe_names: Sequence[str], seed: int, progress: Announce = lambda stage, share: None
 ) -> dict[str, Evaluation | None]:
     """Each recipe on the same folds; None for one that diverged."""
-    sizes = project.dataset.rows, project.dataset.claims
-    recipes = {name: resolve_recipe(name, project.spec.recipes, *sizes) for name in recipe_names}
+    size = Size.of(project.dataset)
+    recipes = {name: resolve_recipe(name, project.spec.recipes, size) for name in recipe_names}
     folds = make_folds(project.dataset, seed)
     dataset, _ = with_helpful_date_parts(project.dataset)
     baselines = baseline_predictions(dataset, folds, seed)

@@ -111,6 +111,7 @@ def train(
     require_training_extra()
     from tabserve_training.project.opening import open_project
     from tabserve_training.recipes import resolve_recipe
+    from tabserve_training.size import Size
     from tabserve_training.spec.overrides import Overrides
 
     store = Store(models or DEFAULT_FOLDER)
@@ -149,7 +150,7 @@ def train(
         shuffle=shuffle,
     )
     project = open_project(store, source, name, data, options, overrides)
-    chosen = resolve_recipe(recipe, project.spec.recipes, project.dataset.rows)
+    chosen = resolve_recipe(recipe, project.spec.recipes, Size(project.dataset.rows))
     for note in project.notes:
         say(note)
     monotone = [field.name for field in project.dataset.inputs if field.monotone]

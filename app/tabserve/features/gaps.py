@@ -17,7 +17,7 @@ class GapSettings(Frozen):
     fill: tuple[float, ...]
     """What stands in for a gap in each column."""
     marked: tuple[int, ...]
-    """The columns whose gaps are marked in one more. A category has a level for them instead."""
+    """The columns whose gaps are marked in one more. A category has a level for them instead, unless it is flat."""
 
 
 class Gaps(Feature):

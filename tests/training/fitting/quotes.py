@@ -6,6 +6,7 @@ from tabserve_training.evaluation.date_parts import with_helpful_date_parts
 from tabserve_training.fitting.fit import fit
 from tabserve_training.fitting.later_rows import calibrated_on_later_rows, looking_ahead
 from tabserve_training.recipes import resolve_recipe
+from tabserve_training.size import Size
 from tabserve_training.splits.folds import make_folds
 from tests.tables.files import delimited
 from tests.training.data.drafts import drafted
@@ -15,7 +16,7 @@ def fitted(columns, recipe="linear", seed=0, **overrides):
     """The model of all rows."""
     _, dataset = drafted(delimited([list(columns), *zip(*columns.values(), strict=True)]), **overrides)
     dataset, _ = with_helpful_date_parts(dataset)
-    chosen = resolve_recipe(recipe, {}, dataset.rows, dataset.claims)
+    chosen = resolve_recipe(recipe, {}, Size.of(dataset))
     folds = make_folds(dataset, seed)
     row_sets = [*(folds.train if dataset.timeline else ()), np.arange(dataset.rows)]
     fits = fit(looking_ahead(dataset, folds, chosen), chosen, row_sets, seed)

@@ -80,10 +80,15 @@ class Dataset:
         return family_of(self.target)
 
     @cached_property
+    def events(self) -> int:
+        """The rows that a price or a decision is learned from: those above zero, or those of the rarer class."""
+        nonzero = int(np.count_nonzero(self.y))
+        return min(nonzero, self.rows - nonzero) if self.target.classes else nonzero
+
+    @property
     def claims(self) -> int | None:
-        """The rows in which something happened, for counts and costs that are mostly zero."""
-        happened = int(np.count_nonzero(self.y))
-        return happened if isinstance(self.family, Positive) and happened < self.rows / 2 else None
+        """The events, for counts and costs that are mostly zero."""
+        return self.events if isinstance(self.family, Positive) and self.events < self.rows / 2 else None
 
     @cached_property
     def outcomes(self) -> Outcomes:

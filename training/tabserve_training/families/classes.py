@@ -15,7 +15,7 @@ from tabserve.common.arrays import Floats
 from tabserve.families.classes import Classes, ProbabilityCalibration
 from tabserve_training.families.base import Baselines, Estimator, Evidence, Objective
 
-_PRIOR = 10.0
+_USUAL_CORRECTION = 0.1
 
 
 class ClassesObjective(Objective):
@@ -38,7 +38,9 @@ class ClassesObjective(Objective):
             logits = evidence.held_out_scores * np.exp(parameters[0]) + parameters[1]
             given = self.family.probabilities(logits)[actual]
             loss = -weights @ np.log(np.maximum(given, 1e-300))
-            return float(loss + _PRIOR * parameters @ parameters / 2)
+            # Most scores are calibrated as they come, and a few are far off: a prior with heavy tails.
+            doubt = 2 * np.log1p(np.square(parameters / _USUAL_CORRECTION)).sum()
+            return float(loss + doubt)
 
         log_slope, intercept = minimize(misfit, np.zeros(2), bounds=[(-15, 3), self.intercept_bounds]).x
         return ProbabilityCalibration(slope=math.exp(log_slope), intercept=intercept).model_dump()

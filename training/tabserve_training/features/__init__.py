@@ -11,7 +11,7 @@ from tabserve_training.features.gaps import fit_gaps
 from tabserve_training.features.learned.effect import fit_effects
 from tabserve_training.features.learned.text import fit_texts
 from tabserve_training.features.offset import fit_offset
-from tabserve_training.features.scaling import fit_scaling
+from tabserve_training.features.scaling.fitting import fit_scaling
 from tabserve_training.features.special import fit_special
 from tabserve_training.features.trend import fit_trend
 

@@ -19,9 +19,10 @@ def fit_gaps(given: FeatureInput) -> FittedFeature:
     for position, column, field in given.each_column():
         if column.levels:
             fill.append(column.levels - 1.0)
-            continue
-        fill.append(NO_TEXT if field.type == "text" else median(given.columns[:, position]))
-        if field.optional or field.name in with_gaps:
+        else:
+            fill.append(NO_TEXT if field.type == "text" else median(given.columns[:, position]))
+        has_level_for_gaps = column.levels and not field.flat
+        if not has_level_for_gaps and (field.optional or field.name in with_gaps):
             marked.append(position)
     return FittedFeature(GapSettings(fill=tuple(fill), marked=tuple(marked)).model_dump())
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from tabserve.common.arrays import Floats
 from tabserve_training.families.base import Objective
-from tabserve_training.learners import linear
 from tabserve_training.learners.base import LearnerSettings, Trained
+from tabserve_training.learners.linear.fitting import train_linear
 from tabserve_training.samples.sample import Sample
 
 LEARNER = "linear"
@@ -32,5 +32,5 @@ def fit_error_model(sample: Sample, held_out_scores: Floats, objective: Objectiv
         parts=np.arange(len(held)) % _PARTS,
         directions={},
     )
-    (trained,) = linear.train_linear([of_misses], LearnerSettings(), objective, lambda share: None)
+    (trained,) = train_linear([of_misses], LearnerSettings(), objective, lambda share: None)
     return trained

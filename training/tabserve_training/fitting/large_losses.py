@@ -11,7 +11,7 @@ from tabserve.common.figures import figure
 from tabserve.families.log_link import relative_rates
 from tabserve.families.outcomes import Outcomes
 from tabserve_training.families.base import Objective
-from tabserve_training.learners.linear import pilot_scores
+from tabserve_training.learners.linear.fitting import pilot_scores
 from tabserve_training.samples.sample import Sample
 
 _UNTOUCHED_SHARE = 0.99  # of the outcomes above zero

@@ -10,11 +10,13 @@ from scipy.optimize import minimize
 from tabserve.common.arrays import Floats
 from tabserve_training.families.base import Objective
 from tabserve_training.samples.luck import dispersion
-from tabserve_training.samples.sample import Sample, has_few_claims
+from tabserve_training.samples.sample import Sample, are_few
 
-_PULL = 8.0  # toward the usual weights, in units of log likelihood
+# Toward the usual weights, in units of log likelihood.
+_PULL = 8.0
+_BINARY_PULL = 30.0
 _CLAIMS_PULL = 400.0  # one claim in the wrong place can cost a learner many units
-_FEW_CLAIMS_WEIGHTS = {"network": 0.25, "trees": 0.5, "linear": 0.25}  # the simpler, unless the evidence is clear
+_SIMPLER_WEIGHTS = {"network": 0.25, "trees": 0.5, "linear": 0.25}  # where outcomes are mostly luck
 _LEAST_WEIGHT = 0.05
 
 
@@ -26,8 +28,8 @@ def weigh(
     Few or noisy rows leave them near the `usual` ones. A learner that earns next to none is left out.
     """
     names = list(scores)
-    if has_few_claims(sample.claims):
-        usual = {**usual, **_FEW_CLAIMS_WEIGHTS}
+    if are_few(sample.claims) or objective.family.task == "binary":
+        usual = {**usual, **_SIMPLER_WEIGHTS}
     while len(names) > 1:
         values = np.array([scores[name][:, : len(sample.constant)] for name in names])
         prior = np.array([usual[name] for name in names])
@@ -38,12 +40,18 @@ def weigh(
     return {names[0]: 1.0}
 
 
+def _pull(sample: Sample, objective: Objective) -> float:
+    if sample.claims is not None:
+        return _CLAIMS_PULL
+    return _BINARY_PULL if objective.family.task == "binary" else _PULL
+
+
 def _best_weights(scores: Floats, prior: Floats, sample: Sample, objective: Objective) -> Floats:
     """`scores` is `[learners, validation rows, scores]`; `prior` and the result are `[learners]`."""
     targets = sample.targets[sample.validation]
     row_weights = sample.weights[sample.validation]
-    pull = _PULL if sample.claims is None else _CLAIMS_PULL
-    pull *= dispersion(np.tensordot(prior, scores, axes=1), targets, row_weights, objective)
+    unit = dispersion(np.tensordot(prior, scores, axes=1), targets, row_weights, objective)
+    pull = unit * _pull(sample, objective)
 
     def misfit(weights: Floats) -> tuple[float, Floats]:
         losses, slopes = objective.loss_with_gradient(np.tensordot(weights, scores, axes=1), targets)
@@ -53,11 +61,11 @@ def _best_weights(scores: Floats, prior: Floats, sample: Sample, objective: Obje
         return float(total), gradient + pull * away
 
     start, slope = misfit(prior)
-    unit = float(np.ptp(slope)) or 1.0  # the solver's tolerances suit changes of about 1
+    spread = float(np.ptp(slope)) or 1.0  # the solver's tolerances suit changes of about 1
 
     def relative_misfit(weights: Floats) -> tuple[float, Floats]:
         total, gradient = misfit(weights)
-        return (total - start) / unit, gradient / unit
+        return (total - start) / spread, gradient / spread
 
     whole = {"type": "eq", "fun": lambda weights: weights.sum() - 1}
     found = minimize(relative_misfit, prior, jac=True, method="SLSQP", bounds=[(0, 1)] * len(prior), constraints=whole)

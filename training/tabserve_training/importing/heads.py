@@ -19,7 +19,7 @@ from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.target.reading import read_target
 from tabserve_training.families import objective_of
 from tabserve_training.families.base import Evidence
-from tabserve_training.features.scalers import power_hold
+from tabserve_training.features.scaling.scalers import power_hold
 from tabserve_training.importing.network import CannotImport, SavedNetwork, Step
 from tabserve_training.importing.scalers import SavedScaler
 from tabserve_training.spec.overrides import Overrides

@@ -13,15 +13,9 @@ _FEWEST_GAPS = 30
 _FEWEST_EVENTS = 10
 
 
-def count_events(dataset: Dataset) -> int:
-    """The rows that a model learns most from: those of the rarer class, or those with a claim."""
-    nonzero = int(np.count_nonzero(dataset.y))
-    return min(nonzero, dataset.rows - nonzero) if dataset.target.classes else nonzero
-
-
 def require_rare_gaps(dataset: Dataset) -> tuple[dict[str, dict[str, Any]], list[str]]:
     """The keys that say so for each field of a new spec, and notes for the user."""
-    enough = max(_FEWEST_GAPS, _FEWEST_EVENTS * dataset.rows / count_events(dataset))
+    enough = max(_FEWEST_GAPS, _FEWEST_EVENTS * dataset.rows / dataset.events)
     gaps = np.isnan(dataset.values).sum(axis=0)
     rare = {field: count for field, count in zip(dataset.inputs, gaps, strict=True) if 0 < count < enough}
     if not rare:

@@ -12,14 +12,14 @@ from tabserve.features.base import Layout
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.families.base import Objective
 from tabserve_training.features.encoding import Encoding, fit_encoding
-from tabserve_training.features.scalers import Scaler, fit_target_scaler
+from tabserve_training.features.scaling.scalers import Scaler, fit_target_scaler
 from tabserve_training.spec.recipes import Recipe
 
 NO_PART = -1
 _ENOUGH_VALIDATION_ROWS = 2000
 _ENOUGH_VALIDATION_SHARE = 0.2  # of a large table, where the outcome may be rare
 _LARGEST_SET_SHARE = 0.26
-_FEW_CLAIMS = 15_000
+_FEW_EVENTS = 15_000
 _FEWEST_FOLDS = 4
 _FEWEST_VALIDATION_ROWS = 9  # fewer cannot calibrate a 90% interval
 
@@ -88,7 +88,8 @@ def prepare_sample(
     firsts, groups = dataset.groups_of(rows)
     generator = np.random.default_rng([seed, 2])
     y = outcomes.y[firsts]
-    if has_few_claims(dataset.claims) and recipe.holdout and most_parts >= _FEWEST_FOLDS:
+    holds_out_all = recipe.hold_out_all or are_few(dataset.claims)
+    if holds_out_all and recipe.holdout and most_parts >= _FEWEST_FOLDS:
         totals = np.bincount(groups, outcomes.y).astype(float)
         parts = _deal(totals, most_parts, len(y), generator)[groups]
     else:
@@ -110,9 +111,9 @@ def prepare_sample(
     )
 
 
-def has_few_claims(claims: int | None) -> bool:
-    """Then one holdout would have too few to decide anything, so every row is held out once."""
-    return claims is not None and claims < _FEW_CLAIMS
+def are_few(events: int | None) -> bool:
+    """Of claims, or of the rows of a rarer class. Luck then decides much of a fit."""
+    return events is not None and events < _FEW_EVENTS
 
 
 def _directions(layout: Layout) -> dict[int, int]:

@@ -115,8 +115,9 @@ class FieldSpec(Described):
     def _fits_type(self) -> Self:
         if self.monotone and (self.type == "text" or (self.type == "category" and not self.ordered)):
             raise ValueError(f"a {self.type} cannot be monotone: a number, a flag, a date or an ordered category can")
-        if self.gap_effect and self.type in ("category", "text"):
-            raise ValueError(f"gap_effect is not for a {self.type}")
+        has_level_for_gaps = self.type == "category" and not (self.flat or self.monotone)
+        if self.gap_effect and (self.type == "text" or has_level_for_gaps):
+            raise ValueError("gap_effect is not for a text, nor for a category that is neither flat nor monotone")
         if self.role == "control" and self.type == "text":
             raise ValueError("a text cannot be a control, since it has no latest value")
         if self.flat and self.monotone:

@@ -23,6 +23,8 @@ class Recipe(Frozen):
     """Each with its own settings, which the learner checks. False drops one that `extends` brought."""
 
     holdout: float = Field(USUAL_HOLDOUT, ge=0, le=0.5)
+    hold_out_all: bool = False
+    """Whether every row is held out once, as it always is where claims are few."""
     input_scaler: ScalerKind = "standard"
     target_scaler: ScalerKind = "standard"
     printable: bool = False

@@ -7,23 +7,29 @@ import pytest
 from tabserve.tables.scoring.checking import check_frame
 from tabserve_training.fitting.fit import fit
 from tabserve_training.recipes import resolve_recipe
+from tabserve_training.size import Size
 from tests.training.inference.loans import TENURES, loans, opened
 
 BOOK = loans(1500)
 LATER = loans(300, seed=1)
 
 
+def trained(project, recipe):
+    dataset = project.dataset
+    (fitted,) = fit(dataset, resolve_recipe(recipe, {}, Size(dataset.rows)), [np.arange(dataset.rows)], seed=0)
+    return fitted.model
+
+
+def chances(model, frame):
+    rows = check_frame(model.fields, frame)
+    rows.raise_problems()
+    return model.score(rows).columns
+
+
 @pytest.fixture(scope="module", params=["linear", "trees", "rating", pytest.param("network", marks=pytest.mark.slow)])
 def risk(request, tmp_path_factory):
-    dataset = opened(BOOK, tmp_path_factory.mktemp("models")).dataset
-    (fitted,) = fit(dataset, resolve_recipe(request.param, {}, dataset.rows), [np.arange(dataset.rows)], seed=0)
-
-    def risk_with(**changes):
-        rows = check_frame(fitted.model.fields, LATER.with_columns(**changes))
-        rows.raise_problems()
-        return fitted.model.score(rows).columns["probability_1"]
-
-    return risk_with
+    model = trained(opened(BOOK, tmp_path_factory.mktemp("models")), request.param)
+    return lambda **changes: chances(model, LATER.with_columns(**changes))["probability_1"]
 
 
 def test_a_worse_applicant_is_never_safer(risk):
@@ -48,6 +54,42 @@ def test_past_the_edge_of_the_data_an_answer_stays_where_it_was(risk, edge):
     assert (risk(size=pl.lit(2.5 * edge)) == risk(size=pl.lit(edge))).all()
 
 
+def test_a_thin_tail_earns_no_discount(risk):
+    rich = BOOK["income"].quantile(0.985)
+    assert (risk(income=pl.lit(BOOK["income"].max())) == risk(income=pl.lit(rich))).all()
+
+
+@pytest.mark.parametrize(("target", "adverse"), [("defaulted", 1), ("approved", 0)])
+def test_a_trend_toward_the_adverse_class_goes_on_through_the_tail(target, adverse, tmp_path):
+    book = BOOK.select("debt", "income", (pl.col("defaulted") == adverse).cast(int).alias(target))
+    model = trained(opened(book, tmp_path, target), "linear")
+    debts = book["debt"].quantile(0.99), book["debt"].max() * 1.1
+    risks = [chances(model, book.head(1).with_columns(debt=debt))[f"probability_{adverse}"] for debt in debts]
+    assert risks[0] < risks[1]
+
+
+@pytest.mark.parametrize("recipe", ["linear", "trees", "rating"])
+def test_a_category_whose_gap_alone_matters_moves_no_answer_by_its_level(recipe, tmp_path):
+    is_blank = pl.int_range(pl.len()) % (12 - 9 * pl.col("defaulted")) == 0
+    book = BOOK.select("debt", "defaulted", pet=pl.when(~is_blank).then("pet"))
+    project = opened(book, tmp_path)
+    assert project.spec.fields["pet"].flat and project.spec.fields["pet"].gap_effect == "raises"
+
+    pets = book["pet"].unique().sort(nulls_last=True)
+    asked = pl.DataFrame({"pet": pets}).with_columns(debt=book["debt"].median())
+    *given, blank = chances(trained(project, recipe), asked)["probability_1"]
+    assert len(set(given)) == 1 and blank > given[0]
+
+
+def test_the_linear_model_follows_a_monotone_field_that_bends(tmp_path):
+    generator = np.random.default_rng(0)
+    debt = generator.random(3000)
+    book = pl.DataFrame({"debt": debt, "defaulted": generator.random(3000) < np.where(debt > 0.5, 0.5, 0.1)})
+    asked = pl.DataFrame({"debt": [0.05, 0.3, 0.7, 0.95]})
+    risks = chances(trained(opened(book, tmp_path), "linear"), asked)["probability_true"]
+    assert risks == pytest.approx([0.1, 0.1, 0.5, 0.5], abs=0.07)
+
+
 @pytest.mark.parametrize("recipe", ["linear", "rating"])
 def test_a_rare_kind_of_row_is_not_safe_for_want_of_evidence(recipe, tmp_path):
     """A dozen rich applicants, none of whom defaulted."""
@@ -58,10 +100,8 @@ def test_a_rare_kind_of_row_is_not_safe_for_want_of_evidence(recipe, tmp_path):
         job=pl.when(is_rich).then(pl.lit("judge")).otherwise("tenure"),
         defaulted=pl.when(is_rich).then(0).otherwise("defaulted"),
     )
-    dataset = opened(book, tmp_path).dataset
-    (fitted,) = fit(dataset, resolve_recipe(recipe, {}, dataset.rows), [np.arange(dataset.rows)], seed=0)
-    best = check_frame(fitted.model.fields, book.head(1).with_columns(debt=0.0, income=3e6))
-    assert 1 / len(book) < fitted.model.score(best).columns["probability_1"][0] < 0.1
+    best = book.head(1).with_columns(debt=0.0, income=3e6)
+    assert 1 / len(book) < chances(trained(opened(book, tmp_path), recipe), best)["probability_1"][0] < 0.1
 
 
 @pytest.mark.parametrize("recipe", ["linear", "trees"])
@@ -75,10 +115,6 @@ def test_first_arrears_do_not_help_beside_a_grade_that_overcounts_them(recipe, t
     project = opened(book, tmp_path, "bad")
     assert project.spec.fields["months_since_arrears"].gap_effect == "lowers"
 
-    dataset = project.dataset
-    (fitted,) = fit(dataset, resolve_recipe(recipe, {}, dataset.rows), [np.arange(dataset.rows)], seed=0)
-    never, lately = (
-        fitted.model.score(check_frame(dataset.fields, book.with_columns(months_since_arrears=months))).columns
-        for months in (np.nan, 1)
-    )
+    model = trained(project, recipe)
+    never, lately = (chances(model, book.with_columns(months_since_arrears=months)) for months in (np.nan, 1))
     assert (lately["probability_true"] >= never["probability_true"]).all()

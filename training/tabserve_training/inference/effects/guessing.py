@@ -16,7 +16,6 @@ from tabserve_training.data.target.stakes import without_large_losses
 from tabserve_training.inference.effects.orders import are_numbered_codes, spelt_order
 from tabserve_training.inference.effects.signals import Signals, Trend
 from tabserve_training.inference.effects.vetoes import vetoed
-from tabserve_training.inference.gaps import count_events
 
 _CLEAR = 2.0  # standard errors
 _FAINT = 1.0
@@ -34,7 +33,7 @@ def infer_effects(
     columns, orders = _columns(dataset)
     fields = [field for field in dataset.inputs if field.name not in settled and _is_open_to_guess(field)]
     guesses = _guesses(signals, fields, columns, orders)
-    if count_events(dataset) < _FEWEST_EVENTS or list(guesses.values()).count(0) == len(dataset.inputs):
+    if dataset.events < _FEWEST_EVENTS or list(guesses.values()).count(0) == len(dataset.inputs):
         guesses = {name: sign for name, sign in guesses.items() if sign}
     marks = _marks_of_gaps(dataset, columns, guesses.keys() - required)
     guesses |= {name: sign for name, trend in signals.trends(marks).items() if (sign := _sign_of_gap(trend))}
@@ -67,9 +66,9 @@ def _columns(dataset: Dataset) -> tuple[dict[str, Floats], dict[str, list[str]]]
 
 
 def _marks_of_gaps(dataset: Dataset, columns: dict[str, Floats], guessed: Collection[str]) -> dict[str, Floats]:
-    """For the numbers with a guess. A gap may mean "never", as in the months since the last arrears."""
-    numbers = [field for field in dataset.inputs if field.name in guessed and field.type != "category"]
-    names = [field.name for field in numbers if field.optional and not field.special]  # codes are gaps here too
+    """For the fields with a guess. A gap may mean "never", as in the months since the last arrears."""
+    optional = [field for field in dataset.inputs if field.name in guessed and field.optional]
+    names = [field.name for field in optional if not field.special]  # codes are gaps here too
     return {name + _GAP: np.isnan(columns[name]).astype(float) for name in names}
 
 

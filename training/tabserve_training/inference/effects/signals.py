@@ -13,8 +13,7 @@ from tabserve.common.arrays import Floats, Indices
 from tabserve.families.outcomes import Outcomes
 
 _QUANTILES = (0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.98)
-_DIFFERENCES_BY_CHANCE = 0.05
-_TURN_BY_CHANCE = 0.01
+_BY_CHANCE = 0.01  # strict, since a table has many fields, and each would then move answers every way
 _LEAST_TURN = 0.25  # of all that the bands differ by, since in a large table the slightest wave is beyond chance
 
 
@@ -36,14 +35,14 @@ class Bands:
     @property
     def differ(self) -> bool:
         freedom = len(self.means) - 1
-        return bool(freedom > 0 and self._spread > chi2.isf(_DIFFERENCES_BY_CHANCE, freedom))
+        return bool(freedom > 0 and self._spread > chi2.isf(_BY_CHANCE, freedom))
 
     def turn_against(self, sign: int) -> bool:
         """Whether they clearly go the other way somewhere."""
         monotone = isotonic_regression(self.means, weights=self.precisions, increasing=sign > 0).x
         misfit = self.precisions @ np.square(self.means - monotone)
         freedom = max(len(self.means) - len(np.unique(monotone)), 1)
-        return bool(misfit > max(chi2.isf(_TURN_BY_CHANCE, freedom), _LEAST_TURN * self._spread))
+        return bool(misfit > max(chi2.isf(_BY_CHANCE, freedom), _LEAST_TURN * self._spread))
 
     @property
     def _spread(self) -> float:
@@ -73,9 +72,9 @@ class Signals:
         return self._bands(rows, np.searchsorted(edges, values[rows]))
 
     def of_category(self, positions: Floats) -> Bands:
-        """A gap is one more level."""
-        _, levels = np.unique(positions, return_inverse=True)
-        return self._bands(np.arange(len(levels)), levels)
+        """Without its gaps."""
+        rows = np.flatnonzero(~np.isnan(positions))
+        return self._bands(rows, positions[rows].astype(np.intp))
 
     def _bands(self, rows: Indices, bands: Indices) -> Bands:
         _, bands = np.unique(bands, return_inverse=True)

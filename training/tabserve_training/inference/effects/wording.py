@@ -20,8 +20,8 @@ def describe_effects(dataset: Dataset) -> list[str]:
     sentences = {
         f"{answer} only rises with": [field for field in fields if field.monotone == "increasing"],
         f"{answer} only falls with": [field for field in fields if field.monotone == "decreasing"],
-        f"{answer} is no lower than for the median without": [each for each in fields if each.gap_effect == "raises"],
-        f"{answer} is no higher than for the median without": [each for each in fields if each.gap_effect == "lowers"],
+        f"{answer} is no lower than for a typical value without": _with_gap_effect(fields, "raises"),
+        f"{answer} is no higher than for a typical value without": _with_gap_effect(fields, "lowers"),
         "Flat, with no effect that can be told from noise": [field for field in flat if field.name not in operands],
         "Moving the answer only through a formula": [field for field in flat if field.name in operands],
     }
@@ -32,6 +32,10 @@ def describe_effects(dataset: Dataset) -> list[str]:
     if lines:
         lines.append("Check these against what you know: --increasing, --decreasing and --free change one.")
     return lines
+
+
+def _with_gap_effect(fields: list[Field], effect: str) -> list[Field]:
+    return [field for field in fields if field.gap_effect == effect]
 
 
 def _named(field: Field) -> str:

@@ -16,6 +16,7 @@ from tabserve_training.samples.sample import Sample
 
 _MOST_BINS = 1024  # in all columns together, which bounds the first layer of a wide table
 _MOST_MONOTONE_PIECES = 16
+_ALL_MONOTONE_PIECES = 112  # each is a unit of every member's head, and the dearest kind to serve
 _TAIL_SHARE = 0.001
 _BIN_DAMPING = 0.5  # finer bins get smaller inputs, so that they do not drown out the plain value
 
@@ -54,7 +55,8 @@ def _pieces(sample: Sample, numbers: list[int], settings: NetworkSettings) -> di
     bins = {column: _bins(few[:, column], bin_count) for column in numbers}
     trend = {column: _trend(few[:, column]) for column in numbers if settings.linear_path}
 
-    monotone_count = min(max(settings.bins, 2), _MOST_MONOTONE_PIECES)
+    affordable = _ALL_MONOTONE_PIECES // max(len(sample.directions), 1)
+    monotone_count = max(min(settings.bins, _MOST_MONOTONE_PIECES, affordable), 2)
     monotone = {}
     for column, direction in sample.directions.items():
         monotone[column] = _monotone(sample.columns[:, column], monotone_count, direction)

@@ -42,7 +42,10 @@ def binned(rated: RatedInput, columns: Floats, weights: Floats, direction: int, 
         is_plain &= columns[:, column] != value
 
     is_ordered = rated.has_bands or bool(direction) or rated.source.ordered or rated.kind in ("month", "clock")
-    if rated.levels:
+    edges: Floats
+    if rated.source.flat and rated.levels:
+        edges, is_ordered = np.zeros(0), False  # its levels are all read as one
+    elif rated.levels:
         edges = np.unique(list(rated.levels.values()))[1:]
     elif is_plain.any():
         edges = candidate_edges(values[is_plain], weights[is_plain], bands)

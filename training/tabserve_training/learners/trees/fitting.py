@@ -21,7 +21,7 @@ from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.trees.export import Tree, export, make_monotone, read_trees
 from tabserve_training.learners.trees.features import Features
 from tabserve_training.samples.luck import loss_unit, steady_length
-from tabserve_training.samples.sample import Sample, has_few_claims
+from tabserve_training.samples.sample import Sample, are_few
 
 _PROBE_TREES = 4
 _MOST_PROBES = 5
@@ -61,7 +61,7 @@ class _Pace:
         damped: dict[str, Any] = {"l2_leaf_reg": 100, "bootstrap_type": "No"}
         if sample.claims is not None:
             damped["random_strength"] = 0  # so that the seed chooses no split
-        if has_few_claims(sample.claims):
+        if are_few(sample.claims):
             damped["l2_leaf_reg"] = _CREDIBILITY * loss_unit(sample, objective)
             return cls(validator_share=0.3, validator_rate=0.25, patience=30, borders=64, settings=damped)
         if rows > LARGE_ROWS:

@@ -11,16 +11,15 @@ from tabserve.common.arrays import Floats
 from tabserve.features.base import Column
 from tabserve.features.scaling import ScalingSettings
 from tabserve.fields.field import Field
-from tabserve_training.data.target.stakes import is_price_or_decision
 from tabserve_training.features.base import FeatureInput, FittedFeature
-from tabserve_training.features.scalers import Scaler, fit_scaler
+from tabserve_training.features.scaling.holds import hold_of
+from tabserve_training.features.scaling.scalers import Scaler, fit_scaler
 
 _ALREADY_SCALED = ("gap", "season", "hour")
 _NO_VALUE = ("gap", "special")
 
 
 def fit_scaling(given: FeatureInput) -> FittedFeature:
-    holds_edges = is_price_or_decision(given.dataset.target.family)
     scalers = {}
     for position, column, field in given.each_column():
         values = given.columns[:, position]
@@ -28,10 +27,7 @@ def fit_scaling(given: FeatureInput) -> FittedFeature:
             middle = float(np.quantile(values, 0.5, method="lower"))
             scalers[position] = fit_scaler("none" if column.levels else given.scaler, values, (middle, middle))
         elif not column.levels and column.kind not in _ALREADY_SCALED:
-            # Without a direction, a learner's trend could lead back toward the average past the edge of the data.
-            is_held = field.type == "date" or (holds_edges and not column.direction)
-            edges = float(values.min()), float(values.max())
-            scalers[position] = fit_scaler(given.scaler, values, edges if is_held else None)
+            scalers[position] = fit_scaler(given.scaler, values, hold_of(given, column, field, values))
     settings = ScalingSettings(scales={position: scaler.scale for position, scaler in scalers.items()})
     return FittedFeature(settings.model_dump(mode="json", exclude_none=True), reference=partial(_by_sklearn, scalers))
 

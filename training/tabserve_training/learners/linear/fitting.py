@@ -1,31 +1,26 @@
-"""A linear model under the family's link, with a ridge penalty that the rows choose."""
+"""Fitting the linear model, with a ridge penalty that the rows choose."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import Bounds, minimize
 
-from tabserve.common.arrays import Floats, Mask, Tensors
+from tabserve.common.arrays import Floats, Mask
 from tabserve.common.figures import figure
-from tabserve.learners.one_hot import OneHot
-from tabserve.learners.pieces import Pieces
 from tabserve_training.families.base import Objective
-from tabserve_training.learners.base import Advance, LearnerSettings, LearnerSummary, Trained, Trainer
+from tabserve_training.learners.base import Advance, LearnerSettings, LearnerSummary, Trained
 from tabserve_training.learners.jobs import side_by_side
-from tabserve_training.learners.pieces import knots, reach, some_rows
+from tabserve_training.learners.linear.design import Design
+from tabserve_training.learners.pieces import some_rows
 from tabserve_training.samples.luck import loss_unit
 from tabserve_training.samples.sample import Sample
 
 _PENALTIES = 4.0 ** np.arange(7, -1, -1) / 2  # against the sum of the rows' losses, strongest first
 _STOPPING = {"maxiter": 60, "gtol": 0.01, "ftol": 1e-9}
-_RANK_PIECES = 6
 _USUAL_EFFECT = 0.5  # of a coefficient, under a log link
 _EVIDENCE_STEPS = 3
 
@@ -36,96 +31,10 @@ def train_linear(
     return side_by_side([partial(_train, sample, objective) for sample in samples], advance)
 
 
-TRAINER = Trainer(
-    description="A linear model under the family's link.",
-    settings=LearnerSettings,
-    train=train_linear,
-    usual_weight=0.1,
-    effort=0.05,
-)
-
-
-@dataclass(frozen=True)
-class _Curve:
-    """A feature that rises with one column, along straight pieces."""
-
-    column: int
-    knots: Floats
-    heights: Floats
-
-    @classmethod
-    def standardised(cls, column: int, values: Floats, knots: Floats, heights: Floats) -> _Curve:
-        feature = np.interp(values, knots, heights)
-        return cls(column, knots, (heights - feature.mean()) / (feature.std() or 1.0))
-
-
-class _Design:
-    """The features of a sample: a constant, the curves of each number, and a mark for each level of each category."""
-
-    def __init__(self, sample: Sample) -> None:
-        self._one_hot = OneHot.of(sample.layout)
-        few = some_rows(sample.columns)
-        self.curves: list[_Curve] = []
-        for position, column in enumerate(sample.layout):
-            if not column.levels:
-                self.curves += _curves(position, few[:, position])
-        self.size = 1 + len(self.curves) + len(self._one_hot)
-
-    def __call__(self, columns: Floats) -> Any:
-        """From `[rows, columns]` to a sparse `[rows, features]`."""
-        dense = 1 + len(self.curves)
-        values = np.ones((len(columns), dense + len(self._one_hot.firsts)))
-        for position, curve in enumerate(self.curves, start=1):
-            values[:, position] = np.interp(columns[:, curve.column], curve.knots, curve.heights)
-        features = np.empty(values.shape, dtype=np.int32)
-        features[:, :dense] = np.arange(dense)
-        features[:, dense:] = dense + self._one_hot.positions(columns)
-        starts = np.arange(len(columns) + 1) * values.shape[1]
-        starts = starts.astype(sparse.get_index_dtype(maxval=values.size))  # or SciPy would widen `features` to match
-        return sparse.csr_array((values.ravel(), features.ravel(), starts), shape=(len(columns), self.size))
-
-    def export(self, coefficients: Floats) -> Tensors:
-        """`coefficients` is `[features, scores]`."""
-        bias = coefficients[0].copy()
-        sources = []
-        pieces = []
-        kernel = []
-        for curve, coefficient in zip(self.curves, coefficients[1:], strict=False):
-            bias += curve.heights[0] * coefficient
-            for (low, high), rise in zip(pairwise(curve.knots), np.diff(curve.heights), strict=True):
-                sources.append(curve.column)
-                pieces.append((low, high, low, rise / (high - low)))
-                kernel.append(coefficient)
-        parts = np.reshape(pieces, (-1, len(Pieces.PARTS))).T
-        tensors = {f"pieces.{name}": part for name, part in zip(Pieces.PARTS, parts, strict=True)}
-        return tensors | {
-            "pieces.source": np.array(sources, dtype=np.int32),
-            "pieces.kernel": np.reshape(kernel, (-1, len(bias))),
-            "categories.source": self._one_hot.source[self._one_hot.firsts].astype(np.int32),
-            "categories.first": self._one_hot.firsts.astype(np.int32),
-            "categories.effects": coefficients[1 + len(self.curves) :],
-            "bias": bias,
-        }
-
-
-def _curves(column: int, values: Floats) -> list[_Curve]:
-    """A straight line, which keeps a trend beyond the data, and the number's rank, which no outlier can move."""
-    if np.ptp(values) == 0:
-        return []
-    ends = np.array(reach(values))
-    curves = [_Curve.standardised(column, values, ends, ends)]
-    quantiles = knots(values, _RANK_PIECES)
-    if len(quantiles) > 2:
-        ordered = np.sort(values.astype(np.float32))
-        ranks = ordered.searchsorted(quantiles, "left") + ordered.searchsorted(quantiles, "right")
-        curves.append(_Curve.standardised(column, values, quantiles, ranks / 2))
-    return curves
-
-
 class _Solver:
     """Fits several models at once, each with its own weights for the rows."""
 
-    def __init__(self, sample: Sample, design: _Design, objective: Objective, advance: Advance) -> None:
+    def __init__(self, sample: Sample, design: Design, objective: Objective, advance: Advance) -> None:
         self._sample = sample
         self._objective = objective
         self._advance = advance
@@ -195,7 +104,7 @@ class _PenaltyFit(NamedTuple):
 
 def pilot_scores(sample: Sample, objective: Objective) -> Floats:
     """A quick fit's scores for its own rows. Its penalty is set by the noise, so it holds nothing out."""
-    design = _Design(sample)
+    design = Design(sample)
     solver = _Solver(sample, design, objective, lambda share: None)
     penalty = loss_unit(sample, objective) / _USUAL_EFFECT**2
     return solver.scores(solver.solve(solver.start(1), sample.weights[:, None], penalty, 0.0))[:, 0]
@@ -232,7 +141,7 @@ def _by_evidence(sample: Sample, solver: _Solver, held: Mask, objective: Objecti
 
 
 def _train(sample: Sample, objective: Objective, advance: Advance) -> Trained:
-    design = _Design(sample)
+    design = Design(sample)
     solver = _Solver(sample, design, objective, advance)
     held = np.column_stack(sample.validation_sets())  # [rows, validators]
     choose = _by_held_out_loss if sample.claims is None else _by_evidence

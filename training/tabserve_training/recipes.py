@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from tabserve.common.errors import TabserveError, listing
 from tabserve.common.names import did_you_mean
 from tabserve_training.learners import TRAINERS, settings_of
+from tabserve_training.learners.base import LARGE_ROWS
 from tabserve_training.samples.sample import are_few
 from tabserve_training.size import Size
 from tabserve_training.spec.reading import explain_problem
@@ -68,6 +69,9 @@ def default_recipe(size: Size) -> Recipe:
     if claims is not None and are_few(claims):
         learners["network"] |= _steady_network(rows, claims)
         learners["trees"]["depth"] = _CLAIM_DEPTHS[bisect_right(_DEPTH_CLAIMS, claims)]
+    elif claims is not None and rows > LARGE_ROWS:
+        # It sees each claim only a few times, and these would blur what it learns from them.
+        learners["network"] |= {"dropout": 0.0, "weight_decay": 0.05}
     return Recipe(
         description="A blend of networks, oblivious trees and a linear model, sized by the table.",
         learners={**learners},

@@ -59,9 +59,8 @@ class _Pace:
         rows = len(sample.rows)
         # The faint signal of rare outcomes takes damped leaves and patience. Large tables tend to have those too.
         damped: dict[str, Any] = {"l2_leaf_reg": 100, "bootstrap_type": "No"}
-        if sample.claims is not None:
-            damped["random_strength"] = 0  # so that the seed chooses no split
         if are_few(sample.claims):
+            damped["random_strength"] = 0  # so that the seed chooses no split
             damped["l2_leaf_reg"] = _CREDIBILITY * loss_unit(sample, objective)
             return cls(validator_share=0.3, validator_rate=0.25, patience=30, borders=64, settings=damped)
         if rows > LARGE_ROWS:

@@ -90,6 +90,23 @@ def test_a_direction_holds_through_two_way_tables_that_would_break_it(family):
     assert np.diff(scores, axis=0).min() > -1e-9 and np.ptp(scores, axis=0).max() > 0.5
 
 
+@pytest.mark.parametrize("gaps", [0.2, 0.7])  # the gap's row is the base of the second
+@pytest.mark.parametrize(
+    "kind",
+    [{"monotone": "increasing"}, {"flat": True}, {"flat": True, "type": "category", "categories": levels(*"abc")}],
+)
+def test_a_gap_keeps_its_direction_from_the_median_through_a_two_way_table(kind, gaps):
+    generator = np.random.default_rng(0)
+    x, other = generator.integers(3, size=600), generator.integers(2, size=600)
+    is_gap = generator.random(600) < gaps
+    y = generator.normal(np.where(is_gap, 4 - 6 * other, x), 0.3)
+    values = np.column_stack([np.where(is_gap, np.nan, x), other])
+    book = fitted_to(made_up.numbers(values, y, optional=True, gap_effect="raises", **kind))
+    without, typical = (by_hand(book, np.array([[given, 0], [given, 1]])) for given in (np.nan, 1))
+    assert without[0] > typical[0] + 2
+    assert 0 <= round(without[1] - typical[1], 9) < 0.05
+
+
 def test_the_seed_does_not_move_a_factor():
     assert fitted_to(dataset("poisson"), seed=1).tariff == rate_book("poisson").tariff
 

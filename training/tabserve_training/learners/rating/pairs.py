@@ -33,74 +33,100 @@ class Pair:
 
 def best_cuts(positions: tuple[int, int], variables: list[Variable], slopes: Floats, curvatures: Floats) -> Pair:
     """`slopes` and `curvatures` are the rows', already divided by the dispersion."""
-    first, second = both = [variables[position] for position in positions]
+    both = [variables[position] for position in positions]
+    first, second = both
     sizes = first.size, second.size
     totals = np.array([cross_totals(first.bins, second.bins, sizes, each) for each in (slopes, curvatures)])
-    orders = _orders(both, totals)
+    orders = [_order(first, second, totals), _order(second, first, _turned(totals))]
     totals = totals[:, orders[0]][:, :, orders[1]]
-    running = np.zeros((2, sizes[0] + 1, sizes[1] + 1))
-    running[:, 1:, 1:] = totals.cumsum(axis=1).cumsum(axis=2)
+    running = _running_totals(totals)
 
-    # A gap or a code always has a row of its own.
-    cuts = [{0, *range(variable.ordered or variable.size, variable.size + 1)} for variable in both]
-    given = [len(own) for own in cuts]
+    given = [_given_cuts(variable) for variable in both]
+    cuts = [own | {cut} for own, cut in zip(given, _best_corner(running), strict=True)]
     cut_costs = [_CUT_COST + _PLACE_COST * np.log(size - 1) for size in sizes]
-    for own, cut in zip(cuts, _best_corner(running), strict=True):
-        own.add(cut)
     _add_cuts(running, cuts, cut_costs)
 
-    corners = running[:, sorted(cuts[0])][:, :, sorted(cuts[1])]
-    cells = np.diff(np.diff(corners, axis=1), axis=2)
-    gain = float(_worth(cells).sum())
+    gain = float(_worth(_cell_totals(running, cuts)).sum())
     for side, variable in enumerate(both):
-        added = len(cuts[side]) - given[side]
-        gain -= cut_costs[side] * added
+        gain -= cut_costs[side] * len(cuts[side] - given[side])
         if not variable.ordered:
-            gain -= _LEVEL_COST * max(int(np.count_nonzero(totals[1].sum(axis=1 - side))) - 2, 0)
+            by_level = totals[1].sum(axis=1 - side)
+            gain -= _LEVEL_COST * max(int(np.count_nonzero(by_level)) - 2, 0)
 
     # Once a table has earned its place, a doubtful cut costs little, since the fit smooths over it.
     _add_cuts(running, cuts, [_REFINING * cost for cost in cut_costs])
-    sides = []
-    for position, order, own in zip(positions, orders, cuts, strict=True):
-        sides.append(Side(position, np.searchsorted(sorted(own), np.argsort(order), side="right") - 1))
-    return Pair((sides[0], sides[1]), gain)
+    rows, columns = map(_side, positions, orders, cuts)
+    return Pair((rows, columns), gain)
+
+
+def _turned(totals: Floats) -> Floats:
+    """With the two sides swapped. Totals are `[2, first side, second side]`: slopes, then curvatures."""
+    return totals.transpose(0, 2, 1)
+
+
+def _running_totals(totals: Floats) -> Floats:
+    """At each two cuts, the sum over the bins before both."""
+    sums = totals.cumsum(axis=1).cumsum(axis=2)
+    return np.pad(sums, [(0, 0), (1, 0), (1, 0)])
+
+
+def _cell_totals(running: Floats, cuts: list[set[int]]) -> Floats:
+    rows, columns = map(sorted, cuts)
+    corners = running[:, rows][:, :, columns]
+    return np.diff(np.diff(corners, axis=1), axis=2)
+
+
+def _given_cuts(variable: Variable) -> set[int]:
+    """The two ends, and among bands a row of its own for each gap or code."""
+    last_band = variable.ordered or variable.size
+    return {0, *range(last_band, variable.size + 1)}
+
+
+def _side(position: int, order: Indices, cuts: set[int]) -> Side:
+    places = np.argsort(order)
+    return Side(position, np.searchsorted(sorted(cuts), places, side="right") - 1)
 
 
 def _add_cuts(running: Floats, cuts: list[set[int]], costs: list[float]) -> None:
     """Adds to either side, the best first, for as long as one gains more than it costs."""
+    rows, columns = cuts
     while True:
-        options = [_best_cut(running, cuts[0], cuts[1]), _best_cut(running.transpose(0, 2, 1), cuts[1], cuts[0])]
-        side = int(options[1][0] - costs[1] > options[0][0] - costs[0])
-        gain, cut = options[side]
-        if gain <= costs[side]:
+        row_gain, row = _best_cut(running, rows, columns)
+        column_gain, column = _best_cut(_turned(running), columns, rows)
+        row_gain -= costs[0]
+        column_gain -= costs[1]
+        if max(row_gain, column_gain) <= 0:
             return
-        cuts[side].add(cut)
+        if column_gain > row_gain:
+            columns.add(column)
+        else:
+            rows.add(row)
 
 
 def _worth(totals: Floats) -> Floats:
     """What each cell explains, less what noise alone would. `totals` is `[2, ...]`: slopes, then curvatures."""
     slopes, curvatures = totals
-    worth: Floats = (slopes**2 - _CELL_COST * curvatures) / (curvatures + _SKEW * np.abs(slopes) + _CELL_PRECISION)
+    signal = slopes**2 - _CELL_COST * curvatures
+    noise = curvatures + _SKEW * np.abs(slopes) + _CELL_PRECISION
+    worth: Floats = signal / noise
     return worth
 
 
-def _orders(both: list[Variable], totals: Floats) -> list[Indices]:
+def _order(variable: Variable, other: Variable, totals: Floats) -> Indices:
     """Unordered levels are lined up by the strongest pattern in the residuals, so that like ones are neighbours."""
-    orders: list[Indices] = [np.arange(variable.size) for variable in both]
-    for side, variable in enumerate(both):
-        if variable.ordered or variable.size <= 2:
-            continue
-        slopes, curvatures = totals.transpose(0, 2, 1) if side else totals
-        if both[1 - side].ordered:
-            slopes, curvatures = slopes.cumsum(axis=1), curvatures.cumsum(axis=1)
-        across = curvatures.sum(axis=0)
-        if both[1 - side].ordered:
-            across = across * (1 - across / across[-1])
-        own = np.sqrt(totals[1].sum(axis=1 - side) + 4 * _CELL_PRECISION)
-        standardised = slopes / own[:, None] / np.sqrt(across + _CELL_PRECISION)
-        pattern = np.linalg.svd(standardised, full_matrices=False)[0][:, 0]
-        orders[side] = np.argsort(pattern / own, kind="stable")
-    return orders
+    if variable.ordered or variable.size <= 2:
+        return np.arange(variable.size)
+    slopes, curvatures = totals
+    level_spreads = np.sqrt(curvatures.sum(axis=1) + 4 * _CELL_PRECISION)
+    variances = curvatures.sum(axis=0)
+    if other.ordered:
+        # Bands are compared by all that lies below each edge.
+        slopes = slopes.cumsum(axis=1)
+        below = variances.cumsum()
+        variances = below * (1 - below / below[-1])
+    standardised = slopes / level_spreads[:, None] / np.sqrt(variances + _CELL_PRECISION)
+    pattern = np.linalg.svd(standardised, full_matrices=False).U[:, 0]
+    return np.argsort(pattern / level_spreads, kind="stable")
 
 
 def _best_corner(running: Floats) -> tuple[int, int]:
@@ -122,6 +148,9 @@ def _best_cut(running: Floats, own: set[int], other: set[int]) -> tuple[float, i
         return 0.0, 0
     strips = np.diff(running[:, :, sorted(other)], axis=2)
     after = np.searchsorted(ends, free)
-    start, middle, end = strips[:, ends[after - 1]], strips[:, free], strips[:, ends[after]]
-    gains = (_worth(middle - start) + _worth(end - middle) - _worth(end - start)).sum(axis=1)
+    start = strips[:, ends[after - 1]]
+    middle = strips[:, free]
+    end = strips[:, ends[after]]
+    apart = _worth(middle - start) + _worth(end - middle)
+    gains = (apart - _worth(end - start)).sum(axis=1)
     return float(gains.max()), int(free[gains.argmax()])

@@ -10,7 +10,7 @@ import numpy as np
 from tabserve.common.arrays import Floats
 from tabserve.learners.rating import Points, Table, Tariff, Unit
 from tabserve_training.learners.rating.drafts import Draft, DraftTable
-from tabserve_training.learners.rating.terms import Side
+from tabserve_training.learners.rating.terms import Side, Step
 
 _FACTOR_DECIMALS = 3
 _BASE_DIGITS = 6
@@ -43,8 +43,8 @@ def printed(draft: Draft, printing: Printing) -> Tariff:
     gain = printing.step
     cells = [np.vectorize(printing.cell)(gain * table.effects) for table in draft.tables]
     for table, own in zip(draft.tables, cells, strict=True):
-        if len(table.sides) == 1 and table.inputs[0].variable.direction:
-            _keep_direction(table, own, list(zip(draft.tables, cells, strict=True)), printing)
+        if len(table.sides) == 1 and table.inputs[0].variable.steps:
+            _keep_directions(table, own, list(zip(draft.tables, cells, strict=True)), printing)
 
     # The base takes up what rounding did to the total.
     base = printing.origin + gain * draft.base
@@ -65,30 +65,42 @@ def printed(draft: Draft, printing: Printing) -> Tariff:
     )
 
 
-def _keep_direction(
+def _keep_directions(
     table: DraftTable, cells: Floats, every: list[tuple[DraftTable, Floats]], printing: Printing
 ) -> None:
-    """Rounding may turn a level step the wrong way. From the base outward, each such band moves until it does not."""
+    """Merging and rounding may turn a step the wrong way. From the base outward, its end moves until it does not."""
     (side,) = table.sides
-    variable = table.inputs[0].variable
-    sign = variable.direction * (1 if printing.step > 0 else -1)
-    rows = side.groups[: variable.ordered]
-    shortfalls = np.zeros(len(rows) - 1)
+    sign = 1 if printing.step > 0 else -1
+    steps = [replace(step, direction=sign * step.direction) for step in _outward_steps(table)]
+    shortfalls = np.zeros(len(steps))
     for other, own in every:
         for axis, other_side in enumerate(other.sides):
             if len(other.sides) == 2 and other_side.variable == side.variable:
-                by_bin = np.moveaxis(printing.term(own), axis, 0)[other_side.groups[: len(rows)]]
-                shortfalls -= (sign * np.diff(by_bin, axis=0)).min(axis=1)
-    least_steps = shortfalls[np.diff(rows) != 0].clip(0)
+                by_row = np.moveaxis(printing.term(own), axis, 0)
+                shortfalls -= other_side.rises(by_row, steps).min(axis=1)
 
-    start = min(table.base[0], len(least_steps))
-    moves = [(row, row + 1, sign) for row in range(start, len(least_steps))]
-    moves += [(row, row - 1, -sign) for row in range(start, 0, -1)]
-    for settled, row, toward in moves:
-        needed = float(printing.term(cells[settled])) + toward * least_steps[min(settled, row)]
-        for nudge in (0, toward):
-            if toward * (printing.term(cells[row]) - needed) < -_NOISE:
+    for step, least in zip(steps, shortfalls.clip(0), strict=True):
+        settled, row = side.groups[[step.start, step.end]]
+        if row == settled:
+            continue
+        needed = float(printing.term(cells[settled])) + step.direction * least
+        for nudge in (0, step.direction):
+            if step.direction * (printing.term(cells[row]) - needed) < -_NOISE:
                 cells[row] = printing.cell(needed, nudge)
+
+
+def _outward_steps(table: DraftTable) -> list[Step]:
+    """Turned and ordered so that each starts from the base, or from where an earlier one ended."""
+    (side,) = table.sides
+    variable = table.inputs[0].variable
+    gap = variable.gap_step
+    base_bin = int(np.flatnonzero(side.groups == table.base[0])[0])
+    first, last = [], [gap] if gap else []
+    if gap and base_bin == gap.end:
+        base_bin, first, last = gap.start, [gap.backward()], []
+    upward = variable.band_steps[base_bin:]
+    downward = [step.backward() for step in reversed(variable.band_steps[:base_bin])]
+    return [*first, *upward, *downward, *last]
 
 
 def _without_equal_bands(table: DraftTable, cells: Floats, errors: Floats) -> Table:

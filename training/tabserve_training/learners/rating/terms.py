@@ -21,6 +21,18 @@ class Shape(IntEnum):
 
 
 @dataclass(frozen=True)
+class Step:
+    """A move from one bin to another, which may only raise the score or only lower it."""
+
+    start: int
+    end: int
+    direction: int
+
+    def backward(self) -> Step:
+        return Step(self.end, self.start, -self.direction)
+
+
+@dataclass(frozen=True)
 class Variable:
     """One input, cut as finely as any table may cut it. Its ordered bins come first, then any gap, code or level."""
 
@@ -33,10 +45,22 @@ class Variable:
     apart: int = 0
     """How many of the last bins, such as a gap's, never share a row of its own table."""
     may_pair: bool = True
+    gap_step: Step | None = None
+    """From the median's bin to the gap's, where a gap has a direction of its own."""
 
     @property
     def ordered(self) -> int:
         return len(self.centres)
+
+    @property
+    def band_steps(self) -> list[Step]:
+        """One across each edge, if the variable is monotone."""
+        edges = range(self.ordered - 1) if self.direction else ()
+        return [Step(edge, edge + 1, self.direction) for edge in edges]
+
+    @property
+    def steps(self) -> list[Step]:
+        return [*self.band_steps, self.gap_step] if self.gap_step else self.band_steps
 
 
 @dataclass(frozen=True)
@@ -50,6 +74,14 @@ class Side:
     @property
     def size(self) -> int:
         return int(self.groups.max()) + 1
+
+    def rises(self, by_row: Floats, steps: list[Step]) -> Floats:
+        """From a table's `[rows, ...]` to `[steps, ...]`: how far each step goes in its own direction."""
+        starts = by_row[self.groups[[step.start for step in steps]]]
+        ends = by_row[self.groups[[step.end for step in steps]]]
+        directions = np.array([step.direction for step in steps])
+        rises: Floats = ((ends - starts).T * directions).T
+        return rises
 
 
 @dataclass(frozen=True)

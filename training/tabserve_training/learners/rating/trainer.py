@@ -75,7 +75,7 @@ def _fit(sample: Sample, rows: Mask, settings: RatingSettings, family: Family) -
     rated = fitted_inputs(sample.encoding.fields, sample.layout)
     numbers = sum(each.has_bands for each in rated)
     bands = min(max(_ALL_BANDS // max(numbers, 1), _FEWEST_BANDS), _BANDS)
-    inputs = [binned(each, columns, weights, sample.directions.get(each.column, 0), bands) for each in rated]
+    inputs = [binned(each, columns, weights, sample.directions, bands) for each in rated]
     variables = [each.variable for each in inputs]
 
     power = None if isinstance(family, Binary) else family.power if isinstance(family, Positive) else 0.0
@@ -104,8 +104,7 @@ def _with_controls_held(draft: Draft, sample: Sample) -> Draft:
 
 
 def _trained(tariff: Tariff, held_out_scores: Floats) -> Trained:
-    cells = sum(len(table.cells) for table in tariff.tables)
-    summary = LearnerSummary(f"A base and {len(tariff.tables)} tables, with {cells} cells.")
+    summary = LearnerSummary("A base and tables, whose cells are the whole model.")
     return Trained(tariff.model_dump(mode="json"), {}, held_out_scores, tariff.scores, lambda _: summary)
 
 

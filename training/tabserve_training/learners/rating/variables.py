@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from tabserve.features.control import CONTROL
 from tabserve.learners.rating import Axis
 from tabserve.tariffs.inputs import MISSING, RatedInput
 from tabserve_training.learners.rating.edges import candidate_edges
-from tabserve_training.learners.rating.terms import Variable
+from tabserve_training.learners.rating.terms import Step, Variable
 
 _RATED_GROUPS = 6  # of a category with many levels, besides the thin ones at each end
 
@@ -33,7 +34,9 @@ class Binned:
         return self.axis.model_copy(update={"edges": tuple(edges.tolist()), "rows": tuple(map(int, kept))})
 
 
-def binned(rated: RatedInput, columns: Floats, weights: Floats, direction: int, bands: int) -> Binned:
+def binned(rated: RatedInput, columns: Floats, weights: Floats, directions: Mapping[int, int], bands: int) -> Binned:
+    """`directions` are by column, as a sample has them."""
+    direction = directions.get(rated.column, 0)
     if rated.kind == "effect":
         direction, bands = 1, _RATED_GROUPS
     values = columns[:, rated.column]
@@ -64,4 +67,17 @@ def binned(rated: RatedInput, columns: Floats, weights: Floats, direction: int, 
     elif is_ordered:
         centres = np.arange(len(rated.source.categories) or len(rated.levels), dtype=float)
     apart = len(rated.codes) + (MISSING in rated.levels)
-    return Binned(rated, axis, Variable(bins, size, centres, direction, apart, may_pair=rated.kind != CONTROL))
+    gap_step = _gap_step(rated, edges, values[is_plain], directions)
+    variable = Variable(bins, size, centres, direction, apart, may_pair=rated.kind != CONTROL, gap_step=gap_step)
+    return Binned(rated, axis, variable)
+
+
+def _gap_step(rated: RatedInput, edges: Floats, values: Floats, directions: Mapping[int, int]) -> Step | None:
+    if MISSING not in rated.codes or not len(values):
+        return None
+    gap_column, _ = rated.codes[MISSING]
+    if gap_column not in directions:
+        return None
+    median_bin = int(np.searchsorted(edges, np.median(values), side="right"))
+    gap_bin = len(edges) + 1 + list(rated.codes).index(MISSING)
+    return Step(median_bin, gap_bin, directions[gap_column])

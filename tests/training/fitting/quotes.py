@@ -14,13 +14,17 @@ from tests.training.data.drafts import drafted
 
 def fitted(columns, recipe="linear", seed=0, **overrides):
     """The model of all rows."""
+    return fitted_in_folds(columns, recipe, seed, **overrides)[-1]
+
+
+def fitted_in_folds(columns, recipe, seed=0, **overrides):
     _, dataset = drafted(delimited([list(columns), *zip(*columns.values(), strict=True)]), **overrides)
     dataset, _ = with_helpful_date_parts(dataset)
     chosen = resolve_recipe(recipe, {}, Size.of(dataset))
     folds = make_folds(dataset, seed)
     row_sets = [*(folds.train if dataset.timeline else ()), np.arange(dataset.rows)]
     fits = fit(looking_ahead(dataset, folds, chosen), chosen, row_sets, seed)
-    return calibrated_on_later_rows(dataset, folds, fits)[0][-1].model
+    return [each.model for each in calibrated_on_later_rows(dataset, folds, fits)[0]]
 
 
 def quote(model, explain=False, **row):

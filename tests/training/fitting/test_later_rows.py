@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.training.fitting.quotes import fitted, quote, quotes
+from tests.training.fitting.quotes import fitted, fitted_in_folds, quote, quotes
 
 ROWS = 500
 GENERATOR = np.random.default_rng(0)
@@ -69,8 +69,13 @@ def test_otherwise_the_level_is_held_and_the_answer_says_so(y, recipe):
 
 
 def test_intervals_hold_the_next_period_though_its_level_moves_on():
-    model = fitted(table(50 * SIZES + rising(ELAPSED) + 2 * NOISE), "rating")
+    first, *_, model = fitted_in_folds(table(50 * SIZES + rising(ELAPSED) + 2 * NOISE), "rating")
     ahead = np.arange(ROWS) % 140
     columns = quotes(model, {"sold": list(map(str, LAST + ahead)), "size": SIZES})
     y = 50 * SIZES + rising(ELAPSED[-1] + ahead) + 2 * NOISE[::-1]
+    assert np.mean((columns["lower"] <= y) & (y <= columns["upper"])) > 0.8
+
+    period = slice(250, 300)  # the first that is held out, which has no earlier one to be widened by
+    columns = quotes(first, {"sold": list(map(str, START + ELAPSED[period])), "size": SIZES[period]})
+    y = (50 * SIZES + rising(ELAPSED) + 2 * NOISE)[period]
     assert np.mean((columns["lower"] <= y) & (y <= columns["upper"])) > 0.8

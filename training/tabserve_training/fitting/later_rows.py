@@ -41,7 +41,9 @@ def calibrated_on_later_rows(dataset: Dataset, folds: Folds, fits: Sequence[Fitt
     if dataset.timeline is None or not isinstance(dataset.family, Amounts):
         return list(fits), []
     misses = [_misses(dataset, fitted.model, rows) for fitted, rows in zip(fits, folds.test, strict=False)]
-    factors = [_widening(np.concatenate([np.empty(0), *misses[:fold]])) for fold in range(len(fits))]
+    # The first period has none before it. Left narrow, it would stand for a model that is never served.
+    lessons = [misses[:fold] or misses[1:] for fold in range(len(fits))]
+    factors = [_widening(np.concatenate([np.empty(0), *lesson])) for lesson in lessons]
     widened = [_widened(dataset, fitted, factor) for fitted, factor in zip(fits, factors, strict=True)]
     note = f"Intervals are {factors[-1]:.2f} times as wide as on rows of the same time, so that they hold later ones."
     return widened, [note] if factors[-1] >= _NOTABLE_WIDENING else []

@@ -19,7 +19,8 @@ from tabserve.tariffs.export.workbook import as_workbook
 from tabserve.tariffs.lines import as_csv
 from tabserve_training.data.dataset import Timeline
 from tests.tariffs.engines import in_sqlite, saved_by_libreoffice
-from tests.tariffs.portfolio import answers, dataset, fitted_to, rate_book, requests
+from tests.tariffs.portfolio import answers, dataset, fitted_to, levels, rate_book, requests
+from tests.training import made_up
 
 PLAIN = """table,field,from,below,levels,field_2,from_2,below_2,levels_2,factor
 base,,,,,,,,,0.1
@@ -117,6 +118,34 @@ def test_a_two_way_table_may_have_cells_of_different_sizes():
     ]
     rows = requests(book=rate_book("poisson"), count=50)
     assert in_sqlite(as_sql(book, "", "rows"), rows, "prediction") == pytest.approx(answers(book, rows))
+
+
+@pytest.mark.parametrize(
+    ("kind", "lines", "given", "rates"),
+    [
+        (
+            {"type": "category", "categories": levels(*"abc"), "flat": True},
+            "x0,x0,,,a | c,1\nx0,x0,,,b,3\n",
+            ["a", "b", "c", None],
+            [1, 3, 1, 2],
+        ),
+        (
+            {"monotone": "increasing"},
+            "x0,x0,,-5,,1\nx0,x0,-5,9,,3\nx0,x0,9,,,4\n",
+            [-6.0, -5.0, 9.0, None],
+            [1, 3, 4, 2],
+        ),
+    ],
+    ids=["a flat category", "a number that is held on one side"],
+)
+def test_an_edit_counts_where_training_held_a_field_still(kind, lines, given, rates):
+    x = np.resize([0, 1, 2, np.nan], 200)
+    book = fitted_to(made_up.numbers(x[:, None], 1.0 + np.isnan(x), "poisson", optional=True, **kind))
+    edited = imported(book, f"table,field,from,below,levels,factor\nbase,,,,,1\n{lines}x0,x0,,,(missing),2\n")
+    rows = pl.DataFrame({"x0": given})
+    assert answers(edited, rows) == pytest.approx(rates)
+    for each in (book, edited):
+        assert in_sqlite(as_sql(each, "", "rows"), rows, "prediction") == pytest.approx(answers(each, rows))
 
 
 def test_a_base_alone_is_a_model():

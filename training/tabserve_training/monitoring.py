@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -21,6 +22,7 @@ from tabserve_training.fitting.reference import with_reference
 from tabserve_training.unusual import fit_usual
 
 _CLUSTER_ROWS = 25
+_MOST_CLUSTERS = 200
 
 
 def with_monitoring(dataset: Dataset, fitted: Fitted, seed: int) -> Fitted:
@@ -44,25 +46,39 @@ def drift_bins(dataset: Dataset, model: Model, sample: Indices) -> dict[str, Any
 
 def _with_usual_example(dataset: Dataset, definition: Definition, tensors: Tensors) -> Definition:
     """Each field's middle value need not go with the others'. Where it does not, a nearby cluster's middles do."""
+    if definition.usual is None:
+        return definition
+    unusual = UnusualRows(dataset.inputs, definition.usual, tensors)
     baseline = np.array([definition.baseline])
-    if definition.usual is None or not UnusualRows(dataset.inputs, definition.usual, tensors)(baseline):
+    if not unusual(baseline):
         return definition
     checked = list(definition.usual.inputs)
-    normal_scores = NormalScores(tensors)
-    scores = normal_scores(dataset.values[:, checked].T)
-    distances = np.square(scores - normal_scores(baseline[:, checked].T)).sum(axis=0)
-    nearest = scores[:, [np.nanargmin(distances)]]
-    cluster = np.argsort(np.square(scores - nearest).sum(axis=0))[:_CLUSTER_ROWS]
+    middles = _nearby_middles(dataset, baseline, checked, NormalScores(tensors))
+    middle = next((row for row in middles if not unusual(row)), baseline)
 
     examples = {}
     for position in checked:
         field = dataset.inputs[position]
         if field.example == field.show(definition.baseline[position]):  # an example from the spec stays
-            examples[field.name] = field.show(typical(field, dataset.values[cluster, position]))
+            examples[field.name] = field.show(middle[0, position])
     fields = [
         field.model_copy(update={"example": examples.get(field.name, field.example)}) for field in definition.fields
     ]
     return definition.model_copy(update={"fields": tuple(fields)})
+
+
+def _nearby_middles(
+    dataset: Dataset, baseline: Floats, checked: list[int], normal_scores: NormalScores
+) -> Iterator[Floats]:
+    """`[1, inputs]` for the cluster around each row, from the row nearest to the baseline outward."""
+    scores = normal_scores(dataset.values[:, checked].T)
+    distances = np.square(scores - normal_scores(baseline[:, checked].T)).sum(axis=0)
+    for centre in np.argsort(distances, kind="stable")[:_MOST_CLUSTERS]:
+        cluster = np.argsort(np.square(scores - scores[:, [centre]]).sum(axis=0))[:_CLUSTER_ROWS]
+        middle = baseline.copy()
+        for position in checked:
+            middle[0, position] = typical(dataset.inputs[position], dataset.values[cluster, position])
+        yield middle
 
 
 def _input_bins(field: Field, values: Floats) -> Distribution:

@@ -109,5 +109,13 @@ def test_a_small_group_without_a_bad_row_is_not_shown_as_surely_miscalibrated():
     family, backtest = binary(True)
     good = backtest.take(np.flatnonzero(~DEFAULTED & (RISK < 0.06))[:15])
     (line,) = audit(family, Field(name="member", column="member", type="flag"), np.ones(15), good).rows
-    low, high = map(float, line[-1].limits.split(" to "))
+    low, high = map(float, line[-1].limits.replace("%", "").split(" to "))
     assert low < 0 < high
+
+
+def test_an_audit_names_a_bare_class_and_gives_every_share_in_percent():
+    family, backtest = binary(True)
+    table = audit(family, Field(name="member", column="member", type="flag"), np.ones(len(RISK)), backtest)
+    assert table.header[2:4] == ["Actually “y = 1”", "Mean probability of “y = 1”"]
+    shares = DEFAULTED.mean(), RISK.mean(), RISK.mean() - DEFAULTED.mean()
+    assert [cell.text for cell in table.rows[0][2:]] == [f"{share:.1%}" for share in shares]

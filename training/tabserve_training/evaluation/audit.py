@@ -15,7 +15,7 @@ from tabserve.families.binary import Binary
 from tabserve.families.classes import Classes
 from tabserve.fields.field import Field
 from tabserve_training.data.summaries import MISSING, distribution
-from tabserve_training.data.target.wording import shown_outputs
+from tabserve_training.data.target.wording import class_name, shown_outputs
 from tabserve_training.evaluation.limits import mean_cell, share_cell
 
 MIN_COHORT_ROWS = 10
@@ -84,16 +84,18 @@ def _figures(family: Family, backtest: Backtest) -> dict[str, Cell]:
         }
 
     claimed, came_true = family.claims(backtest.outcomes, backtest.expected)
+    percent = partial(mean, show="{:z.1%}".format)
     cells = {}
     if isinstance(family, Binary):
-        adverse = family.target.labels[family.adverse]
+        adverse = class_name(family, family.adverse)
         cells[f"Actually {adverse}"] = share(came_true)
-        cells[f"Mean probability of {adverse}"] = mean(claimed)
+        cells[f"Mean probability of {adverse}"] = percent(claimed)
     else:
         chosen = family.choose(backtest.expected)
-        for position, label in shown_outputs(family).items():
+        for position in shown_outputs(family):
+            label = class_name(family, position)
             cells[f"Actually {label}"] = share(y == position)
             cells[f"Predicted {label}"] = share(chosen == position)
         cells["Error rate"] = share(chosen != y)
-    calibration = mean(claimed - came_true, variances=claimed * (1 - claimed))
+    calibration = percent(claimed - came_true, variances=claimed * (1 - claimed))
     return cells | {"Calibration (probability − outcome)": calibration}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from statistics import NormalDist
 
 import numpy as np
@@ -28,18 +29,24 @@ def share_cell(hits: Floats | Mask, weight: Floats, groups: Indices | None = Non
     return Cell(f"{share:.1%}", f"{low:.1%} to {high:.1%}")
 
 
-def mean_cell(values: Floats, weight: Floats, groups: Indices | None = None, variances: Floats | None = None) -> Cell:
+def mean_cell(
+    values: Floats,
+    weight: Floats,
+    groups: Indices | None = None,
+    variances: Floats | None = None,
+    show: Callable[[float], str] = figure,
+) -> Cell:
     """With Student's limits. They are no narrower than the rows' own `variances` imply, where those are known."""
     mean = metrics.mean(values, weight)
     pulls = group_sums(weight * (values - mean) / weight.sum(), groups)
     freedom = len(pulls) - 1
     if not freedom:
-        return Cell(figure(mean))
+        return Cell(show(mean))
     standard_error = math.sqrt(pulls @ pulls * len(pulls) / freedom)
     if variances is not None:
         standard_error = max(standard_error, math.sqrt(np.square(weight) @ variances) / weight.sum())
     margin = student_quantile(freedom) * standard_error
-    return Cell(figure(mean), f"{figure(mean - margin)} to {figure(mean + margin)}")
+    return Cell(show(mean), f"{show(mean - margin)} to {show(mean + margin)}")
 
 
 def group_sums(values: Floats, groups: Indices | None) -> Floats:

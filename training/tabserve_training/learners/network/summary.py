@@ -37,6 +37,11 @@ class NetworkSummary:
         names = {f"dense{layer}": f"Hidden {layer + 1} (ReLU)" for layer in range(depth)}
         names |= {f"dense{depth}": "Output", "linear": "Linear path", "error": "Error path"}
         about = "Those of one network. A layer has a weight from each input to each unit, and a path has no biases."
+        if slopes := self.tensors[f"dense{depth}.kernel"].shape[-1] - self.architecture.outputs:
+            about += (
+                " Monotone fields are not among the inputs. Each is cut into pieces that go straight to the score,"
+                f" and {slopes:,} of the output's units set those pieces' slopes."
+            )
         summary_table = SummaryTable("Layers", about, ["Layer", "Inputs", "Units", "Biases", "Parameters"])
         total = 0
         for key, name in names.items():

@@ -1,9 +1,10 @@
 import os
 import subprocess
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 
 import pytest
 
+from tabserve.cli.output import say
 from tests.helpers import MODELS, TABSERVE, run
 
 pty = pytest.importorskip("pty")
@@ -38,3 +39,11 @@ def test_escape_codes_in_a_table_stay_text_on_a_terminal(table, command):
 
 def test_a_pipe_gets_the_cells_as_they_were(table):
     assert run("predict", "auto-insurance", table, "--models", MODELS).stdout.count(RETITLE) == 31
+
+
+def test_a_command_goes_on_when_its_reader_has_gone():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer, "w", encoding="utf-8") as pipe, redirect_stdout(pipe):
+        say("Nobody reads this,")
+        say("or this.")

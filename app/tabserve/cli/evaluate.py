@@ -84,14 +84,15 @@ def evaluate(
         live=_live_version(store, name),
     )
     assessment = assess(chosen, Source.from_path(file), options, question)
+    if report:
+        from tabserve_training.assessment.page import render_page
+
+        atomic.replace(report, render_page(assessment).encode())
     if as_json:
         _show_json(assessment.as_json())
     else:
         _show(assessment)
     if report:
-        from tabserve_training.assessment.page import render_page
-
-        atomic.replace(report, render_page(assessment).encode())
         say(f"The page is {report}", stderr=True)
 
 

@@ -1,4 +1,5 @@
 import random
+import re
 import shutil
 
 import pytest
@@ -108,6 +109,13 @@ def test_a_name_is_a_models_or_a_policys(store):
 def test_the_report_shows_the_rules_as_text(store):
     report = published(store, LENDING.replace("It is too large.", SCRIPT)).report.decode()
     assert "size &gt; 30" in report and "&lt;script&gt;" in report and SCRIPT not in report
+
+
+def test_the_report_has_the_description_a_plain_time_and_limits_with_separators(store):
+    text = f'description = "Who gets a loan."\n{LENDING}\n[fields.savings]\nmax = 2500000\n'
+    report = published(store, text).report.decode()
+    assert "<p>Who gets a loan.</p>" in report and "at most 2,500,000" in report
+    assert re.search(r"published on \d+ [A-Z][a-z]+ \d{4} at \d\d:\d\d UTC\.", report)
 
 
 def test_every_key_is_documented():

@@ -73,7 +73,8 @@ class StoredPolicy(Policy, StoredPredictor):
         self.origin = "policy"
         self.beats_constant = True  # a weak model is in it only if it was forced live, or named by its version
         self.distributions, self._watched = _distributions(self.models)
-        self.report = render_report(self.identity, self.title, self.fields, self.details()["policy"]).encode()
+        policy = self.details()["policy"]
+        self.report = render_report(self.identity, self.title, self.description, self.fields, policy).encode()
 
     def monitored(self, predictions: Predictions) -> Floats:
         assert isinstance(predictions, Decisions)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from html import escape
 from typing import Any
 from urllib.parse import quote
 
 from tabserve.fields.field import Field
+from tabserve.fields.wording import accepted
 
 _STYLE = """
 :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; }
@@ -24,11 +26,16 @@ class _Html(str):
     """Markup. Every other text is escaped."""
 
 
-def render_report(identity: Mapping[str, Any], title: str, fields: Sequence[Field], policy: Mapping[str, Any]) -> str:
+def render_report(
+    identity: Mapping[str, Any], title: str, description: str, fields: Sequence[Field], policy: Mapping[str, Any]
+) -> str:
     """`policy` is as `GET /models/NAME` describes it."""
-    published = f"Version {identity['version']} of the policy {identity['model']}, published {policy['published_at']}."
-    body = [_element("h1", title), _element("p", published), *_rules(policy), *_outputs(policy), *_models(policy)]
-    read = [[field.name, _presence(field), field.accepts] for field in fields if field.is_read]
+    time = datetime.fromisoformat(policy["published_at"])
+    when = f"{time.day} {time:%B %Y at %H:%M %Z}"
+    published = f"Version {identity['version']} of the policy {identity['model']}, published on {when}."
+    opening = [_element("p", text) for text in (description, published) if text]
+    body = [_element("h1", title), *opening, *_rules(policy), *_outputs(policy), *_models(policy)]
+    read = [[field.name, _presence(field), accepted(field)] for field in fields if field.is_read]
     body += [_element("h2", "Fields"), _table(["Field", "", "Accepts"], read)]
     if protected := [field.name for field in fields if field.role == "protected"]:
         body.append(_element("p", f"Protected, so never read: {', '.join(protected)}."))

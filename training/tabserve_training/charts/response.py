@@ -8,8 +8,9 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from tabserve.common.arrays import Floats
 from tabserve.fields.field import Field
+from tabserve.fields.wording import holds_years
 from tabserve_training.charts.canvas import NUMBER_TICKS, drawing
-from tabserve_training.data.summaries import holds_years, label
+from tabserve_training.data.summaries import label
 
 _SKEWED = 100  # a curve whose last value is this many times its first gets a logarithmic axis
 

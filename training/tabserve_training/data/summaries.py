@@ -11,6 +11,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, has_fractions
 from tabserve.common.figures import figure
 from tabserve.fields.field import OTHER, Field
+from tabserve.fields.wording import holds_years
 from tabserve.model.drift import Distribution, count_bins
 
 MISSING = "(missing)"
@@ -18,7 +19,6 @@ SMALL_COUNT = 5
 _HISTOGRAM_BINS = 24
 _SHOWN_CATEGORIES = 10
 _ROWS_A_DRIFT_BIN = 20
-_YEARS = (1700, 2100)
 
 Bars = list[tuple[str, int]]
 """The name of each, and its number of rows."""
@@ -40,14 +40,6 @@ class Summary:
 
 def is_categorical(field: Field) -> bool:
     return field.type in ("category", "flag")
-
-
-def holds_years(field: Field) -> bool:
-    """Years take no separator. The whole field decides, so that its figures are all written one way."""
-    if field.range is None:
-        return False
-    low, high = field.range
-    return _YEARS[0] <= low <= high <= _YEARS[1]
 
 
 def label(field: Field, value: float) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from operator import attrgetter
 from pathlib import Path
 
@@ -12,16 +11,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from tabserve.common.figures import figure
 from tabserve.common.summary_table import BIN_ROWS, SummaryTable
 from tabserve.families.metrics import METRIC_NAMES
-from tabserve.fields.field import Field
+from tabserve.fields.wording import accepted
 from tabserve_training.charts.canvas import COLOURS, Chart
-from tabserve_training.data.summaries import SMALL_COUNT, holds_years
+from tabserve_training.data.summaries import SMALL_COUNT
 from tabserve_training.data.target.wording import metrics_in_words, promise
 
 _MOST_COLUMNS = 8
 _PHONE_COLUMNS = 4
 _PHONE_CHARACTERS = 38
 _SHORT_NAME = 9
-_LIMIT = re.compile(r"(?P<lead>(from|to|least|most) )(?P<number>-?\d[\d.e+-]*)")
 
 
 def _column_blocks(columns: int) -> list[range]:
@@ -55,17 +53,6 @@ def _axis_top(count: int) -> int:
     return int(next(top for top in tops if top >= count))
 
 
-def _accepted(field: Field) -> str:
-    """With a number's limits written as its statistics are. Its special codes stay as they must be sent."""
-    if field.type not in ("number", "integer") or holds_years(field):
-        return field.accepts
-    return _LIMIT.sub(lambda limit: limit["lead"] + _limit_text(float(limit["number"])), field.accepts)
-
-
-def _limit_text(limit: float) -> str:
-    return f"{limit:,.0f}" if limit.is_integer() and abs(limit) < 1e15 else figure(limit, 5)
-
-
 TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
     autoescape=True,
@@ -86,7 +73,7 @@ TEMPLATES.globals |= {
     "column_blocks": _column_blocks,
     "has_short_names": _has_short_names,
     "fits_a_phone": _fits_a_phone,
-    "accepted": _accepted,
+    "accepted": accepted,
     "axis_top": _axis_top,
     "metric_names": METRIC_NAMES,
     "colours": COLOURS,

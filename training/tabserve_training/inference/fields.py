@@ -21,6 +21,7 @@ from tabserve_training.data.fields import category_positions, widened
 from tabserve_training.data.kinds import Kind, classify, named_like_an_id
 from tabserve_training.data.levels import MANY_LEVELS, MOST_LEVELS, RARE_ROWS, LookAlikes, kept_levels, rated_levels
 from tabserve_training.data.target.reading import MIN_ROWS
+from tabserve_training.inference.effects.orders import gaps_among_ordered
 from tabserve_training.inference.sentinels import date_sentinels, number_sentinels, special_codes
 from tabserve_training.spec.fields import FieldSpec, Mark
 from tabserve_training.spec.overrides import Overrides
@@ -168,7 +169,8 @@ class _Draft:
             draft.notes.append(
                 f"In '{column.name}', {listing(sentinels)} lies far from the rest, and is read as a gap."
             )
-        draft.keys["missing"] = (*marks, *sentinels)
+        words = draft._settle_gap_words() if draft.kind.type == "category" else ()
+        draft.keys["missing"] = (*marks, *sentinels, *words)
         return draft
 
     def field(self, look_alikes: LookAlikes | None, *, is_protected: bool) -> FieldSpec:
@@ -230,6 +232,16 @@ class _Draft:
             self.keys["zone"] = zone
             self.notes.append(f"'{name}' is in the zone {zone}, to which other times will be converted.")
         return date_sentinels(self.column.days)
+
+    def _settle_gap_words(self) -> list[str]:
+        """Such as `n/a` among bands of years, which is a gap as it would be among numbers."""
+        if len(self.column.spellings) > MOST_LEVELS:
+            return []
+        words = gaps_among_ordered(kept_levels(self.column))
+        if words:
+            self.column = self.column.without(words)
+            self.notes.append(f"In '{self.column.name}', whose categories have an order, {listing(words)} is a gap.")
+        return words
 
     def _settle_categories(self, look_alikes: LookAlikes | None) -> None:
         column = self.column

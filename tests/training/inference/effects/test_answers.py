@@ -81,6 +81,28 @@ def test_a_category_whose_gap_alone_matters_moves_no_answer_by_its_level(recipe,
     assert len(set(given)) == 1 and blank > given[0]
 
 
+def test_a_word_for_a_gap_does_not_hide_an_order(tmp_path):
+    book = BOOK.with_columns(tenure=pl.when(pl.int_range(pl.len()) % 8 == 0).then(pl.lit("n/a")).otherwise("tenure"))
+    project = opened(book, tmp_path)
+    assert project.spec.fields["tenure"].monotone == "decreasing"
+
+    model = trained(project, "linear")
+    by_word, blank = (chances(model, LATER.with_columns(tenure=pl.lit(gap, str))) for gap in ("n/a", None))
+    assert (by_word["probability_1"] == blank["probability_1"]).all()
+
+
+def test_neither_a_small_lucky_region_nor_an_unknown_one_is_much_safer(tmp_path):
+    generator = np.random.default_rng(0)
+    regions = generator.integers(40, size=4000)
+    bad = generator.logistic(-1.5 + np.linspace(-0.6, 0.6, 40)[regions]) > 0
+    names = [f"region {region}" for region in regions] + ["island"] * 8
+    book = pl.DataFrame({"region": names, "defaulted": [*bad.astype(int), *[0] * 8]})
+    asked = pl.DataFrame({"region": ["island", "elsewhere", "region 0", "region 39"]})
+    island, unknown, best, worst = chances(trained(opened(book, tmp_path), "linear"), asked)["probability_1"]
+    assert best < unknown < worst
+    assert unknown == pytest.approx(bad.mean(), abs=0.02) and island > 0.75 * unknown
+
+
 def test_the_linear_model_follows_a_monotone_field_that_bends(tmp_path):
     generator = np.random.default_rng(0)
     debt = generator.random(3000)

@@ -7,6 +7,7 @@ import string
 from collections.abc import Sequence
 
 from tabserve.common.names import fold
+from tabserve.fields.cells import GAPS
 
 _NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
 _GRADE = re.compile(r"([a-h])\d?")
@@ -28,6 +29,14 @@ def spelt_order(levels: Sequence[str]) -> list[str] | None:
     if not places or len(set(places)) < len(places):
         return None
     return [level for _, level in sorted(zip(places, levels, strict=True))]
+
+
+def gaps_among_ordered(levels: Sequence[str]) -> list[str]:
+    """The words for a gap, if the other levels have an order. "None" may well be the lowest of those."""
+    gaps = [level for level in levels if fold(level) in GAPS - {"none"}]
+    others = [level for level in levels if level not in gaps]
+    is_ordered = len(others) > 2 and spelt_order(others) and not are_numbered_codes(others)
+    return gaps if is_ordered else []
 
 
 def are_numbered_codes(levels: Sequence[str]) -> bool:

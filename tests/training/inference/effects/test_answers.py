@@ -95,12 +95,13 @@ def test_neither_a_small_lucky_region_nor_an_unknown_one_is_much_safer(tmp_path)
     generator = np.random.default_rng(0)
     regions = generator.integers(40, size=4000)
     bad = generator.logistic(-1.5 + np.linspace(-0.6, 0.6, 40)[regions]) > 0
-    names = [f"region {region}" for region in regions] + ["island"] * 8
+    names = [f"region {region}" for region in regions] + ["region 40"] * 8
     book = pl.DataFrame({"region": names, "defaulted": [*bad.astype(int), *[0] * 8]})
-    asked = pl.DataFrame({"region": ["island", "elsewhere", "region 0", "region 39"]})
-    island, unknown, best, worst = chances(trained(opened(book, tmp_path), "linear"), asked)["probability_1"]
+    asked = pl.DataFrame({"region": ["region 40", "elsewhere", "region 0", "region 39"]})
+    lucky, unknown, best, worst = chances(trained(opened(book, tmp_path), "linear"), asked)["probability_1"]
     assert best < unknown < worst
-    assert unknown == pytest.approx(bad.mean(), abs=0.02) and island > 0.75 * unknown
+    assert unknown == pytest.approx(bad.mean(), abs=0.02) and lucky > 0.75 * unknown
+    assert opened(book, tmp_path, increasing=["region"]).spec.fields["region"].ordered
 
 
 def test_the_linear_model_follows_a_monotone_field_that_bends(tmp_path):

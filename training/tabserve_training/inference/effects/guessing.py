@@ -42,21 +42,11 @@ def infer_effects(
     costly = {name: guesses.pop(name) for name in vetoes}
 
     changes = {field.name: _keys(field, guesses, orders) for field in fields if field.name in guesses}
-    scattered = [field for field in fields if len(field.categories) > MANY_LEVELS and field.name not in guesses]
-    changes |= {field.name: {"many_levels": True} for field in scattered}
-    return changes, _notes([field for field in fields if costly.get(field.name)], scattered)
-
-
-def _notes(turning: list[Field], scattered: list[Field]) -> list[str]:
-    starts = {
-        "Left free to go both ways, since one direction cost accuracy on held-out rows": turning,
-        "With many levels, each of which counts only as far as its rows bear it out": scattered,
-    }
-    notes = []
-    for start, fields in starts.items():
-        if columns := [f"'{field.column}'" for field in fields]:
-            notes.append(f"{start}: {listing(columns, 40)}.")
-    return notes
+    wide = [field for field in fields if len(field.categories) > MANY_LEVELS and field.name not in guesses]
+    changes |= {field.name: {"many_levels": True} for field in wide}  # some level of so many is bound to be lucky
+    turning = [f"'{field.column}'" for field in fields if costly.get(field.name)]
+    note = f"Left free to go both ways, since one direction cost accuracy on held-out rows: {listing(turning, 40)}."
+    return changes, [note] if turning else []
 
 
 def _is_open_to_guess(field: Field) -> bool:

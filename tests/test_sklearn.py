@@ -52,3 +52,9 @@ def test_a_family_must_suit_the_target(family, message):
 def test_the_estimator_checks(estimator, check, monkeypatch):
     learn_only_linear(monkeypatch)
     check(estimator)
+
+
+def test_a_row_of_nothing_but_gaps_keeps_the_others_beside_their_targets():
+    frame = FRAME.astype({"size": float})
+    frame.iloc[5] = np.nan
+    assert TabserveRegressor(recipe="linear").fit(frame, PRICE).score(FRAME, PRICE) > 0.99

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.arrays import Floats, Indices, Tensors
 from tabserve.common.errors import listing
 from tabserve.families import FAMILIES, family_of
 from tabserve.families.amounts import Amounts
@@ -33,6 +33,7 @@ from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.recipes import Recipe
 
 _FEWEST_ROWS = 5
+_ROW = "(position of the row)"
 _GIVEN_RECIPE = "given"
 
 
@@ -62,14 +63,14 @@ def fit_estimator(
     if len(y) < _FEWEST_ROWS:
         raise ValueError(f"Fitting needs at least {_FEWEST_ROWS} rows, but n_samples={len(y)}.")
     _check_family(target, y)
-    fields, values = _read_inputs(frame)
-    dataset = Dataset(fields, target, values, y)
+    fields, values, rows = _read_inputs(frame)
+    dataset = Dataset(fields, target, values, y[rows])
     size = Size.of(dataset)
     if isinstance(recipe, str):
         chosen = resolve_recipe(recipe, {}, size)
     else:
         chosen = resolve_recipe(_GIVEN_RECIPE, {_GIVEN_RECIPE: Recipe.model_validate(recipe)}, size)
-    (fitted,) = fit(dataset, chosen, [np.arange(len(y))], seed)
+    (fitted,) = fit(dataset, chosen, [np.arange(len(rows))], seed)
     return EstimatorModel(fitted.definition, dict(fitted.tensors))
 
 
@@ -85,19 +86,23 @@ def _check_family(target: Target, y: Floats) -> None:
         raise ValueError(f"The family {target.family} is for {possible_outcomes(family)}, but y holds other numbers.")
 
 
-def _read_inputs(frame: pl.DataFrame) -> tuple[list[Field], Floats]:
-    """A column of numbers is always an input. Other columns are read as training reads a table's."""
-    table = load_table(frame, ReadOptions())
+def _read_inputs(frame: pl.DataFrame) -> tuple[list[Field], Floats, Indices]:
+    """A column of numbers is always an input. Other columns are read as training reads a table's.
+
+    Also gives the positions of the rows that were read. Numbering them keeps those that are all gaps.
+    """
+    table = load_table(frame.with_row_index(_ROW), ReadOptions())
+    rows = table.require("column", _ROW).numbers.astype(np.intp)
     numbers = [name for name, kind in frame.schema.items() if kind.is_numeric() and frame[name].count()]
-    categories = [column.name for column in table.columns if _holds_few_words(column)]
-    specs, _ = infer_fields(table, Overrides(number=numbers, category=categories))
+    categories = [column.name for column in table.columns[1:] if _holds_few_words(column)]
+    specs, _ = infer_fields(table, Overrides(number=numbers, category=categories, ignore=[_ROW]))
     fields, columns = [], []
     for name, spec in specs.items():
         if spec.role == "input":
             field, values = read_field(name, spec, table.require("column", spec.column or name))
             fields.append(field)
             columns.append(values)
-    return fields, np.column_stack(columns)
+    return fields, np.column_stack(columns), rows
 
 
 def _holds_few_words(column: Column) -> bool:

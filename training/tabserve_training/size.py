@@ -30,14 +30,17 @@ class Size:
         is_faint = can_tell and are_few(dataset.events) and _quick_gain(dataset) < _FAINT_GAIN
         return cls(dataset.rows, dataset.claims, is_faint)
 
+    @property
+    def is_mostly_luck(self) -> bool:
+        return self.is_faint or are_few(self.claims)
+
 
 def _quick_gain(dataset: Dataset) -> float:
     """The share of a constant's log loss that small boosted trees remove on held-out rows, whatever the seed."""
-    is_event = dataset.y == np.bincount(dataset.y.astype(int)).argmin()
     is_drawn = np.random.default_rng(0).random(dataset.rows) < _MOST_CELLS / dataset.values.size
-    is_drawn[np.flatnonzero(is_event)[:_FEWEST_EVENTS]] = True
+    is_drawn[np.flatnonzero(dataset.has_event)[:_FEWEST_EVENTS]] = True
     values = np.nan_to_num(dataset.values[is_drawn], nan=_BELOW_ALL)
     trees = HistGradientBoostingClassifier(early_stopping=True, validation_fraction=0.3, max_bins=63, random_state=0)
     with threadpool_limits(1, user_api="openmp"):
-        scores = trees.fit(values, is_event[is_drawn]).validation_score_
+        scores = trees.fit(values, dataset.has_event[is_drawn]).validation_score_
     return float(1 - scores.max() / scores[0])

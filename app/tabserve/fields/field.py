@@ -102,7 +102,7 @@ class Field(Frozen):
     gap_effect: GapEffect | None = None
     """Which way a gap may move the answer from that for the median."""
     flat: bool = False
-    """Whether every value gives the same answer. A number's gap may still give another."""
+    """Whether every value gives the same answer. A gap may still give another."""
     title: str | None = None
     """What people call it, if not by its name."""
     reason: str | Wording | None = None

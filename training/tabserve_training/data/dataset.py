@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Indices
+from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.families import family_of
 from tabserve.families.base import Family
 from tabserve.families.log_link import Positive
@@ -80,10 +80,14 @@ class Dataset:
         return family_of(self.target)
 
     @cached_property
-    def events(self) -> int:
+    def has_event(self) -> Mask:
         """The rows that a price or a decision is learned from: those above zero, or those of the rarer class."""
-        nonzero = int(np.count_nonzero(self.y))
-        return min(nonzero, self.rows - nonzero) if self.target.classes else nonzero
+        is_nonzero: Mask = self.y != 0
+        return ~is_nonzero if self.target.classes and is_nonzero.mean() > 0.5 else is_nonzero
+
+    @property
+    def events(self) -> int:
+        return int(np.count_nonzero(self.has_event))
 
     @property
     def claims(self) -> int | None:

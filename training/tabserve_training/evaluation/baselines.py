@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -14,7 +15,9 @@ from threadpoolctl import threadpool_limits
 
 from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.features.base import position_of
+from tabserve.fields.field import Field
 from tabserve_training.data.dataset import Dataset
+from tabserve_training.data.levels import MOST_LEVELS
 from tabserve_training.families import objective_of
 from tabserve_training.families.base import Estimator
 from tabserve_training.features.encoding import encode_held_out
@@ -29,6 +32,7 @@ _FEWEST_EXCEPTIONS = 4
 
 def baseline_predictions(dataset: Dataset, folds: Folds, seed: int) -> dict[str, list[Floats]]:
     """Each baseline's predictions for each fold's held-out rows."""
+    dataset = replace(dataset, fields=list(map(_by_level_if_few, dataset.fields)))
     threads = 1 if len(folds.test) > 1 else None
 
     def run(train: Indices, test: Indices) -> dict[str, Floats]:
@@ -50,6 +54,11 @@ def constant_predictions(dataset: Dataset, rows: Indices) -> Floats:
     outcomes = dataset.outcomes
     constant = objective.baselines().constant.fit(dataset.values, outcomes.rate, sample_weight=outcomes.rate_weight)
     return objective.baseline_expected(constant, dataset.values[rows], outcomes.exposure[rows])
+
+
+def _by_level_if_few(field: Field) -> Field:
+    """Boosting would learn the noise of a few levels' cross-fitted effects, and so be too easy to beat."""
+    return field.model_copy(update={"many_levels": False}) if len(field.categories) <= MOST_LEVELS else field
 
 
 def _fold_predictions(dataset: Dataset, train: Indices, test: Indices, seed: int) -> dict[str, Floats]:

@@ -65,4 +65,4 @@ def _order_for_direction(name: str, field: FieldSpec) -> Keys:
             f"The categories of '{name}' have no plain order. "
             "List them from low to high in the spec, and set ordered = true there."
         )
-    return {"categories": tuple(order), "ordered": True, "open": None, "many_levels": None}
+    return {"categories": tuple(order), "ordered": True, "open": None}

@@ -87,6 +87,8 @@ def field_changes(spec: Spec, table: RawTable, overrides: Overrides) -> dict[str
         is_used = keys.get("role", field.role) != "ignored"
         if is_used and (marks := added_marks(field.missing, column, table, overrides)):
             keys.update(missing=[*field.missing, *marks], optional=None)
+            if field.categories:
+                keys["categories"] = _without_marks(field.categories, marks)
             if any(float(code) in marks for code in field.special):
                 keys["special"] = {code: label for code, label in field.special.items() if float(code) not in marks}
         if codes := _stated_codes(column, table, overrides):
@@ -111,6 +113,11 @@ def added_marks(known: Sequence[Mark], column: Column, table: RawTable, override
             keys.add(category_key(value))
             marks.append(_as_mark(value))
     return marks
+
+
+def _without_marks(categories: Sequence[str], marks: Sequence[Mark]) -> list[str]:
+    keys = {category_key(str(mark)) for mark in marks}
+    return [code for code in categories if category_key(code) not in keys]
 
 
 def _stated_codes(column: Column, table: RawTable, overrides: Overrides) -> list[int | float]:

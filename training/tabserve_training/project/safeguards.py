@@ -34,7 +34,7 @@ def with_safeguards(spec: Spec, table: RawTable, overrides: Overrides) -> tuple[
         return spec, [*gap_notes, *effect_notes]
     for name, formula in broken_directions(build_dataset(spec, table)).items():
         if name not in settled:
-            spec = _changed(spec, {name: {"monotone": None}})
+            spec = _changed(spec, {name: {"monotone": None, "gap_effect": None}})
             effect_notes.append(f"'{name}' is left free to go both ways, since it can do so through '{formula}'.")
     return spec, [*gap_notes, *effect_notes]
 

@@ -98,10 +98,53 @@ def test_neither_a_small_lucky_region_nor_an_unknown_one_is_much_safer(tmp_path)
     names = [f"region {region}" for region in regions] + ["region 40"] * 8
     book = pl.DataFrame({"region": names, "defaulted": [*bad.astype(int), *[0] * 8]})
     asked = pl.DataFrame({"region": ["region 40", "elsewhere", "region 0", "region 39"]})
-    lucky, unknown, best, worst = chances(trained(opened(book, tmp_path), "linear"), asked)["probability_1"]
+    project = opened(book, tmp_path)
+    lucky, unknown, best, worst = chances(trained(project, "linear"), asked)["probability_1"]
     assert best < unknown < worst
     assert unknown == pytest.approx(bad.mean(), abs=0.02) and lucky > 0.75 * unknown
-    assert opened(book, tmp_path, increasing=["region"]).spec.fields["region"].ordered
+    assert project.dataset.inputs[0].listed[-1].label == "region 40"  # the commonest come first
+
+
+def test_many_rare_levels_keep_the_risk_that_they_share(tmp_path):
+    generator = np.random.default_rng(0)
+    is_rare = np.arange(3000) < 300
+    makes = np.where(is_rare, np.arange(3000) + 100, generator.integers(30, size=3000))
+    bad = generator.random(3000) < np.where(is_rare, 0.45, 0.12)
+    book = pl.DataFrame({"make": [f"make {make}" for make in makes], "defaulted": bad.astype(int)})
+    model = trained(opened(book, tmp_path, category=["make"]), "linear")
+    assert chances(model, book.head(1))["probability_1"][0] == pytest.approx(0.45, abs=0.08)
+
+
+def test_a_few_cells_with_many_claims_are_no_thin_tail(tmp_path):
+    ages = np.tile(np.arange(18, 81), 6)
+    years = np.where(ages < 22, 150.0, 1500.0)
+    claims = np.random.default_rng(0).poisson(years * np.where(ages < 22, 0.4, 0.1 + np.abs(ages - 50) / 1000))
+    cells = pl.DataFrame({"age": ages, "exposure": years, "claims": claims})
+    model = trained(opened(cells, tmp_path, "claims", family="poisson", exposure="exposure", free=["age"]), "rating")
+    assert chances(model, pl.DataFrame({"age": [18, 22]}))["rate"] == pytest.approx([0.4, 0.128], rel=0.15)
+
+
+def test_a_handful_of_rows_earn_no_discount_for_a_number_that_is_otherwise_constant(tmp_path):
+    is_lucky = (pl.col("defaulted") == 0) & (pl.int_range(pl.len()) < 20)
+    book = BOOK.select("debt", "defaulted", houses=is_lucky.cum_sum() * is_lucky)
+    model = trained(opened(book, tmp_path, decreasing=["houses"], number=["houses"]), "linear")
+    none, many = chances(model, pl.DataFrame({"debt": 0.4, "houses": [0, 8]}))["probability_1"]
+    assert none == many
+
+
+def test_a_formula_may_free_an_ordered_category_whose_gap_had_an_effect(tmp_path):
+    is_blank = pl.int_range(pl.len()) % (12 - 9 * pl.col("defaulted")) == 0
+    book = BOOK.with_columns(tenure=pl.when(~is_blank).then("tenure"))
+    formula = f"settled=tenure == '{TENURES[2]}'"
+    tenure = opened(book, tmp_path, derive=[formula], free=["settled"]).spec.fields["tenure"]
+    assert (tenure.monotone, tenure.gap_effect) == (None, None)
+
+
+def test_a_listed_category_that_is_declared_missing_is_no_longer_a_category(tmp_path):
+    book = BOOK.with_columns(tenure=pl.when(pl.int_range(pl.len()) % 8 == 0).then(pl.lit("unsaid")).otherwise("tenure"))
+    assert "unsaid" in opened(book, tmp_path).spec.fields["tenure"].categories
+    amended = opened(book, tmp_path, missing=["tenure=unsaid"], decreasing=["tenure"])
+    assert list(amended.spec.fields["tenure"].categories) == TENURES
 
 
 def test_the_linear_model_follows_a_monotone_field_that_bends(tmp_path):

@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 
-from tabserve.common.arrays import Floats
+from tabserve.common.arrays import Floats, Indices
 from tabserve.families.binary import POSITIVE, Binary
 from tabserve.features.base import Column
 from tabserve.fields.field import Field
@@ -24,22 +24,32 @@ def hold_of(given: FeatureInput, column: Column, field: Field, values: Floats) -
     edges = float(values.min()), float(values.max())
     if field.type == "date":
         return edges
-    if not is_price_or_decision(given.dataset.target.family):
+    dataset = given.dataset
+    if not is_price_or_decision(dataset.target.family):
         return None
-    if column.kind == "value" and field.type in ("number", "integer") and not field.is_event:
-        edges = _before_thin_tails(given, values) or edges
+    # Where most rows have a cost, one may stand for thousands of claims.
+    can_count_events = dataset.claims is not None or isinstance(dataset.family, Binary)
+    if can_count_events and column.kind == "value" and field.type in ("number", "integer") and not field.is_event:
+        edges = _before_thin_tails(given, values)
     if not column.direction:
         return edges
     low, high = edges
-    return (low, _OPEN) if column.direction == _worse_way(given.dataset) else (-_OPEN, high)
+    return (low, _OPEN) if column.direction == _worse_way(dataset) else (-_OPEN, high)
 
 
-def _before_thin_tails(given: FeatureInput, values: Floats) -> tuple[float, float] | None:
-    """Each tail has too little exposure to expect ten events. None if only one value lies between them."""
-    share = min(_TAIL_EVENTS / max(given.dataset.events, 1), _LARGEST_TAIL)
-    weights = given.dataset.outcomes.take(given.rows).rate_weight
-    low, high = np.quantile(values, (share, 1 - share), weights=weights, method="inverted_cdf")
-    return (float(low), float(high)) if low < high else None
+def _before_thin_tails(given: FeatureInput, values: Floats) -> tuple[float, float]:
+    """A tail is thin while it has under ten events, and too little exposure to expect ten."""
+    outcomes = given.dataset.outcomes.take(given.rows)
+    events = outcomes.weight * given.dataset.has_event[given.rows]
+    expected = outcomes.rate_weight * events.sum() / outcomes.rate_weight.sum()
+    enough = min(_TAIL_EVENTS, _LARGEST_TAIL * events.sum())
+
+    def end_of_tail(order: Indices) -> float:
+        evidence = np.maximum(events[order].cumsum(), expected[order].cumsum())
+        return float(values[order[evidence.searchsorted(enough)]])
+
+    rising = np.argsort(values)
+    return end_of_tail(rising), end_of_tail(rising[::-1])
 
 
 def _worse_way(dataset: Dataset) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 
 from tabserve.common.arrays import Floats
 from tabserve.common.errors import listing
+from tabserve.common.names import category_key
 from tabserve.features.distance import Distances
 from tabserve.fields.field import Field
 from tabserve_training.data.dataset import Dataset
@@ -17,11 +18,13 @@ from tabserve_training.data.target.stakes import without_large_losses
 from tabserve_training.inference.effects.orders import are_numbered_codes, spelt_order
 from tabserve_training.inference.effects.signals import Signals, Trend
 from tabserve_training.inference.effects.vetoes import vetoed
+from tabserve_training.size import Size
 
 _CLEAR = 2.0  # standard errors
 _FAINT = 1.0
 _VERY_CLEAR = 3.0
 _FEWEST_EVENTS = 50  # with fewer, even a strong effect can look like noise
+_SMALL_POOL = 0.01
 _GAP = " (gap)"
 
 
@@ -42,8 +45,9 @@ def infer_effects(
     costly = {name: guesses.pop(name) for name in vetoes}
 
     changes = {field.name: _keys(field, guesses, orders) for field in fields if field.name in guesses}
-    wide = [field for field in fields if len(field.categories) > MANY_LEVELS and field.name not in guesses]
-    changes |= {field.name: {"many_levels": True} for field in wide}  # some level of so many is bound to be lucky
+    wide = [field for field in fields if field.name not in guesses and _is_wide(field, columns[field.name])]
+    if wide and Size.of(dataset).is_mostly_luck:  # some level of so many is then bound to be lucky
+        changes |= {field.name: {"many_levels": True, "categories": None, "open": None} for field in wide}
     turning = [f"'{field.column}'" for field in fields if costly.get(field.name)]
     note = f"Left free to go both ways, since one direction cost accuracy on held-out rows: {listing(turning, 40)}."
     return changes, [note] if turning else []
@@ -54,6 +58,13 @@ def _is_open_to_guess(field: Field) -> bool:
     if field.type == "date":
         return field.measured_from is not None
     return field.type != "text" and not field.is_event and not field.many_levels
+
+
+def _is_wide(field: Field, positions: Floats) -> bool:
+    """With many levels, and nothing that rating each alone would lose: a large pool, or look-alikes kept apart."""
+    count = len(field.categories)
+    has_look_alikes = len({category_key(level.code) for level in field.categories}) < count
+    return count > MANY_LEVELS and not has_look_alikes and np.mean(positions == count) < _SMALL_POOL
 
 
 def _columns(dataset: Dataset) -> tuple[dict[str, Floats], dict[str, list[str]]]:

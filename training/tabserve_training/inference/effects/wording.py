@@ -35,7 +35,7 @@ def describe_effects(dataset: Dataset) -> list[str]:
 
 
 def _with_gap_effect(fields: list[Field], effect: str) -> list[Field]:
-    return [field for field in fields if field.gap_effect == effect]
+    return [field for field in fields if field.gap_effect == effect and field.optional]
 
 
 def _named(field: Field) -> str:

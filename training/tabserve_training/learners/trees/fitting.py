@@ -64,7 +64,7 @@ class _Pace:
             damped["l2_leaf_reg"] = _CREDIBILITY * loss_unit(sample, objective)
             return cls(validator_share=0.3, validator_rate=0.25, patience=30, borders=64, settings=damped)
         if rows > LARGE_ROWS:
-            return cls(validator_share=0.6, validator_rate=0.15, patience=100, borders=254, settings=damped)
+            return cls(validator_share=0.6, validator_rate=0.15, patience=50, borders=254, settings=damped)
         rate = min(0.25, 0.05 * rows**0.15)
         # Under monotone constraints every border costs an isotonic regression, however few the rows are.
         borders = 254 if rows > 10_000 and not sample.directions else 64
@@ -170,6 +170,15 @@ class _Grown:
     def trees(self) -> list[Tree]:
         return [] if self.model is None else read_trees(self.model, self.features)
 
+    def stages(self, columns: Floats) -> list[Floats]:
+        """`scores` after each tree."""
+        if self.model is None:
+            return [self.scores(columns)]
+        pool = catboost.Pool(self.features(columns), thread_count=1)
+        with _CATBOOST:
+            sums = self.model.staged_predict(pool, "RawFormulaVal", thread_count=1)
+            return [self.start + each.reshape(len(columns), -1) for each in sums]
+
     def scores(self, columns: Floats, most_trees: int = 0) -> Floats:
         """From `[rows, columns]` to `[rows, scores]`, by all the trees unless `most_trees` is given."""
         scores = np.tile(self.start, (len(columns), 1))
@@ -195,8 +204,7 @@ class _Grower:
         constant = np.tile(sample.constant, (len(sample.rows), 1))
         for _ in range(_MOST_PROBES):
             probe = self.grow(_PROBE_TREES, rate)
-            stages = [probe.scores(sample.columns, count + 1) for count in range(_PROBE_TREES)]
-            losses = [self._loss(scores) for scores in (constant, *stages)]
+            losses = [self._loss(scores) for scores in (constant, *probe.stages(sample.columns))]
             if np.diff(losses).max() <= 1e-3 * losses[0]:
                 break
             rate /= 4

@@ -92,16 +92,15 @@ def measure(case: Case, policies: pd.DataFrame, runs: list[Run]) -> list[str]:
     totals = [np.nansum(run.quotes * years) / costs.sum() for run in runs]
     total = max(totals, key=lambda each: abs(each - 1))
     row = [f"{median:.1%}, {met(median <= 0.04)}", f"{far:.1%}, {met(far <= 0.02)}"]
-    row += [f"{total:.3f}, {met(abs(total - 1) <= 0.02)}", largest_rows(runs, years, years, costs)]
-    row.append(largest_rows(runs, np.nan_to_num(first + second) * years, years, costs))
+    row += [f"{total:.3f}, {met(abs(total - 1) <= 0.02)}", largest_rows(runs, years, costs)]
     deviance = np.mean([run.deviance for run in runs])
     return [*row, f"{deviance:.5g}", f"{np.mean([run.cpu_seconds for run in runs]):.0f}"]
 
 
-def largest_rows(runs: list[Run], sizes: np.ndarray, years: np.ndarray, costs: np.ndarray) -> str:
-    if np.ptp(sizes) == 0:
+def largest_rows(runs: list[Run], years: np.ndarray, costs: np.ndarray) -> str:
+    if np.ptp(years) == 0:
         return ""
-    largest = sizes >= np.quantile(sizes, 1 - LARGEST_SHARE)
+    largest = years >= np.quantile(years, 1 - LARGEST_SHARE)
     shares = [np.nansum((run.quotes * years)[largest]) / costs[largest].sum() for run in runs]
     share = max(shares, key=lambda each: abs(each - 1))
     return f"{share:.3f}, {met(abs(share - 1) <= 0.05)}"
@@ -128,8 +127,7 @@ def main() -> None:
             runs = [train(case, file, policies, each, checkout, is_released=side == "released") for each in seeded]
             rows.append([name, side, *measure(case, policies, runs)])
             print(*rows[-1], sep=" | ", file=sys.stderr)
-    header = ["Table", "Model", "Median move", "Moved by over a quarter", "Quotes over cost"]
-    header += ["Of the longest rows", "Of the dearest rows"]
+    header = ["Table", "Model", "Median move", "Moved by over a quarter", "Quotes over cost", "Of the largest rows"]
     print_table("Two seeds", [*header, "Held-out deviance", "CPU seconds"], rows)
 
 

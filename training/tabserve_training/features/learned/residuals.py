@@ -33,7 +33,8 @@ def residuals_of(given: FeatureInput) -> Residuals:
     unexplained = outcomes - _expected(given, outcomes, weights)
     unexplained -= np.average(unexplained, axis=0, weights=weights)
     firsts, people = given.dataset.groups_of(given.rows)
-    folds = np.random.default_rng([given.seed, 3]).permutation(len(firsts)) % FOLDS
+    seed = 0 if given.printable else given.seed  # a printed table groups the levels, so a small change would jump
+    folds = np.random.default_rng([seed, 3]).permutation(len(firsts)) % FOLDS
     return Residuals(unexplained, weights, people, folds[people])
 
 

@@ -13,8 +13,7 @@ from tabserve.common.errors import TabserveError, listing
 from tabserve.common.names import did_you_mean
 from tabserve_training.learners import TRAINERS, settings_of
 from tabserve_training.learners.base import LARGE_ROWS
-from tabserve_training.samples.sample import are_few
-from tabserve_training.size import Size
+from tabserve_training.size import Size, are_few
 from tabserve_training.spec.reading import explain_problem
 from tabserve_training.spec.recipes import DEFAULT, Recipe
 

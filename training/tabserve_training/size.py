@@ -9,8 +9,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from tabserve_training.data.dataset import Dataset
-from tabserve_training.samples.sample import are_few
 
+_FEW_EVENTS = 15_000
 _FEWEST_EVENTS = 200  # fewer cannot tell a faint signal from a clear one
 _MOST_CELLS = 500_000
 _BELOW_ALL = -1e30
@@ -33,6 +33,11 @@ class Size:
     @property
     def is_mostly_luck(self) -> bool:
         return self.is_faint or are_few(self.claims)
+
+
+def are_few(events: int | None) -> bool:
+    """Of claims, or of the rows of a rarer class. Luck then decides much of a fit."""
+    return events is not None and events < _FEW_EVENTS
 
 
 def _quick_gain(dataset: Dataset) -> float:

@@ -10,7 +10,8 @@ from scipy.optimize import minimize
 from tabserve.common.arrays import Floats
 from tabserve_training.families.base import Objective
 from tabserve_training.samples.luck import dispersion
-from tabserve_training.samples.sample import Sample, are_few
+from tabserve_training.samples.sample import Sample
+from tabserve_training.size import are_few
 
 # Toward the usual weights, in units of log likelihood.
 _PULL = 8.0

@@ -13,13 +13,13 @@ from tabserve_training.data.dataset import Dataset
 from tabserve_training.families.base import Objective
 from tabserve_training.features.encoding import Encoding, fit_encoding
 from tabserve_training.features.scaling.scalers import Scaler, fit_target_scaler
+from tabserve_training.size import are_few
 from tabserve_training.spec.recipes import Recipe
 
 NO_PART = -1
 _ENOUGH_VALIDATION_ROWS = 2000
 _ENOUGH_VALIDATION_SHARE = 0.2  # of a large table, where the outcome may be rare
 _LARGEST_SET_SHARE = 0.26
-_FEW_EVENTS = 15_000
 _FEWEST_FOLDS = 4
 _FEWEST_VALIDATION_ROWS = 9  # fewer cannot calibrate a 90% interval
 
@@ -109,11 +109,6 @@ def prepare_sample(
         stops_early=bool(recipe.holdout),
         claims=dataset.claims,
     )
-
-
-def are_few(events: int | None) -> bool:
-    """Of claims, or of the rows of a rarer class. Luck then decides much of a fit."""
-    return events is not None and events < _FEW_EVENTS
 
 
 def _directions(layout: Layout) -> dict[int, int]:

@@ -21,7 +21,8 @@ from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.trees.export import Tree, export, make_monotone, read_trees
 from tabserve_training.learners.trees.features import Features
 from tabserve_training.samples.luck import loss_unit, steady_length
-from tabserve_training.samples.sample import Sample, are_few
+from tabserve_training.samples.sample import Sample
+from tabserve_training.size import are_few
 
 _PROBE_TREES = 4
 _MOST_PROBES = 5

@@ -35,7 +35,7 @@ def read_field(name: str, spec: FieldSpec, column: Column) -> tuple[Field, Float
     if spec.type == "category":
         values, learned = _categories(name, spec, column)
     else:
-        values, learned = _values(name, spec, column), _notation(declared, column)
+        values, learned = _values(spec, column), _notation(declared, column)
     present = values[~np.isnan(values)]
     if spec.role == "input":
         learned |= _contract(declared, spec, column, values)
@@ -128,11 +128,10 @@ def _notation(declared: Field, column: Column) -> dict[str, Any]:
 
 def _contract(declared: Field, spec: FieldSpec, column: Column, values: Floats) -> dict[str, Any]:
     """What an input accepts, where the spec leaves that to the table."""
-    name = declared.name
     ordinary = declared.without_special(values)
     present = ordinary[~np.isnan(ordinary)]
     if not len(present):
-        raise TableError(f"The column '{column.name}' is empty. Set role = \"ignored\" for '{name}' in the spec.")
+        raise TableError(f"The column '{column.name}' is empty. Leave it out with --ignore '{column.name}'.")
     has_gaps = bool(np.isnan(values).any())
     keys: dict[str, Any] = {"optional": has_gaps if spec.optional is None else spec.optional}
     if spec.type != "category":
@@ -161,7 +160,7 @@ def _with_example(field: Field, spec: FieldSpec, values: Floats | None) -> Field
     return field.model_copy(update={"example": example})
 
 
-def _values(name: str, spec: FieldSpec, column: Column) -> Floats:
+def _values(spec: FieldSpec, column: Column) -> Floats:
     if spec.type == "flag":
         words = column.coded(FLAG_CODES, otherwise=np.nan)
         values = np.where(np.isin(column.numbers, (0, 1)), column.numbers, words)
@@ -170,7 +169,7 @@ def _values(name: str, spec: FieldSpec, column: Column) -> Floats:
     if spec.type == "integer":
         values = np.where(values % 1 == 0, values, np.nan)
     if len(column.strays(values)):
-        advice = f", name a value that means a gap with --missing, or change the type of '{name}' in the spec"
+        advice = f", name a value that means a gap with --missing, or pass --category '{column.name}'"
         raise stray_error(column, values, _NOUNS[spec.type], advice)
     return values
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tabserve_training.data.columns import RawTable
-from tabserve_training.inference.effects.orders import spelt_order
+from tabserve_training.inference.orders import spelt_order
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.spec import Spec, SpecError

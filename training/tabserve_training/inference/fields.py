@@ -21,7 +21,7 @@ from tabserve_training.data.fields import category_positions, widened
 from tabserve_training.data.kinds import Kind, classify, named_like_an_id
 from tabserve_training.data.levels import MANY_LEVELS, MOST_LEVELS, RARE_ROWS, LookAlikes, kept_levels, rated_levels
 from tabserve_training.data.target.reading import MIN_ROWS
-from tabserve_training.inference.effects.orders import gaps_among_ordered
+from tabserve_training.inference.orders import gaps_among_ordered, in_spelt_order, spelt_order
 from tabserve_training.inference.sentinels import date_sentinels, number_sentinels, special_codes
 from tabserve_training.spec.fields import FieldSpec, Mark
 from tabserve_training.spec.overrides import Overrides
@@ -55,9 +55,11 @@ def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, Field
     look_alikes = None
     if target is not None:
         look_alikes = LookAlikes(target, _used(drafts, "number"), _used(drafts, "category", "flag"))
+    directed = _directed(table, overrides)
     fields: dict[str, FieldSpec] = {}
     for draft in drafts:
         name = _unused_name(draft.column, fields)
+        draft.is_directed = draft.column.name in directed
         fields[name] = draft.field(look_alikes, is_protected=draft.column.name in protected)
         if draft.column.name in controls and fields[name].role == "input":
             fields[name] = fields[name].model_copy(update={"role": "control", "min": None, "max": None})
@@ -73,6 +75,7 @@ def field_changes(spec: Spec, table: RawTable, overrides: Overrides) -> dict[str
     types = _stated_types(table, overrides)
     controls = _controls(table, overrides)
     unlisted = protected | controls | types.keys()
+    directed = _directed(table, overrides)
     changes: dict[str, Keys] = {}
     for name, field in spec.fields.items():
         column = table.find(spec.column_of(name), name)
@@ -85,12 +88,16 @@ def field_changes(spec: Spec, table: RawTable, overrides: Overrides) -> dict[str
         elif column.name in controls:
             keys["role"] = "control"
         is_used = keys.get("role", field.role) != "ignored"
-        if is_used and (marks := added_marks(field.missing, column, table, overrides)):
+        marks = added_marks(field.missing, column, table, overrides) if is_used else []
+        if marks:
             keys.update(missing=[*field.missing, *marks], optional=None)
             if field.categories:
                 keys["categories"] = _without_marks(field.categories, marks)
             if any(float(code) in marks for code in field.special):
                 keys["special"] = {code: label for code, label in field.special.items() if float(code) not in marks}
+        if column.name in directed and field.open and not field.labels:
+            levels = [*(field.categories or ()), *column.without(keys.get("missing", field.missing)).levels]
+            keys["categories"] = _without_marks(list({category_key(level): level for level in levels}.values()), marks)
         if codes := _stated_codes(column, table, overrides):
             keys["special"] = _labelled(codes) | keys.get("special", field.special)
             keys["missing"] = [mark for mark in keys.get("missing", field.missing) if mark not in codes] or None
@@ -155,6 +162,7 @@ class _Draft:
     def __init__(self, column: Column, kind: Kind) -> None:
         self.column = column
         self.kind = kind
+        self.is_directed = False
         self.keys: Keys = {}
         self.notes = [kind.note] if kind.note else []
 
@@ -252,17 +260,31 @@ class _Draft:
 
     def _settle_categories(self, look_alikes: LookAlikes | None) -> None:
         column = self.column
+        if self.is_directed:
+            self.keys.update(categories=_all_in_order(column), open=None)
+            return
         if len(column.spellings) > MOST_LEVELS and len(rated_levels(column)) > MOST_LEVELS:
             self.keys["many_levels"] = True
             return
         apart = look_alikes.apart(column) if look_alikes else []
-        names = kept_levels(column, apart)
+        names = in_spelt_order(kept_levels(column, apart))
         if apart:
             kept_apart = listing([name for name in names if category_key(name) in apart])
             self.notes.append(f"In '{column.name}', {kept_apart} look alike but stay apart: their targets differ.")
         positions = category_positions(column, [Level(code=name, label=name) for name in names])
         is_open = len(names) in positions or len(column.spellings) > MANY_LEVELS
         self.keys.update(categories=names, open=is_open or None)
+
+
+def _all_in_order(column: Column) -> list[str]:
+    """Under a direction even the rarest level has its place, since a pool of them would have none."""
+    if order := spelt_order(list(column.levels)):
+        return order
+    raise TableError(
+        f"The categories of '{column.name}' have no plain order: {listing(kept_levels(column))}. "
+        "If one of them means a gap, name it with --missing. Otherwise train without the direction, which writes "
+        "a spec: there you can list them from low to high, and set ordered = true."
+    )
 
 
 def _used(drafts: list[_Draft], *types: FieldType) -> list[Column]:
@@ -295,6 +317,11 @@ def _as_mark(value: str) -> Mark:
 
 def _named(table: RawTable, names: Sequence[str]) -> set[str]:
     return {table.require("column", name).name for name in names}
+
+
+def _directed(table: RawTable, overrides: Overrides) -> set[str]:
+    """A direction may also be a formula's, which has no column."""
+    return {column.name for column in map(table.find, [*overrides.increasing, *overrides.decreasing]) if column}
 
 
 def _controls(table: RawTable, overrides: Overrides) -> set[str]:

@@ -16,6 +16,7 @@ from tabserve_training.data.target.costs import target_cells
 from tabserve_training.data.target.reading import read_target
 from tabserve_training.inference.calendar_years import calendar_year
 from tabserve_training.inference.fields import added_marks, infer_fields, infer_group
+from tabserve_training.inference.orders import in_spelt_order
 from tabserve_training.inference.sentinels import number_sentinels
 from tabserve_training.inference.target.amounts import CLAIM_FAMILIES
 from tabserve_training.inference.target.exposure import exposure_unit, named_exposure, refuse_a_rate
@@ -162,7 +163,7 @@ def new_categories(spec: Spec, table: RawTable) -> dict[str, Keys]:
             newcomers = column.take(unlisted)
             added = kept_levels(newcomers)
             has_rare = len(added) < len(newcomers.spellings)
-            changes[name] = {"categories": [*field.categories, *added], "open": has_rare or None}
+            changes[name] = {"categories": in_spelt_order([*field.categories, *added]), "open": has_rare or None}
     return changes
 
 

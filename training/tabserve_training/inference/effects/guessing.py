@@ -15,9 +15,9 @@ from tabserve.fields.field import Field
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.levels import MANY_LEVELS
 from tabserve_training.data.target.stakes import without_large_losses
-from tabserve_training.inference.effects.orders import are_numbered_codes, spelt_order
 from tabserve_training.inference.effects.signals import Signals, Trend
 from tabserve_training.inference.effects.vetoes import vetoed
+from tabserve_training.inference.orders import are_numbered_codes, spelt_order
 from tabserve_training.size import Size
 
 _CLEAR = 2.0  # standard errors

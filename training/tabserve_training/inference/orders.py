@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from tabserve.common.names import fold
 from tabserve.fields.cells import GAPS
 
-_NUMBER = re.compile(r"\d+(?:,\d{3})*(?:\.\d+)?")
+_NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_SPACED_THOUSANDS = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _GRADE = re.compile(r"([a-h])\d?")
 _BELOW = re.compile(r"^(<|≤|under|below|less than|up to)")
 _ABOVE = re.compile(r"^(>|≥|over|above|more than)|\+|or more|and over")
@@ -29,6 +30,11 @@ def spelt_order(levels: Sequence[str]) -> list[str] | None:
     if not places or len(set(places)) < len(places):
         return None
     return [level for _, level in sorted(zip(places, levels, strict=True))]
+
+
+def in_spelt_order(levels: Sequence[str]) -> list[str]:
+    """The levels from low to high if they spell an order, and otherwise as they are."""
+    return list(levels) if are_numbered_codes(levels) else spelt_order(levels) or list(levels)
 
 
 def gaps_among_ordered(levels: Sequence[str]) -> list[str]:
@@ -62,13 +68,23 @@ def _bands(names: list[str]) -> list[tuple[float, ...]]:
     """Numbers that all have the same words around them: `< 1 year`, `2 years` and `10+ years`, but not `6 months`."""
     if len({_BAND_WORDS.sub("", name) for name in names}) > 1:
         return []
+    written = [_NUMBER.findall(_SPACED_THOUSANDS.sub("", name)) for name in names]
+    if not all(written):
+        return []
     places: list[tuple[float, ...]] = []
-    for name in names:
-        number = _NUMBER.search(name)
-        if number is None:
-            return []
-        value = float(number[0].replace(",", ""))
+    for name, edges in zip(names, _edges(written), strict=False):
         sign = -1 if name.startswith("-") else 1
         side = bool(_ABOVE.search(name)) - bool(_BELOW.search(name))
-        places.append((sign * value, side))
+        places.append((sign * edges[0], side))
     return places
+
+
+def _edges(bands: list[list[str]]) -> list[list[float]]:
+    """The numbers of each band, with one decimal mark for all: the one by which the fewest run backward."""
+    readings = []
+    for group, point in (",.", ".,"):
+        form = re.compile(rf"(\d+|[1-9]\d{{0,2}}([{group}]\d{{3}})+)([{point}]\d+)?")
+        if all(form.fullmatch(number) for band in bands for number in band):
+            readings.append([[float(each.replace(group, "").replace(point, ".")) for each in band] for band in bands])
+    readings.sort(key=max, reverse=True)  # where both fit, 1.000 is a thousand
+    return min(readings, key=lambda reading: sum(edges != sorted(edges) for edges in reading), default=[])

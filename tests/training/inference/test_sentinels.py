@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from tabserve_training.inference.sentinels import number_sentinels, special_codes
-from tests.training.data.drafts import inferred
+from tests.tables.files import delimited
+from tests.training.data.drafts import NOISE, ROWS, drafted, inferred
 
 
 @pytest.mark.parametrize(
@@ -52,8 +53,33 @@ def test_a_mark_can_be_stated(stated):
         (np.arange(300, 850), [5_000_000] * 9, []),
         (np.arange(300, 850), [7001, 7002], []),
         (np.arange(5), [7001] * 9, []),
+        (np.arange(4), [-7, -8] * 6, [-8, -7]),
+        (np.arange(14), [96, 98] * 6, [96, 98]),
+        (np.arange(1, 4), [99, 199] * 6, []),
+        (np.arange(0, 20, 5), [-5] * 6, []),
     ],
-    ids=["far", "both ends", "adjoining", "a round amount", "outliers", "few values"],
+    ids=[
+        "far",
+        "both ends",
+        "adjoining",
+        "a round amount",
+        "outliers",
+        "few values",
+        "counts",
+        "pair",
+        "prices",
+        "scale",
+    ],
 )
 def test_a_special_code_repeats_and_stands_apart(ordinary, extra, codes):
     assert special_codes(np.append(ordinary, extra).astype(float)) == codes
+
+
+@pytest.mark.parametrize(("coded", "special"), [("abc", ["-6"]), ("a", [])])
+def test_a_code_of_most_columns_counts_in_all(coded, special):
+    rows = [[*"abc", "change", "y"]]
+    for n in range(ROWS):
+        counts = [-6 if name in coded and n % 9 == 0 else n % 7 for name in "abc"]
+        rows.append([*counts, n % 20 - 10, NOISE[0, n]])
+    spec, _ = drafted(delimited(rows))
+    assert (list(spec.fields["a"].special), list(spec.fields["change"].special)) == (["-6"], special)

@@ -22,7 +22,7 @@ from tabserve_training.data.kinds import Kind, classify, named_like_an_id
 from tabserve_training.data.levels import MANY_LEVELS, MOST_LEVELS, RARE_ROWS, LookAlikes, kept_levels, rated_levels
 from tabserve_training.data.target.reading import MIN_ROWS
 from tabserve_training.inference.orders import gaps_among_ordered, in_spelt_order, spelt_order
-from tabserve_training.inference.sentinels import date_sentinels, number_sentinels, special_codes
+from tabserve_training.inference.sentinels import date_sentinels, shared_codes, special_codes
 from tabserve_training.spec.fields import FieldSpec, Mark
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.spec import Spec, SpecError
@@ -51,6 +51,9 @@ def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, Field
         elif column is not target:
             marks = added_marks((), column, table, overrides)
             drafts.append(_Draft.of(column, marks, types.get(column.name), _stated_codes(column, table, overrides)))
+    shared = shared_codes([column.numbers for column in _used(drafts, "number")])
+    for draft in drafts:
+        draft.settle_gaps(shared)
 
     look_alikes = None
     if target is not None:
@@ -159,34 +162,37 @@ def infer_group(table: RawTable, fields: dict[str, FieldSpec]) -> str | None:
 class _Draft:
     """A column on its way to a field: how it is read, the keys that say so, and notes for the user."""
 
-    def __init__(self, column: Column, kind: Kind) -> None:
+    def __init__(self, column: Column, kind: Kind, marks: Sequence[Mark] = (), codes: Sequence[Mark] = ()) -> None:
         self.column = column
         self.kind = kind
         self.is_directed = False
-        self.keys: Keys = {}
+        self.keys: Keys = {"missing": tuple(marks)}
         self.notes = [kind.note] if kind.note else []
+        self._stated_codes = codes
 
     @classmethod
     def of(cls, column: Column, marks: list[Mark], stated: FieldType | None, codes: Sequence[Mark]) -> _Draft:
         column = column.without(marks)
         column = column.read_as(stated) if stated else column
         stated = stated or ("number" if codes else None)
-        draft = cls(column, Kind(stated) if stated else classify(column))
-        if draft.kind.ignored_because:
-            return draft
+        return cls(column, Kind(stated) if stated else classify(column), marks, codes)
+
+    def settle_gaps(self, shared: Sequence[int | float]) -> None:
+        """`shared` holds the codes of the whole table."""
+        if self.kind.ignored_because:
+            return
         sentinels: Sequence[Mark] = ()
-        if draft.kind.type == "number":
-            sentinels = draft._settle_numbers(codes)
-        elif draft.kind.type == "date":
-            sentinels = draft._settle_dates()
+        if self.kind.type == "number":
+            sentinels = self._settle_numbers(shared)
+        elif self.kind.type == "date":
+            sentinels = self._settle_dates()
         if sentinels:
-            draft.column = draft.column.without(sentinels)
-            draft.notes.append(
-                f"In '{column.name}', {listing(sentinels)} lies far from the rest, and is read as a gap."
+            self.column = self.column.without(sentinels)
+            self.notes.append(
+                f"In '{self.column.name}', {listing(sentinels)} lies far from the rest, and is read as a gap."
             )
-        words = draft._settle_gap_words() if draft.kind.type == "category" else ()
-        draft.keys["missing"] = (*marks, *sentinels, *words)
-        return draft
+        words = self._settle_gap_words() if self.kind.type == "category" else ()
+        self.keys["missing"] += (*sentinels, *words)
 
     def field(self, look_alikes: LookAlikes | None, *, is_protected: bool) -> FieldSpec:
         column, kind = self.column, self.kind
@@ -216,13 +222,15 @@ class _Draft:
     def _ignored(self, cause: str) -> FieldSpec:
         return FieldSpec(column=self.column.name, type=self.kind.type, role="ignored", description=cause)
 
-    def _settle_numbers(self, stated_codes: Sequence[Mark]) -> Sequence[Mark]:
+    def _settle_numbers(self, shared: Sequence[int | float]) -> Sequence[Mark]:
         """Returns the sentinels that are too rare to be levels."""
         name = self.column.name
         if FRACTION in self.column.amounts.by_sign():
             self.column = replace(self.column, as_fraction=True)
-        found = number_sentinels(self.column.without(stated_codes).numbers)
-        found += special_codes(self.column.without([*stated_codes, *found]).numbers)
+        stated_codes = self._stated_codes
+        numbers = self.column.without(stated_codes).numbers
+        ordinary = numbers[~np.isin(numbers, shared) & ~np.isnan(numbers)]
+        found = [code for code in shared if len(ordinary) and code in numbers] + special_codes(ordinary)
         sentinels = [code for code in found if np.count_nonzero(self.column.numbers == code) < RARE_ROWS]
         self.keys["special"] = _labelled([*stated_codes, *sorted(set(found) - set(sentinels))])
         cleared = self.column.without([*stated_codes, *found])

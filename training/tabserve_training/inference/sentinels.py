@@ -3,70 +3,75 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from datetime import date, timedelta
+from itertools import product
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Indices
+from tabserve.common.arrays import Floats
 from tabserve.common.figures import plain
 from tabserve.fields.times import EPOCH
+from tabserve_training.data.levels import NAMED_ROWS
 
-_NINES = re.compile(r"-?9{2,}[789]?(\.9+)?|-9[78]?|9[78]|-9\.9+")
-_ROUND_NEGATIVE = re.compile(r"-([1-9]0{2,}|([1-8])\2{2,})")
-_FEW_ROWS = 3
+_CHOSEN = re.compile(r"-?9{2,}[789]?(\.9+)?|-9[78]?|9[78]|-9\.9+|-([1-9]0{2,}|([1-8])\3{2,})")
 _FEW_VALUES = 10
-_FAR_WIDTHS, _FAR_WIDTHS_OF_FEW = 3, 10
+_FAR_WIDTHS = 3
 _FAR_STEPS = 5
 _FAR_DAYS = 50 * 365
 _ENDS_OF_TIME = {(1, 1), (12, 30), (12, 31)}
 _MOST_CANDIDATES = 5
 
 
-def number_sentinels(numbers: Floats) -> list[int | float]:
-    """`numbers` is `[rows]`, with NaN for a gap."""
-    values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    candidates = [end for end in _ends(len(values)) if _looks_chosen(float(values[end]), counts[end])]
-    others = np.delete(values, candidates)
-    if len(others) < 2:
-        return []
-    low, high = others[0], others[-1]
-    reach = (high - low) * (_FAR_WIDTHS if len(others) >= _FEW_VALUES else _FAR_WIDTHS_OF_FEW)
-    found = []
-    for value, rows in zip(values[candidates], counts[candidates], strict=True):
-        is_lone_negative = value < 0 <= low and rows >= _FEW_ROWS
-        if is_lone_negative or not low - reach <= value <= high + reach:
-            found.append(plain(value))
-    return found
-
-
 def special_codes(numbers: Floats) -> list[int | float]:
-    """Values that repeat and stand apart from all the others, such as 9001 to 9003 among scores of 300 to 850."""
+    """The most values at the two ends that all stand apart from the rest. `numbers` is `[rows]`, with NaN for a gap."""
     values, counts = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
-    found: list[int | float] = []
-    for end in (slice(None, None, -1), slice(None)):  # the highest first, then the lowest
-        unread = ~np.isin(values, found)
-        found += _codes_at_the_start(values[unread][end], counts[unread][end])
-    return sorted(found)
-
-
-def _codes_at_the_start(values: Floats, counts: Indices) -> list[int | float]:
-    for size in range(1, min(_MOST_CANDIDATES, len(values) - 2 * _FEW_VALUES) + 1):
-        code, others = values[size - 1], values[size:]
-        is_round_amount = code > 0 and code % 100 == 0
-        if counts[size - 1] < _FEW_ROWS or code % 1 or is_round_amount:
-            break
-        distance = abs(others[0] - code)
-        usual_step = np.median(np.abs(np.diff(others)))
-        is_lone_negative = code < 0 <= others.min() and distance > _FAR_STEPS * usual_step
-        if is_lone_negative or distance > _FAR_WIDTHS * np.ptp(others):
-            return list(map(plain, values[:size]))
+    for low, high in sorted(product(range(_MOST_CANDIDATES + 1), repeat=2), key=sum, reverse=True):
+        if len(values) - low - high < 2:
+            continue
+        rest = values[low : len(values) - high]
+        ends = [*range(low), *range(len(values) - high, len(values))]
+        if all(_stands_apart(float(values[end]), counts[end], rest) for end in ends):
+            return [plain(values[end]) for end in ends]
     return []
+
+
+def number_sentinels(numbers: Floats) -> list[int | float]:
+    """Only the codes that are written as one, for a column in which any amount may be real."""
+    return [code for code in special_codes(numbers) if _CHOSEN.fullmatch(str(code))]
+
+
+def shared_codes(columns: Sequence[Floats]) -> list[int | float]:
+    """Those of most columns. They are the whole table's, even where they lie among a column's real values."""
+    found = Counter(code for numbers in columns for code in special_codes(numbers))
+    return [code for code, count in found.items() if count > len(columns) / 2]
+
+
+def _stands_apart(value: float, rows: int, rest: Floats) -> bool:
+    """`rest` is sorted. A long run of nines need not repeat, and a round amount is no code."""
+    text = str(plain(value))
+    is_chosen = bool(_CHOSEN.fullmatch(text))
+    repeats = rows >= NAMED_ROWS
+    if not (repeats or (is_chosen and text.count("9") >= 3)):
+        return False
+    if not is_chosen and (value % 1 or (value > 0 and value % 100 == 0)):
+        return False
+    distance = max(rest[0] - value, value - rest[-1])
+    if repeats and value < 0 <= rest[0] and (is_chosen or distance > _FAR_STEPS * np.median(np.diff(rest))):
+        return True
+    width = rest[-1] - rest[0]
+    if len(rest) < _FEW_VALUES:  # they say little of how far real values go
+        return is_chosen and bool(distance > _FEW_VALUES * width)
+    return bool(distance > _FAR_WIDTHS * width)
 
 
 def date_sentinels(days: Floats) -> list[str]:
     """`days` is `[rows]`, since 1970, with NaN for a gap."""
     values = np.unique(np.floor(days[~np.isnan(days)]))
-    dates = {end: EPOCH.date() + timedelta(int(values[end])) for end in _ends(len(values))}
+    positions = range(len(values))
+    ends = sorted({*positions[:_MOST_CANDIDATES], *positions[-_MOST_CANDIDATES:]})
+    dates = {end: EPOCH.date() + timedelta(int(values[end])) for end in ends}
     candidates = [end for end, day in dates.items() if (day.month, day.day) in _ENDS_OF_TIME]
     others = np.delete(values, candidates)
     found = []
@@ -76,17 +81,3 @@ def date_sentinels(days: Floats) -> list[str]:
         if is_far or dates[end] in (date.min, date.max):
             found.append(dates[end].isoformat())
     return found
-
-
-def _ends(count: int) -> list[int]:
-    """The positions of the few lowest and highest of that many sorted values."""
-    positions = range(count)
-    return sorted({*positions[:_MOST_CANDIDATES], *positions[-_MOST_CANDIDATES:]})
-
-
-def _looks_chosen(value: float, rows: int) -> bool:
-    """A long run of nines needs no more evidence; a short one, or a round negative number, must repeat."""
-    text = str(plain(value))
-    if _NINES.fullmatch(text):
-        return rows >= _FEW_ROWS or text.count("9") >= 3
-    return rows >= _FEW_ROWS and _ROUND_NEGATIVE.fullmatch(text) is not None

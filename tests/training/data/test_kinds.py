@@ -94,3 +94,28 @@ def test_an_unused_column_has_no_say_in_how_another_is_read(unused):
     assert drafted(content)[1].values[0, 0] == 1.101
     with pytest.raises(TableError, match=r"column 'sum'.*--decimal"):
         drafted(content, **{unused: ["other"]})
+
+
+@pytest.mark.parametrize(
+    ("name", "role"),
+    [
+        *[(name, "ignored") for name in ("SampleWeight", "survey_wt", "fnlwgt", "WGT")],
+        *[(name, "input") for name in ("weight", "curb_weight", "wt", "birth_wgt")],
+    ],
+)
+def test_a_sampling_weight_is_no_input(name, role):
+    assert inferred(name, lambda n: 40 + n % 23 * 1.5)[1].role == role
+
+
+@pytest.mark.parametrize(
+    ("make", "role"),
+    [
+        (lambda n: 410_000_000 + n * 7919 % 1009 * 90_001, "ignored"),
+        (lambda n: 410_000_000 + n % 50 * 90_001, "input"),
+        (lambda n: int(2e7 * 1.05 ** (n * 7 % ROWS)), "input"),
+        (lambda n: 410_000 + n * 7919 % 1009 * 91, "input"),
+    ],
+    ids=["account", "repeats", "many lengths", "short"],
+)
+def test_a_long_number_that_never_repeats_is_an_id(make, role):
+    assert inferred("konto", make)[1].role == role

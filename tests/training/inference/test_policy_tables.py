@@ -4,7 +4,11 @@ import numpy as np
 import pytest
 
 from tabserve import TabserveError
-from tests.tables.files import delimited
+from tabserve.tables.options import ReadOptions
+from tabserve_training.data.columns import load_table
+from tabserve_training.project.drafting import draft_spec
+from tabserve_training.spec.overrides import Overrides
+from tests.tables.files import delimited, source
 from tests.training.data.drafts import drafted
 
 ROWS = 400
@@ -115,3 +119,59 @@ def test_a_policy_number_that_repeats_is_no_rating_factor(name):
 def test_a_calendar_year_orders_the_rows_and_may_be_any_later_one(name, orders):
     spec, dataset = policies({name: 2021 + np.arange(ROWS) % 2})
     assert (spec.table.time == name, dataset.inputs[1].max is None) == (orders, orders)
+
+
+START = np.datetime64("2019-03-01") + GENERATOR.integers(0, 900, ROWS)
+MOSTLY_WHOLE = np.where(np.arange(ROWS) % 25, 365, DAYS)
+AGES = GENERATOR.uniform(20, 60, ROWS).round(2)
+
+
+@pytest.mark.parametrize("days", [DAYS, MOSTLY_WHOLE], ids=["any length", "mostly a year"])
+def test_what_tells_the_exposure_is_no_input(days):
+    years = (days / 365).round(3)
+    again = {"lapsed": START + days - 1, "weeks": (days / 7).round(1), "exit_age": (AGES + years).round(2)}
+    others = {"begun": START, "renewal": START + 400, "entry_age": AGES, "premium": (years * AMOUNTS).round(2)}
+    others["limit"] = np.where(np.arange(ROWS) % 30 == 1, 500, 1000)
+    columns = {"exposure": years} | again | others
+    fields = policies(columns)[0].fields
+    assert {name for name, field in fields.items() if field.role == "ignored"} == set(again)
+    assert fields["lapsed"].description == "its distance from 'begun' is the exposure 'exposure' again"
+    assert policies(columns, date=["lapsed"])[0].fields["lapsed"].role == "input"
+
+
+def test_an_end_is_no_input_though_all_start_on_one_day():
+    first = np.full(ROWS, START[0])
+    assert policies({"exposure": YEARS, "from": first, "till": first + DAYS})[0].fields["till"].role == "ignored"
+
+
+@pytest.mark.parametrize(("name", "values"), [("EXP", YEARS), ("pol_wt", YEARS), ("duration_days", DAYS)])
+def test_what_may_be_the_exposure_is_asked_about(name, values):
+    with pytest.raises(TabserveError, match=f"--exposure '{name}'"):
+        policies({name: values})
+    assert policies({name: values}, exposure=name)[1].outcomes.exposure == pytest.approx(YEARS, abs=1e-3)
+    assert policies({name: values}, number=[name])[1].exposure is None
+
+
+@pytest.mark.parametrize(("name", "overrides"), [("Exposure", {}), ("cars", {"exposure": "cars"})])
+def test_an_exposure_may_be_one_in_every_row(name, overrides):
+    spec, dataset = policies({name: np.ones(ROWS, dtype=int)}, **overrides)
+    assert (spec.target.exposure, spec.target.family, set(dataset.exposure)) == (name, "poisson", {1})
+
+
+def test_an_exposure_may_be_named_as_a_weight():
+    assert policies({"wgt": YEARS}, exposure="wgt")[1].exposure == pytest.approx(YEARS)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "family"),
+    [
+        ("IncurredLoss", AMOUNTS**2 / 1000, "gamma"),
+        ("severity", AMOUNTS**2 / 1000, "gamma"),
+        ("rent", AMOUNTS**2 / 1000, None),
+        ("cost", 500 + 20 * X, None),
+        ("claims", COUNTS + 1, None),
+    ],
+)
+def test_skewed_claim_amounts_are_gamma(name, values, family):
+    table = load_table(source(delimited([["x", name], *zip(X, values.round(2), strict=True)])), ReadOptions())
+    assert draft_spec(table, Overrides(name))[0].target.family == family

@@ -17,13 +17,18 @@ from tabserve_training.data.derived import derived_fields
 from tabserve_training.data.events import dated
 from tabserve_training.data.fields import beyond_limits, read_field, texts_of, unread_field
 from tabserve_training.data.groups import groups_by_content, groups_by_id, merged
-from tabserve_training.data.kinds import FREE_TEXT, classify
+from tabserve_training.data.kinds import FREE_TEXT, WEIGHT, classify
 from tabserve_training.data.target.costs import net_of_recoveries, recoveries_note, takes_recoveries, target_cells
 from tabserve_training.data.target.exposure import as_exposure, as_offset, read_amounts, read_weights
 from tabserve_training.data.target.reading import MIN_ROWS, read_target
 from tabserve_training.data.target.wording import describe
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.spec import Spec, SpecError
+
+_ADVICE: dict[str | None, str] = {
+    FREE_TEXT: " To use its words, pass --text '{}'.",
+    WEIGHT: " To weigh the rows by it, pass --weight '{}'.",
+}
 
 
 def build_dataset(spec: Spec, table: RawTable) -> Dataset:
@@ -210,7 +215,7 @@ def describe_dataset(dataset: Dataset) -> list[str]:
 def _describe_field(field: Field) -> str | None:
     if field.role == "ignored":
         cause = f": {field.description}" if field.description else ""
-        advice = f" To use its words, pass --text '{field.column}'." if field.description == FREE_TEXT else ""
+        advice = _ADVICE.get(field.description, "").format(field.column)
         return f"Ignored '{field.column}'{cause}.{advice}"
     if field.formula:
         return f"'{field.name}' is computed as {field.formula}, here and for every request."

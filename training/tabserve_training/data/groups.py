@@ -12,7 +12,6 @@ from tabserve_training.data.target.reading import MIN_ROWS
 
 _BY_CHANCE = 1e-3
 _FEWEST_SETS = 10
-_FEWEST_PAIRS = 20
 _LARGEST_SHARE = 0.2
 _LARGEST_LABEL = 2**62
 
@@ -52,7 +51,7 @@ def merged(ids: Indices, copies: Indices) -> Indices:
         if np.array_equal(spread, labels):
             break
         labels = spread
-    _, groups = np.unique(labels, return_inverse=True)
+    groups = _numbered(labels)
     return groups if _can_be_split(groups) else ids
 
 
@@ -75,10 +74,6 @@ def _refined(groups: Indices, column: Floats) -> Indices:
 
 def _numbered(labels: Indices) -> Indices:
     return np.unique(labels, return_inverse=True)[1]
-
-
-def _chance_of_agreeing(column: Floats) -> float:
-    return _chance_of(np.unique(column, return_counts=True)[1])
 
 
 def _chance_of(counts: Indices) -> float:
@@ -111,9 +106,9 @@ def _agree_too_well(alike: Indices, twins: Indices, y: Floats, chance: float) ->
     by_chance = chance * len(y) * (len(y) - 1) / 2
     agreeing = _pairs(twins)
     differing = _pairs(alike) - agreeing
-    would_differ = (1 - _chance_of_agreeing(y)) * _pairs(alike)
+    would_differ = (1 - _chance_of(np.unique(y, return_counts=True)[1])) * _pairs(alike)
     are_few_to_a_group = agreeing < 25 * len(y)
-    return agreeing > 2 * by_chance + _FEWEST_PAIRS and differing < would_differ / 2 and are_few_to_a_group
+    return agreeing > 2 * by_chance + MIN_ROWS and differing < would_differ / 2 and are_few_to_a_group
 
 
 def _whole_multiples(twins: Indices, y: Floats) -> Indices:

@@ -16,9 +16,11 @@ from tabserve.tables.options import TableError
 from tabserve.tables.parsing.numbers import FILE_GAPS
 from tabserve_training.data.columns import Column
 from tabserve_training.data.date_columns import holds_dates
-from tabserve_training.data.levels import MANY_LEVELS, MOST_LEVELS, RARE_ROWS, kept_levels
+from tabserve_training.data.levels import MANY_LEVELS, MOST_LEVELS, NAMED_ROWS, RARE_ROWS, kept_levels
 
 FREE_TEXT = "free text"
+CONSTANT = "constant"
+WEIGHT = "named as a sampling weight"
 
 _ENTITIES = (
     "customer|user|order|client|account|loan|policy|(?<![a-z])pol|claim|contract|invoice|case|member|sample|serial"
@@ -36,10 +38,19 @@ _WEAK_ID_NAME = re.compile(
 _POSTCODE_NAME = re.compile(r"(^|_)(zip|zipcode|postcode|postal|plz)(_code)?$")
 _NOTE_NAME = re.compile(r"(^|_)(comments?|notes?|remarks?)$")
 _NUMBER_WITH_UNIT = r"^\s*-?[0-9][0-9.,]*\s*([\p{L}°][\p{L}/²³.]{0,11})\s*$"
-_FEWEST_PADDED = 3
 _PADDED_SHARE = 0.05
 _CODE_NAME = re.compile(r"(^|_)(code|cd|sic|naics|nace|mcc)$")
-_YEARS = (1800, 2200)
+# A bare `weight` is a car's or a person's.
+_WEIGHT_NAME = re.compile(
+    r"(^|_)(sampl(e|ing)|survey|design|obs|observation|row|record|freq|frequency)_?(weight|wgt|wt)s?$"
+    r"|^((fnl|final)_?)?wgt$|^[pf]weight$"
+)
+_AMOUNT_NAME = re.compile(
+    "amount|amt|asset|balance|budget|capital|cost|debt|gdp|income|population|price|profit|revenue|salary|sales"
+    "|total|turnover|value|volume|(^|_)(cap|sum)(_|$)"
+)
+_ID_DIGITS = 8
+YEARS = (1800, 2200)
 
 
 @dataclass(frozen=True)
@@ -58,7 +69,7 @@ def classify(column: Column) -> Kind:
     if column.cells.labels is not None and column.cells.written is not None:  # value labels, whatever they look like
         return _classify_text(column)
     if holds_dates(column):
-        return Kind("date", "constant" if _count_distinct(column.days) <= 1 else None)
+        return Kind("date", CONSTANT if _count_distinct(column.days) <= 1 else None)
     numeric = int(np.isfinite(column.numbers).sum())
     is_mostly_words = numeric <= filled / 2 and not _holds_amounts_and_a_word(column)
     if is_mostly_words or _holds_codes(column):
@@ -98,7 +109,7 @@ def _is_padded(cells: pl.Series) -> bool:
     """One or two leading zeros are slips, unless they bring their cells to the width of all the others."""
     padded = int(cells.str.contains(r"^0[0-9]+$").sum())
     is_even = cells.str.len_bytes().n_unique() == 1
-    return padded >= min(_FEWEST_PADDED, _PADDED_SHARE * len(cells)) or (padded > 0 and is_even)
+    return padded >= min(NAMED_ROWS, _PADDED_SHARE * len(cells)) or (padded > 0 and is_even)
 
 
 def _holds_amounts_and_a_word(column: Column) -> bool:
@@ -127,7 +138,9 @@ def _classify_numbers(column: Column) -> Kind:
     distinct = _count_distinct(values)
     if distinct == 1:
         is_tick = values[0] == 1 and len(values) < len(column.lines)  # a 1 among blanks is a tick in a box
-        return Kind("category") if is_tick else Kind("number", "constant")
+        return Kind("category") if is_tick else Kind("number", CONSTANT)
+    if _WEIGHT_NAME.search(snake_case(column.name)):
+        return Kind("number", WEIGHT)
     if column.amounts.by_sign() or has_fractions(values):
         return Kind("number")
     if named_like_an_id(column) and distinct > 2:
@@ -145,10 +158,14 @@ def _too_many_ids(distinct: int, filled: int) -> bool:
 
 
 def _why_an_id(column: Column, values: Floats) -> str | None:
-    """`values` are whole and all different. Their size is no evidence: revenues and Unix times are large too."""
-    if _WEAK_ID_NAME.search(snake_case(column.name)):
+    """`values` are whole and all different. Revenues can be long too, but seldom all of one length."""
+    name = snake_case(column.name)
+    if _WEAK_ID_NAME.search(name):
         return "an id"
-    if values.min() >= _YEARS[0] and values.max() <= _YEARS[1]:  # years count up too
+    digits = np.log10(np.maximum(values, 1)).astype(int) + 1
+    if digits.min() >= _ID_DIGITS and np.mean(digits == digits.max()) > 0.8 and not _AMOUNT_NAME.search(name):
+        return "an id: a long number that never repeats"
+    if values.min() >= YEARS[0] and values.max() <= YEARS[1]:  # years count up too
         return None
     steps = np.diff(values)
     fills_its_span = np.ptp(values) + 1 == len(values)
@@ -177,7 +194,7 @@ def _classify_text(column: Column) -> Kind:
     counts = {key: spellings.total() for key, spellings in column.spellings.items()}
     filled = sum(counts.values())
     if len(counts) == 1 and filled == len(column.lines) and column.text.n_unique() == 1:
-        return Kind("category", "constant")
+        return Kind("category", CONSTANT)
     texts = {key: count for key, count in counts.items() if key not in FILE_GAPS}
     if texts.keys() == {"true", "false"}:
         return Kind("flag")

@@ -10,10 +10,10 @@ import numpy as np
 from tabserve.common.arrays import Floats
 from tabserve.common.names import snake_case
 from tabserve_training.data.columns import Column
+from tabserve_training.data.kinds import YEARS
 from tabserve_training.data.periods import later_splits
 
 _YEAR_NAME = re.compile(r"((cal|calendar|pol|policy|uw|underwriting|accident|financial|fiscal)_?)?(year|yr)")
-_YEARS = (1900, 2200)
 _MOST_YEARS = 15  # a longer span is more likely the years in which things were made
 
 
@@ -23,7 +23,7 @@ def calendar_year(integers: Sequence[Column], y: Floats) -> Column | None:
 
 
 def _could_order(years: Floats, y: Floats) -> bool:
-    if not ((years >= _YEARS[0]) & (years <= _YEARS[1])).all() or np.ptp(years) >= _MOST_YEARS:
+    if not ((years >= YEARS[0]) & (years <= YEARS[1])).all() or np.ptp(years) >= _MOST_YEARS:
         return False
     usable = ~np.isnan(y)
     return bool(later_splits(years[usable], y[usable]))

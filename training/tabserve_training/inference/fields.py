@@ -18,7 +18,7 @@ from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.date_columns import first_year, shared_zone
 from tabserve_training.data.fields import category_positions, widened
-from tabserve_training.data.kinds import Kind, classify, named_like_an_id
+from tabserve_training.data.kinds import CONSTANT, WEIGHT, Kind, classify, named_like_an_id
 from tabserve_training.data.levels import MANY_LEVELS, MOST_LEVELS, RARE_ROWS, LookAlikes, kept_levels, rated_levels
 from tabserve_training.data.target.reading import MIN_ROWS
 from tabserve_training.inference.orders import gaps_among_ordered, in_spelt_order, spelt_order
@@ -43,7 +43,7 @@ def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, Field
     controls = _controls(table, overrides)
     if target and target.name in ignored | protected | controls:
         raise TableError(f"'{target.name}' is the target, so it cannot be ignored, protected or a control.")
-    types = _stated_types(table, overrides)
+    types = _factor_types(table, overrides) | _stated_types(table, overrides)
     drafts = []
     for column in table.columns:
         if column.name in ignored:
@@ -75,7 +75,7 @@ def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, Field
 def field_changes(spec: Spec, table: RawTable, overrides: Overrides) -> dict[str, Keys]:
     """The keys that the overrides change in each field of an existing spec. None removes a key."""
     ignored, protected = _named(table, overrides.ignore), _named(table, overrides.protect)
-    types = _stated_types(table, overrides)
+    types = _factor_types(table, overrides) | _stated_types(table, overrides)
     controls = _controls(table, overrides)
     unlisted = protected | controls | types.keys()
     directed = _directed(table, overrides)
@@ -206,7 +206,7 @@ class _Draft:
             self._settle_categories(look_alikes)
             has_gaps = column.cells.blanks.any()
             if len(self.keys.get("categories", ())) == 1 and not (has_gaps or self.keys["open"]):
-                return self._ignored("constant")  # but for spellings that mean the same
+                return self._ignored(CONSTANT)  # but for spellings that mean the same
         elif kind.type == "text":
             has_gaps = column.cells.blanks.any()
         elif kind.type == "number":
@@ -352,6 +352,16 @@ def _stated_types(table: RawTable, overrides: Overrides) -> dict[str, FieldType]
             if name in types:
                 raise TableError(f"'{name}' cannot be both a {types[name]} and a {kind}.")
             types[name] = kind
+    return types
+
+
+def _factor_types(table: RawTable, overrides: Overrides) -> dict[str, FieldType]:
+    """An exposure or an offset is a number, even if it is the same in every row or is named as a weight."""
+    types: dict[str, FieldType] = {}
+    for name in _named(table, list(filter(None, [overrides.exposure, overrides.offset]))):
+        column = table.require("column", name)
+        if not len(column.strays(column.numbers)) and classify(column).ignored_because in (CONSTANT, WEIGHT):
+            types[name] = "number"
     return types
 
 

@@ -12,13 +12,12 @@ from tabserve.common.errors import listing
 from tabserve.fields.field import Field
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.summaries import label
+from tabserve_training.data.target.reading import MIN_ROWS
 
 _SAMPLE_ROWS = 5000
 _PART_SAMPLE_ROWS = 50_000
 _UNEXPLAINED = 1e-3
 _CANDIDATES = 20
-_FEWEST_ROWS = 20
-_FEWEST_MISSING_EXCEPTIONS = 20
 _EXCEPTIONS_ALLOWED = 0.02
 _LEAST_SHARE_OF_OUTCOME = 0.1
 _ADVICE = "If that is not known when you need a prediction, leave it out with --ignore."
@@ -69,14 +68,11 @@ def _decides_number(column: Floats, y: Floats) -> bool:
 
 def _linear_culprits(columns: Floats, y: Floats) -> list[int]:
     """The smallest set of up to three of `[rows, columns]` from which least squares recovers the target."""
-    finite = np.isfinite(y)
-    columns, y = columns[finite], y[finite]
-    if len(y) < _FEWEST_ROWS:
-        return []
-    usable = np.flatnonzero(np.isfinite(columns).mean(axis=0) > 0.9)
+    known = np.isfinite(columns[np.isfinite(y)])
+    usable = np.flatnonzero(known.sum(axis=0) > 0.9 * len(known))
     table = np.column_stack([columns[:, usable], y])
     complete = table[np.isfinite(table).all(axis=1)]
-    if not len(usable) or len(complete) < _FEWEST_ROWS:
+    if not len(usable) or len(complete) < MIN_ROWS:
         return []
     correlation = np.nan_to_num(np.corrcoef(complete, rowvar=False))
     with_target = correlation[-1, :-1]
@@ -122,7 +118,7 @@ def _part_given_away(field: Field, column: Floats, outcomes: dict[str, Mask]) ->
             agreeing = np.count_nonzero(part & has_outcome)
             exceptions = np.count_nonzero(part) - agreeing
             by_chance = np.count_nonzero(part) * (1 - has_outcome.mean())
-            is_certain = by_chance >= _FEWEST_MISSING_EXCEPTIONS and exceptions <= _EXCEPTIONS_ALLOWED * by_chance
+            is_certain = by_chance >= MIN_ROWS and exceptions <= _EXCEPTIONS_ALLOWED * by_chance
             if is_certain and agreeing >= _LEAST_SHARE_OF_OUTCOME * np.count_nonzero(has_outcome):
                 return [
                     f"Possible leak: '{field.column}' gives the target away for part of the rows. Where it is "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from tabserve.common.errors import TabserveError
 from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.events import infer_event
 from tabserve_training.data.fields import as_specified, category_positions
+from tabserve_training.data.kinds import CONSTANT
 from tabserve_training.data.levels import kept_levels
 from tabserve_training.data.target.costs import target_cells
 from tabserve_training.data.target.reading import read_target
@@ -19,7 +21,13 @@ from tabserve_training.inference.fields import added_marks, infer_fields, infer_
 from tabserve_training.inference.orders import in_spelt_order
 from tabserve_training.inference.sentinels import number_sentinels
 from tabserve_training.inference.target.amounts import CLAIM_FAMILIES
-from tabserve_training.inference.target.exposure import exposure_unit, named_exposure, refuse_a_rate
+from tabserve_training.inference.target.exposure import (
+    exposure_unit,
+    named_exposure,
+    refuse_a_likely_exposure,
+    refuse_a_rate,
+    restatements,
+)
 from tabserve_training.inference.target.task import infer_target
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides
@@ -55,7 +63,14 @@ def draft_spec(table: RawTable, overrides: Overrides, location: TableSpec | None
         keys = _stated_target(table, overrides)
         exposures = _exposures(table, fields, overrides)
         target = infer_target(TargetSpec(column=column.name, missing=marks, **keys), column, exposures)
-        if exposures and not target.exposure:
+        if target.exposure:
+            fields |= _restating_fields(table, fields, target.exposure, overrides)
+        elif target.family in CLAIM_FAMILIES:
+            if whole := _whole_years(table, fields):
+                unit = overrides.exposure_unit or exposure_unit(whole, is_guessed=True)
+                return draft_spec(table, replace(overrides, exposure=whole.name, exposure_unit=unit), location)
+            refuse_a_likely_exposure(column, _untyped_numbers(table, fields, overrides))
+        elif exposures:
             notes.append(
                 f"'{exposures[0].name}' is an ordinary input here, since '{column.name}' holds classes. "
                 "If it counts claims over that exposure, pass --exposure."
@@ -72,6 +87,32 @@ def draft_spec(table: RawTable, overrides: Overrides, location: TableSpec | None
         return Spec(title=f"{target.column} from {table.name}", table=section, target=target, fields=fields), notes
     except ValidationError as error:
         raise TabserveError(" ".join(map(explain_problem, error.errors()))) from None
+
+
+def _constants(table: RawTable, fields: dict[str, FieldSpec], kind: str) -> list[Column]:
+    constant = {name: field for name, field in fields.items() if field.description == CONSTANT and field.type == kind}
+    return [table.require("column", field.column or name) for name, field in constant.items()]
+
+
+def _whole_years(table: RawTable, fields: dict[str, FieldSpec]) -> Column | None:
+    """A column that is named as the exposure, and is 1 in every row."""
+    named = named_exposure(_constants(table, fields, "number"))
+    return next((column for column in named if (column.numbers == 1).all()), None)
+
+
+def _restating_fields(
+    table: RawTable, fields: dict[str, FieldSpec], exposure: str, overrides: Overrides
+) -> dict[str, FieldSpec]:
+    """The inputs that are the exposure again, as ignored fields. Those that the user gave a type stay."""
+    numbers = _inputs_of_type(table, fields, "number")
+    dates = [*_inputs_of_type(table, fields, "date"), *_constants(table, fields, "date")]
+    causes = restatements(table.require("column", exposure), numbers, dates)
+    stated = _typed_or_left_out(table, overrides)
+    return {
+        name: FieldSpec(column=field.column, type=field.type, role="ignored", description=causes[field.column])
+        for name, field in fields.items()
+        if field.column in causes and field.column not in stated and field.role == "input"
+    }
 
 
 def _with_large_rows(field: FieldSpec, table: RawTable, overrides: Overrides) -> FieldSpec:

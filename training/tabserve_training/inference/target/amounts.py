@@ -18,6 +18,7 @@ from tabserve_training.spec.spec import TargetSpec
 
 CLAIM_FAMILIES = ("poisson", "tweedie")
 _CLAIMS_NAME = re.compile(r"(^|_)(claims?|costs?|loss|losses|paid|incurred|payments?|payouts?)(_|$)")
+_SEVERITY_NAME = re.compile(rf"{_CLAIMS_NAME.pattern}|severity|indemnity|^amount$")
 _FEW_BLANKS = 0.1
 _MOST_RECOVERED = 0.25  # of what was paid; beyond it the column is a profit or a change, not a cost
 _LARGEST_USUAL_COUNT = 20
@@ -48,6 +49,8 @@ def infer_amounts(stated: TargetSpec, column: Column, exposures: Sequence[Column
     y = column.numbers[~np.isnan(column.numbers)]
     is_proportional = bool(stated.exposure or stated.offset or stated.exposure_unit)
     likely = _infer_family(y, is_proportional=is_proportional, may_be=bool(exposures))
+    if not likely and _SEVERITY_NAME.search(snake_case(column.name)) and _are_severities(y):
+        likely = "gamma"
     family = stated.family or likely
     is_never_negative = y.min() >= 0 or family == "tweedie"
     inferred = {"family": family, "min": 0 if is_never_negative else None, "unit": column.unit}
@@ -76,14 +79,23 @@ def _infer_family(y: Floats, *, is_proportional: bool, may_be: bool) -> str | No
     return "gamma" if is_proportional else None
 
 
+def _are_severities(y: Floats) -> bool:
+    """Amounts above zero with a long tail, which a Gaussian model would price at zero or less."""
+    are_amounts = has_fractions(y) or np.median(y) > _LARGEST_USUAL_COUNT
+    return bool(y.min() > 0 and are_amounts and _is_skewed(y, 0.5))
+
+
+def _is_skewed(y: Floats, least: float) -> bool:
+    deviations = y - y.mean()
+    return bool(np.mean(np.square(deviations) * deviations) > least * y.std() ** 3)
+
+
 def _are_counts(y: Floats, may_have_exposure: bool) -> bool:
     """Small whole numbers that start at zero and trail off, as ratings and prices do not."""
     if has_fractions(y):
         return False
     usual = np.median(y[y > 0])
-    deviations = y - y.mean()
-    third_moment = np.mean(np.square(deviations) * deviations)
-    trails_off = third_moment > 0.1 * y.std() ** 3
+    trails_off = _is_skewed(y, 0.1)
     if may_have_exposure:
         return bool((trails_off or y.min() == 0) and usual <= _LARGEST_USUAL_EXPOSED_COUNT)
     return bool(trails_off and y.min() == 0 and usual <= _LARGEST_USUAL_COUNT)

@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import permutations
 
 import numpy as np
 
+from tabserve.common.arrays import Floats
 from tabserve.common.errors import listing
 from tabserve.common.names import snake_case
 from tabserve.fields.field import PER_YEAR, ExposureUnit
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column
+from tabserve_training.data.target.reading import MIN_ROWS
 
 _EXPOSURE_NAME = re.compile(r"(^|_)(exposures?|expos?|exposition)(_|$)")
 # With a unit these may also name how long someone has been a customer.
 _COVER_NAME = re.compile(r"(^|_)(cover|covered|coverage|insured|exposed|earned|(at|on)_risk|in_force)(_|$)|^exp[op]")
+# These say too little to settle it, even where no row is longer than a year.
+_HINT_NAME = re.compile(r"(^|_)(exp|wt|dur|duration|term|period|earned|(year|yr)_?frac(tion)?)(_|$)|^weights?$")
+_END_NAME = re.compile(r"(^|_)(end|stop|exit|until|to)(_|$)")
 _UNIT_NAMES: dict[ExposureUnit, re.Pattern[str]] = {
     "days": re.compile(r"days(_|$)"),
     "months": re.compile(r"months(_|$)"),
@@ -26,11 +32,52 @@ _LEAP_YEAR = 366 / 365
 _RATE_SLOPE = -0.5  # halfway between a claim, whose size does not hang on the exposure, and a claim divided by it
 _STANDARD_ERRORS = 2
 _FEWEST_CLAIMS = 10
+_SLACK = 0.1
 
 
 def named_exposure(numeric: Sequence[Column]) -> list[Column]:
     """The columns that are named as one. A few cancellations may be negative, but a logarithm mostly is."""
     return [column for column in numeric if _is_named(column) and np.nanmedian(column.numbers) > 0]
+
+
+def refuse_a_likely_exposure(target: Column, numeric: Sequence[Column]) -> None:
+    """As an ordinary input it would be banded, and a day would cost as much as a month."""
+    for column in numeric:
+        if _HINT_NAME.search(snake_case(column.name)) and _is_within_a_year(column) and np.nanmin(column.numbers) >= 0:
+            raise TableError(
+                f"'{column.name}' may be the part of a year that each row covers. Pass --exposure '{column.name}' "
+                f"if '{target.name}' is a total over that, --weight '{column.name}' if it is a rate, "
+                f"or --number '{column.name}' for an ordinary input."
+            )
+
+
+def restatements(exposure: Column, numeric: Sequence[Column], dates: Sequence[Column]) -> dict[str, str]:
+    """Why each column that tells the exposure is no input: a claim can end the cover, which no quote can know."""
+    lengths = exposure.numbers
+    cause = f"the exposure '{exposure.name}' again"
+    others = [column for column in numeric if column.name != exposure.name]
+    found = {column.name: cause for column in others if _is_proportional(column.numbers, lengths)}
+    for end, start in permutations(dates, 2):
+        if _is_proportional(end.days - start.days, lengths):
+            found.setdefault(end.name, f"its distance from '{start.name}' is {cause}")
+    for end in (column for column in others if _END_NAME.search(snake_case(column.name))):
+        for start in others:
+            if _is_proportional(end.numbers - start.numbers, lengths):
+                found.setdefault(end.name, f"its distance from '{start.name}' is {cause}")
+    return found
+
+
+def _is_proportional(spans: Floats, lengths: Floats) -> bool:
+    """In nearly all rows, and in those of an unusual length too: most may be a whole year, which any constant fits."""
+    known = ~np.isnan(spans) & (lengths > 0)
+    spans, lengths = spans[known], lengths[known]
+    if len(spans) < MIN_ROWS or (scale := np.median(spans / lengths)) <= 0:
+        return False
+    usual = np.median(lengths)
+    slack = _SLACK * np.maximum(lengths, usual)
+    agrees = np.abs(spans / scale - lengths) <= slack
+    unusual = np.abs(lengths - usual) > 2 * slack
+    return bool(unusual.any() and min(agrees.mean(), agrees[unusual].mean()) > 1 - _SLACK)
 
 
 def only_one(named: Sequence[Column]) -> Column:
@@ -89,10 +136,11 @@ def _is_named(column: Column) -> bool:
     name = snake_case(column.name)
     if _EXPOSURE_NAME.search(name):
         return True
-    unit = _unit_in_name(column)
-    if unit is None or not _COVER_NAME.search(name):
-        return False
-    return bool(np.nanmax(column.numbers) <= PER_YEAR[unit] * _LEAP_YEAR)
+    return bool(_unit_in_name(column) and _COVER_NAME.search(name)) and _is_within_a_year(column)
+
+
+def _is_within_a_year(column: Column) -> bool:
+    return bool(np.nanmax(column.numbers) <= PER_YEAR[_unit_in_name(column) or "years"] * _LEAP_YEAR)
 
 
 def _unit_in_name(column: Column) -> ExposureUnit | None:

@@ -55,6 +55,7 @@ Blank = Annotated[Literal["zero", "unknown"] | None, option("blank", "What a bla
 Adverse = Annotated[str | None, option("adverse", "Of two classes, the bad outcome, such as a default or a decline.")]
 Threshold = Annotated[float | None, option("threshold", "The probability from which the positive class is the answer.")]
 Weight = Annotated[str | None, option("weight", "The column that weighs each row, in fitting and in every metric.")]
+Count = Annotated[str | None, option("count", "The column that says how many identical cases each row stands for.")]
 Group = Annotated[str | None, option("group", "A column, such as a customer's id, whose rows are held out together.")]
 Time = Annotated[str | None, option("time", "Evaluate on the rows that are later by this column.")]
 Shuffle = Annotated[bool, option("shuffle", "Evaluate on shuffled rows, even if a date orders them.")]

@@ -66,6 +66,8 @@ class TableInfo(Frozen):
     """Names for a file without a header."""
     weight: str | None = None
     """The column that weighs each row, in fitting and in every metric."""
+    count: str | None = None
+    """The column that says how many identical cases a row stands for. `rows` counts the cases."""
     time: str | None = None
     """The column that orders the rows, where the model was evaluated on later ones."""
 

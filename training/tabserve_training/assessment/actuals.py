@@ -22,6 +22,7 @@ from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.table import Table
 from tabserve.tables.scoring.checking import CheckedTable
 from tabserve_training.assessment.current import current_field
+from tabserve_training.data.counts import refuse_too_many
 
 _UNLIMITED: dict[str, object] = {"min": None, "max": None}
 
@@ -31,21 +32,38 @@ class OutcomeColumns:
         # An outcome past the limits of the answers is the very miss that must be counted.
         optional = {"optional": models[0].manifest.target.blank_is_zero}
         fields = [models[0].family.field.model_copy(update=_UNLIMITED | optional)]
-        weights = [model.manifest.table.weight for model in models]
-        self._weight = next(filter(None, weights), None)
+        tables = [model.manifest.table for model in models]
+        self._count = next(filter(None, [each.count for each in tables]), None)
+        # One version may take for a weight what another counts.
+        self._weight = next((each.weight for each in tables if each.weight not in (None, self._count)), None)
         self.notes = []
         if self._weight:
             fields.append(Field(name=self._weight, column=self._weight, type="number", min=0))
             self.notes.append(f"Every figure is weighted by '{self._weight}'.")
+        if self._count:
+            fields.append(Field(name=self._count, column=self._count, type="integer", min=0))
+            self.notes.append(f"Each row stands for as many cases as '{self._count}' says, and each counts as a row.")
         self._columns = CheckedTable(fields, table)
+        self._width = len(table.names)
+        self._rows, self._cases = 0, 0.0
 
     def check(self, batch: Batch) -> Rows:
         checked = self._columns.check(batch)
-        if self._weight:
-            weightless = [Problem("no_weight", (), f"'{self._weight}' is 0.")]
-            for row in np.flatnonzero(checked.values[:, 1] == 0).tolist():
+        for position, name in enumerate(filter(None, [self._weight, self._count]), start=1):
+            weightless = [Problem("no_weight", (), f"'{name}' is 0.")]
+            for row in np.flatnonzero(checked.values[:, position] == 0).tolist():
                 checked.problems.setdefault(row, weightless)
         return checked
+
+    def cases(self, checked: Rows, kept: Indices) -> Indices:
+        """The kept rows, each as often as it is counted."""
+        if not self._count:
+            return kept
+        counts = checked.values[kept, -1]
+        self._rows += len(kept)
+        self._cases += counts.sum()
+        refuse_too_many(self._count, self._cases, self._rows, self._width)
+        return np.repeat(kept, counts.astype(int))
 
     def of(self, checked: Rows, exposure: Floats | None) -> Outcomes:
         weight = checked.values[:, 1] if self._weight else None

@@ -135,6 +135,7 @@ class _Pass:
         current = [self._current.check(batch)] if self._current else []
         exposure = self._first(exposure_of, requests)
         kept = self._usable_rows(batch, [actual, *requests, check_exposure(exposure, len(batch)), *current])
+        kept = self.outcomes.cases(actual, kept)
         if not len(kept):
             return
         requests = [rows.take(kept) for rows in requests]

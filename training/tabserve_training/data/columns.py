@@ -157,6 +157,7 @@ class Column:
         return np.flatnonzero(np.isnan(parsed) & ~self.gaps)
 
     def cite(self, rows: Indices) -> str:
+        rows = rows[np.sort(np.unique(self.lines[rows], return_index=True)[1])]  # counted cases share a line
         shown = []
         for row in rows[:_CITED].tolist():
             text = shorten(self.text[row].strip())

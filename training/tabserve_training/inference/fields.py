@@ -38,7 +38,10 @@ _KEYS_OF_A_TYPE = (
 def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, FieldSpec], list[str]]:
     """A spec for every column but the target, and what the user should know about the guesses."""
     ignored, protected = _named(table, overrides.ignore), _named(table, overrides.protect)
-    table = table.disregarding(ignored | protected)
+    causes = dict.fromkeys(ignored, "as asked")
+    if overrides.count:
+        causes[table.require("count column", overrides.count).name] = "the count"
+    table = table.disregarding(causes.keys() | protected)
     target = table.require("target column", overrides.target) if overrides.target else None
     controls = _controls(table, overrides)
     if target and target.name in ignored | protected | controls:
@@ -46,8 +49,8 @@ def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, Field
     types = _factor_types(table, overrides) | _stated_types(table, overrides)
     drafts = []
     for column in table.columns:
-        if column.name in ignored:
-            drafts.append(_Draft(column, Kind("category", "as asked")))
+        if column.name in causes:
+            drafts.append(_Draft(column, Kind("category", causes[column.name])))
         elif column is not target:
             marks = added_marks((), column, table, overrides)
             drafts.append(_Draft.of(column, marks, types.get(column.name), _stated_codes(column, table, overrides)))

@@ -43,7 +43,9 @@ def with_default_protection(table: RawTable, overrides: Overrides) -> tuple[Over
     if both := _names(table, overrides.use) & _names(table, overrides.protect):
         raise SpecError(f"Give '{min(both)}' either --use or --protect, not both.")
     spoken_for = [*overrides.use, *overrides.ignore, *overrides.protect, *overrides.control]
-    spoken_for += filter(None, [overrides.target, overrides.exposure, overrides.offset, overrides.weight])
+    spoken_for += filter(
+        None, [overrides.target, overrides.exposure, overrides.offset, overrides.weight, overrides.count]
+    )
     settled = _names(table, spoken_for)
     found = [column.name for column in table.columns if column.name not in settled and _is_protected(column)]
     if not found:

@@ -142,7 +142,7 @@ def _infer_time(
 def table_changes(table: RawTable, overrides: Overrides) -> Keys:
     if overrides.time and overrides.shuffle:
         raise TabserveError("Give either --time or --shuffle, not both.")
-    columns = {"weight": overrides.weight, "group": overrides.group, "time": overrides.time}
+    columns = {"weight": overrides.weight, "count": overrides.count, "group": overrides.group, "time": overrides.time}
     keys: Keys = {}
     for key, name in columns.items():
         if name:

@@ -9,6 +9,7 @@ from tabserve.tables.options import ReadOptions
 from tabserve.tables.readers.source import Source
 from tabserve_training.data.building import build_dataset, describe_dataset
 from tabserve_training.data.columns import load_table
+from tabserve_training.data.counts import written_out
 from tabserve_training.data.fields import read_field
 from tabserve_training.data.summaries import Summary, summarise
 from tabserve_training.inference.fields import infer_fields
@@ -26,7 +27,7 @@ class Inspection:
 
 
 def inspect_table(file: Path, options: ReadOptions, overrides: Overrides) -> Inspection:
-    table = load_table(Source.from_path(file), options, overrides.columns)
+    table = written_out(load_table(Source.from_path(file), options, overrides.columns), overrides.count)
     overrides, protected = with_default_protection(table, overrides)
     spec = None
     if overrides.target:

@@ -11,7 +11,8 @@ from tabserve.store.folder import Store, examples_folder
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
-from tabserve_training.data.columns import load_table
+from tabserve_training.data.columns import RawTable, load_table
+from tabserve_training.data.counts import written_out
 from tabserve_training.inference.derived import with_operands_kept
 from tabserve_training.inference.protection import suggest_protection, with_default_protection
 from tabserve_training.project.drafting import draft_spec, new_categories
@@ -21,7 +22,7 @@ from tabserve_training.project.sources import is_own_table, own_table, spec_path
 from tabserve_training.project.writing import amended_spec, new_spec, save_spec, with_field_changes, with_read_options
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.reading import parse_spec, read_spec_text
-from tabserve_training.spec.spec import SPEC_FILE, TableSpec
+from tabserve_training.spec.spec import SPEC_FILE, Spec, TableSpec
 
 
 def model_name(file: Path) -> str:
@@ -68,6 +69,7 @@ def open_named(
     reading = ReadOptions.model_validate(stated | (options or ReadOptions()).model_dump(exclude_none=True))
     expected = [spec.target.column, *spec.fields, *map(spec.column_of, spec.fields)]
     table = load_table(source, reading, expected, spec.table.columns)
+    table = written_out(table, _count_column(spec, table, overrides or Overrides()))
     amended = amended_spec(text, spec, table, with_operands_kept(table, overrides), path) if overrides else text
     if overrides and options and is_own:
         amended = with_read_options(amended, options)
@@ -89,7 +91,7 @@ def open_file(store: Store, name: str, file: Path | Source, options: ReadOptions
     path = store.folder(name) / SPEC_FILE
     if path.exists():
         return open_named(store, name, file, options, overrides)
-    table = load_table(_as_source(file), options, overrides.columns)
+    table = written_out(load_table(_as_source(file), options, overrides.columns), overrides.count)
     place = table_location(file, store, name) if isinstance(file, Path) else None
     overrides, protected = with_default_protection(table, with_operands_kept(table, overrides))
     spec, drafted = draft_spec(table, overrides, TableSpec(path=place, **options.model_dump()))
@@ -101,6 +103,11 @@ def open_file(store: Store, name: str, file: Path | Source, options: ReadOptions
     project = make_project(name, parse_spec(text, path), table, True, notes, reopen)
     save_spec(path, text)
     return project
+
+
+def _count_column(spec: Spec, table: RawTable, overrides: Overrides) -> str | None:
+    is_now_the_weight = overrides.weight and table.require("weight column", overrides.weight).name == spec.table.count
+    return overrides.count or (None if is_now_the_weight else spec.table.count)
 
 
 def _as_source(table: Path | Source) -> Source:

@@ -40,7 +40,7 @@ def make_project(
     """`is_own` says whether the table is the one that the spec describes and credits."""
     dataset = build_dataset(spec, table)
     refuse_broken_directions(dataset)
-    stated = {"columns", "weight", "time", "credit", "description"} if is_own else {"columns", "weight", "time"}
+    stated = {"columns", "weight", "count", "time"} | ({"credit", "description"} if is_own else set())
     info = TableInfo(rows=dataset.rows, sha256=table.sha256, **spec.table.model_dump(include=stated))
     leaks = leak_notes(dataset)
     all_notes = [*table.notes, *describe_dataset(dataset), *describe_effects(dataset), *leaks, *notes]

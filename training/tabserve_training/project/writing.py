@@ -53,10 +53,14 @@ def amended_spec(text: str, spec: Spec, table: RawTable, overrides: Overrides, p
     document: Any = tomlkit.parse(text)
     _change(document["target"], target_changes(spec, table, overrides))
     if stated := table_changes(table, overrides):
+        for old, new in (("weight", "count"), ("count", "weight")):  # a column changes from the one to the other
+            if new in stated and stated[new] == getattr(spec.table, old):
+                stated.setdefault(old, None)
         _change(document.setdefault("table", {}), stated)
-    weight = overrides.weight and spec.field_named(overrides.weight)
-    if weight and weight != (overrides.exposure and spec.field_named(overrides.exposure)):
-        _change(document["fields"][weight], {"role": "ignored"})
+    exposure = overrides.exposure and spec.field_named(overrides.exposure)
+    for column in filter(None, [overrides.weight, overrides.count]):
+        if (name := spec.field_named(column)) and name != exposure:
+            _change(document["fields"][name], {"role": "ignored"})
     text = with_field_changes(tomlkit.dumps(document), field_changes(spec, table, overrides))
     text = with_field_changes(text, stated_formulas(parse_spec(text, path), overrides))
     return with_field_changes(text, stated_constraints(parse_spec(text, path), table, overrides))

@@ -44,13 +44,14 @@ class Overrides:
     adverse: str | None = None
     threshold: float | None = None
     weight: str | None = None
+    count: str | None = None
     group: str | None = None
     time: str | None = None
     shuffle: bool = False
 
     @property
     def columns(self) -> list[str]:
-        single = filter(None, [self.target, self.exposure, self.offset, self.weight, self.group, self.time])
+        single = filter(None, [self.target, self.exposure, self.offset, self.weight, self.count, self.group, self.time])
         return [
             *single,
             *self.ignore,

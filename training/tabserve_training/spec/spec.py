@@ -33,6 +33,7 @@ class TableSpec(ReadOptions):
     columns: tuple[str, ...] = ()
     group: str | None = None
     weight: str | None = None
+    count: str | None = None
     time: str | None = None
     credit: str | None = None
     description: str | None = None
@@ -101,6 +102,18 @@ class Spec(Frozen):
     @property
     def offset(self) -> str | None:
         return self.target.offset and self.field_named(self.target.offset)
+
+    @model_validator(mode="after")
+    def _usable_count(self) -> Self:
+        if not (count := self.table.count):
+            return self
+        uses = {"target": self.target.column} | self.table.model_dump(include={"weight", "group", "time"})
+        for key, column in uses.items():
+            if column and fold(column) == fold(count):
+                raise ValueError(f"'{count}' cannot be both the count and the {key}")
+        if (name := self.field_named(count)) and self.fields[name].role != "ignored":
+            raise ValueError(f"'{count}' is the count, so its field needs role = \"ignored\"")
+        return self
 
     @model_validator(mode="after")
     def _usable_factors(self) -> Self:

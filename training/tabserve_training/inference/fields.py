@@ -70,8 +70,8 @@ def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, Field
         if draft.column.name in controls and fields[name].role == "input":
             fields[name] = fields[name].model_copy(update={"role": "control", "min": None, "max": None})
     if not any(field.role == "input" for field in fields.values()):
-        causes = "; ".join(map(_why_no_input, fields.values()))
-        raise TableError(f"'{table.name}' has no column to predict from: {causes or 'it has only the target'}.")
+        why = "; ".join(f"'{field.column}' is {field.description or field.role}" for field in fields.values())
+        raise TableError(f"'{table.name}' has no column to predict from: {why or 'it has only the target'}.")
     return fields, [note for draft in drafts for note in draft.notes]
 
 
@@ -303,10 +303,6 @@ def _used(drafts: list[_Draft], *types: FieldType) -> list[Column]:
     return [draft.column for draft in kept if not draft.column.gaps.all()]
 
 
-def _why_no_input(field: FieldSpec) -> str:
-    return f"'{field.column}' is {field.description or field.role}"
-
-
 def _retyped(field: FieldSpec, kind: FieldType) -> Keys:
     keys: Keys = {}
     if field.role == "ignored":
@@ -361,10 +357,10 @@ def _stated_types(table: RawTable, overrides: Overrides) -> dict[str, FieldType]
 def _factor_types(table: RawTable, overrides: Overrides) -> dict[str, FieldType]:
     """An exposure or an offset is a number, even if it is the same in every row or is named as a weight."""
     types: dict[str, FieldType] = {}
-    for name in _named(table, list(filter(None, [overrides.exposure, overrides.offset]))):
+    for name in filter(None, [overrides.exposure, overrides.offset]):
         column = table.require("column", name)
         if not len(column.strays(column.numbers)) and classify(column).ignored_because in (CONSTANT, WEIGHT):
-            types[name] = "number"
+            types[column.name] = "number"
     return types
 
 

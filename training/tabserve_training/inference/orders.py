@@ -69,7 +69,7 @@ def _bands(names: list[str]) -> list[tuple[float, ...]]:
     if len({_BAND_WORDS.sub("", name) for name in names}) > 1:
         return []
     written = [_NUMBER.findall(_SPACED_THOUSANDS.sub("", name)) for name in names]
-    if not all(written):
+    if not (written and all(written)):
         return []
     places: list[tuple[float, ...]] = []
     for name, edges in zip(names, _edges(written), strict=False):

@@ -20,6 +20,7 @@ from tabserve_training.features.scaling.scalers import fit_target_scaler
 from tabserve_training.learners import settings_of
 from tabserve_training.project.opening import open_named
 from tabserve_training.project.project import Project
+from tabserve_training.selection.plan import select
 from tabserve_training.splits.folds import Folds
 
 
@@ -32,7 +33,7 @@ def plain_keras(project: Project, folds: Folds) -> None:
     network = settings_of(recipe)["network"]
     for train, test in zip(folds.train, folds.test, strict=True):
         values, y = dataset.values[train], dataset.y[train]
-        encoding, columns = fit_encoding(dataset, train, recipe.input_scaler, seed=0)
+        encoding, columns = fit_encoding(dataset, train, recipe.input_scaler, select(dataset, train).for_features)
         targets = fit_target_scaler(recipe.target_scaler, y).transform(y)
         hidden = [keras.layers.Dense(units, "relu", kernel_initializer=network.initializer) for units in network.hidden]
         model = keras.Sequential([keras.Input(values.shape[1:]), *hidden, keras.layers.Dense(1)])

@@ -67,6 +67,8 @@ def train(
     stored = f"Version {new.number} of {project.name} is stored"
     if not evaluation.beats_constant:
         warnings.warn(f"{stored}, but did not go live: it does not beat a constant answer.", stacklevel=3)
+    elif evaluation.cautions and not promote:
+        tell(f"{stored}. If the possible leak is none, make it live: tabserve promote {project.name} {new.number}")
     elif store.promote(project.name, new.number, only_if_first=not promote):
         tell(f"{stored}, and live.")
     else:

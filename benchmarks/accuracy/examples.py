@@ -19,12 +19,12 @@ from tabserve.fields.rows import Rows
 from tabserve.store.folder import Store
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import CONSTANT, LINEAR, baseline_predictions
+from tabserve_training.families.base import Diverged
 from tabserve_training.fitting.fit import fit
-from tabserve_training.learners.base import Diverged
 from tabserve_training.project.opening import open_named
 from tabserve_training.project.project import Project
 from tabserve_training.recipes import resolve_recipe
-from tabserve_training.size import Size
+from tabserve_training.selection.plan import select
 from tabserve_training.splits.folds import Folds
 
 SEEDS = (0, 1, 2)
@@ -60,8 +60,9 @@ class Protocol:
         if model == CATBOOST:
             return catboost_predictions(self.dataset, self.folds, seed)
         if model in (CONSTANT, LINEAR):
-            return baseline_predictions(self.dataset, self.folds, seed)[model]
-        recipe = resolve_recipe(model, self.project.spec.recipes, Size.of(self.dataset))
+            selections = [select(self.dataset, rows) for rows in self.folds.train]
+            return baseline_predictions(selections, self.folds, seed)[model]
+        recipe = resolve_recipe(model, self.project.spec.recipes, self.dataset.rows)
         return recipe_predictions(self.dataset, recipe, self.folds, seed)
 
 
@@ -126,7 +127,7 @@ def loan_targets(project: Project) -> list[list[str]]:
 def housing_targets(protocol: Protocol) -> tuple[Runs, list[list[str]]]:
     dataset = protocol.dataset
     test = protocol.folds.test[0]
-    recipe = resolve_recipe("default", {}, Size(len(protocol.folds.train[0])))
+    recipe = resolve_recipe("default", {}, len(protocol.folds.train[0]))
     y = dataset.y[test]
     ours = []
     for seed in SEEDS:
@@ -159,7 +160,7 @@ def housing_targets(protocol: Protocol) -> tuple[Runs, list[list[str]]]:
 
 def extrapolation_target(project: Project) -> list[str]:
     dataset = project.dataset
-    recipe = resolve_recipe("default", {}, Size.of(dataset))
+    recipe = resolve_recipe("default", {}, dataset.rows)
     payments = []
     for seed in SEEDS:
         (fitted,) = fit(dataset, recipe, [np.arange(dataset.rows)], seed)
@@ -186,7 +187,7 @@ def wide_rows(protocol: Protocol) -> list[list[str]]:
     dataset = protocol.dataset
     rows = []
     for name in ("wide", "default"):
-        recipe = resolve_recipe(name, {}, Size.of(dataset))
+        recipe = resolve_recipe(name, {}, dataset.rows)
         models = [fit(dataset, recipe, [train], seed)[0].model for seed in SEEDS]
         scores = []
         for part in (train, test):

@@ -29,7 +29,6 @@ from tabserve_training.data.dataset import Dataset
 from tabserve_training.fitting.fit import fit
 from tabserve_training.project.opening import open_file
 from tabserve_training.recipes import resolve_recipe
-from tabserve_training.size import Size
 from tabserve_training.spec.overrides import Overrides
 from tests.helpers import serving
 
@@ -103,7 +102,7 @@ def measure(name: str, folder: Path) -> list[str]:
         overrides = Overrides(case.target, **case.options)
         dataset = open_file(Store(Path(scratch)), "table", path, ReadOptions(), overrides).dataset
     test, train = np.split(np.random.default_rng(0).permutation(dataset.rows), [dataset.rows // 4])
-    recipe = resolve_recipe("default", {}, replace(Size.of(dataset), rows=len(train)))
+    recipe = resolve_recipe("default", {}, replace(dataset.rows, rows=len(train)))
     (fitted,) = fit(dataset, recipe, [np.sort(train)], seed=0)
     metric = dataset.family.deciding_metric
 

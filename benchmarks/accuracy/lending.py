@@ -24,11 +24,9 @@ from benchmarks.common import met, print_machine, print_table
 from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.scoring.frames import score_frame
-from tabserve_training.evaluation.date_parts import with_helpful_date_parts
 from tabserve_training.fitting.fit import fit
 from tabserve_training.project.opening import open_file
 from tabserve_training.recipes import resolve_recipe
-from tabserve_training.size import Size
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.recipes import DEFAULT
 
@@ -70,8 +68,8 @@ def by_command(table: Path, seeds: int) -> Iterator[Predict]:
 def without_folds(table: Path, seeds: int) -> Iterator[Predict]:
     """The same spec and the same fit on all rows. No threshold is chosen, and no row is judged unusual."""
     project = open_file(Store(table.parent), table.stem, table, ReadOptions(), Overrides(TARGET))
-    dataset, _ = with_helpful_date_parts(project.dataset)
-    recipe = resolve_recipe(DEFAULT, {}, Size.of(dataset))
+    dataset = project.dataset
+    recipe = resolve_recipe(DEFAULT, {}, dataset.rows)
     for fitted in fit(dataset, recipe, [np.arange(dataset.rows)] * seeds, seed=0):  # each gets a seed of its own
         yield partial(score_frame, fitted.model, options=ReadOptions(), explain=False, prefix="")
 

@@ -22,7 +22,6 @@ from tabserve.tariffs.book import RateBook
 from tabserve_training.fitting.fit import fit
 from tabserve_training.project.opening import open_file
 from tabserve_training.recipes import resolve_recipe
-from tabserve_training.size import Size
 from tabserve_training.spec.overrides import Overrides
 
 RIVALS = ("EBM", "glum", "optbinning")
@@ -44,7 +43,7 @@ def rating_table(case: Case, train: pd.DataFrame, test: pd.DataFrame, free: bool
 
     started = time.process_time()
     with threadpool_limits(1):
-        (fitted,) = fit(dataset, resolve_recipe("rating", {}, Size.of(dataset)), [np.arange(dataset.rows)], seed=0)
+        (fitted,) = fit(dataset, resolve_recipe("rating", {}, dataset.rows), [np.arange(dataset.rows)], seed=0)
     seconds = time.process_time() - started
 
     constant = np.full(len(test), np.average(case.rates(train), weights=case.weights(train)))

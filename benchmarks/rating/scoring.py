@@ -19,7 +19,6 @@ from tabserve_training.fitting.fit import fit
 from tabserve_training.monitoring import with_monitoring
 from tabserve_training.project.opening import open_file
 from tabserve_training.recipes import resolve_recipe
-from tabserve_training.size import Size
 from tabserve_training.spec.overrides import Overrides
 
 BATCHES = (1, 100, 10_000)
@@ -40,7 +39,7 @@ def main() -> None:
 
     models = []
     for recipe in ("default", "rating"):
-        (fitted,) = fit(dataset, resolve_recipe(recipe, {}, Size.of(dataset)), [np.arange(dataset.rows)], seed=0)
+        (fitted,) = fit(dataset, resolve_recipe(recipe, {}, dataset.rows), [np.arange(dataset.rows)], seed=0)
         models.append(with_monitoring(dataset, fitted, seed=0).model)
     lines = []
     for size in BATCHES:

@@ -20,7 +20,8 @@ def trained(rows, seed, table=0):
     dataset = Dataset([], Target(column="y", family="gaussian"), np.empty((rows, 0)), signal + noise)
     folds = make_folds(dataset, seed)
     by_fold = [Backtest(dataset.outcomes.take(held), signal[held]) for held in folds.test]
-    evaluation, _ = evaluate(dataset, folds, by_fold, {CONSTANT: [np.zeros(len(held)) for held in folds.test]})
+    constants = [np.zeros(len(held)) for held in folds.test]
+    evaluation, _ = evaluate(dataset, folds, by_fold, {CONSTANT: constants}, dataset.outcomes)
     return BASE.model_copy(update={"evaluation": evaluation})
 
 

@@ -13,7 +13,6 @@ from tabserve.tariffs.book import RateBook
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.fitting.fit import fit
 from tabserve_training.recipes import resolve_recipe
-from tabserve_training.size import Size
 
 
 def levels(*labels):
@@ -73,7 +72,7 @@ def dataset(family, rows=4000):
 
 
 def fitted_to(data, recipe="rating", own=None, seed=0):
-    (fitted,) = fit(data, resolve_recipe(recipe, own or {}, Size.of(data)), [np.arange(data.rows)], seed)
+    (fitted,) = fit(data, resolve_recipe(recipe, own or {}, data.rows), [np.arange(data.rows)], seed)
     return RateBook.of(fitted.definition, fitted.tensors)
 
 

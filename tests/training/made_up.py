@@ -9,7 +9,7 @@ from tabserve_training.families import objective_of
 from tabserve_training.learners import settings_of
 from tabserve_training.recipes import resolve_recipe
 from tabserve_training.samples.sample import prepare_sample
-from tabserve_training.size import Size
+from tabserve_training.selection.plan import select
 from tabserve_training.spec.recipes import Recipe
 
 LEVELS = tuple(Level(code=code, label=code) for code in "abc")
@@ -27,7 +27,7 @@ def short(network=None, trees=40, linear=True, rows=300, **shared):
     """The default recipe, cut short. `network` holds changes to its settings, or is False."""
     learners = {"trees": {"count": trees}, "linear": {} if linear else False}
     learners["network"] = False if network is False else {"steps": 60, "members": 4, **(network or {})}
-    return resolve_recipe("own", {"own": Recipe(extends="default", learners=learners, **shared)}, Size(rows))
+    return resolve_recipe("own", {"own": Recipe(extends="default", learners=learners, **shared)}, rows)
 
 
 SHORT = short()
@@ -63,7 +63,11 @@ def numbers(values, y, family="gaussian", **settings):
     return Dataset(fields, Target(column="y", family=family, classes=LEVELS[:classes]), values, y)
 
 
+def selected(data):
+    return select(data, np.arange(data.rows))
+
+
 def sampled(data, recipe=SHORT):
     objective = objective_of(data.family)
     most_parts = min(settings.most_parts for settings in settings_of(recipe).values())
-    return prepare_sample(data, objective, np.arange(data.rows), recipe, 0, recipe.holdout, most_parts), objective
+    return prepare_sample(selected(data), objective, recipe, 0, recipe.holdout, most_parts), objective

@@ -11,7 +11,6 @@ from tabserve_training.data.fields import typical
 from tabserve_training.fitting.fit import fit
 from tabserve_training.monitoring import with_monitoring
 from tabserve_training.recipes import default_recipe, resolve_recipe
-from tabserve_training.size import Size
 from tests.quick import learn_only_linear
 
 
@@ -23,7 +22,7 @@ def test_the_example_is_a_usual_row_even_where_the_medians_together_are_not(monk
     fields = [Field(name=name, column=name, type="number") for name in "ab"]
     fields = [field.model_copy(update={"example": typical(field, ring[:, n])}) for n, field in enumerate(fields)]
     dataset = Dataset(fields, Target(column="y", family="gaussian"), ring, ring[:, 0])
-    (fitted,) = fit(dataset, default_recipe(Size.of(dataset)), [np.arange(2000)], 0)
+    (fitted,) = fit(dataset, default_recipe(dataset.rows), [np.arange(2000)], 0)
     model = with_monitoring(dataset, fitted, 0).model
     assert model.score(Rows(np.array([fitted.definition.baseline]))).rows.warnings
     assert not model.score(model.check.row(model.example)).rows.warnings
@@ -34,6 +33,6 @@ def test_the_example_moves_on_where_the_nearest_cluster_has_the_same_unusual_mid
     monkeypatch.setattr(UnusualRows, "__call__", lambda self, values: {0: {}} if (values == 4).all() else {})
     fields = [Field(name=name, column=name, type="integer", example=4) for name in "abc"]
     dataset = Dataset(fields, Target(column="y", family="gaussian"), grid, grid[:, 0])
-    (fitted,) = fit(dataset, resolve_recipe("rating", {}, Size.of(dataset)), [np.arange(len(grid))], 0)
+    (fitted,) = fit(dataset, resolve_recipe("rating", {}, dataset.rows), [np.arange(len(grid))], 0)
     example = with_monitoring(dataset, fitted, 0).model.example
     assert sum(abs(value - 4) for value in example.values()) == 1

@@ -2,20 +2,18 @@ import subprocess
 import sys
 
 import numpy as np
-import polars as pl
 import pytest
 
 from tabserve.common.errors import TabserveError
 from tabserve.fields.rows import Rows
 from tabserve_training.fitting.fit import fit
+from tabserve_training.fitting.weighing import rooms
 from tabserve_training.recipes import resolve_recipe
-from tabserve_training.size import Size
 from tabserve_training.spec.recipes import Recipe
 from tests.helpers import ROOT
-from tests.training.inference.loans import opened
-from tests.training.made_up import numbers
+from tests.training.made_up import numbers, sampled
 
-BLEND = ["network", "trees", "linear"]
+BLEND = ["network", "trees", "linear", "rating"]
 WITHOUT_TENSORFLOW = """
 import sys
 from tabserve.cli import main
@@ -28,7 +26,7 @@ finally:
 
 
 def resolved(keys, rows=400):
-    return resolve_recipe("own", {"own": Recipe(**keys)}, Size(rows))
+    return resolve_recipe("own", {"own": Recipe(**keys)}, rows)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +34,7 @@ def resolved(keys, rows=400):
     [
         ({"learners": {"trees": {"depth": 3}}}, ["trees"]),
         ({"learners": {"linear": {}, "network": {}}}, ["network", "linear"]),
-        ({"extends": "default", "learners": {"network": False}}, ["trees", "linear"]),
+        ({"extends": "default", "learners": {"network": False}}, BLEND[1:]),
         ({"extends": "trees", "learners": {"linear": {}}}, ["trees", "linear"]),
         ({"extends": "default", "learners": {"trees": {"depth": 3}}}, BLEND),
     ],
@@ -49,7 +47,7 @@ def test_a_recipe_lists_its_learners(own, learners):
     ("own", "learners", "trees", "holdout"),
     [
         ({}, ["network"], None, 0),
-        ({"trees": 9, "linear": True, "holdout": 0.2}, BLEND, 9, 0.2),
+        ({"trees": 9, "linear": True, "holdout": 0.2}, BLEND[:3], 9, 0.2),
         ({"extends": "network", "tree_depth": 3}, ["network"], None, 0.125),
         ({"extends": "wide"}, ["network"], None, 0),
         ({"extends": "default", "members": 16}, BLEND, 1000, 0.125),
@@ -103,13 +101,27 @@ def test_only_a_network_loads_tensorflow(tmp_path):
     assert (tmp_path / "auto-mpg" / "current").exists()
 
 
-@pytest.mark.parametrize(("strength", "is_faint"), [(0.6, True), (4.0, False)])
-def test_a_binary_outcome_that_is_mostly_luck_gets_simpler_learners(strength, is_faint, tmp_path):
-    """The clear signal is an interaction, of which a linear model would see nothing."""
+@pytest.mark.parametrize(
+    ("family", "strength", "own", "learners"),
+    [
+        ("binary", 0.6, {}, {"trees", "rating"}),
+        ("binary", 0.6, {"network": {"members": 4}}, {"network", "trees", "rating"}),
+        ("binary", 4.0, {}, {"network", "trees", "rating"}),
+        ("gaussian", 0.1, {}, {"network", "trees", "linear"}),
+    ],
+)
+def test_the_default_fits_the_learners_that_suit_the_table_and_those_that_are_named(family, strength, own, learners):
+    """The signal is an interaction, of which one-way tables would see nothing."""
     generator = np.random.default_rng(0)
-    first, second = generator.normal(size=(2, 2000))
-    bad = generator.logistic(strength * np.sign(first * second)) > 0
-    size = Size.of(opened(pl.DataFrame({"first": first, "second": second, "bad": bad}), tmp_path, "bad").dataset)
-    recipe = resolve_recipe("default", {}, size)
-    assert recipe.hold_out_all == is_faint
-    assert recipe.learners["trees"]["depth"] == (4 if is_faint else 6)
+    values = generator.normal(size=(2000, 2))
+    y = generator.logistic(strength * np.sign(values.prod(axis=1)) - 1.5)
+    recipe = resolved({"extends": "default", "learners": own})
+    sample, objective = sampled(numbers(values, (y > 0) * 1.0 if family == "binary" else y, family), recipe)
+    assert rooms(recipe, [*recipe.learners], sample, objective).keys() == learners
+
+
+def test_the_network_grows_with_the_table_by_small_steps():
+    for rows in (100, 250, 4000, 5000, 15_000, 100_000):
+        before, after = (resolve_recipe("default", {}, count).learners["network"] for count in (rows, rows + 1))
+        changed = [key for key in before if after[key] != before[key]]
+        assert [after[key] for key in changed] == pytest.approx([before[key] for key in changed], rel=0.03)

@@ -28,7 +28,6 @@ from tabserve_training.data.target.wording import possible_outcomes
 from tabserve_training.fitting.fit import fit
 from tabserve_training.inference.fields import infer_fields
 from tabserve_training.recipes import resolve_recipe
-from tabserve_training.size import Size
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.recipes import Recipe
 
@@ -65,11 +64,10 @@ def fit_estimator(
     _check_family(target, y)
     fields, values, rows = _read_inputs(frame)
     dataset = Dataset(fields, target, values, y[rows])
-    size = Size.of(dataset)
     if isinstance(recipe, str):
-        chosen = resolve_recipe(recipe, {}, size)
+        chosen = resolve_recipe(recipe, {}, dataset.rows)
     else:
-        chosen = resolve_recipe(_GIVEN_RECIPE, {_GIVEN_RECIPE: Recipe.model_validate(recipe)}, size)
+        chosen = resolve_recipe(_GIVEN_RECIPE, {_GIVEN_RECIPE: Recipe.model_validate(recipe)}, dataset.rows)
     (fitted,) = fit(dataset, chosen, [np.arange(len(rows))], seed)
     return EstimatorModel(fitted.definition, dict(fitted.tensors))
 

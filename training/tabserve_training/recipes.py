@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_right
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from pydantic import ValidationError
 
 from tabserve.common.errors import TabserveError, listing
 from tabserve.common.names import did_you_mean
 from tabserve_training.learners import TRAINERS, settings_of
-from tabserve_training.learners.base import LARGE_ROWS
-from tabserve_training.size import Size, are_few
 from tabserve_training.spec.reading import explain_problem
 from tabserve_training.spec.recipes import DEFAULT, Recipe
 
 _FEWEST_TREE_ROWS = 200  # on fewer, steps fit worse than curves, and too few rows are held out to show it
-_VERY_FEW_CLAIMS = 3000
-_DEPTH_CLAIMS = (1000, _VERY_FEW_CLAIMS)
-_CLAIM_DEPTHS = (1, 2, 4)  # under each of those numbers of claims, and beyond
 _WIDE_NETWORK = {
     "hidden": (1000, 1000, 500, 500),
     "dropout": (0.3, 0.15, 0.15, 0.2),
@@ -37,10 +32,10 @@ _WIDE = Recipe(
 )
 
 
-def resolve_recipe(name: str, own: Mapping[str, Recipe], size: Size) -> Recipe:
+def resolve_recipe(name: str, own: Mapping[str, Recipe], rows: int) -> Recipe:
     """The recipe in full: it extends nothing, and lists each learner that it fits with all of its settings."""
-    built_in = {DEFAULT: default_recipe(size), "wide": _WIDE}
-    built_in |= {learner: _alone(learner, size.rows) for learner in TRAINERS}
+    built_in = {DEFAULT: default_recipe(rows), "wide": _WIDE}
+    built_in |= {learner: _alone(learner, rows) for learner in TRAINERS}
     recipes = built_in | dict(own)
     if name not in recipes:
         raise TabserveError(f"There is no recipe '{name}'.{_choices(name, recipes)}")
@@ -55,47 +50,19 @@ def resolve_recipe(name: str, own: Mapping[str, Recipe], size: Size) -> Recipe:
         raise TabserveError(f"The recipe '{name}' is invalid: {str(error).rstrip('.')}.") from None
 
 
-def default_recipe(size: Size) -> Recipe:
-    rows, claims = size.rows, size.claims
-    learners = {name: TRAINERS[name].sized(rows) for name in ("network", "trees", "linear")}
+def default_recipe(rows: int) -> Recipe:
+    learners = {name: TRAINERS[name].sized(rows) for name in ("network", "trees", "linear", "rating")}
     # Beside trees more members add little, but a small table needs eight to hold every row out once.
-    learners["network"]["members"] = 8 if rows < 4000 else 4
+    learners["network"]["members"] = int(np.clip(round(24_000 / rows), 4, 8))
     if rows < _FEWEST_TREE_ROWS:
         learners["trees"]["count"] = 0
-    if size.is_faint:
-        learners["network"] |= _gentle_network(rows, learners["network"]["batch_size"])
-        learners["trees"]["depth"] = 4
-    if claims is not None and are_few(claims):
-        learners["network"] |= _steady_network(rows, claims)
-        learners["trees"]["depth"] = _CLAIM_DEPTHS[bisect_right(_DEPTH_CLAIMS, claims)]
-    elif claims is not None and rows > LARGE_ROWS:
-        # It sees each claim only a few times, and these would blur what it learns from them.
-        learners["network"] |= {"dropout": 0.0, "weight_decay": 0.05}
     return Recipe(
-        description="A blend of networks, oblivious trees and a linear model, sized by the table.",
+        description="A blend of networks, oblivious trees, and a rating table or a linear model.",
         learners={**learners},
-        hold_out_all=size.is_faint,
+        if_suited=("network", "linear", "rating"),
         input_scaler="robust",
         balance=True,
     )
-
-
-def _gentle_network(rows: int, batch_size: int) -> dict[str, Any]:
-    """A longer run would overfit, and be stopped while its steps were still too long to settle."""
-    return {"hidden": (32, 32), "learning_rate": 0.004, "steps": max(600, 8 * rows // batch_size)}
-
-
-def _steady_network(rows: int, claims: int) -> dict[str, Any]:
-    """It is the claims that there are to learn from, however many the rows: a small network, on long batches."""
-    batch_size = min(2048, max(32, rows // 16))
-    return {
-        "hidden": (32, 32),
-        "members": 8,
-        "bins": max(2, round(0.3 * claims**0.5)) if claims < _VERY_FEW_CLAIMS else 16,
-        "weight_decay": 1.0,
-        "batch_size": batch_size,
-        "steps": max(300, 8 * rows // batch_size),
-    }
 
 
 def _alone(learner: str, rows: int) -> Recipe:
@@ -115,11 +82,12 @@ def _extended(base: Recipe, own: Recipe) -> Recipe:
     for name, changes in own.learners.items():
         learners[name] = False if changes is False else (learners.get(name) or {}) | changes
     shared = own.model_dump(exclude_unset=True, exclude={"extends", "learners"})
-    return base.model_copy(update=shared | {"learners": learners})
+    if_suited = tuple(name for name in base.if_suited if name not in own.learners)
+    return base.model_copy(update={"if_suited": if_suited} | shared | {"learners": learners})
 
 
 def _implied(base: Recipe, own: Recipe) -> dict[str, Any]:
-    """What follows from a change to the network, or to the holdout, for the settings that `own` leaves unset."""
+    """What follows from a change to a learner, or to the holdout, for the settings that `own` leaves unset."""
     network = base.learners.get("network") or {}
     changes = own.learners.get("network") or {}
     implied: dict[str, Any] = {}
@@ -129,6 +97,8 @@ def _implied(base: Recipe, own: Recipe) -> dict[str, Any]:
     steps = changes.get("steps")
     if trees and network and isinstance(steps, int) and steps < network["steps"]:
         implied["trees"] = trees | {"count": math.ceil(trees["count"] * steps / network["steps"])}
+    if "linear" in own.learners and "rating" in base.if_suited:
+        implied["rating"] = False  # it is there in the linear model's place
     if own.holdout == 0 and network:
         implied |= {name: False for name in base.learners if name != "network"}
     return implied

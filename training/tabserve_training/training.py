@@ -11,32 +11,32 @@ import numpy as np
 from tabserve.common.errors import TabserveError
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.backtest import Backtest
-from tabserve.model.model import Model
 from tabserve.store import bundle
 from tabserve.store.folder import Store
 from tabserve.store.manifest import Evaluation, Manifest, Provenance
+from tabserve.store.stored import StoredModel
 from tabserve.tariffs.book import RateBook
 from tabserve_training.assessment.movement import movement
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import baseline_predictions
 from tabserve_training.evaluation.cutoffs import with_best_cutoff
-from tabserve_training.evaluation.date_parts import with_helpful_date_parts
 from tabserve_training.evaluation.evaluate import HeldOut, backtest_folds, evaluate
 from tabserve_training.evaluation.fingerprint import fingerprint_of
 from tabserve_training.evaluation.summary_tables import actual_against_expected, score_by_period
+from tabserve_training.families.base import Diverged
 from tabserve_training.fitting.fit import fit
 from tabserve_training.fitting.later_rows import calibrated_on_later_rows, looking_ahead, trend_notes
 from tabserve_training.fitting.self_check import make_self_check
 from tabserve_training.learners import TRAINERS
-from tabserve_training.learners.base import Diverged
 from tabserve_training.monitoring import drift_bins, with_monitoring
 from tabserve_training.project.project import Project
 from tabserve_training.project.writing import write_threshold
 from tabserve_training.provenance import provenance
 from tabserve_training.recipes import resolve_recipe
 from tabserve_training.report.page import prepare_report
+from tabserve_training.report.plan import changed_guesses, describe_plan, served_plan
 from tabserve_training.report.reasons import reason_counts
-from tabserve_training.size import Size
+from tabserve_training.selection.plan import select
 from tabserve_training.spec.recipes import Recipe
 from tabserve_training.spec.spec import AUTO, SPEC_FILE
 from tabserve_training.splits.folds import make_folds
@@ -63,25 +63,31 @@ def train(
 ) -> NewVersion:
     """Evaluate, fit on all rows and store the result. Making it live is the caller's choice."""
     store.check_writable(project.name)
-    recipe = resolve_recipe(recipe_name, project.spec.recipes, Size.of(project.dataset))
+    recipe = resolve_recipe(recipe_name, project.spec.recipes, project.dataset.rows)
     folds = make_folds(project.dataset, seed)
-    dataset, notes = with_helpful_date_parts(project.dataset)
+    dataset = project.dataset
     # The fit on all rows shares the folds' compiled loop. No figure comes from it.
     row_sets = [*folds.train, np.arange(dataset.rows)]
     advance = partial(progress, "Evaluating, and fitting on all rows")
     fits = fit(looking_ahead(dataset, folds, recipe), recipe, row_sets, seed, advance)
     (*evaluated, final), widening = calibrated_on_later_rows(dataset, folds, fits)
-    notes += [*final.served.sample.notes, *trend_notes(dataset, final), *widening]
+    dataset = final.selection.dataset
+    plan = served_plan(final.selection.plan, recipe)
+    live = _live_version(store, project)
+    told = describe_plan(plan, dataset)
+    notes = [*told, *changed_guesses(live.manifest.plan if live else None, plan)]
+    notes += [*trend_notes(dataset, final), *widening]
 
     progress("Fitting the baselines", 1.0)
     by_fold = backtest_folds(dataset, folds, [fitted.model for fitted in evaluated])
+    baselines = baseline_predictions([fitted.selection for fitted in evaluated], folds, seed)
     best, note = with_best_cutoff(dataset.family, Backtest.joined(by_fold))
     if note and project.spec.target.threshold == AUTO:
         dataset = replace(dataset, target=best)
         notes.append(f"{note} Training took that. The report shows others, and how to set one.")
     elif note:
         notes.append(f"{note} Training kept the spec's; 'tabserve threshold' sets another.")
-    evaluation, held_out = evaluate(dataset, folds, by_fold, baseline_predictions(dataset, folds, seed))
+    evaluation, held_out = evaluate(dataset, folds, by_fold, baselines, final.selection.outcomes)
 
     progress("Writing the report", 1.0)
     final = with_monitoring(dataset, final, seed)
@@ -95,10 +101,11 @@ def train(
         fingerprint=fingerprint_of(dataset),
         evaluation=evaluation.model_copy(update={"cautions": tuple(project.cautions)}),
         training=_provenance(recipe_name, recipe, seed),
+        plan=plan,
         self_check=make_self_check(dataset, final),
     )
-    moved = _against_live(store, project, final.model)
-    findings = _findings(dataset, held_out, notes)
+    moved = movement(live, final.model, project.reopen()) if live else []
+    findings = _findings(dataset, held_out, notes[len(told) :])
     counts = reason_counts(dataset, folds, evaluated)
     report = prepare_report(manifest, dataset, final, folds, held_out, sample, findings, counts, moved)
     number = store.add_version(
@@ -116,11 +123,11 @@ def compare(
     project: Project, recipe_names: Sequence[str], seed: int, progress: Announce = lambda stage, share: None
 ) -> dict[str, Evaluation | None]:
     """Each recipe on the same folds; None for one that diverged."""
-    size = Size.of(project.dataset)
-    recipes = {name: resolve_recipe(name, project.spec.recipes, size) for name in recipe_names}
+    dataset = project.dataset
+    recipes = {name: resolve_recipe(name, project.spec.recipes, dataset.rows) for name in recipe_names}
     folds = make_folds(project.dataset, seed)
-    dataset, _ = with_helpful_date_parts(project.dataset)
-    baselines = baseline_predictions(dataset, folds, seed)
+    capped = select(dataset, np.arange(dataset.rows), is_additive=True).outcomes
+    baselines = None
     results: dict[str, Evaluation | None] = {}
     for name, recipe in recipes.items():
         try:
@@ -130,16 +137,16 @@ def compare(
         else:
             fitted, _ = calibrated_on_later_rows(dataset, folds, fits)
             by_fold = backtest_folds(dataset, folds, [each.model for each in fitted])
-            results[name], _ = evaluate(dataset, folds, by_fold, baselines)
+            baselines = baselines or baseline_predictions([each.selection for each in fitted], folds, seed)
+            results[name], _ = evaluate(dataset, folds, by_fold, baselines, capped)
     return results
 
 
-def _against_live(store: Store, project: Project, model: Model) -> list[SummaryTable]:
+def _live_version(store: Store, project: Project) -> StoredModel | None:
     try:
-        live = store.load(project.name)
+        return store.load(project.name)
     except TabserveError:  # there may be no live version, or no sound one
-        return []
-    return movement(live, model, project.reopen())
+        return None
 
 
 def _findings(dataset: Dataset, held_out: HeldOut, notes: list[str]) -> list[SummaryTable]:

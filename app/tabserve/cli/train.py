@@ -113,7 +113,6 @@ def train(
     require_training_extra()
     from tabserve_training.project.opening import open_project
     from tabserve_training.recipes import resolve_recipe
-    from tabserve_training.size import Size
     from tabserve_training.spec.overrides import Overrides
 
     store = Store(models or DEFAULT_FOLDER)
@@ -153,7 +152,7 @@ def train(
         shuffle=shuffle,
     )
     project = open_project(store, source, name, data, options, overrides)
-    chosen = resolve_recipe(recipe, project.spec.recipes, Size(project.dataset.rows))
+    chosen = resolve_recipe(recipe, project.spec.recipes, project.dataset.rows)
     for note in project.notes:
         say(note)
     monotone = [field.name for field in project.dataset.inputs if field.monotone]
@@ -240,4 +239,8 @@ def go_live(store: Store, name: str, version: int, evaluation: Evaluation, promo
             f"Version {version} did not go live, because it does not beat a constant answer on held-out rows. "
             "The fields may say little about the target, or the recipe may not suit the table."
         )
+    if evaluation.cautions and not promote and store.current(name) is None:
+        folder = f" --models {models}" if models else ""
+        say(f"It is not live, because of the possible leak. If that is none: tabserve promote {name} {version}{folder}")
+        return
     make_live(store, name, version, promote, models)

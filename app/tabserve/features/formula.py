@@ -34,12 +34,6 @@ class Derivation:
         return derived
 
 
-def derived_values(inputs: Sequence[Field], derived: Sequence[Field], values: Floats) -> Floats:
-    """`[rows, derived]`, within their limits."""
-    low, high = np.array([(field.min, field.max) for field in derived]).reshape(-1, 2).T
-    return Derivation(inputs, derived)(values).clip(low, high)
-
-
 class Formulas(Feature):
     def __init__(self, settings: Mapping[str, Any], tensors: Tensors, fields: Fields, layout: Layout) -> None:
         self._derived = [field for field in fields.values() if field.role == "derived"]

@@ -9,8 +9,9 @@ from tabserve.common.frozen import Frozen
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.model.definition import Definition
 from tabserve.model.drift import Distribution
+from tabserve.store.plan import Plan
 
-FORMAT = 3
+FORMAT = 4
 
 
 class Measurement(Frozen):
@@ -100,4 +101,6 @@ class Manifest(Definition):
     prediction_distribution: Distribution
     evaluation: Evaluation
     training: Provenance
+    plan: Plan | None = None
+    """None for a network that was imported, and for a bundle from before format 4."""
     self_check: SelfCheck

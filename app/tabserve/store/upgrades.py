@@ -63,7 +63,12 @@ def _features(fields: list[Document], encoding: Document, distance_ranges: Docum
     return [{"feature": name, "settings": settings} for name, settings in steps.items()]
 
 
-UPGRADES: dict[int, Upgrade] = {1: _from_format_1, 2: _from_format_2}
+def _from_format_3(manifest: Document, tensors: Tensors) -> Tensors:
+    """Format 3 lacked only keys that are optional."""
+    return tensors
+
+
+UPGRADES: dict[int, Upgrade] = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3}
 
 
 def upgrade(manifest: Document, tensors: Tensors) -> Tensors:

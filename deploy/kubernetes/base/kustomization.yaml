@@ -4,4 +4,4 @@ resources: [tabserve.yaml]
 images:
   - name: tabserve
     newName: tabserve # your registry's name for the image
-    newTag: 0.3.0
+    newTag: 0.4.0

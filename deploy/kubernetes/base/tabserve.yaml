@@ -31,7 +31,7 @@ spec:
             matchLabels: { app.kubernetes.io/name: tabserve }
       containers:
         - name: tabserve
-          image: tabserve:0.3.0
+          image: tabserve:0.4.0
           ports:
             - { name: http, containerPort: 8000 }
           env:

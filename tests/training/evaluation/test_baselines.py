@@ -5,6 +5,7 @@ from tabserve.families.target import Target
 from tabserve.fields.field import Field, Level
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import BOOSTING, CONSTANT, LINEAR, baseline_predictions
+from tabserve_training.selection.plan import select
 from tabserve_training.splits.folds import Folds
 
 
@@ -14,7 +15,9 @@ def predictions(family, x, y, classes=0):
     target = Target(column="y", family=family, classes=levels)
     dataset = Dataset([Field(name="x", column="x", type="number")], target, x[:, None], y.astype(float))
     folds = Folds("", [np.arange(len(y) - 10)], [np.arange(len(y) - 10, len(y))])
-    return {name: by_fold[0] for name, by_fold in baseline_predictions(dataset, folds, 0).items()}
+    return {
+        name: by_fold[0] for name, by_fold in baseline_predictions([select(dataset, folds.train[0])], folds, 0).items()
+    }
 
 
 def test_a_wild_input_does_not_overflow_the_glm():

@@ -4,6 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import f1_score, precision_recall_curve
 
+from benchmarks.simulated import checks
+from benchmarks.simulated.tables import SUITE
+from tabserve.common.summary_table import Cell
 from tabserve.families import family_of, metrics
 from tabserve.families.backtest import Backtest
 from tabserve.families.outcomes import Outcomes
@@ -12,6 +15,7 @@ from tabserve.fields.field import Field, Level
 from tabserve_training.evaluation.accuracy import accuracy_tables
 from tabserve_training.evaluation.audit import audit
 from tabserve_training.evaluation.cutoffs import Cutoffs, decision_tables, thresholds_table, with_best_cutoff
+from tabserve_training.evaluation.totals import Totals
 
 CLASSES = (Level(code="0", label="0"), Level(code="1", label="1"))
 RISK = np.random.default_rng(0).beta(2, 12, 4000)
@@ -119,3 +123,17 @@ def test_an_audit_names_a_bare_class_and_gives_every_share_in_percent():
     assert table.header[2:4] == ["Actually “y = 1”", "Mean probability of “y = 1”"]
     shares = DEFAULTED.mean(), RISK.mean(), RISK.mean() - DEFAULTED.mean()
     assert [cell.text for cell in table.rows[0][2:]] == [f"{share:.1%}" for share in shares]
+
+
+def test_a_cell_that_expects_little_has_wide_limits():
+    family = family_of(Target(column="y", family="poisson"))
+    y = np.append(np.zeros(2), np.tile([0] * 9 + [1], 100))
+    totals = Totals.of(family, Backtest(Outcomes.of(y), np.full(len(y), 0.1)))
+    assert totals.ratio(np.arange(2)) == Cell("0.00", "0.00 to 19.21")
+
+
+@pytest.mark.parametrize("kind", ["loans", "claims", "costs", "severities"])
+def test_the_limits_on_actual_over_expected_hold_the_truth_19_times_in_20(kind):
+    generator = np.random.default_rng(0)
+    table = SUITE[kind][0](30_000, 0)
+    assert 0.92 < np.mean([held for _ in range(8) for held in checks.limits_hold(table, generator)]) < 0.98

@@ -8,6 +8,7 @@ from tabserve.fields.field import Field, Level
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.features.encoding import fit_encoding
 from tabserve_training.spec.spec import Spec
+from tests.training.made_up import selected
 
 ROWS = 4000
 NOISE = np.random.default_rng(0).normal(size=ROWS)
@@ -25,7 +26,7 @@ def table(y, levels=LEVELS, **more):
 
 
 def encoded(dataset):
-    encoding, columns = fit_encoding(dataset, np.arange(dataset.rows), "none", 0)
+    encoding, columns = fit_encoding(dataset, np.arange(dataset.rows), "none", selected(dataset).for_features)
     return columns[:, 0], lambda town, county=0: encoding.encode(np.array([[town, county]], dtype=float))[0, 0]
 
 

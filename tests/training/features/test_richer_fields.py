@@ -14,6 +14,7 @@ from tabserve_training.features.encoding import fit_encoding
 from tabserve_training.project.opening import open_file
 from tabserve_training.spec.overrides import Overrides
 from tests.helpers import from_csv, run, serving, to_csv
+from tests.training.made_up import selected
 
 ROWS = 2400
 JOBS = {"night driver": 1.5, "夜間運転手": 1.5, "रात का चालक": 1.5, "school teacher": -1, "高校の先生": -1, "clerk": 0}
@@ -170,7 +171,7 @@ def dataset_of(table, folder, target="bad", **options):
 def test_a_text_may_have_gaps(tmp_path):
     table = applications().head(300).select(pl.when(pl.col("zip") > "z3").then("job"), "bad")
     data = dataset_of(table, tmp_path, text=["job"])
-    encoding, columns = fit_encoding(data, np.arange(data.rows), "none", seed=0)
+    encoding, columns = fit_encoding(data, np.arange(data.rows), "none", selected(data).for_features)
     assert [column.kind for column in encoding.layout] == ["text", "gap"]
     assert columns[:, 1].tolist() == table["job"].is_null().to_list()
 

@@ -2,11 +2,9 @@
 
 import numpy as np
 
-from tabserve_training.evaluation.date_parts import with_helpful_date_parts
 from tabserve_training.fitting.fit import fit
 from tabserve_training.fitting.later_rows import calibrated_on_later_rows, looking_ahead
 from tabserve_training.recipes import resolve_recipe
-from tabserve_training.size import Size
 from tabserve_training.splits.folds import make_folds
 from tests.tables.files import delimited
 from tests.training.data.drafts import drafted
@@ -19,8 +17,7 @@ def fitted(columns, recipe="linear", seed=0, **overrides):
 
 def fitted_in_folds(columns, recipe, seed=0, **overrides):
     _, dataset = drafted(delimited([list(columns), *zip(*columns.values(), strict=True)]), **overrides)
-    dataset, _ = with_helpful_date_parts(dataset)
-    chosen = resolve_recipe(recipe, {}, Size.of(dataset))
+    chosen = resolve_recipe(recipe, {}, dataset.rows)
     folds = make_folds(dataset, seed)
     row_sets = [*(folds.train if dataset.timeline else ()), np.arange(dataset.rows)]
     fits = fit(looking_ahead(dataset, folds, chosen), chosen, row_sets, seed)

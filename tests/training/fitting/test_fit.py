@@ -52,8 +52,8 @@ def test_a_few_columns_are_found_among_many():
     y = 2 * values[:, 0] + 3 * (values[:, 1] > 0) + 0.3 * generator.normal(size=600)
     recipe = short({"members": 2, "hidden": (8,)}, trees=120)
     (fitted,) = fit(numbers(values, y), recipe, ALL, 0)
-    assert [each.learner for each in fitted.definition.pipeline.blend] == ["trees"]
-    assert all(name.startswith(("trees.", "error.")) for name in fitted.tensors)
+    assert [each.learner for each in fitted.definition.pipeline.blend] == ["trees", "linear"]
+    assert not any(name.startswith("network.") for name in fitted.tensors)
     answers = fitted.model.score(Rows(values[300:])).columns
     assert np.mean(np.square(answers["prediction"] - y[300:])) < 0.15 * y.var()
     assert np.mean((answers["lower"] <= y[300:]) & (y[300:] <= answers["upper"])) > 0.8

@@ -7,6 +7,7 @@ from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
 from tabserve_training.project.opening import open_file
 from tabserve_training.spec.overrides import Overrides
+from tests.training.made_up import selected
 
 TENURES = ["< 1 year", "2 years", "5 years", "10+ years"]
 
@@ -33,4 +34,12 @@ def opened(frame, folder, target="defaulted", **overrides):
 
 
 def effects(project):
-    return {field.name: "flat" if field.flat else field.monotone for field in project.dataset.inputs}
+    return {name: "flat" if field.flat else field.monotone for name, field in planned(project).items()}
+
+
+def planned(project):
+    return {field.name: field for field in selected(project.dataset).dataset.inputs}
+
+
+def questions(project):
+    return {choice.subject: choice.question for choice in selected(project.dataset).plan if choice.question}

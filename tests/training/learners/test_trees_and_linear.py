@@ -119,7 +119,7 @@ def test_a_line_is_followed_beyond_the_data_but_not_without_end():
     scores = learner(sample.encoding.encode(np.array([[1.5], [100], [1e9]])))
     beyond, far, farther = sample.target_scaler.invert(scores[:, 0])
     assert beyond == pytest.approx(1.5, abs=0.1)
-    assert far == farther < 2.1
+    assert far == pytest.approx(farther) and far < 2.1
 
 
 @pytest.mark.parametrize("steepness", [2.5, 4])

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Indices, Mask
+from tabserve.common.arrays import Floats, Indices
 from tabserve.families import family_of
 from tabserve.families.base import Family
-from tabserve.families.log_link import Positive
 from tabserve.families.outcomes import Outcomes
 from tabserve.families.target import Target
-from tabserve.features.formula import derived_values
 from tabserve.fields.field import Field, per_year
 from tabserve.fields.rows import Rows, Texts
 
@@ -28,6 +27,8 @@ class Timeline:
     """How far past its last row the evaluation judges a model."""
     may_carry: bool = False
     """Whether a trend may multiply the learners' answers."""
+    growth: float = 0.0
+    """That trend, once later rows have confirmed it: of the answer's logarithm, for each unit of time."""
 
     def take(self, rows: Indices) -> Timeline:
         return replace(self, times=self.times[rows])
@@ -54,6 +55,8 @@ class Dataset:
     recorded_y: Floats | None = None
     """As the table has it, before any recoveries were spread over `y`."""
     texts: Texts = field(default_factory=dict)
+    open_to_guess: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """For each field, the keys that its spec leaves to training."""
 
     @property
     def inputs(self) -> list[Field]:
@@ -62,14 +65,6 @@ class Dataset:
     @property
     def derived(self) -> list[Field]:
         return [field for field in self.fields if field.role == "derived"]
-
-    def as_quantities(self) -> Dataset:
-        """For a look at single fields: the derived ones are inputs too, and each special code is a gap."""
-        columns = [field.without_special(column) for field, column in zip(self.inputs, self.values.T, strict=True)]
-        columns += list(derived_values(self.inputs, self.derived, self.values).T)
-        fields = [field for field in self.fields if field.role != "derived"]
-        fields += [field.model_copy(update={"role": "input"}) for field in self.derived]
-        return replace(self, fields=fields, values=np.column_stack(columns))
 
     @property
     def rows(self) -> int:
@@ -80,26 +75,12 @@ class Dataset:
         return family_of(self.target)
 
     @cached_property
-    def has_event(self) -> Mask:
-        """The rows that a price or a decision is learned from: those above zero, or those of the rarer class."""
-        is_nonzero: Mask = self.y != 0
-        return ~is_nonzero if self.target.classes and is_nonzero.mean() > 0.5 else is_nonzero
-
-    @property
-    def events(self) -> int:
-        return int(np.count_nonzero(self.has_event))
-
-    @property
-    def claims(self) -> int | None:
-        """The events, for counts and costs that are mostly zero."""
-        return self.events if isinstance(self.family, Positive) and self.events < self.rows / 2 else None
-
-    @cached_property
     def outcomes(self) -> Outcomes:
         """Their exposure is all that multiplies a learner's rate: the years, times the offset."""
-        return Outcomes.of(self.y, self._years() * self._offsets(), self.weight)
+        return Outcomes.of(self.y, self.years * self._offsets(), self.weight)
 
-    def _years(self) -> Floats:
+    @property
+    def years(self) -> Floats:
         if self.exposure is None:
             return np.ones(self.rows)
         return self.exposure / per_year(self.fields)
@@ -107,6 +88,10 @@ class Dataset:
     def _offsets(self) -> Floats:
         names = [field.name for field in self.inputs]
         return self.values[:, names.index(self.target.offset)] if self.target.offset in names else np.ones(self.rows)
+
+    def with_changes(self, changes: Mapping[str, Mapping[str, object]]) -> Dataset:
+        """To the keys of some fields."""
+        return replace(self, fields=[each.model_copy(update=changes.get(each.name)) for each in self.fields])
 
     def request(self, rows: Indices) -> Rows:
         """These rows, as a model is asked about them."""

@@ -74,7 +74,10 @@ def _with_range(field: Field, values: Floats) -> Field:
 
 
 def refuse_broken_directions(dataset: Dataset) -> None:
+    """A formula whose direction is still to be guessed is passed over."""
     for name, formula in broken_directions(dataset).items():
+        if "monotone" in dataset.open_to_guess.get(formula, ()):
+            continue
         raise SpecError(
             f"'{name}' is monotone, but could move the answer the other way through '{formula}'. "
             f"Give '{formula}' the direction that agrees, with --increasing or --decreasing, or pass --free {name}."

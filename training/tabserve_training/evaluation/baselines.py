@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +21,8 @@ from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.levels import MOST_LEVELS
 from tabserve_training.families import objective_of
 from tabserve_training.families.base import Estimator
-from tabserve_training.features.encoding import encode_held_out
+from tabserve_training.features.encoding import fit_encoding
+from tabserve_training.selection.plan import Selection
 from tabserve_training.splits.folds import Folds
 
 CONSTANT = "constant"
@@ -30,51 +32,55 @@ _BOOSTING_LEVELS = 255
 _FEWEST_EXCEPTIONS = 4
 
 
-def baseline_predictions(dataset: Dataset, folds: Folds, seed: int) -> dict[str, list[Floats]]:
-    """Each baseline's predictions for each fold's held-out rows."""
-    dataset = replace(dataset, fields=list(map(_by_level_if_few, dataset.fields)))
+def baseline_predictions(selections: Sequence[Selection], folds: Folds, seed: int) -> dict[str, list[Floats]]:
+    """Each baseline's predictions for each fold's held-out rows, from the features that the fold's model has."""
     threads = 1 if len(folds.test) > 1 else None
 
-    def run(train: Indices, test: Indices) -> dict[str, Floats]:
+    def run(selection: Selection, test: Indices) -> dict[str, Floats]:
         with threadpool_limits(threads, user_api="openmp"):
-            return _fold_predictions(dataset, train, test, seed)
+            return _fold_predictions(selection, test, seed)
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        results = Parallel(n_jobs=-1, prefer="threads")(map(delayed(run), folds.train, folds.test))
+        results = Parallel(n_jobs=-1, prefer="threads")(map(delayed(run), selections, folds.test))
     by_name = {}
     for name in (CONSTANT, LINEAR, BOOSTING):
         by_name[name] = [result[name] for result in results]
     return by_name
 
 
-def constant_predictions(dataset: Dataset, rows: Indices) -> Floats:
-    """The best answer that ignores the inputs, fitted to the whole table, for these rows."""
+def constant_predictions(dataset: Dataset, rows: Indices, known: Indices | slice = slice(None)) -> Floats:
+    """For these rows, the best answer that ignores the inputs. It is fitted to those that are `known`."""
     objective = objective_of(dataset.family)
     outcomes = dataset.outcomes
-    constant = objective.baselines().constant.fit(dataset.values, outcomes.rate, sample_weight=outcomes.rate_weight)
+    constant = objective.baselines().constant
+    constant.fit(dataset.values[known], outcomes.rate[known], sample_weight=outcomes.rate_weight[known])
     return objective.baseline_expected(constant, dataset.values[rows], outcomes.exposure[rows])
 
 
-def _by_level_if_few(field: Field) -> Field:
+def _as_for_baselines(field: Field) -> Field:
     """Boosting would learn the noise of a few levels' cross-fitted effects, and so be too easy to beat."""
     return field.model_copy(update={"many_levels": False}) if len(field.categories) <= MOST_LEVELS else field
 
 
-def _fold_predictions(dataset: Dataset, train: Indices, test: Indices, seed: int) -> dict[str, Floats]:
+def _fold_predictions(selection: Selection, test: Indices, seed: int) -> dict[str, Floats]:
+    dataset = replace(selection.dataset, fields=list(map(_as_for_baselines, selection.dataset.fields)))
+    train = selection.rows
     objective = objective_of(dataset.family)
     known = dataset.outcomes.take(train)
     weights = known.rate_weight / known.rate_weight.mean()
 
     def predict(baseline: Estimator, columns: Floats) -> Floats:
-        baseline.fit(columns[train], known.rate, sample_weight=weights)
+        baseline.fit(columns[train], known.rate, sample_weight=weights if np.ptp(weights) else None)
         return objective.baseline_expected(baseline, columns[test], dataset.outcomes.exposure[test])
 
-    layout, columns = encode_held_out(dataset, np.arange(dataset.rows), train, seed)
+    encoding, known_columns = fit_encoding(dataset, train, "standard", selection.for_features)
+    layout, columns = encoding.layout, encoding.encode(dataset.values)
+    columns[train] = known_columns
     levels = np.array([column.levels for column in layout])
     onehot = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), levels > 0), remainder="passthrough")
     baselines = objective.baselines()
-    constant = predict(baselines.constant, columns)
+    constant = constant_predictions(dataset, test, train)
     _, repeats = np.unique(known.y, return_counts=True)
     if len(train) - repeats.max() < _FEWEST_EXCEPTIONS:  # the others cannot be fitted to so little
         return dict.fromkeys((CONSTANT, LINEAR, BOOSTING), constant)

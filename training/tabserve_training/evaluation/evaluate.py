@@ -4,23 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
-from tabserve.common.chance import beyond_chance
 from tabserve.common.figures import figure
 from tabserve.families.backtest import Backtest
+from tabserve.families.base import Family
 from tabserve.families.metrics import METRIC_NAMES
+from tabserve.families.outcomes import Outcomes
 from tabserve.model.model import Model
 from tabserve.store.manifest import Evaluation, Measurement
 from tabserve_training.data.dataset import Dataset
-from tabserve_training.evaluation.baselines import CONSTANT, constant_predictions
+from tabserve_training.evaluation.baselines import CONSTANT
 from tabserve_training.evaluation.fingerprint import digest, row_hashes
 from tabserve_training.evaluation.scores import measure_folds
+from tabserve_training.selection.comparison import compare
 from tabserve_training.splits.folds import Folds
-
-_STANDARD_ERRORS = 1.5
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,9 @@ def backtest_folds(dataset: Dataset, folds: Folds, models: Sequence[Model]) -> l
 
 
 def evaluate(
-    dataset: Dataset, folds: Folds, by_fold: Sequence[Backtest], baselines: dict[str, list[Floats]]
+    dataset: Dataset, folds: Folds, by_fold: Sequence[Backtest], baselines: dict[str, list[Floats]], capped: Outcomes
 ) -> tuple[Evaluation, HeldOut]:
+    """`capped` has the outcomes of all the table's rows, as they are fitted."""
     family = dataset.family
     actual = [fold.outcomes for fold in by_fold]
     scores = measure_folds(family, actual, [fold.expected for fold in by_fold])
@@ -50,8 +52,9 @@ def evaluate(
     rows = np.concatenate(folds.test)
     groups = None if dataset.groups is None else dataset.groups[rows]
     held_out = HeldOut(rows, replace(Backtest.joined(by_fold), groups=groups))
+    judged = replace(held_out.backtest, outcomes=capped.take(rows))
     metric = family.deciding_metric
-    beats_constant = beats_the_constant(dataset, held_out)
+    beats_constant = beats_the_constant(family, by_fold, baselines[CONSTANT], judged)
     deciding = {name: found[metric] for name, found in others.items()}
     evaluation = Evaluation(
         method=folds.method,
@@ -66,18 +69,29 @@ def evaluate(
     return evaluation, held_out
 
 
-def beats_the_constant(dataset: Dataset, held_out: HeldOut) -> bool:
-    """The one rule for going live. Edging past the constant is not enough: pure noise does that now and then.
+def beats_the_constant(family: Family, by_fold: Sequence[Backtest], constants: list[Floats], judged: Backtest) -> bool:
+    """The one rule for going live: a lower loss, and answers that clearly tell rows apart within each fold.
 
-    The constant is the whole table's, since a fold's own errs away from that fold's held-out rows.
+    `judged` has the folds together, with large losses capped, since a few of them would drown a weak signal.
     """
-    outcomes = held_out.backtest.outcomes
-    constant = constant_predictions(dataset, held_out.rows)
-    ours = dataset.family.row_losses(outcomes, held_out.backtest.expected)
-    theirs = dataset.family.row_losses(outcomes, constant)
-    _, groups = dataset.groups_of(held_out.rows)
-    gains = np.bincount(groups, (theirs - ours) * outcomes.rate_weight)
-    return beyond_chance(gains.astype(float), _STANDARD_ERRORS)
+    constant = np.concatenate(constants)
+    recorded = Outcomes.joined([fold.outcomes for fold in by_fold])
+
+    def losses(outcomes: Outcomes, expected: Floats) -> Floats:
+        return family.row_losses(outcomes, expected) * outcomes.rate_weight
+
+    # A level that happens to suit a fold is no skill.
+    departures = []
+    for fold, own in zip(by_fold, constants, strict=True):
+        exposure = fold.outcomes.exposure
+        rates = (fold.expected - own).T / exposure
+        level = np.average(rates, axis=-1, weights=fold.outcomes.rate_weight, keepdims=True)
+        departures.append(((rates - level) * exposure).T)
+    skill = compare(
+        partial(losses, judged.outcomes), constant, constant + np.concatenate(departures) / 100, judged.groups
+    )
+    gain = float((losses(recorded, constant) - losses(recorded, judged.expected)).sum())
+    return replace(skill, gain=gain).is_clear()
 
 
 def _rows_digest(held_out: HeldOut) -> str:

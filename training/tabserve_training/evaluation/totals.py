@@ -15,6 +15,8 @@ from tabserve.families import metrics
 from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
 from tabserve.families.classes import Classes
+from tabserve.families.log_link import Positive
+from tabserve.families.tweedie import Poisson
 from tabserve_training.data.target.wording import measured
 from tabserve_training.evaluation.limits import Z, group_sums
 
@@ -30,6 +32,7 @@ class Totals:
     """What is expected of one unit."""
     units: Floats
     """Exposure times weight."""
+    weight: Floats
     groups: Indices | None
 
     @classmethod
@@ -39,7 +42,7 @@ class Totals:
             rate, y = family.claims(outcomes, backtest.expected)
         else:
             rate, y = backtest.expected / outcomes.exposure, outcomes.y
-        return cls(family, outcomes.weight * y, rate, outcomes.rate_weight, backtest.groups)
+        return cls(family, outcomes.weight * y, rate, outcomes.rate_weight, outcomes.weight, backtest.groups)
 
     @cached_property
     def expected(self) -> Floats:
@@ -104,8 +107,38 @@ class Totals:
         expected = self.expected[rows].sum()
         if expected <= 0:
             return Cell("")
+        low, high = self.ratio_limits(rows)
+        return Cell(f"{self.actual[rows].sum() / expected:.2f}", f"{low:.2f} to {high:.2f}")
+
+    def ratio_limits(self, rows: Indices) -> tuple[float, float]:
+        """The true ratios under which the actual total would be no surprise, as in Wilson's limits for a share."""
+        expected = self.expected[rows].sum()
         ratio = self.actual[rows].sum() / expected
+        if self._variances is None:
+            margin = Z * np.sqrt(self._squared_misses(rows)) / expected
+            return ratio - margin, ratio + margin
+        # At a true ratio r, the observed one has the variance r * first - r² * second.
+        first, second = Z**2 * self._variances[:, rows].sum(axis=1) / expected**2
+        middle = max(ratio, 0) + first / 2
+        reach = np.sqrt(max(middle**2 - (1 + second) * max(ratio, 0) ** 2, 0))
+        return (middle - reach) / (1 + second), (middle + reach) / (1 + second)
+
+    def _squared_misses(self, rows: Indices) -> float:
         groups = None if self.groups is None else self.groups[rows]
         misses = group_sums(self.actual[rows] - self.expected[rows], groups)
-        margin = Z * np.sqrt(misses @ misses) / expected
-        return Cell(f"{ratio:.2f}", f"± {margin:.2f}")
+        return float(misses @ misses)
+
+    @cached_property
+    def _variances(self) -> Floats | None:
+        """Two terms for each row, from what is expected of it. None where a variance does not follow the mean."""
+        if isinstance(self.family, Classes):
+            terms = self.weight * self.expected * [np.ones(len(self.rate)), self.rate]
+        elif isinstance(self.family, Positive):
+            terms = self.weight * self.units * self.rate**self.family.power * [[1], [0]]
+        else:
+            return None
+        dispersion = self._squared_misses(np.arange(len(self.rate))) / max((terms[0] - terms[1]).sum(), 1e-300)
+        # Classes and counts vary at least as chance makes them, however calm these rows were.
+        is_counted = isinstance(self.family, Classes | Poisson)
+        variances: Floats = terms * max(dispersion, float(is_counted))
+        return variances

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from tabserve.common.arrays import Floats
+from tabserve.common.errors import TabserveError
 from tabserve.common.scale import Scale
 from tabserve.families.base import Family
 from tabserve.families.outcomes import Outcomes
@@ -17,6 +18,11 @@ Estimator = Any
 Ops = Any
 """`keras.ops`, which the network hands in, so that no other learner loads TensorFlow."""
 Tensor = Any
+
+
+class Diverged(TabserveError):
+    def __init__(self) -> None:
+        super().__init__("Training diverged: the loss stopped being finite. Lower the learning rate or scale the data.")
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,10 @@ class Objective(ABC):
     """The score past which Keras clips a probability, where a network's loss is not taken from logits."""
     has_heavy_tail: ClassVar[bool] = False
     """Whether a few outcomes may be so large that they would decide a fit. Only for a log link."""
+    has_dispersion: ClassVar[bool] = True
+    """Whether the outcomes' variance is estimated. A class's follows from its probability."""
+    worse_way = 0
+    """The sign of a change of score that harms the customer, for a price or a decision. Only those get guesses."""
 
     def __init__(self, family: Family) -> None:
         self.family = family
@@ -78,6 +88,14 @@ class Objective(ABC):
     @abstractmethod
     def loss_with_gradient(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
         """`loss` in NumPy, `[rows]`, and its gradient `[rows, scores]`. The scores have no error_score."""
+
+    def one_at_a_time(self, targets: Floats) -> list[tuple[Objective, Floats]]:
+        """For each score, the objective and the targets that fit it alone."""
+        return [(self, targets)]
+
+    def derivatives(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        """The log likelihood's slope and expected curvature, for one score. Each array is `[rows]`."""
+        raise NotImplementedError
 
     @property
     @abstractmethod

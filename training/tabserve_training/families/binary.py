@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from tabserve.common.arrays import Floats
+from tabserve.families.base import Family
 from tabserve_training.families.base import Evidence, Ops, Tensor
 from tabserve_training.families.classes import ClassesObjective
 
@@ -19,8 +20,16 @@ class BinaryObjective(ClassesObjective):
     intercept_bounds = (-10, 10)
     saturation = -math.log(1e-7)
 
+    def __init__(self, family: Family) -> None:
+        super().__init__(family)
+        self.worse_way = -1 if family.target.adverse == family.target.labels[0] else 1
+
+    def derivatives(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        means = expit(scores)
+        return targets - means, means * (1 - means)
+
     def constant(self, targets: Floats, weights: Floats) -> Floats:
-        return np.diff(self.log_counts(targets, weights))
+        return np.diff(self.log_counts(targets, weights)[:2])
 
     def loss_with_gradient(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
         logits = scores[:, 0]

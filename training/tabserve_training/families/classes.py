@@ -20,6 +20,7 @@ _USUAL_CORRECTION = 0.1
 
 class ClassesObjective(Objective):
     family: Classes
+    has_dispersion = False
     intercept_bounds: ClassVar[tuple[float, float]]
 
     def log_counts(self, targets: Floats, weights: Floats) -> Floats:

@@ -8,6 +8,7 @@ from tabserve_training.families.log_link import LogLinkObjective
 
 class GammaObjective(LogLinkObjective):
     boosting_loss = "gamma"
+    has_heavy_tail = True
 
     def loss(self, ops: Ops, scores: Tensor, targets: Tensor) -> Tensor:
         # The rows that pad a batch have a target of zero.

@@ -36,6 +36,9 @@ class GaussianObjective(Objective):
         errors = scores[:, 0] - targets
         return np.square(errors), 2 * errors[:, None]
 
+    def derivatives(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        return targets - scores, np.ones(len(scores))
+
     @property
     def tree_loss(self) -> str:
         return "RMSE"

@@ -24,6 +24,7 @@ _LEAST_RATE = 1e-12  # keeps a fold in which nothing happened finite
 
 class LogLinkObjective(Objective):
     family: Positive
+    worse_way = 1
     counts = False
     """Whether whole outcomes are counts, rather than amounts that happen to be round."""
     boosting_loss = "poisson"
@@ -53,6 +54,11 @@ class LogLinkObjective(Objective):
         rates = relative_rates(scores)
         gradient = 2 * (rates - targets) * rates ** (1 - self.family.power)
         return self.family.deviance(targets, rates), gradient[:, None]
+
+    def derivatives(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
+        rates = np.exp(scores)
+        curvatures = rates ** (2 - self.family.power)
+        return curvatures * (targets / rates - 1), curvatures
 
     def calibrate(self, evidence: Evidence) -> dict[str, Any]:
         known = evidence.known

@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import log_softmax
 
 from tabserve.common.arrays import Floats
-from tabserve_training.families.base import Ops, Tensor
+from tabserve_training.families.base import Objective, Ops, Tensor
+from tabserve_training.families.binary import BinaryObjective
 from tabserve_training.families.classes import ClassesObjective
 
 
@@ -17,6 +18,11 @@ class MulticlassObjective(ClassesObjective):
         logs = self.log_counts(targets, weights)
         centred: Floats = logs - logs.mean()
         return centred
+
+    def one_at_a_time(self, targets: Floats) -> list[tuple[Objective, Floats]]:
+        """Each class against the rest."""
+        binary = BinaryObjective(self.family)
+        return [(binary, (targets == position).astype(float)) for position in range(len(self.family.target.classes))]
 
     def loss_with_gradient(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
         actual = np.arange(len(targets)), targets.astype(int)

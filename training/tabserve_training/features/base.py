@@ -14,6 +14,25 @@ from tabserve_training.spec.recipes import ScalerKind
 
 
 @dataclass(frozen=True)
+class Residuals:
+    """What the pilot leaves unexplained."""
+
+    values: Floats
+    """`[rows, outputs]`, on the scale of a score: the one there is, or that of each of the commonest classes."""
+    weights: Floats
+    """`[rows]`, with a mean of 1."""
+
+
+@dataclass(frozen=True)
+class Selected:
+    """What features know of the outcome. The last two are as in `Information`."""
+
+    residuals: Residuals
+    shares: Floats
+    thin_share: float
+
+
+@dataclass(frozen=True)
 class FeatureInput:
     """One fit's rows, as the earlier features left them. Nothing outside `rows` may be read."""
 
@@ -23,8 +42,9 @@ class FeatureInput:
     columns: Floats
     """`[rows, columns]`."""
     scaler: ScalerKind
-    seed: int
-    printable: bool = False
+    printable: bool
+    selected: Selected | None
+    """None while the pilot's own columns are made."""
 
     def each_column(self) -> Iterator[tuple[int, Column, Field]]:
         """Its position, itself, and the field that it speaks for."""

@@ -12,8 +12,10 @@ from tabserve.fields.field import Field
 from tabserve.model.encoding import Encoder, Step
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.features import FITTERS
-from tabserve_training.features.base import FeatureInput
+from tabserve_training.features.base import FeatureInput, Selected
 from tabserve_training.spec.recipes import ScalerKind
+
+_AFTER_SELECTION = ("effect", "text", "trend", "scaling")
 
 
 @dataclass(frozen=True)
@@ -35,16 +37,21 @@ class Encoding:
 
 
 def fit_encoding(
-    dataset: Dataset, rows: Indices, scaler: ScalerKind, seed: int, printable: bool = False
+    dataset: Dataset, rows: Indices, scaler: ScalerKind, selected: Selected | None, printable: bool = False
 ) -> tuple[Encoding, Floats]:
-    """Also gives the columns that a learner of these rows is to be fitted to."""
+    """Also gives the columns that a learner of these rows is to be fitted to.
+
+    Without `selected`, the features that lean on the outcome are left out.
+    """
     encoder = Encoder(dataset.fields, (), {})
     columns = dataset.values[rows]
     steps = []
     tensors: dict[str, Floats] = {}
     references = []
     for name, fit_feature in FITTERS.items():
-        fitted = fit_feature(FeatureInput(dataset, rows, encoder.layout, columns, scaler, seed, printable))
+        if selected is None and name in _AFTER_SELECTION:
+            continue
+        fitted = fit_feature(FeatureInput(dataset, rows, encoder.layout, columns, scaler, printable, selected))
         if fitted is None:
             continue
         steps.append(Step(feature=name, settings=fitted.settings))
@@ -54,14 +61,6 @@ def fit_encoding(
         references.append(fitted.reference or served)
     encode = partial(_run, encoder.encode, dataset)
     return Encoding(dataset.fields, scaler, tuple(steps), tensors, encoder.layout, encode, tuple(references)), columns
-
-
-def encode_held_out(dataset: Dataset, rows: Indices, known: Indices, seed: int) -> tuple[Layout, Floats]:
-    """The columns of `rows`, for a baseline that is fitted to those at the positions `known`."""
-    encoding, known_columns = fit_encoding(dataset, rows[known], "standard", seed)
-    columns = encoding.encode(dataset.values[rows])
-    columns[known] = known_columns
-    return encoding.layout, columns
 
 
 def _run(step: Callable[[Floats, Context], Floats], dataset: Dataset, columns: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 from tabserve.common.arrays import Floats
 from tabserve_training.families.base import Objective
 from tabserve_training.learners.base import LearnerSettings, Trained
-from tabserve_training.learners.linear.fitting import train_linear
+from tabserve_training.learners.linear import train_linear
 from tabserve_training.samples.sample import Sample
 
 LEARNER = "linear"
@@ -31,6 +31,7 @@ def fit_error_model(sample: Sample, held_out_scores: Floats, objective: Objectiv
         constant=logs.mean(keepdims=True),
         parts=np.arange(len(held)) % _PARTS,
         directions={},
+        groups=None,
     )
     (trained,) = train_linear([of_misses], LearnerSettings(), objective, lambda share: None)
     return trained

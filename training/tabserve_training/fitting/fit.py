@@ -15,14 +15,14 @@ from tabserve.model.model import Model
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.fields import typical
 from tabserve_training.families import objective_of
-from tabserve_training.families.base import Evidence, Objective
+from tabserve_training.families.base import Diverged, Evidence, Objective
 from tabserve_training.fitting import error_model
-from tabserve_training.fitting.large_losses import cap_large_losses
-from tabserve_training.fitting.weighing import weigh
+from tabserve_training.fitting.weighing import rooms, weigh
 from tabserve_training.learners import TRAINERS, settings_of
-from tabserve_training.learners.base import Advance, Diverged, LearnerSettings, LearnerSummary, Trained
+from tabserve_training.learners.base import Advance, LearnerSettings, LearnerSummary, Trained
 from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.samples.sample import Sample, prepare_sample
+from tabserve_training.selection.plan import Selection, select
 from tabserve_training.spec.recipes import Recipe
 
 _TWIN_HOLDOUT = 0.2
@@ -33,6 +33,7 @@ class Learned:
     """Every learner, fitted to one sample."""
 
     sample: Sample
+    rooms: dict[str, float]
     learners: dict[str, Trained]
 
 
@@ -44,6 +45,10 @@ class Fitted:
     served: Learned
     validated: Learned
     """The twin that held rows out, or else the same as `served`."""
+
+    @property
+    def selection(self) -> Selection:
+        return self.served.sample.selection
 
     def reference_scores(self, values: Floats) -> Floats:
         """What the training libraries make of inner values `[rows, inputs]`, to compare with `Model.raw_scores`."""
@@ -67,27 +72,40 @@ def fit(
     learners = settings_of(recipe)
     most_parts = min(settings.most_parts for settings in learners.values())
     holdouts = [recipe.holdout] if recipe.holdout else [0.0, _TWIN_HOLDOUT]
+    is_additive = all(TRAINERS[name].is_additive for name in learners)
+    jobs = [partial(_select, dataset, rows, is_additive) for rows in row_sets]
+    selections = side_by_side(jobs, lambda share: advance(0.0))
     samples = []
     for holdout in holdouts:
-        for position, rows in enumerate(row_sets):
+        for position, selection in enumerate(selections):
             own_seed = int(np.random.SeedSequence([seed, position]).generate_state(1)[0])
-            samples.append(prepare_sample(dataset, objective, rows, recipe, own_seed, holdout, most_parts))
-    samples = [cap_large_losses(sample, dataset.outcomes.take(sample.rows), objective) for sample in samples]
-    samples = [replace(sample, targets=objective.softened(sample.targets, sample.weights)) for sample in samples]
+            samples.append(prepare_sample(selection, objective, recipe, own_seed, holdout, most_parts))
 
-    learned = _learn(samples, learners, objective, advance)
+    learned = _learn(samples, recipe, learners, objective, advance)
     pairs = zip(learned[: len(row_sets)], learned[-len(row_sets) :], strict=True)
-    return [_assemble(dataset, objective, recipe, served, validated) for served, validated in pairs]
+    return [_assemble(objective, recipe, served, validated) for served, validated in pairs]
+
+
+def _select(dataset: Dataset, rows: Indices, is_additive: bool, advance: Advance) -> Selection:
+    return select(dataset, rows, is_additive=is_additive)
 
 
 def _learn(
-    samples: Sequence[Sample], learners: Mapping[str, LearnerSettings], objective: Objective, advance: Advance
+    samples: Sequence[Sample],
+    recipe: Recipe,
+    learners: Mapping[str, LearnerSettings],
+    objective: Objective,
+    advance: Advance,
 ) -> list[Learned]:
-    jobs = [partial(TRAINERS[name].train, samples, settings, objective) for name, settings in learners.items()]
-    efforts = [TRAINERS[name].effort for name in learners]
-    learned = [Learned(sample, {}) for sample in samples]
-    for name, results in zip(learners, side_by_side(jobs, advance, efforts), strict=True):
-        for each, trained in zip(learned, results, strict=True):
+    learned = [Learned(sample, rooms(recipe, [*learners], sample, objective), {}) for sample in samples]
+    served_by = {name: own for name in learners if (own := [each for each in learned if name in each.rooms])}
+    jobs = [
+        partial(TRAINERS[name].train, [each.sample for each in own], learners[name], objective)
+        for name, own in served_by.items()
+    ]
+    efforts = [TRAINERS[name].effort for name in served_by]
+    for name, results in zip(served_by, side_by_side(jobs, advance, efforts), strict=True):
+        for each, trained in zip(served_by[name], results, strict=True):
             each.learners[name] = trained
     return learned
 
@@ -97,7 +115,7 @@ def _blend(objective: Objective, served: Learned, validated: Learned) -> list[Co
     if not all(np.isfinite(own).all() for own in scores.values()):
         raise Diverged
     usual = {name: TRAINERS[name].usual_weight for name in scores}
-    weights = weigh(scores, usual, validated.sample, objective)
+    weights = weigh(scores, usual, validated.rooms, validated.sample, objective)
     estimators = [name for name in weights if scores[name].shape[1] > len(served.sample.constant)]
 
     blend = []
@@ -110,7 +128,8 @@ def _blend(objective: Objective, served: Learned, validated: Learned) -> list[Co
     return blend
 
 
-def _assemble(dataset: Dataset, objective: Objective, recipe: Recipe, served: Learned, validated: Learned) -> Fitted:
+def _assemble(objective: Objective, recipe: Recipe, served: Learned, validated: Learned) -> Fitted:
+    dataset = served.sample.selection.dataset
     blend = _blend(objective, served, validated)
     tensors = dict(served.sample.encoding.tensors)
     for component in blend:
@@ -125,7 +144,7 @@ def _assemble(dataset: Dataset, objective: Objective, recipe: Recipe, served: Le
         held_out_scores[:, -1:] = trained.held_out_scores
 
     name = blend[0].learner
-    with_calibration = served.learners[name].with_calibration if len(blend) == 1 else None
+    with_calibration = served.learners[name].with_calibration if len(served.learners) == 1 else None
     evidence = Evidence(
         held_out=dataset.outcomes.take(validated.sample.rows[validated.sample.validation]),
         held_out_scores=held_out_scores,
@@ -137,7 +156,7 @@ def _assemble(dataset: Dataset, objective: Objective, recipe: Recipe, served: Le
     )
     calibration = objective.calibrate(evidence)
     if with_calibration:
-        served = Learned(served.sample, served.learners | {name: with_calibration(calibration)})
+        served = replace(served, learners=served.learners | {name: with_calibration(calibration)})
         blend = [blend[0].model_copy(update={"settings": served.learners[name].settings})]
     pipeline = Pipeline(
         features=served.sample.encoding.steps,

@@ -29,8 +29,8 @@ def looking_ahead(dataset: Dataset, folds: Folds, recipe: Recipe) -> Dataset:
     times = dataset.timeline.times
     pairs = zip(folds.train, folds.test, strict=True)
     tested = max(float(np.nanmax(times[later]) - np.nanmax(times[earlier])) for earlier, later in pairs)
-    is_table = list(recipe.learners) == ["rating"]  # whose printed cells are the whole answer
-    return replace(dataset, timeline=replace(dataset.timeline, tested=tested, may_carry=not is_table))
+    # A printed table's cells are the whole answer.
+    return replace(dataset, timeline=replace(dataset.timeline, tested=tested, may_carry=not recipe.printable))
 
 
 def calibrated_on_later_rows(dataset: Dataset, folds: Folds, fits: Sequence[Fitted]) -> tuple[list[Fitted], list[str]]:

@@ -11,8 +11,8 @@ from tabserve.fields.field import NO_TEXT, Field
 from tabserve.store.manifest import SelfCheck
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.families import objective_of
+from tabserve_training.families.base import Diverged
 from tabserve_training.fitting.fit import Fitted
-from tabserve_training.learners.base import Diverged
 
 _ROWS = 8
 

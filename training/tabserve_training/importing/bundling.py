@@ -63,7 +63,8 @@ def bundle_import(
 def _evaluation(dataset: Dataset, backtest: Backtest) -> Evaluation:
     every_row = np.arange(dataset.rows)
     folds = Folds("the table given at import, not known to be held out", [every_row], [every_row])
-    evaluation, _ = evaluate(dataset, folds, [backtest], {CONSTANT: [constant_predictions(dataset, every_row)]})
+    baselines = {CONSTANT: [constant_predictions(dataset, every_row)]}
+    evaluation, _ = evaluate(dataset, folds, [backtest], baselines, dataset.outcomes)
     verdict = f"{evaluation.verdict} {_CAVEAT}"
     return evaluation.model_copy(update={"held_out": False, "verdict": verdict})
 

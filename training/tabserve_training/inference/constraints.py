@@ -31,7 +31,7 @@ def stated_constraints(spec: Spec, table: RawTable, overrides: Overrides) -> dic
             if stated.setdefault(name, direction) != direction:
                 raise SpecError(f"Give '{spelling}' only one of --increasing, --decreasing and --free.")
             keys = changes.setdefault(name, {})
-            keys.update(monotone=direction, flat=None)
+            keys.update(monotone=direction, flat=None, free=not direction or None)
             keys.update(_order_for_direction(name, spec.fields[name]) if direction else {"gap_effect": None})
 
     for spelling in overrides.require:

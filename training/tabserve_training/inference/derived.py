@@ -25,7 +25,7 @@ def stated_formulas(spec: Spec, overrides: Overrides) -> dict[str, Keys]:
         changes[name] = {"formula": text}
     for spelling in overrides.formula_only:
         if operand := spec.field_named(spelling):
-            changes[operand] = {"flat": True, "monotone": None}
+            changes[operand] = {"flat": True, "monotone": None, "free": None}
     return changes
 
 

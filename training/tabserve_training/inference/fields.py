@@ -21,7 +21,7 @@ from tabserve_training.data.fields import category_positions, widened
 from tabserve_training.data.kinds import CONSTANT, WEIGHT, Kind, classify, named_like_an_id
 from tabserve_training.data.levels import MANY_LEVELS, MOST_LEVELS, RARE_ROWS, LookAlikes, kept_levels, rated_levels
 from tabserve_training.data.target.reading import MIN_ROWS
-from tabserve_training.inference.orders import gaps_among_ordered, in_spelt_order, spelt_order
+from tabserve_training.inference.orders import gaps_among_ordered, has_an_order, in_spelt_order, spelt_order
 from tabserve_training.inference.sentinels import date_sentinels, shared_codes, special_codes
 from tabserve_training.spec.fields import FieldSpec, Mark
 from tabserve_training.spec.overrides import Overrides
@@ -283,7 +283,7 @@ class _Draft:
             kept_apart = listing([name for name in names if category_key(name) in apart])
             self.notes.append(f"In '{column.name}', {kept_apart} look alike but stay apart: their targets differ.")
         positions = category_positions(column, [Level(code=name, label=name) for name in names])
-        is_open = len(names) in positions or len(column.spellings) > MANY_LEVELS
+        is_open = len(names) in positions or (len(column.spellings) > MANY_LEVELS and not has_an_order(names))
         self.keys.update(categories=names, open=is_open or None)
 
 

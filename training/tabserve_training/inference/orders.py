@@ -41,8 +41,11 @@ def gaps_among_ordered(levels: Sequence[str]) -> list[str]:
     """The words for a gap, if the other levels have an order. "None" may well be the lowest of those."""
     gaps = [level for level in levels if fold(level) in GAPS - {"none"}]
     others = [level for level in levels if level not in gaps]
-    is_ordered = len(others) > 2 and spelt_order(others) and not are_numbered_codes(others)
-    return gaps if is_ordered else []
+    return gaps if len(others) > 2 and has_an_order(others) else []
+
+
+def has_an_order(levels: Sequence[str]) -> bool:
+    return bool(spelt_order(levels)) and not are_numbered_codes(levels)
 
 
 def are_numbered_codes(levels: Sequence[str]) -> bool:

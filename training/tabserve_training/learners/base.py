@@ -7,23 +7,16 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from tabserve.common.arrays import Floats, Tensors
-from tabserve.common.errors import TabserveError
 from tabserve.common.frozen import Frozen
 from tabserve.common.summary_table import SummaryTable
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.families.base import Objective
 from tabserve_training.samples.sample import Sample
+from tabserve_training.selection.information import Information
 from tabserve_training.spec.recipes import ScalerKind
 
 Advance = Callable[[float], None]
 """Hears what share of the work is done."""
-
-LARGE_ROWS = 100_000
-
-
-class Diverged(TabserveError):
-    def __init__(self) -> None:
-        super().__init__("Training diverged: the loss stopped being finite. Lower the learning rate or scale the data.")
 
 
 @dataclass(frozen=True)
@@ -83,11 +76,15 @@ class Trainer(Generic[Settings]):
     """In a blend, before held-out rows say otherwise."""
     effort: float
     """Its rough share of the training time."""
+    room: Callable[[Information, Objective], float] = lambda information, objective: 1.0
+    """The most weight that it may have where a recipe has it only if it suits. With next to none it is not fitted."""
     sized: Callable[[int], dict[str, Any]] = lambda rows: {}
     """Its settings in the built-in recipes, for a table of so many rows."""
     input_scaler: ScalerKind = "robust"
     target_scaler: ScalerKind = "standard"
     printable: bool = False
     """The three that it has when it stands alone."""
+    is_additive: bool = False
+    """Whether it is a sum of effects of one or two columns each."""
     libraries: tuple[str, ...] = ()
     """The modules whose versions a bundle records."""

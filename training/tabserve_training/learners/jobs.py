@@ -10,6 +10,7 @@ from typing import TypeVar
 import joblib
 import numpy as np
 
+from tabserve.common.blas import one_blas_thread
 from tabserve_training.learners.base import Advance
 
 Result = TypeVar("Result")
@@ -33,7 +34,7 @@ def side_by_side(
         advance_own(1.0)
         return result
 
-    with ThreadPoolExecutor(joblib.cpu_count()) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(joblib.cpu_count()) as pool:
         try:
             futures = [pool.submit(run, position) for position in range(len(jobs))]
             pending = set(futures)

@@ -17,7 +17,7 @@ from tabserve_training.inference.derived import with_operands_kept
 from tabserve_training.inference.protection import suggest_protection, with_default_protection
 from tabserve_training.project.drafting import draft_spec, new_categories
 from tabserve_training.project.project import Project, make_project
-from tabserve_training.project.safeguards import with_safeguards
+from tabserve_training.project.safeguards import with_statements
 from tabserve_training.project.sources import is_own_table, own_table, spec_path, table_location
 from tabserve_training.project.writing import amended_spec, new_spec, save_spec, with_field_changes, with_read_options
 from tabserve_training.spec.overrides import Overrides
@@ -95,9 +95,9 @@ def open_file(store: Store, name: str, file: Path | Source, options: ReadOptions
     place = table_location(file, store, name) if isinstance(file, Path) else None
     overrides, protected = with_default_protection(table, with_operands_kept(table, overrides))
     spec, drafted = draft_spec(table, overrides, TableSpec(path=place, **options.model_dump()))
-    spec, safeguarded = with_safeguards(spec, table, overrides)
+    spec = with_statements(spec, table, overrides)
     text = new_spec(spec)
-    notes = [*drafted, *safeguarded, *protected, *suggest_protection(spec.fields)]
+    notes = [*drafted, *protected, *suggest_protection(spec.fields)]
     notes.append(f"The spec is in {path}: edit it, then run 'tabserve train {name}'.")
     reopen = partial(Table, _as_source(file), options, expected=overrides.columns)
     project = make_project(name, parse_spec(text, path), table, True, notes, reopen)

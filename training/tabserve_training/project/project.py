@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tabserve.store.manifest import TableInfo
 from tabserve.tables.readers.table import Table
@@ -11,8 +11,9 @@ from tabserve_training.data.building import build_dataset, describe_dataset
 from tabserve_training.data.columns import RawTable
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.derived import refuse_broken_directions
-from tabserve_training.inference.effects.wording import describe_effects
+from tabserve_training.families import objective_of
 from tabserve_training.inference.leaks import leak_notes
+from tabserve_training.project.safeguards import open_to_guess
 from tabserve_training.spec.spec import Spec
 
 
@@ -39,9 +40,11 @@ def make_project(
 ) -> Project:
     """`is_own` says whether the table is the one that the spec describes and credits."""
     dataset = build_dataset(spec, table)
+    if spec.guess and objective_of(dataset.family).worse_way:
+        dataset = replace(dataset, open_to_guess=open_to_guess(spec))
     refuse_broken_directions(dataset)
     stated = {"columns", "weight", "count", "time"} | ({"credit", "description"} if is_own else set())
     info = TableInfo(rows=dataset.rows, sha256=table.sha256, **spec.table.model_dump(include=stated))
     leaks = leak_notes(dataset)
-    all_notes = [*table.notes, *describe_dataset(dataset), *describe_effects(dataset), *leaks, *notes]
+    all_notes = [*table.notes, *describe_dataset(dataset), *leaks, *notes]
     return Project(name, spec, dataset, info, all_notes, leaks, reopen)

@@ -1,42 +1,35 @@
-"""The guesses that keep a new spec's single prices and decisions defensible."""
+"""What a spec states of its fields' effects, and what it leaves for training to guess."""
 
 from __future__ import annotations
 
-from tabserve_training.data.building import build_dataset
 from tabserve_training.data.columns import RawTable
-from tabserve_training.data.derived import broken_directions
-from tabserve_training.data.target.stakes import is_price_or_decision
 from tabserve_training.inference.constraints import Keys, stated_constraints
 from tabserve_training.inference.derived import stated_formulas
-from tabserve_training.inference.effects.guessing import infer_effects
-from tabserve_training.inference.gaps import require_rare_gaps
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.spec import Spec
 
 
-def with_safeguards(spec: Spec, table: RawTable, overrides: Overrides) -> tuple[Spec, list[str]]:
-    """The spec, and what the user should know about the guesses that it gained."""
+def with_statements(spec: Spec, table: RawTable, overrides: Overrides) -> Spec:
+    """A new spec, with the command line's formulas and directions. That of a price or a decision asks for guesses."""
+    if spec.target.task == "binary" or spec.target.family not in (None, "gaussian"):
+        inputs = [name for name, field in spec.fields.items() if field.role == "input"]
+        spec = _changed(spec, {name: {"optional": None} for name in inputs}).model_copy(update={"guess": True})
     spec = _changed(spec, stated_formulas(spec, overrides))
-    stated = stated_constraints(spec, table, overrides)
-    spec = _changed(spec, stated)
-    family = "binary" if spec.target.task == "binary" else spec.target.family
-    if not (family and is_price_or_decision(family)):
-        return spec, []
-    dataset = build_dataset(spec, table)
-    required, gap_notes = require_rare_gaps(dataset)
-    settled = [name for name, keys in stated.items() if "monotone" in keys]
-    settled += [name for name, field in spec.fields.items() if field.flat]
-    settled += filter(None, [dataset.target.offset])
-    effects, effect_notes = infer_effects(dataset.as_quantities(), settled, required)
-    spec = _changed(_changed(spec, required), effects)
-    if not dataset.derived:
-        return spec, [*gap_notes, *effect_notes]
-    for name, formula in broken_directions(build_dataset(spec, table)).items():
-        if name not in settled:
-            spec = _changed(spec, {name: {"monotone": None, "gap_effect": None}})
-            effect_notes.append(f"'{name}' is left free to go both ways, since it can do so through '{formula}'.")
-    return spec, [*gap_notes, *effect_notes]
+    return _changed(spec, stated_constraints(spec, table, overrides))
+
+
+def open_to_guess(spec: Spec) -> dict[str, set[str]]:
+    """For each field, the keys that the spec does not state."""
+    keys = {}
+    for name, field in spec.fields.items():
+        is_open = {
+            "monotone": not (field.monotone or field.flat or field.free),
+            "gap_effect": not (field.gap_effect or field.free),
+            "optional": field.optional is None,
+        }
+        keys[name] = {key for key in is_open if is_open[key]}
+    return keys
 
 
 def _changed(spec: Spec, changes: dict[str, Keys]) -> Spec:

@@ -28,6 +28,7 @@ _PREAMBLE = """\
 # type: number, integer, flag, category, date or text.  role: input, control, protected or ignored.
 # Requests beyond min and max, or outside categories (unless open = true), are refused.
 # A field may also have a unit, a description, and monotone = "increasing" or "decreasing".
+# With guess = true, each training guesses the directions that you leave open. free = true keeps a field from that.
 
 """
 
@@ -36,7 +37,8 @@ def new_spec(spec: Spec) -> str:
     fields = {}
     for name, field in spec.fields.items():
         fields[name] = _field_section(field)
-    document = {"title": spec.title, "description": spec.description, "table": _section(spec.table)}
+    document: Keys = {"title": spec.title, "description": spec.description}
+    document |= ({"guess": True} if spec.guess else {}) | {"table": _section(spec.table)}
     return _PREAMBLE + tomlkit.dumps(document | {"target": _section(spec.target), "fields": fields})
 
 

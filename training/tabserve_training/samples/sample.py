@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.features.base import Layout
-from tabserve_training.data.dataset import Dataset
+from tabserve_training.additive.response import Response
 from tabserve_training.families.base import Objective
 from tabserve_training.features.encoding import Encoding, fit_encoding
 from tabserve_training.features.scaling.scalers import Scaler, fit_target_scaler
-from tabserve_training.size import are_few
+from tabserve_training.selection.information import ENOUGH_EVENTS
+from tabserve_training.selection.plan import Selection
 from tabserve_training.spec.recipes import Recipe
 
 NO_PART = -1
-_ENOUGH_VALIDATION_ROWS = 2000
-_ENOUGH_VALIDATION_SHARE = 0.2  # of a large table, where the outcome may be rare
+_LEAST_HELD_SHARE = 0.2
 _LARGEST_SET_SHARE = 0.26
-_FEWEST_FOLDS = 4
 _FEWEST_VALIDATION_ROWS = 9  # fewer cannot calibrate a 90% interval
 
 
@@ -50,10 +50,8 @@ class Sample:
     """For each monotone column, 1 if the score must rise with it and -1 if it must fall."""
     stops_early: bool
     """False in a twin, whose held-out rows only calibrate."""
-    claims: int | None = None
-    """How many the table has, if its outcomes are mostly zero. Luck then decides much of a held-out loss."""
-    notes: tuple[str, ...] = ()
-    """What the user should know of how the targets were prepared."""
+    selection: Selection
+    groups: Indices | None
 
     @property
     def layout(self) -> Layout:
@@ -74,27 +72,36 @@ class Sample:
         held = self.parts != NO_PART
         return [held & (self.parts % count == validator) for validator in range(count)]
 
+    def held_out_scores(
+        self, fit: Callable[[Indices], Callable[[Floats], Floats]], advance: Callable[[float], None]
+    ) -> Floats:
+        """`[validation rows, scores]`. `fit` takes the rows to learn from, and gives what scores columns."""
+        scores = np.empty((len(self.rows), len(self.constant)))
+        sets = self.validation_sets()
+        for done, held in enumerate(sets, 1):
+            scores[held] = fit(np.flatnonzero(~held))(self.columns[held])
+            advance(done / (len(sets) + 1))
+        return scores[self.validation]
+
+    def responses(self, objective: Objective, rows: Indices) -> list[Response]:
+        groups = None if self.groups is None else self.groups[rows]
+        return Response.each_of(objective, self.targets[rows], self.weights[rows], groups)
+
 
 def prepare_sample(
-    dataset: Dataset, objective: Objective, rows: Indices, recipe: Recipe, seed: int, holdout: float, most_parts: int
+    selection: Selection, objective: Objective, recipe: Recipe, seed: int, holdout: float, most_parts: int
 ) -> Sample:
-    outcomes = dataset.outcomes.take(rows)
+    dataset, rows, outcomes = selection.dataset, selection.rows, selection.outcomes
     target_scaler = fit_target_scaler(recipe.target_scaler if objective.scales_target else "none", outcomes.rate)
-    targets = target_scaler.transform(outcomes.rate)
     weights = outcomes.rate_weight / outcomes.rate_weight.mean()
-    targets = objective.normalise(targets, weights)
-    constant = objective.constant(targets, weights)
+    targets = objective.softened(objective.normalise(target_scaler.transform(outcomes.rate), weights), weights)
 
     firsts, groups = dataset.groups_of(rows)
-    generator = np.random.default_rng([seed, 2])
-    y = outcomes.y[firsts]
-    holds_out_all = recipe.hold_out_all or are_few(dataset.claims)
-    if holds_out_all and recipe.holdout and most_parts >= _FEWEST_FOLDS:
-        totals = np.bincount(groups, outcomes.y).astype(float)
-        parts = _deal(totals, most_parts, len(y), generator)[groups]
-    else:
-        parts = _deal_parts(y, most_parts, holdout, generator)[groups]
-    encoding, columns = fit_encoding(dataset, rows, recipe.input_scaler, seed, recipe.printable)
+    events = min(selection.information.events, len(firsts))
+    held_share = 1.0 if recipe.hold_out_all and recipe.holdout else max(ENOUGH_EVENTS / events, _LEAST_HELD_SHARE)
+    totals = np.bincount(groups, outcomes.y) / np.bincount(groups)
+    parts = _deal_parts(totals, most_parts, holdout, held_share, np.random.default_rng([seed, 2]))
+    encoding, columns = fit_encoding(dataset, rows, recipe.input_scaler, selection.for_features, recipe.printable)
     return Sample(
         rows=rows,
         seed=seed,
@@ -103,11 +110,12 @@ def prepare_sample(
         columns=columns,
         targets=targets,
         weights=weights,
-        constant=constant,
-        parts=parts,
+        constant=objective.constant(targets, weights),
+        parts=parts[groups],
         directions=_directions(encoding.layout) if recipe.keep_monotone else {},
         stops_early=bool(recipe.holdout),
-        claims=dataset.claims,
+        selection=selection,
+        groups=None if dataset.groups is None else groups,
     )
 
 
@@ -115,19 +123,18 @@ def _directions(layout: Layout) -> dict[int, int]:
     return {position: column.direction for position, column in enumerate(layout) if column.direction}
 
 
-def _deal_parts(y: Floats, most_parts: int, holdout: float, generator: np.random.Generator) -> Indices:
-    """The part of each of `y`."""
+def _deal_parts(y: Floats, most_parts: int, holdout: float, share: float, generator: np.random.Generator) -> Indices:
+    """The part of each of `y`, for about that `share` of them.
+
+    Drawn and dealt in the target's order, so that every part has its share of each class or range.
+    """
     if not holdout:
         return np.full(len(y), NO_PART)
-    enough = max(_ENOUGH_VALIDATION_ROWS, _ENOUGH_VALIDATION_SHARE * len(y))
-    size = min(holdout * len(y), enough / min(most_parts, 2))
-    count = int(min(most_parts, 1 / holdout, np.ceil(enough / size)))
-    held = max(round(count * size), _FEWEST_VALIDATION_ROWS)
-    return _deal(y, count, min(held, len(y) - (count == 1)), generator)
-
-
-def _deal(y: Floats, count: int, held: int, generator: np.random.Generator) -> Indices:
-    """Drawn and dealt in the target's order, so that every part has its share of each class or range."""
+    count = int(min(most_parts, 1 / holdout))
+    # A few members may each hold out twice as much as asked, so that together they cover every row.
+    most = count * holdout * (2 if count >= 4 else 1)
+    held = max(round(min(share, most, 1) * len(y)), _FEWEST_VALIDATION_ROWS)
+    held = min(held, len(y) - (count == 1))
     parts = np.full(len(y), NO_PART)
     order = np.lexsort((generator.random(len(y)), y))
     ranks = (np.arange(held) + generator.random()) * len(y) / held

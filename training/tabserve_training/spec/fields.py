@@ -77,6 +77,7 @@ class FieldSpec(Described):
     monotone: Direction | None = None
     gap_effect: GapEffect | None = None
     flat: bool = False
+    free: bool = False
     title: Words | None = None
     reason: str | Wording | None = None
     reason_code: Annotated[Code, Field(min_length=1)] | None = None
@@ -120,8 +121,8 @@ class FieldSpec(Described):
             raise ValueError("gap_effect is not for a text, nor for a category that is neither flat nor monotone")
         if self.role == "control" and self.type == "text":
             raise ValueError("a text cannot be a control, since it has no latest value")
-        if self.flat and self.monotone:
-            raise ValueError("flat is not for a field that is monotone")
+        if self.flat + self.free + bool(self.monotone) > 1:
+            raise ValueError("a field can be only one of monotone, flat and free")
         if self.ordered and (self.type != "category" or not self.levels or self.open):
             raise ValueError('ordered needs type = "category" and its categories, and rules out open')
         if self.type != "category" and self.role != "ignored" and (self.labels or self.categories or self.open):

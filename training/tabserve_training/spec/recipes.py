@@ -24,7 +24,9 @@ class Recipe(Frozen):
 
     holdout: float = Field(USUAL_HOLDOUT, ge=0, le=0.5)
     hold_out_all: bool = False
-    """Whether every row is held out once, as it always is where claims are few."""
+    """Whether every row is held out once, as it always is where events are few."""
+    if_suited: tuple[str, ...] = ()
+    """The learners that are fitted only to the tables that they suit."""
     input_scaler: ScalerKind = "standard"
     target_scaler: ScalerKind = "standard"
     printable: bool = False

@@ -79,6 +79,8 @@ class TargetSpec(Described):
 class Spec(Frozen):
     title: str | None = None
     description: str = ""
+    guess: bool = False
+    """Whether training guesses the directions and gaps that the fields leave open."""
     table: TableSpec = TableSpec()
     target: TargetSpec
     fields: dict[str, FieldSpec]

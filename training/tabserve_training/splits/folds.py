@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, Str
 from tabserve.common.arrays import Indices
 from tabserve_training.data.dataset import Dataset, Timeline
 from tabserve_training.data.periods import FEWEST_ROWS, later_splits
+from tabserve_training.selection.information import ENOUGH_EVENTS
 from tabserve_training.spec.spec import SpecError
 
 HOLDOUT_ABOVE_ROWS = 50_000
@@ -31,9 +33,17 @@ def make_folds(dataset: Dataset, seed: int) -> Folds:
         return _later_folds(dataset, dataset.timeline, seed)
     splitter = _splitter(dataset)(_FOLDS, shuffle=True, random_state=np.random.RandomState(seed))
     train, test = zip(*splitter.split(dataset.y, dataset.y, dataset.groups), strict=True)
-    if dataset.rows > HOLDOUT_ABOVE_ROWS:
-        return Folds(f"one holdout of {len(test[0]):,} rows", train[:1], test[:1])
-    return Folds(f"{_FOLDS} shuffled folds", train, test)
+    count = _fold_count(dataset)
+    method = f"{_FOLDS} shuffled folds" if count == _FOLDS else f"{count} of {_FOLDS} shuffled folds"
+    return Folds(method if count > 1 else f"one holdout of {len(test[0]):,} rows", train[:count], test[:count])
+
+
+def _fold_count(dataset: Dataset) -> int:
+    """A large table is judged on fewer, as long as they hold enough rows that differ from the commonest outcome."""
+    if dataset.rows <= HOLDOUT_ABOVE_ROWS:
+        return _FOLDS
+    events = dataset.rows - np.unique(dataset.y, return_counts=True)[1].max()
+    return min(math.ceil(_FOLDS * ENOUGH_EVENTS / events), _FOLDS)
 
 
 def _splitter(dataset: Dataset) -> Any:
@@ -50,7 +60,7 @@ def _fills_every_fold(dataset: Dataset) -> bool:
 
 
 def _later_folds(dataset: Dataset, timeline: Timeline, seed: int) -> Folds:
-    if dataset.rows > HOLDOUT_ABOVE_ROWS:
+    if _fold_count(dataset) == 1:
         splits = later_splits(timeline.times, dataset.y, share=1 / _FOLDS, count=1)
     else:
         splits = later_splits(timeline.times, dataset.y)

@@ -11,7 +11,7 @@ from tabserve.features.base import position_of
 from tabserve.features.effect import EffectSettings, Placing
 from tabserve_training.data.levels import NAMED_ROWS
 from tabserve_training.features.base import FeatureInput, FittedFeature
-from tabserve_training.features.learned.residuals import FOLDS, Residuals, residuals_of
+from tabserve_training.features.learned.folds import FOLDS, FoldedResiduals, residuals_of
 
 _STANDARD_ERRORS = 2.0  # by which the levels must differ, or none has an effect
 _ROUNDS = 3
@@ -46,7 +46,7 @@ def fit_effects(given: FeatureInput) -> FittedFeature | None:
     return FittedFeature(EffectSettings(fields=names).model_dump(), tensors, placing(given.columns, cross_fitted))
 
 
-def _fit(levels: Indices, count: int, residuals: Residuals) -> tuple[Floats, Floats]:
+def _fit(levels: Indices, count: int, residuals: FoldedResiduals) -> tuple[Floats, Floats]:
     """The effects to serve, `[levels, outputs]`, and each row's from the other folds, `[rows, outputs]`."""
     served = np.zeros((count, residuals.values.shape[1]))
     cross_fitted = np.zeros_like(residuals.values)
@@ -63,7 +63,7 @@ def _fit(levels: Indices, count: int, residuals: Residuals) -> tuple[Floats, Flo
 class _Cells:
     """One person's rows at one level are one piece of evidence."""
 
-    def __init__(self, levels: Indices, count: int, values: Floats, residuals: Residuals) -> None:
+    def __init__(self, levels: Indices, count: int, values: Floats, residuals: FoldedResiduals) -> None:
         _, firsts, cells = np.unique(residuals.people * count + levels, return_index=True, return_inverse=True)
         self.folds = residuals.folds[firsts]
         self._levels = levels[firsts]

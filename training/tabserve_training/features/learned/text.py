@@ -15,7 +15,7 @@ from tabserve.features.effect import Placing
 from tabserve.features.text import TextSettings, terms_of, tokens_of
 from tabserve_training.data.levels import TERM_ROWS
 from tabserve_training.features.base import FeatureInput, FittedFeature
-from tabserve_training.features.learned.residuals import FOLDS, Residuals, residuals_of
+from tabserve_training.features.learned.folds import FOLDS, FoldedResiduals, residuals_of
 
 _MOST_TERMS = 20_000
 _PENALTIES = (1000.0, 200.0, 40.0, 8.0, 1.6)  # strongest first
@@ -40,7 +40,7 @@ def fit_texts(given: FeatureInput) -> FittedFeature | None:
     return FittedFeature(TextSettings(terms=terms).model_dump(), tensors, placing(given.columns, cross_fitted))
 
 
-def _design(texts: Sequence[str], positions: Floats, residuals: Residuals) -> tuple[list[str], Any]:
+def _design(texts: Sequence[str], positions: Floats, residuals: FoldedResiduals) -> tuple[list[str], Any]:
     """The terms that are kept, and their shares in each row: sparse, `[rows, terms]`."""
     used, rows = np.unique(positions.astype(np.intp), return_inverse=True)
     tokenised = [tokens_of(texts[position] if position >= 0 else "") for position in used.tolist()]
@@ -68,14 +68,14 @@ def _is_unspaced(token: str) -> bool:
     )
 
 
-def _people_with(design: Any, residuals: Residuals) -> Floats:
+def _people_with(design: Any, residuals: FoldedResiduals) -> Floats:
     """For each column, how many different people have it."""
     rows = np.arange(len(residuals.people))
     by_person = sparse.csr_array((np.ones(len(rows)), (residuals.people, rows))) @ design
     return np.bincount(by_person.indices, minlength=design.shape[1]).astype(float)
 
 
-def _fit(design: Any, residuals: Residuals) -> tuple[Floats, Floats]:
+def _fit(design: Any, residuals: FoldedResiduals) -> tuple[Floats, Floats]:
     """The weights to serve, `[terms, outputs]`, and each row's score from the other folds, `[rows, outputs]`."""
     best_penalty = None
     best_scores = np.zeros_like(residuals.values)
@@ -92,11 +92,11 @@ def _fit(design: Any, residuals: Residuals) -> tuple[Floats, Floats]:
     return _weights(design, residuals, residuals.folds >= 0, best_penalty), best_scores
 
 
-def _weights(design: Any, residuals: Residuals, known: Mask, penalty: float) -> Floats:
+def _weights(design: Any, residuals: FoldedResiduals, known: Mask, penalty: float) -> Floats:
     model = Ridge(penalty, fit_intercept=False, solver="lsqr", tol=1e-3)
     model.fit(design[known], residuals.values[known], residuals.weights[known])
     return np.reshape(model.coef_, (-1, design.shape[1])).T
 
 
-def _loss(scores: Floats, residuals: Residuals) -> float:
+def _loss(scores: Floats, residuals: FoldedResiduals) -> float:
     return float(residuals.weights @ np.square(residuals.values - scores).sum(axis=1))

@@ -1,1 +1,1 @@
-"""Bringing numbers to a like size, and holding them where the data runs out."""
+"""Bringing numbers to a like size, and clipping them where the data runs out."""

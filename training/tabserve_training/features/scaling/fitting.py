@@ -12,7 +12,7 @@ from tabserve.features.base import Column
 from tabserve.features.scaling import ScalingSettings
 from tabserve.fields.field import Field
 from tabserve_training.features.base import FeatureInput, FittedFeature
-from tabserve_training.features.scaling.holds import hold_of
+from tabserve_training.features.scaling.clip_bounds import clip_bounds
 from tabserve_training.features.scaling.scalers import Scaler, fit_scaler
 
 _ALREADY_SCALED = ("gap", "season", "hour")
@@ -27,7 +27,7 @@ def fit_scaling(given: FeatureInput) -> FittedFeature:
             middle = float(np.quantile(values, 0.5, method="lower"))
             scalers[position] = fit_scaler("none" if column.levels else given.scaler, values, (middle, middle))
         elif not column.levels and column.kind not in _ALREADY_SCALED:
-            scalers[position] = fit_scaler(given.scaler, values, hold_of(given, column, field, values))
+            scalers[position] = fit_scaler(given.scaler, values, clip_bounds(given, column, field, values))
     settings = ScalingSettings(scales={position: scaler.scale for position, scaler in scalers.items()})
     return FittedFeature(settings.model_dump(mode="json", exclude_none=True), reference=partial(_by_sklearn, scalers))
 

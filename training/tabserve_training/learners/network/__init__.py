@@ -8,6 +8,7 @@ from tabserve_training.families.base import Objective
 from tabserve_training.learners.base import Advance, Trained, Trainer
 from tabserve_training.learners.network.settings import NetworkSettings, sized_network
 from tabserve_training.samples.sample import Sample
+from tabserve_training.selection.information import Information
 
 
 def _train(
@@ -18,6 +19,12 @@ def _train(
     return train_networks(samples, settings, objective, advance)
 
 
+def _room(information: Information, objective: Objective) -> float:
+    """Where luck decides most outcomes a network adds nothing to trees and tables, and it is the dearest learner."""
+    clarity = information.gain + information.events / len(information.shares)
+    return min(max(2 * clarity - 0.6, 0.0), 1.0)
+
+
 TRAINER = Trainer(
     description="An ensemble of small networks on binned inputs, sized by the table.",
     settings=NetworkSettings,
@@ -25,5 +32,6 @@ TRAINER = Trainer(
     sized=sized_network,
     usual_weight=0.45,
     effort=0.6,
+    room=_room,
     libraries=("keras", "tensorflow"),
 )

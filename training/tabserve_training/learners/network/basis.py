@@ -10,8 +10,8 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.learners.one_hot import OneHot
+from tabserve_training.learners.network.knots import knots, reach, some_rows
 from tabserve_training.learners.network.settings import NetworkSettings
-from tabserve_training.learners.pieces import knots, reach, some_rows
 from tabserve_training.samples.sample import Sample
 
 _MOST_BINS = 1024  # in all columns together, which bounds the first layer of a wide table

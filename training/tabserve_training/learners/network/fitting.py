@@ -68,11 +68,11 @@ def _held_out_scores(run: Run, architecture: Architecture, tensors: Tensors) -> 
 
 
 def _plan_stacks(runs: list[Run], settings: NetworkSettings) -> list[list[int]]:
-    """Which runs train together: those of like length, in stacks small enough to stay near the processor.
+    """Which runs train together: those that are alike, in stacks small enough to stay near the processor.
 
     Each stack is compiled once. The plan ignores the number of cores, so the weights do too.
     """
-    alike = _by_length(runs, settings)
+    alike = _alike(runs, settings)
     basis = runs[0].basis
     features = len(basis.seen) + sum(map(len, basis.pieces["bins"].values()))
     widths = pairwise((features, *settings.hidden))
@@ -88,14 +88,16 @@ def _plan_stacks(runs: list[Run], settings: NetworkSettings) -> list[list[int]]:
     return plan
 
 
-def _by_length(runs: list[Run], settings: NetworkSettings) -> list[list[int]]:
+def _alike(runs: list[Run], settings: NetworkSettings) -> list[list[int]]:
+    """Those whose plans gave them the same columns and, unless the steps are set, that are of like length."""
     lengths = [len(run.training) for run in runs]
-    longest_first = sorted(range(len(runs)), key=lambda position: -lengths[position])
-    if settings.steps:
-        return [longest_first]
     alike: list[list[int]] = []
-    for position in longest_first:
-        if not alike or lengths[position] < _LIKE_LENGTH * lengths[alike[-1][0]]:
-            alike.append([])
-        alike[-1].append(position)
+    for position in sorted(range(len(runs)), key=lambda position: -lengths[position]):
+        for group in alike:
+            is_as_long = settings.steps or lengths[position] >= _LIKE_LENGTH * lengths[group[0]]
+            if is_as_long and runs[position].sample.layout == runs[group[0]].sample.layout:
+                group.append(position)
+                break
+        else:
+            alike.append([position])
     return alike

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-from tabserve_training.learners.base import LARGE_ROWS, LearnerSettings
+from tabserve_training.learners.base import LearnerSettings
 from tabserve_training.spec.recipes import Share
-
-_BATCH_ROWS = (100, 250, 5000, LARGE_ROWS)
-_BATCH_SIZES = (32, 64, 128, 256, 1024)  # up to each of those numbers of rows, and beyond
 
 
 class NetworkSettings(LearnerSettings):
@@ -64,10 +61,7 @@ def per_layer(setting: float | tuple[float, ...], layer: int) -> float:
 
 
 def sized_network(rows: int) -> dict[str, Any]:
-    batch_size = _BATCH_SIZES[bisect_left(_BATCH_ROWS, rows)]
-    # A large table is seen only a few times over, and strong decay would forget its faint signals between them.
-    is_large = rows > LARGE_ROWS
-    most_steps = 4000 if is_large else 6000
+    batch_size = int(np.clip(8 * rows**0.36, 32, 1024))
     settings = NetworkSettings(
         hidden=(64, 64, 64),
         dropout=0.12,
@@ -80,10 +74,11 @@ def sized_network(rows: int) -> dict[str, Any]:
         start_constant=True,
         learning_rate=0.01,
         beta_2=0.95,
-        weight_decay=0.12 if is_large else 0.25,
+        # A large table is seen only a few times over, and strong decay would forget its weak signals between them.
+        weight_decay=0.25 / (1 + rows / 300_000),
         schedule="cosine",
         warmup=0.3,
-        steps=max(750, min(most_steps, 40 * rows // batch_size)),
+        steps=int(np.clip(40 * rows / batch_size, 750, 5000)),
         batch_size=batch_size,
     )
     return settings.model_dump()

@@ -12,8 +12,8 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve_training.backend import Tensor, keras, on_cpu, ops, tf
-from tabserve_training.families.base import Objective
-from tabserve_training.learners.base import Advance, Diverged
+from tabserve_training.families.base import Diverged, Objective
+from tabserve_training.learners.base import Advance
 from tabserve_training.learners.network.ensemble import Ensemble
 from tabserve_training.learners.network.runs import PADDING, Run, next_batches
 from tabserve_training.learners.network.settings import NetworkSettings
@@ -147,10 +147,8 @@ class Stack:
     def _worst_kept(self, run: int, best: float) -> float:
         if self._settings.patience:
             return best
-        slack = _TOLERANCE * best
-        if self._runs[run].sample.claims is None:  # with claims, a steady stopping point matters more
-            slack = min(slack, _SHARE_OF_GAIN * max(self._constant_losses[run] - best, 0.0))
-        return best + slack
+        gain = max(self._constant_losses[run] - best, 0.0)
+        return best + min(_TOLERANCE * best, _SHARE_OF_GAIN * gain)
 
     def _positions(self, rows: Indices) -> Tensor:
         positions = rows + self._offsets[:, None]

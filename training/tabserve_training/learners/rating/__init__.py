@@ -10,9 +10,11 @@ TRAINER = Trainer(
     description="A table of factors, points or amounts, which is the whole model.",
     settings=RatingSettings,
     train=train_rating,
-    usual_weight=0.3,
+    usual_weight=0.45,
     effort=0.1,
+    room=lambda information, objective: float(bool(objective.worse_way)),
     input_scaler="none",
     target_scaler="none",
     printable=True,
+    is_additive=True,
 )

@@ -8,9 +8,9 @@ import numpy as np
 
 from tabserve.common.arrays import Floats
 from tabserve.learners.rating import Table, Tariff
-from tabserve_training.learners.rating.solver import Solver
-from tabserve_training.learners.rating.terms import Side, Term
-from tabserve_training.learners.rating.variables import Binned
+from tabserve_training.additive.solver import Solver
+from tabserve_training.additive.terms import Side, Term
+from tabserve_training.additive.variables import Binned
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,12 @@ class Draft:
         return Tariff(unit="amount", base=self.base, tables=tuple(tables))
 
 
-def draft_of(solver: Solver, terms: list[Term], inputs: list[Binned], unit: float) -> Draft:
-    """`unit` is the score that the solver counted as 1."""
-    weights = solver.response.weights
-    influence = solver.response.influence(solver.scores())
+def draft_of(solver: Solver, terms: list[Term], inputs: list[Binned]) -> Draft:
+    response = solver.response
+    weights, unit = response.weights, response.unit
+    # How far the total of the means moves with each row's score.
+    scores = solver.scores()
+    influence = weights * np.exp(scores) if response.objective.family.has_factors else response.derivatives(scores)[1]
     base = solver.coefficients[0]
     base_bins = {}
     tables = []
@@ -67,4 +69,4 @@ def draft_of(solver: Solver, terms: list[Term], inputs: list[Binned], unit: floa
             base=base_cell,
         )
         tables.append(table)
-    return Draft(unit * float(base), tables)
+    return Draft(response.centre + unit * float(base), tables)

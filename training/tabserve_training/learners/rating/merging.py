@@ -9,8 +9,8 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
-from tabserve_training.learners.rating.solver import Solver
-from tabserve_training.learners.rating.terms import Side, Term, Variable, cells_of
+from tabserve_training.additive.solver import Solver
+from tabserve_training.additive.terms import Side, Term, Variable, cells_of
 
 _GIVEN_UP = 0.004  # of what the tables explain: spent on shorter one-way tables, and half as much on two-way ones
 _MOST_SINGLE_LEVELS = 12  # a category with more has them grouped
@@ -45,7 +45,7 @@ class _Runs:
 def merged_terms(solver: Solver, variables: list[Variable], most_cells: int) -> list[Term]:
     """The solver's terms, with the same coefficients. A merged row has the average of its bins."""
     scores = solver.scores()
-    curvatures = solver.response.derivatives(scores)[1] / solver.dispersion
+    curvatures = solver.derivatives(scores)[1]
     allowance = float(_GIVEN_UP * curvatures @ (scores - np.average(scores, weights=curvatures)) ** 2)
     informations = [np.bincount(term.cells, curvatures, term.size) + 1e-9 for term in solver.terms]
     effects = solver.effects()
@@ -61,6 +61,11 @@ def merged_terms(solver: Solver, variables: list[Variable], most_cells: int) -> 
         if place not in paired
     }
     excess = 1 + sum(term.size for term in terms) - most_cells
+    for place, own in runs.items():
+        # Levels have no neighbours to lean on, so those that the rows cannot tell apart share a factor.
+        while not variables[terms[place].sides[0].variable].ordered and own.costs().min(initial=np.inf) < 1:
+            own.merge(int(own.costs().argmin()))
+            excess -= 1
     cheapest = {place: own.costs().min(initial=np.inf) for place, own in runs.items()}
     while cheapest:
         place = min(cheapest, key=cheapest.__getitem__)

@@ -9,8 +9,8 @@ import numpy as np
 
 from tabserve.common.arrays import Floats
 from tabserve.learners.rating import Points, Table, Tariff, Unit
+from tabserve_training.additive.terms import Side, Step
 from tabserve_training.learners.rating.drafts import Draft, DraftTable
-from tabserve_training.learners.rating.terms import Side, Step
 
 _FACTOR_DECIMALS = 3
 _BASE_DIGITS = 6
@@ -93,13 +93,14 @@ def _outward_steps(table: DraftTable) -> list[Step]:
     """Turned and ordered so that each starts from the base, or from where an earlier one ended."""
     (side,) = table.sides
     variable = table.inputs[0].variable
-    gap = variable.gap_step
+    gap = variable.gap_step if variable.gap_step in variable.steps else None
+    band_steps = variable.band_steps(variable.direction)
     base_bin = int(np.flatnonzero(side.groups == table.base[0])[0])
     first, last = [], [gap] if gap else []
     if gap and base_bin == gap.end:
         base_bin, first, last = gap.start, [gap.backward()], []
-    upward = variable.band_steps[base_bin:]
-    downward = [step.backward() for step in reversed(variable.band_steps[:base_bin])]
+    upward = band_steps[base_bin:]
+    downward = [step.backward() for step in reversed(band_steps[:base_bin])]
     return [*first, *upward, *downward, *last]
 
 

@@ -9,31 +9,28 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
-from tabserve.common.arrays import Floats, Mask
+from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import TabserveError
 from tabserve.families.base import Family
 from tabserve.families.binary import Binary
 from tabserve.families.log_link import Positive
 from tabserve.features.control import CONTROL, ControlSettings
 from tabserve.learners.rating import Points, Tariff
-from tabserve.tariffs.inputs import fitted_inputs
+from tabserve_training.additive.directions import keep_directions
+from tabserve_training.additive.pairs import best_cuts
+from tabserve_training.additive.solver import Solver
+from tabserve_training.additive.terms import Variable, two_way
+from tabserve_training.additive.variables import binned_inputs
 from tabserve_training.families.base import Objective
 from tabserve_training.learners.base import Advance, LearnerSummary, Trained
 from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.rating.drafts import Draft, draft_of
 from tabserve_training.learners.rating.merging import merged_terms
 from tabserve_training.learners.rating.printing import Printing, printed
-from tabserve_training.learners.rating.search import fit_tables
 from tabserve_training.learners.rating.settings import RatingSettings
-from tabserve_training.learners.rating.solver import Response
-from tabserve_training.learners.rating.variables import binned
 from tabserve_training.samples.sample import Sample
 
-_BANDS = 48  # before merging
-_FEWEST_BANDS = 8
-_ALL_BANDS = 800  # a wide table gets fewer for each field
 _TWO_WAY_SHARE = 0.7  # of the cells
 _AMOUNT_DIGITS = 3  # after the first of the target's standard deviation
 
@@ -41,51 +38,71 @@ _AMOUNT_DIGITS = 3  # after the first of the target's standard deviation
 def train_rating(
     samples: Sequence[Sample], settings: RatingSettings, objective: Objective, advance: Advance
 ) -> list[Trained]:
-    if objective.family.task == "multiclass":
+    if not objective.family.has_direction:
         raise TabserveError(
             "A rating table gives one number, so it cannot tell several classes apart. "
             "Use the default recipe, or make the target two classes."
         )
-    jobs = [partial(_train, sample, settings, objective.family) for sample in samples]
-    with threadpool_limits(1, "blas"):
-        return side_by_side(jobs, advance, [len(sample.rows) for sample in samples])
+    jobs = [partial(_train, sample, settings, objective) for sample in samples]
+    return side_by_side(jobs, advance, [len(sample.rows) for sample in samples])
 
 
-def _train(sample: Sample, settings: RatingSettings, family: Family, advance: Advance) -> Trained:
+def _train(sample: Sample, settings: RatingSettings, objective: Objective, advance: Advance) -> Trained:
     """The held-out rows choose nothing. They are scored by tables of their own, for calibration."""
-    held_out_scores = np.zeros((len(sample.rows), 1))
-    sets = sample.validation_sets()
-    for done, held in enumerate(sets, 1):
-        held_out_scores[held] = _fit(sample, ~held, settings, family).tariff().scores(sample.columns[held])
-        advance(done / (len(sets) + 1))
-    draft = _fit(sample, np.ones(len(sample.rows), dtype=bool), settings, family)
-    trained = _trained(draft.tariff(), held_out_scores[sample.validation])
+    scores = sample.held_out_scores(lambda known: _fit(sample, known, settings, objective).tariff().scores, advance)
+    draft = _fit(sample, np.arange(len(sample.rows)), settings, objective)
+    trained = _trained(draft.tariff(), scores)
     if not _is_in_own_units(sample):
         return trained
 
     def with_calibration(calibration: Mapping[str, Any]) -> Trained:
-        tariff = printed(_with_controls_held(draft, sample), _printing(sample, settings, family, calibration))
-        return _trained(tariff, trained.held_out_scores)
+        printing = _printing(sample, settings, objective.family, calibration)
+        return _trained(printed(_with_controls_held(draft, sample), printing), scores)
 
     return replace(trained, with_calibration=with_calibration)
 
 
-def _fit(sample: Sample, rows: Mask, settings: RatingSettings, family: Family) -> Draft:
-    columns, targets, weights = np.asfortranarray(sample.columns[rows]), sample.targets[rows], sample.weights[rows]
-    rated = fitted_inputs(sample.encoding.fields, sample.layout)
-    numbers = sum(each.has_bands for each in rated)
-    bands = min(max(_ALL_BANDS // max(numbers, 1), _FEWEST_BANDS), _BANDS)
-    inputs = [binned(each, columns, weights, sample.directions, bands) for each in rated]
+def _fit(sample: Sample, rows: Indices, settings: RatingSettings, objective: Objective) -> Draft:
+    (response,) = sample.responses(objective, rows)
+    information = sample.selection.information
+    columns = np.asfortranarray(sample.columns[rows])
+    encoding = sample.encoding
+    inputs = binned_inputs(
+        encoding.fields,
+        encoding.layout,
+        columns,
+        information.shares[rows],
+        sample.directions,
+        thin_share=information.thin_share,
+    )
     variables = [each.variable for each in inputs]
+    solver = Solver(response, variables)
+    fitted = {inputs[position].input.name: position for position in solver.one_way}
+    pairs = {
+        (fitted[first], fitted[second]): confirmed.credit
+        for (first, second), confirmed in sample.selection.pairs.items()
+        if first in fitted and second in fitted
+    }
+    _add_pairs(solver, variables, [*pairs][: settings.two_way], int(_TWO_WAY_SHARE * settings.cells))
+    solver.remove_idle()
+    credits = [pairs.get((term.sides[0].variable, term.sides[-1].variable), 1.0) for term in solver.terms]
+    keep_directions(solver, variables, credits)
+    return draft_of(solver, merged_terms(solver, variables, settings.cells), inputs)
 
-    power = None if isinstance(family, Binary) else family.power if isinstance(family, Positive) else 0.0
-    centre, unit = 0.0, 1.0
-    if power == 0:
-        centre, unit = float(targets.mean()), float(targets.std()) or 1.0
-    response = Response((targets - centre) / unit, weights, power)
-    solver = fit_tables(variables, response, settings.two_way, int(_TWO_WAY_SHARE * settings.cells))
-    draft = draft_of(solver, merged_terms(solver, variables, settings.cells), inputs, unit)
-    return replace(draft, base=centre + draft.base)
+
+def _add_pairs(solver: Solver, variables: list[Variable], pairs: list[tuple[int, int]], cells: int) -> None:
+    """Each is cut on what the earlier ones leave."""
+    scores = solver.scores()
+    tables = []
+    for positions in pairs:
+        # Once a table has earned its place, a doubtful cut costs little, since the fit smooths over it.
+        pair = best_cuts(positions, variables, *solver.derivatives(scores), cut_cost=0.6)
+        if len(pair.effects) <= cells:
+            cells -= len(pair.effects)
+            scores += pair.scores(variables)
+            tables.append(two_way(pair.sides, variables, solver.response.weights))
+    if tables:
+        solver.add(tables)
 
 
 def _with_controls_held(draft: Draft, sample: Sample) -> Draft:

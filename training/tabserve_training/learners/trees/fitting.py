@@ -7,6 +7,7 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from statistics import geometric_mean
 from typing import Any
 
 import catboost
@@ -15,20 +16,19 @@ import numpy as np
 from pydantic import Field
 
 from tabserve.common.arrays import Floats, Mask
-from tabserve_training.families.base import Objective
-from tabserve_training.learners.base import LARGE_ROWS, Advance, Diverged, LearnerSettings, LearnerSummary, Trained
+from tabserve.features.base import Column
+from tabserve_training.families.base import Diverged, Objective
+from tabserve_training.learners.base import Advance, LearnerSettings, LearnerSummary, Trained
 from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.learners.trees.export import Tree, export, make_monotone, read_trees
 from tabserve_training.learners.trees.features import Features
-from tabserve_training.samples.luck import loss_unit, steady_length
 from tabserve_training.samples.sample import Sample
-from tabserve_training.size import are_few
 
-_PROBE_TREES = 4
-_MOST_PROBES = 5
+_PROBES = 4  # trees in a probe of the rate, and probes
 _SERVED_TREES = 3  # for each one that the validators kept
 _FURTHER = 1.25  # more rows and shorter steps both put off overfitting
-_CREDIBILITY = 5  # damps the step of a leaf that has only a handful of claims
+_CREDIBILITY = 5  # a leaf with so many events takes half of its step, where the outcome is all luck
+_WEAK_DISCOUNT, _WEAK_STRENGTH = 0.7, 15  # a field that strong, in units of chi-square, gets half of it
 _CELLS_A_ROW = 30
 _FREE_CELLS = 30_000
 _THREADED_ROWS = 2000  # on fewer, CatBoost's threads mostly wait for each other
@@ -44,32 +44,6 @@ class TreeSettings(LearnerSettings):
     @property
     def is_off(self) -> bool:
         return self.count == 0
-
-
-@dataclass(frozen=True)
-class _Pace:
-    validator_share: float
-    """A validator's trees, as a share of the recipe's."""
-    validator_rate: float
-    patience: int
-    borders: int
-    settings: dict[str, Any]
-
-    @classmethod
-    def of(cls, sample: Sample, objective: Objective) -> _Pace:
-        rows = len(sample.rows)
-        # The faint signal of rare outcomes takes damped leaves and patience. Large tables tend to have those too.
-        damped: dict[str, Any] = {"l2_leaf_reg": 100, "bootstrap_type": "No"}
-        if are_few(sample.claims):
-            damped["random_strength"] = 0  # so that the seed chooses no split
-            damped["l2_leaf_reg"] = _CREDIBILITY * loss_unit(sample, objective)
-            return cls(validator_share=0.3, validator_rate=0.25, patience=30, borders=64, settings=damped)
-        if rows > LARGE_ROWS:
-            return cls(validator_share=0.6, validator_rate=0.15, patience=50, borders=254, settings=damped)
-        rate = min(0.25, 0.05 * rows**0.15)
-        # Under monotone constraints every border costs an isotonic regression, however few the rows are.
-        borders = 254 if rows > 10_000 and not sample.directions else 64
-        return cls(validator_share=0.35, validator_rate=rate, patience=30, borders=borders, settings={})
 
 
 def train_trees(
@@ -96,15 +70,14 @@ def _advance_one(advance: Advance, done: int, samples: int, share: float) -> Non
 
 def _train(sample: Sample, settings: TreeSettings, objective: Objective, advance: Advance) -> Trained:
     validation_sets = sample.validation_sets()
-    pace = _Pace.of(sample, objective)
-    validator_trees = math.ceil(pace.validator_share * settings.count)
+    validator_trees = math.ceil(settings.count / _SERVED_TREES)
     grower = _Grower(
         sample, settings, objective, _Counter(advance, len(validation_sets) * validator_trees + settings.count)
     )
-    validator_rate = grower.stable_rate(pace.validator_rate)
+    validator_rate = grower.stable_rate(_rate(sample))
     validators = [grower.grow(validator_trees, validator_rate, held) for held in validation_sets]
 
-    kept = _best_length([validator.losses for validator in validators], sample, objective)
+    kept = _best_length([validator.losses for validator in validators])
     scores = np.empty((len(sample.rows), len(sample.constant)))
     for validator, held in zip(validators, validation_sets, strict=True):
         scores[held] = validator.scores(sample.columns[held], kept)
@@ -128,15 +101,16 @@ def _train(sample: Sample, settings: TreeSettings, objective: Objective, advance
     )
 
 
-def _best_length(curves: Sequence[Sequence[float]], sample: Sample, objective: Objective) -> int:
-    """One number of trees for all validators, since each one's own best would flatter it."""
-    longest = max(map(len, curves))
-    padded = [np.pad(curve, (0, longest - len(curve)), mode="edge") for curve in curves]
-    mean_losses = np.mean(padded, axis=0)
-    if sample.claims is None:
-        return int(mean_losses.argmin()) + 1
-    deviances = 2 * len(sample.validation) * mean_losses  # CatBoost's losses are half a deviance
-    return steady_length(deviances, loss_unit(sample, objective))
+def _best_length(curves: Sequence[Sequence[float]]) -> int:
+    """One number of trees for all validators, since each one's own best would flatter it, and hangs on its luck."""
+    return round(geometric_mean(int(np.argmin(curve)) + 1 for curve in curves))
+
+
+def _rate(sample: Sample) -> float:
+    """The more there is to learn, the longer the steps."""
+    gain = min(sample.selection.information.gain, 0.9)
+    signal = len(sample.rows) * gain / (1 - gain)
+    return min(0.25, 0.035 * (100 + signal) ** 0.18)
 
 
 @dataclass
@@ -197,14 +171,13 @@ class _Grower:
         self._depth = settings.depth
         self._objective = objective
         self._counter = counter
-        self._pace = _Pace.of(sample, objective)
 
     def stable_rate(self, rate: float) -> float:
         """Cuts `rate` until the first trees all lower the loss. Under a log link, a long step can overshoot."""
         sample = self._sample
         constant = np.tile(sample.constant, (len(sample.rows), 1))
-        for _ in range(_MOST_PROBES):
-            probe = self.grow(_PROBE_TREES, rate)
+        for _ in range(_PROBES):
+            probe = self.grow(_PROBES, rate)
             losses = [self._loss(scores) for scores in (constant, *probe.stages(sample.columns))]
             if np.diff(losses).max() <= 1e-3 * losses[0]:
                 break
@@ -225,7 +198,7 @@ class _Grower:
         model = catboost.CatBoost(self._settings(features) | {"iterations": trees, "learning_rate": rate})
         stopping = {}
         if held is not None:
-            stopping = {"eval_set": self._pool(features, held), "early_stopping_rounds": self._pace.patience}
+            stopping = {"eval_set": self._pool(features, held), "early_stopping_rounds": 30}
         model.fit(self._pool(features, learning), callbacks=[self._counter], **stopping)
         return _Grown(model, features, sample.constant)
 
@@ -246,9 +219,12 @@ class _Grower:
 
     def _settings(self, features: Features) -> dict[str, Any]:
         sample = self._sample
+        information = sample.selection.information
         breadth = features.numbers * len(sample.constant)
-        depth, borders = _affordable(self._depth, self._pace.borders, len(sample.rows), breadth)
-        settings = self._pace.settings | {
+        depth, borders = _affordable(self._depth, 64 if sample.directions else 254, len(sample.rows), breadth)
+        settings = {
+            "l2_leaf_reg": _CREDIBILITY * information.dispersion * (1 - information.gain) ** 2,
+            "feature_weights": [_weight(sample, sample.layout[column]) for column in features.source.tolist()],
             "loss_function": self._objective.tree_loss,
             "depth": depth,
             "border_count": borders,
@@ -263,6 +239,12 @@ class _Grower:
         if any(directions):
             settings |= {"monotone_constraints": directions, "model_shrink_rate": 0}
         return settings
+
+
+def _weight(sample: Sample, column: Column) -> float:
+    """Shrinks the gain of a question about a weak field, so that trees ask it only where it clearly helps."""
+    strength = sample.selection.strengths.get(column.field, np.inf) if column.kind == "value" else np.inf
+    return 1 - _WEAK_DISCOUNT / (1 + strength / _WEAK_STRENGTH)
 
 
 def _affordable(depth: int, borders: int, rows: int, breadth: int) -> tuple[int, int]:

@@ -1,0 +1,24 @@
+"""What was chosen for a version before it was fitted."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from tabserve.common.frozen import Frozen
+
+Kind = Literal["direction", "gap", "presence", "interaction", "date part", "growth", "cap"]
+
+
+class Choice(Frozen):
+    kind: Kind
+    subject: str
+    """A field's name, or two of them."""
+    value: str
+    stated: bool = False
+    """By the spec. A guess is made again at each training."""
+    evidence: str = ""
+    question: str | None = None
+    """For the user, where the table cannot settle the choice, or contradicts it."""
+
+
+Plan = tuple[Choice, ...]

@@ -1,0 +1,1 @@
+"""Tables whose true model is known, and how close training comes to it."""

@@ -1,0 +1,231 @@
+"""Fitting all tables at once by Newton's method, with each one's smoothness estimated from the data.
+
+The coefficients have normal priors, whose variances maximise the marginal likelihood (MacKay's updates). No row is
+held out and nothing is drawn at random, so the same rows always give the same tables.
+"""
+
+from __future__ import annotations
+
+from copy import copy
+from dataclasses import replace
+from itertools import combinations, pairwise
+
+import numpy as np
+from scipy.linalg import lapack
+
+from tabserve.common.arrays import Floats, Indices
+from tabserve_training.additive.response import Response
+from tabserve_training.additive.terms import Shape, Term, Variable, one_way
+from tabserve_training.families.base import Diverged
+
+USUAL_VARIANCE = 0.05  # of an effect, before the rows have had their say
+_TAILS = 3.0  # degrees of freedom of a coefficient's prior: few allow a sharp step in a smooth curve
+_LONGEST_STEP = 3.0
+_MOST_STEPS = 25
+_MOST_COEFFICIENTS = 1000  # a step's time grows with their cube
+_ALL = slice(None)
+
+
+class Solver:
+    """The first coefficient is the intercept, and each term's follow in order."""
+
+    def __init__(self, response: Response, variables: list[Variable]) -> None:
+        """Fits a table for each variable."""
+        self.response = response
+        self.terms: list[Term] = []
+        self.coefficients = np.array([response.constant()])
+        self.variances = np.array([1e4])
+        self.covariance = np.zeros((1, 1))
+        self.dispersion = 1.0
+        self._freedom = 1.0
+        self._table_variances = self.variances
+        self._shape_variances = np.full(len(Shape), USUAL_VARIANCE)
+        self.add(_promising(variables, response))
+
+    @property
+    def spans(self) -> list[slice]:
+        ends = np.cumsum([1, *(len(term.shapes) for term in self.terms)])
+        return [slice(start, end) for start, end in pairwise(ends)]
+
+    @property
+    def one_way(self) -> dict[int, int]:
+        """The place of each variable's own term."""
+        return {term.sides[0].variable: place for place, term in enumerate(self.terms) if len(term.sides) == 1}
+
+    def add(self, terms: list[Term]) -> None:
+        """And fits again."""
+        for term in terms:
+            self.terms.append(term)
+            self.coefficients = np.append(self.coefficients, np.zeros(len(term.shapes)))
+            self.variances = np.append(self.variances, self._shape_variances[term.shapes])
+            self._table_variances = np.append(self._table_variances, self._shape_variances[term.shapes])
+        self.fit()
+
+    def take(self, rows: Indices) -> Solver:
+        """For these rows alone. It starts from this one's fit."""
+        other = copy(self)
+        other.response = self.response.take(rows)
+        other.terms = [replace(term, cells=term.cells[rows]) for term in self.terms]
+        return other
+
+    def effects(self, coefficients: Floats | None = None) -> list[Floats]:
+        """Each term's cells."""
+        chosen = self.coefficients if coefficients is None else coefficients
+        return [term.basis @ chosen[span] for term, span in zip(self.terms, self.spans, strict=True)]
+
+    def scores(self, coefficients: Floats | None = None, rows: Indices | slice = _ALL) -> Floats:
+        chosen = self.coefficients if coefficients is None else coefficients
+        scores = np.full(len(self.response.targets[rows]), chosen[0])
+        for term, effects in zip(self.terms, self.effects(chosen), strict=True):
+            scores += effects[term.cells[rows]]
+        return scores
+
+    def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
+        """The log likelihood's slope and curvature for each row."""
+        slopes, curvatures = self.response.derivatives(scores)
+        return slopes / self.dispersion, curvatures / self.dispersion
+
+    def fit(self) -> None:
+        scores = self.scores()
+        for _ in range(_MOST_STEPS):
+            self._estimate_dispersion(scores)
+            information, pull = self._quadratic(scores)
+            for _ in range(3):
+                self._update_variances(self._solve(information, pull))
+            step = self._solve(information, pull) - self.coefficients
+
+            change = self.scores(step)
+            share = _LONGEST_STEP / max(np.abs(change).max(), _LONGEST_STEP)
+            self.coefficients = self.coefficients + share * step
+            scores += share * change
+            if step @ information @ step < np.sqrt(self._freedom) / 2:  # far less than the fit's own error
+                break
+
+    def step(self) -> None:
+        """One whole step of Newton's method, with the variances as they are."""
+        self.coefficients = self._solve(*self._quadratic(self.scores()))
+
+    def remove_idle(self) -> None:
+        """Tables that shrinkage has emptied. One at a time: of two that say the same, each is idle beside the other."""
+        paired = {side.variable for term in self.terms if len(term.sides) == 2 for side in term.sides}
+        while True:
+            spans = self.spans
+            evidence = {place: self._evidence(spans[place]) for own, place in self.one_way.items() if own not in paired}
+            if min(evidence.values(), default=np.inf) > 0:
+                return self.fit()
+            self.remove(min(evidence, key=evidence.__getitem__))
+
+    def _evidence(self, span: slice) -> float:
+        """The log of how much likelier the rows are with these coefficients than without (Savage and Dickey)."""
+        spread = np.sqrt(self.variances[span])
+        relative = self.covariance[span, span] / np.outer(spread, spread)
+        size = self.coefficients[span] / spread
+        return float(size @ np.linalg.solve(relative, size) + np.linalg.slogdet(relative)[1]) / 2
+
+    def without(self, span: slice) -> Floats:
+        """The coefficients with these at zero. The others take over what they can."""
+        pushes = np.linalg.solve(self.covariance[span, span], self.coefficients[span])
+        coefficients: Floats = self.coefficients - self.covariance[:, span] @ pushes
+        return coefficients
+
+    def remove(self, place: int) -> None:
+        span = self.spans[place]
+        kept = np.delete(np.arange(len(self.coefficients)), span)
+        shared = self.covariance[kept, span]
+        explained = shared @ np.linalg.solve(self.covariance[span, span], shared.T)
+        self.coefficients = self.without(span)[kept]
+        self.covariance = self.covariance[np.ix_(kept, kept)] - explained
+        self.variances = self.variances[kept]
+        self._table_variances = self._table_variances[kept]
+        del self.terms[place]
+
+    def _quadratic(self, scores: Floats) -> tuple[Floats, Floats]:
+        """The log likelihood near these scores: its curvature in the coefficients, and its slope where they are 0."""
+        slopes, curvatures = self.derivatives(scores)
+        information = self._information(curvatures)
+        parts = [np.bincount(term.cells, slopes, term.size) @ term.basis for term in self.terms]
+        gradient = np.concatenate([[slopes.sum()], *parts])
+        return information, gradient + information @ self.coefficients
+
+    def _estimate_dispersion(self, scores: Floats) -> None:
+        response = self.response
+        slopes, curvatures = response.derivatives(scores)
+        squares = max(float(slopes @ slopes), 1e-8 * curvatures.sum())
+        if response.objective.has_dispersion:
+            spare = max(1 - self._freedom / len(slopes), 0.1)
+            self.dispersion = squares / curvatures.sum() / spare
+        else:
+            self.dispersion = float(response.weights @ response.weights / response.weights.sum())
+        self.dispersion *= max(np.square(response.by_group(slopes)).sum() / squares, 1.0)
+
+    def _information(self, curvatures: Floats) -> Floats:
+        information = np.zeros((len(self.coefficients),) * 2)
+        information[0, 0] = curvatures.sum()
+        placed = list(zip(self.terms, self.spans, strict=True))
+        for term, span in placed:
+            totals: Floats = np.bincount(term.cells, curvatures, term.size).astype(float)
+            information[0, span] = information[span, 0] = totals @ term.basis
+            information[span, span] = term.basis.T * totals @ term.basis
+        for (first, rows), (second, columns) in combinations(placed, 2):
+            totals = cross_totals(first.cells, second.cells, (first.size, second.size), curvatures)
+            information[rows, columns] = first.basis.T @ totals @ second.basis
+            information[columns, rows] = information[rows, columns].T
+        return information
+
+    def _solve(self, information: Floats, pull: Floats) -> Floats:
+        root, failed = lapack.dpotrf(information + np.diag(1 / self.variances))
+        if failed:
+            raise Diverged
+        upper = lapack.dpotri(root)[0]
+        self.covariance = upper + np.triu(upper, 1).T
+        return np.asarray(lapack.dpotrs(root, pull)[0])
+
+    def _update_variances(self, coefficients: Floats) -> None:
+        """Each coefficient's leans on its table's, and each table's on that of all tables of its shape."""
+        determined: Floats = (1 - np.diag(self.covariance) / self.variances).clip(0, 1)
+        self._freedom = float(determined.sum())
+        if not self.terms:
+            return
+        determined = determined[1:]
+        squares = coefficients[1:] ** 2
+        shapes = np.concatenate([term.shapes for term in self.terms])
+        tables = np.concatenate([len(Shape) * place + term.shapes for place, term in enumerate(self.terms)])
+
+        def pooled(groups: Indices, sizes: Floats, prior: Floats | float, belief: float) -> Floats:
+            """`belief` is how many coefficients the prior is worth."""
+            total = np.bincount(groups, sizes)[groups] + belief * prior
+            variances: Floats = total / (np.bincount(groups, determined)[groups] + belief)
+            return variances
+
+        relative = squares / self.variances[1:]
+        by_shape = pooled(shapes, relative * self._shape_variances[shapes], USUAL_VARIANCE, 0.1)
+        by_table = pooled(tables, relative * self._table_variances[1:], by_shape, 1.0)
+        self._shape_variances = self._shape_variances.copy()
+        self._shape_variances[shapes] = by_shape
+        self._table_variances = np.append(self.variances[0], by_table)
+        self.variances = np.append(self.variances[0], (squares + _TAILS * by_table) / (determined + _TAILS))
+
+
+def _promising(variables: list[Variable], response: Response) -> list[Term]:
+    """A table for each variable that varies. Of very many, those that explain most on their own."""
+    varied = [position for position, variable in enumerate(variables) if np.ptp(variable.bins)]
+    terms = [one_way(position, variables[position], response.weights) for position in varied]
+    slopes, curvatures = response.derivatives(np.full(len(response.targets), response.constant()))
+    noise = slopes @ slopes / curvatures.sum()
+
+    def promise(term: Term) -> float:
+        sizes = np.bincount(term.cells, curvatures)
+        explained = np.bincount(term.cells, slopes)[sizes > 0] ** 2 / sizes[sizes > 0]
+        return float((explained - noise).sum())
+
+    ranked = np.argsort([-promise(term) for term in terms], kind="stable")
+    used = np.cumsum([len(terms[place].shapes) for place in ranked])
+    return [terms[place] for place in sorted(ranked[used <= _MOST_COEFFICIENTS])]
+
+
+def cross_totals(first: Indices, second: Indices, sizes: tuple[int, int], amounts: Floats) -> Floats:
+    """The sum of `amounts` for each pair of positions."""
+    joint = first * sizes[1]
+    joint += second
+    totals: Floats = np.bincount(joint, amounts, sizes[0] * sizes[1]).astype(float, copy=False)
+    return totals.reshape(sizes)

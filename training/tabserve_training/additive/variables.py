@@ -1,0 +1,102 @@
+"""From the columns of a sample to the bins that tables are fitted on."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices
+from tabserve.features.base import Layout
+from tabserve.features.control import CONTROL
+from tabserve.fields.field import Field
+from tabserve.learners.rating import Axis
+from tabserve.tariffs.inputs import MISSING, RatedInput, fitted_inputs
+from tabserve_training.additive.edges import bands_for_each, candidate_edges
+from tabserve_training.additive.terms import Step, Variable
+
+_RATED_GROUPS = 6  # of a category with many levels, besides the thin ones at each end
+
+
+@dataclass(frozen=True)
+class Binned:
+    input: RatedInput
+    axis: Axis
+    """Its rows are the variable's bins."""
+    variable: Variable
+
+    def grouped(self, groups: Indices) -> Axis:
+        """The axis of a table whose row for each bin is in `groups`."""
+        rows = groups[list(self.axis.rows)]
+        bands, marked = np.split(rows, [len(self.axis.edges) + 1])
+        changes = np.flatnonzero(np.diff(bands))
+        kept = [bands[0], *bands[changes + 1], *marked]
+        edges = np.array(self.axis.edges)[changes]
+        return self.axis.model_copy(update={"edges": tuple(edges.tolist()), "rows": tuple(map(int, kept))})
+
+
+def binned_inputs(
+    fields: Sequence[Field],
+    layout: Layout,
+    columns: Floats,
+    weights: Floats,
+    directions: Mapping[int, int],
+    *,
+    most_bands: int = sys.maxsize,
+    thin_share: float = 0.0,
+) -> list[Binned]:
+    """`directions` are by column, as a sample has them."""
+    rated = fitted_inputs(fields, layout)
+    bands = min(bands_for_each(sum(each.has_bands for each in rated)), most_bands)
+    return [_binned(each, columns, weights, directions, bands, thin_share) for each in rated]
+
+
+def number_variable(values: Floats, weights: Floats, bands: int, direction: int = 0) -> Variable:
+    """For a number without gaps or codes."""
+    bins = np.searchsorted(candidate_edges(values, weights, bands), values, side="right")
+    centres = np.bincount(bins, values) / np.bincount(bins)
+    return Variable(bins, len(centres), centres, direction)
+
+
+def _binned(
+    rated: RatedInput, columns: Floats, weights: Floats, directions: Mapping[int, int], bands: int, thin_share: float
+) -> Binned:
+    direction = directions.get(rated.column, 0)
+    if rated.kind == "effect":
+        direction, bands = 1, _RATED_GROUPS
+    values = columns[:, rated.column]
+    is_plain = np.ones(len(values), dtype=bool)
+    for column, value in rated.codes.values():
+        is_plain &= columns[:, column] != value
+
+    source = rated.source
+    is_ordered = source.type == "flag" or source.ordered or rated.kind in ("month", "clock")
+    edges: Floats = np.zeros(0)
+    if source.flat and rated.levels:
+        is_ordered = False  # its levels are all read as one
+    elif rated.levels:
+        edges = np.unique(list(rated.levels.values()))[1:]
+    elif is_plain.any():
+        edges = candidate_edges(values[is_plain], weights[is_plain], bands, thin_share)
+    if rated.is_date and not source.has_time:
+        edges = np.unique(np.ceil(edges))
+    size = len(edges) + 1 + len(rated.codes)
+    axis = Axis(column=rated.column, edges=edges.tolist(), marks=tuple(rated.codes.values()), rows=tuple(range(size)))
+    bins = axis.rows_of(columns)
+
+    centres = np.zeros(0)
+    if rated.has_bands:
+        counts = np.bincount(bins, minlength=size)
+        centres = (np.bincount(bins, values, size) / np.maximum(counts, 1))[: len(edges) + 1]
+    elif is_ordered:
+        centres = np.arange(len(source.categories) or len(rated.levels), dtype=float)
+    apart = len(rated.codes) + (MISSING in rated.levels)
+    gap_step = None
+    if MISSING in rated.codes and is_plain.any():
+        median_bin = int(np.searchsorted(edges, np.median(values[is_plain]), side="right"))
+        gap_bin = len(edges) + 1 + list(rated.codes).index(MISSING)
+        gap_step = Step(median_bin, gap_bin, directions.get(rated.codes[MISSING][0], 0))
+    may_pair = rated.kind != CONTROL and not source.is_event
+    return Binned(rated, axis, Variable(bins, size, centres, direction, apart, may_pair, gap_step))

@@ -1,1 +1,0 @@
-"""Which way each field moves the answer."""

@@ -1,0 +1,107 @@
+"""A curve for each number and an effect for each level, which add up under the family's link."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices, Tensors
+from tabserve.learners.linear import Linear
+from tabserve.learners.pieces import Pieces
+from tabserve_training.additive.directions import keep_directions
+from tabserve_training.additive.edges import bands_for_each
+from tabserve_training.additive.solver import Solver
+from tabserve_training.additive.terms import Variable
+from tabserve_training.additive.variables import number_variable
+from tabserve_training.families.base import Objective
+from tabserve_training.learners.base import Advance, LearnerSettings, LearnerSummary, Trained, Trainer
+from tabserve_training.learners.jobs import side_by_side
+from tabserve_training.samples.sample import Sample
+
+
+def train_linear(
+    samples: Sequence[Sample], settings: LearnerSettings, objective: Objective, advance: Advance
+) -> list[Trained]:
+    return side_by_side([partial(_train, sample, objective) for sample in samples], advance)
+
+
+def _train(sample: Sample, objective: Objective, advance: Advance) -> Trained:
+    scores = sample.held_out_scores(lambda known: Linear({}, _fit(sample, known, objective)), advance)
+    tensors = _fit(sample, np.arange(len(sample.rows)), objective)
+    summary = LearnerSummary(
+        f"Curves of {len(tensors['pieces.source']):,} straight pieces in all, and an effect for each level."
+    )
+    return Trained({}, tensors, scores, Linear({}, tensors), lambda validated: summary)
+
+
+def _fit(sample: Sample, rows: Indices, objective: Objective) -> Tensors:
+    columns, weights = sample.columns[rows], sample.weights[rows]
+    bands = bands_for_each(sum(not column.levels for column in sample.layout))
+    variables = []
+    for position, column in enumerate(sample.layout):
+        values = columns[:, position]
+        if column.levels:
+            variables.append(Variable(values.astype(np.intp), column.levels, np.zeros(0)))
+        else:
+            variables.append(number_variable(values, weights, bands, sample.directions.get(position, 0)))
+
+    responses = sample.responses(objective, rows)
+    bias = np.empty(len(responses))
+    effects: list[Floats] = [np.zeros((variable.size, len(responses))) for variable in variables]
+    for score, response in enumerate(responses):
+        solver = Solver(response, variables)
+        solver.remove_idle()
+        keep_directions(solver, variables)
+        bias[score] = response.centre + response.unit * solver.coefficients[0]
+        for position, own in zip(solver.one_way, solver.effects(), strict=True):
+            effects[position][:, score] = response.unit * own
+    return _export(variables, effects, bias)
+
+
+def _export(variables: list[Variable], effects: list[Floats], bias: Floats) -> Tensors:
+    """Each of `effects` is `[bins, scores]`."""
+    sources: list[int] = []
+    pieces: list[Floats] = [np.zeros((0, len(Pieces.PARTS)))]
+    kernel: list[Floats] = [np.zeros((0, len(bias)))]
+    for position, (variable, heights) in enumerate(zip(variables, effects, strict=True)):
+        if variable.ordered > 1 and heights.any():
+            knots, heights = _extended(variable.centres, heights)
+            rises = np.diff(heights, axis=0)
+            sources += [position] * len(rises)
+            pieces.append(np.column_stack([knots[:-1], knots[1:], knots[:-1], 1 / np.diff(knots)]))
+            kernel.append(
+                rises if not variable.direction else variable.direction * (variable.direction * rises).clip(0)
+            )
+            bias = bias + heights[0]
+    categories = [position for position, variable in enumerate(variables) if not variable.ordered]
+    sizes = [variables[position].size for position in categories]
+    tensors = {f"pieces.{name}": part for name, part in zip(Pieces.PARTS, np.vstack(pieces).T, strict=True)}
+    return tensors | {
+        "pieces.source": np.array(sources, dtype=np.int32),
+        "pieces.kernel": np.vstack(kernel),
+        "categories.source": np.array(categories, dtype=np.int32),
+        "categories.first": np.cumsum([0, *sizes], dtype=np.int32)[:-1],
+        "categories.effects": np.vstack([kernel[0], *(effects[position] for position in categories)]),
+        "bias": bias,
+    }
+
+
+def _extended(centres: Floats, heights: Floats) -> tuple[Floats, Floats]:
+    """A curve through the middles of the bands. Its overall trend goes on for their whole width each way."""
+    width, rise = centres[-1] - centres[0], heights[-1] - heights[0]
+    knots = np.concatenate([[centres[0] - width], centres, [centres[-1] + width]])
+    return knots, np.vstack([heights[0] - rise, heights, heights[-1] + rise])
+
+
+TRAINER = Trainer(
+    description="A curve for each number and an effect for each level, which add up under the family's link.",
+    settings=LearnerSettings,
+    train=train_linear,
+    usual_weight=0.1,
+    effort=0.05,
+    is_additive=True,
+    # For a price or a decision the rating table does its work, and has two-way tables too.
+    room=lambda information, objective: float(not objective.worse_way),
+)

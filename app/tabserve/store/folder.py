@@ -190,6 +190,15 @@ class Store:
                     f"({error.strerror}). Choose another folder with --models."
                 ) from None
 
+    def add_file(self, name: str, filename: str, content: bytes) -> bool:
+        """Write a file in the model's folder, unless another writer came first. Returns whether it did."""
+        path = self.folder(name) / filename
+        with self._writing(name):
+            if path.exists():
+                return False
+            atomic.replace(path, content)
+        return True
+
     def add_version(self, name: str, files: Files | Callable[[int], Files]) -> int:
         """Store a bundle under a number never used before. It appears whole and checked, or not at all.
 

@@ -93,16 +93,17 @@ def open_file(store: Store, name: str, file: Path | Source, options: ReadOptions
         return open_named(store, name, file, options, overrides)
     table = written_out(load_table(_as_source(file), options, overrides.columns), overrides.count)
     place = table_location(file, store, name) if isinstance(file, Path) else None
-    overrides, protected = with_default_protection(table, with_operands_kept(table, overrides))
-    spec, drafted = draft_spec(table, overrides, TableSpec(path=place, **options.model_dump()))
-    spec = with_statements(spec, table, overrides)
+    choices, protected = with_default_protection(table, with_operands_kept(table, overrides))
+    spec, drafted = draft_spec(table, choices, TableSpec(path=place, **options.model_dump()))
+    spec = with_statements(spec, table, choices)
     text = new_spec(spec)
     notes = [*drafted, *protected, *suggest_protection(spec.fields)]
     notes.append(f"The spec is in {path}: edit it, then run 'tabserve train {name}'.")
-    reopen = partial(Table, _as_source(file), options, expected=overrides.columns)
+    reopen = partial(Table, _as_source(file), options, expected=choices.columns)
     project = make_project(name, parse_spec(text, path), table, True, notes, reopen)
-    save_spec(path, text)
-    return project
+    if store.add_file(name, SPEC_FILE, text.encode()):
+        return project
+    return open_named(store, name, file, options, overrides)  # another training wrote its spec meanwhile
 
 
 def _count_column(spec: Spec, table: RawTable, overrides: Overrides) -> str | None:

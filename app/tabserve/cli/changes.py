@@ -12,6 +12,7 @@ from tabserve.store.changes import Change, field_changes, share_held_out_rows, t
 from tabserve.store.manifest import Manifest
 from tabserve.store.policies import StoredPolicy
 from tabserve.store.stored import StoredModel, StoredPredictor
+from tabserve.tariffs.edits.origin import edited_file
 
 
 def describe_versions(old: StoredPredictor, new: StoredPredictor) -> Iterator[str]:
@@ -26,6 +27,8 @@ def describe_versions(old: StoredPredictor, new: StoredPredictor) -> Iterator[st
 
 def describe_changes(old: Manifest, new: Manifest) -> Iterator[str]:
     yield _scores(old, new)
+    if (file := edited_file(old)) and not edited_file(new):
+        yield f"The edits imported from '{file}' are not kept."
     yield from _field_changes(old.fields, new.fields)
     for change in target_changes(old, new):
         yield f"The target's {change.name} is {_setting(change.after)}; was {_setting(change.before)}."

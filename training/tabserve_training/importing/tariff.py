@@ -23,6 +23,7 @@ from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
 from tabserve.tariffs.book import RateBook
 from tabserve.tariffs.edits.differences import broken_directions, differences
+from tabserve.tariffs.edits.origin import EDITED
 from tabserve_training.assessment.assessment import Assessed
 from tabserve_training.assessment.movement import movement
 from tabserve_training.assessment.page import render_page
@@ -104,7 +105,7 @@ def _edited_manifest(base: StoredModel, new: RateBook, file_name: str) -> Manife
     old = base.manifest
     columns = new.encode(np.array(old.self_check.rows, dtype=np.float64))
     answers = new.definition.pipeline.target_scale.invert(new.tariff.scores(columns))
-    training = provenance("edited", {"file": file_name}, old.training.seed, ())
+    training = provenance(EDITED, {"file": file_name}, old.training.seed, ())
     changes = {
         "pipeline": new.definition.pipeline,
         "self_check": old.self_check.model_copy(update={"answers": tuple(map(tuple, answers.tolist()))}),

@@ -11,6 +11,7 @@ from tabserve.store.folder import Store, examples_folder
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
+from tabserve.tariffs.edits.origin import edits_left_behind
 from tabserve_training.data.columns import RawTable, load_table
 from tabserve_training.data.counts import written_out
 from tabserve_training.inference.derived import with_operands_kept
@@ -79,6 +80,7 @@ def open_named(
     if widened := new_categories(parse_spec(amended, path), table):
         amended = with_field_changes(amended, widened)
         notes.append(f"The table has new categories of {listing([*widened])}, which the spec now takes.")
+    notes += edits_left_behind(store, name)
     reopen = partial(Table, source, reading, expected=expected, columns=spec.table.columns)
     project = make_project(name, parse_spec(amended, path), table, is_own, notes, reopen)
     if overrides and amended != text:

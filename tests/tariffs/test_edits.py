@@ -31,9 +31,9 @@ use,use,,,trade,,,,,1.5
 """
 
 
-def imported(book, content, name="tariff"):
+def imported(book, content, name="tariff", **options):
     content = content.encode() if isinstance(content, str) else content
-    return assemble(book, read_lines(Source(name, content), ReadOptions(), book.tariff.unit)[0])
+    return assemble(book, read_lines(Source(name, content), ReadOptions(**options), book)[0])
 
 
 def rate(book, **given):
@@ -81,6 +81,51 @@ def test_a_table_is_used_exactly_as_written():
 def test_semicolons_and_decimal_commas_are_read():
     german = PLAIN.replace(",", ";").replace(".", ",").replace("1,5", "1,500")
     assert rate(imported(rate_book("poisson"), german), age=20, use="trade") == 0.3
+
+
+def edited_workbook(book, edit):
+    workbook = openpyxl.load_workbook(io.BytesIO(as_workbook(book, "title")))
+    edit(workbook)
+    workbook.save(out := io.BytesIO())
+    return out.getvalue()
+
+
+def test_a_thousands_separator_is_never_guessed():
+    book = imported(rate_book("poisson"), PLAIN)
+    german = PLAIN.replace(",", ";").replace(".", ",").replace("1,5", "5.775")
+    with pytest.raises(TabserveError, match=r"cell J6: '5\.775' could .* Write 5,775 or 5775"):
+        imported(book, german)
+    typed = edited_workbook(book, lambda workbook: workbook["use"].cell(3, 5, "5,775"))
+    with pytest.raises(TabserveError, match=r"Sheet 'use', cell E3: '5,775' could .* --decimal"):
+        imported(book, typed)
+    for mark, expected in [("comma", 0.5775), ("point", 577.5)]:
+        assert rate(imported(book, typed, decimal=mark), use="trade") == pytest.approx(expected)
+
+
+def test_decimal_commas_are_read_wherever_the_whole_file_has_them():
+    def as_text(workbook):
+        workbook["Base"]["B2"], workbook["use"]["E3"] = "0,1", "5,775"
+
+    book = imported(rate_book("poisson"), PLAIN)
+    for content in (edited_workbook(book, as_text), PLAIN.replace("0.1", '"0,1"').replace("1.5", '"5,775"')):
+        assert rate(imported(book, content), use="trade") == pytest.approx(0.5775)
+
+
+@pytest.mark.parametrize("title", ["use", "renamed"])
+@pytest.mark.parametrize("loss", ["deleted", "cleared", "sorted last"])
+def test_a_sheet_that_lost_its_header_is_refused(title, loss):
+    def edit(workbook):
+        sheet = workbook["use"]
+        sheet.title = title
+        if loss == "sorted last":
+            sheet.append([cell.value for cell in sheet[1]])
+        sheet.delete_rows(1)
+        if loss == "cleared":
+            sheet.insert_rows(1)
+
+    book = imported(rate_book("poisson"), PLAIN)
+    with pytest.raises(TabserveError, match=f"Sheet '{title}' .*header"):
+        imported(book, edited_workbook(book, edit))
 
 
 def test_the_changes_are_listed_cell_by_cell():
@@ -172,6 +217,8 @@ def test_an_edit_against_a_fields_direction_is_named():
         ("1.5", "0", "cell J6: a factor must be above zero"),
         ("1.5", "high", "cell J6: 'factor' must be a number, not 'high'"),
         ("1.5", "5%", "cell J6: 'factor' must be a number, not '5%'"),
+        ("1.5", '"5,775"', "cell J6: '5,775' could hold a decimal mark or a thousands separator. Write 5.775 or 5775"),
+        ("age,30,,", 'age,"1,030",,', "cell C4: '1,030' could hold a decimal mark"),
         ("1.5", "", "cell J6: 'factor' is empty"),
         ("use,use,,,trade", "use,usage,,,trade", "cell B6: 'usage' is not an input of this model"),
         ("use,use,,,trade", "use,use,1,,", "cell C6: 'use' has levels, not bands"),

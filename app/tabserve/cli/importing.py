@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -27,6 +28,7 @@ from tabserve.cli.train import go_live, require_training_extra
 from tabserve.cli.versions import make_live
 from tabserve.common import atomic
 from tabserve.common.errors import BundleError, TabserveError
+from tabserve.common.names import tidy
 from tabserve.store.bundle import REPORT
 from tabserve.store.folder import DEFAULT_FOLDER, Store
 from tabserve.store.stored import StoredModel
@@ -159,11 +161,18 @@ def _import_tariff(
     """`options` are for the edited file. The table that scores it is read as the spec says."""
     from tabserve.tables.readers.source import Source
     from tabserve.tariffs.edits.assembling import assemble
-    from tabserve.tariffs.edits.reading import read_lines
+    from tabserve.tariffs.edits.reading import read_lines, stated_scale
 
     base = store.load(name, version or _rating_version(store, name))
     old = _rate_book(store, base)
-    lines, notes = read_lines(Source.from_path(file), options, old.tariff.unit)
+    source = Source.from_path(file)
+    lines, notes = read_lines(source, options, old)
+    if old.tariff.points:
+        scaled = _version_on_scale(store, name, version, file, stated_scale(source, lines))
+        if scaled != base.version:
+            notes.append(f"The file is on the points scale of version {scaled}, so the import starts from that.")
+            base = store.load(name, scaled)
+            old = _rate_book(store, base)
     new = assemble(old, lines)
 
     from tabserve_training.importing.tariff import bundle_edit, scoring_table
@@ -187,6 +196,26 @@ def _import_tariff(
     return store.add_version(name, edited.files)
 
 
+def _version_on_scale(store: Store, name: str, version: int | None, file: Path, stated: str | None) -> int:
+    """The scorecard to start from. On another scale, the same points would mean other odds."""
+    scales = {number: tidy(book.rule()) for number, book in _rate_books(store, name) if book.tariff.points}
+    if stated is None:
+        if version is None and len(set(scales.values())) > 1:
+            raise TabserveError(
+                f"'{file.name}' does not state its points scale, and the versions of {name} have different ones. "
+                "Name the version that it was exported from with --version."
+            )
+        return version or next(iter(scales))
+    alike = [number for number, scale in scales.items() if scale == stated]
+    if alike and version in (None, *alike):
+        return version or alike[0]
+    advice = (
+        f"Use --version {alike[0]}." if alike else "No stored version is on it: train one that is, or export again."
+    )
+    other = f"version {version} of {name}" if version else name
+    raise TabserveError(f"'{file.name}' is on another points scale than {other}. It says: {stated} {advice}")
+
+
 def _offer(store: Store, name: str, version: int, promote: bool, models: Path | None) -> None:
     """An edit never goes live unasked, even where no other version is."""
     say(f"Stored version {version} of {name}. Its report is {store.version_folder(name, version) / REPORT}")
@@ -198,15 +227,18 @@ def _offer(store: Store, name: str, version: int, promote: bool, models: Path | 
 
 
 def _rating_version(store: Store, name: str) -> int | None:
-    """The live version if that is a rating table, or else the newest that is."""
+    return next((version for version, _ in _rate_books(store, name)), None)
+
+
+def _rate_books(store: Store, name: str) -> Iterator[tuple[int, RateBook]]:
+    """The versions that are rating tables: the live one first, and then from the newest."""
     from tabserve.tariffs.book import RateBook
 
     for version in filter(None, [store.current(name), *sorted(store.versions(name), reverse=True)]):
         with suppress(BundleError):
             model = store.load(name, version)
-            if RateBook.of(model.manifest, model.bundle.tensors):
-                return version
-    return None
+            if book := RateBook.of(model.manifest, model.bundle.tensors):
+                yield version, book
 
 
 def _rate_book(store: Store, model: StoredModel) -> RateBook:

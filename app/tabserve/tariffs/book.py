@@ -159,7 +159,7 @@ class RateBook:
         return f"{text} It leaves out {listing(left_out, most=50)}." if left_out else text
 
     def rule(self) -> str:
-        """How the cells make an answer, in a sentence or two."""
+        """How the cells make an answer, in a sentence or two. Import knows a scorecard's scale by these very words."""
         tariff = self.tariff
         if points := tariff.points:
             doubling = abs(points.per_logit) * math.log(2)

@@ -13,6 +13,7 @@ from tabserve.tariffs.book import GROUP, Page, RateBook, Row
 
 TABLE = "table"
 BASE = "base"
+SCALE = "scale"
 ROW_COLUMNS = (("field", "from", "below", "levels"), ("field_2", "from_2", "below_2", "levels_2"))
 """What names a cell's row on each axis."""
 
@@ -31,7 +32,9 @@ _CHANGED_BY_SPREADSHEETS = re.compile(
 
 
 def base_line(book: RateBook) -> Line:
-    return {TABLE: BASE, book.tariff.unit: plain(book.tariff.base)}
+    """Points mean nothing without their scale, so a scorecard states it."""
+    line: Line = {TABLE: BASE, book.tariff.unit: plain(book.tariff.base)}
+    return line | {SCALE: book.rule()} if book.tariff.points else line
 
 
 def page_lines(book: RateBook, page: Page) -> list[Line]:
@@ -61,6 +64,7 @@ def as_csv(book: RateBook) -> bytes:
     lookups = lookup_lines(book)
     lines += [{TABLE: name} | line for name, own in lookups.items() for line in own]
     header = [TABLE, *ROW_COLUMNS[0], *ROW_COLUMNS[1], book.tariff.unit, *([GROUP] if lookups else [])]
+    header += [SCALE] if book.tariff.points else []
     out = io.StringIO()
     writer = csv.DictWriter(out, header, lineterminator="\n")
     writer.writeheader()

@@ -12,7 +12,7 @@ from openpyxl.utils import get_column_letter
 from tabserve.tariffs.book import RateBook
 from tabserve.tariffs.export.calculator import CALCULATOR, LEVELS, WORKINGS, write_calculator
 from tabserve.tariffs.export.sheet_formulas import BOLD, EDITABLE, put
-from tabserve.tariffs.lines import Line, base_line, lookup_lines, page_lines
+from tabserve.tariffs.lines import SCALE, Line, base_line, lookup_lines, page_lines
 
 BASE_SHEET = "Base"
 _LONGEST_TITLE = 31
@@ -45,7 +45,7 @@ def _add_sheet(workbook: Workbook, name: str, lines: Sequence[Line]) -> str:
             cell = put(sheet, row, column, line[header])
             if header.startswith("levels"):
                 cell.number_format = "@"
-            if column == len(line):
+            if column == len(line) - (SCALE in line):
                 cell.fill = EDITABLE
         longest = max(len(str(line[header] or "")) for line in lines)
         sheet.column_dimensions[get_column_letter(column)].width = min(max(longest + 3, 11), 60)

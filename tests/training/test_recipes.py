@@ -104,9 +104,9 @@ def test_only_a_network_loads_tensorflow(tmp_path):
 @pytest.mark.parametrize(
     ("family", "strength", "own", "learners"),
     [
-        ("binary", 0.6, {}, {"trees", "rating"}),
-        ("binary", 0.6, {"network": {"members": 4}}, {"network", "trees", "rating"}),
-        ("binary", 4.0, {}, {"network", "trees", "rating"}),
+        ("binary", 0.6, {}, {"trees", "linear", "rating"}),
+        ("binary", 0.6, {"network": {"members": 4}}, set(BLEND)),
+        ("binary", 4.0, {}, set(BLEND)),
         ("gaussian", 0.1, {}, {"network", "trees", "linear"}),
     ],
 )

@@ -57,9 +57,9 @@ def default_recipe(rows: int) -> Recipe:
     if rows < _FEWEST_TREE_ROWS:
         learners["trees"]["count"] = 0
     return Recipe(
-        description="A blend of networks, oblivious trees, and a rating table or a linear model.",
+        description="A blend of networks, oblivious trees, a linear model and a rating table.",
         learners={**learners},
-        if_suited=("network", "linear", "rating"),
+        if_suited=("network", "rating"),
         input_scaler="robust",
         balance=True,
     )
@@ -97,8 +97,8 @@ def _implied(base: Recipe, own: Recipe) -> dict[str, Any]:
     steps = changes.get("steps")
     if trees and network and isinstance(steps, int) and steps < network["steps"]:
         implied["trees"] = trees | {"count": math.ceil(trees["count"] * steps / network["steps"])}
-    if "linear" in own.learners and "rating" in base.if_suited:
-        implied["rating"] = False  # it is there in the linear model's place
+    if own.learners.get("linear") is False and "rating" in base.if_suited:
+        implied["rating"] = False  # the other additive learner
     if own.holdout == 0 and network:
         implied |= {name: False for name in base.learners if name != "network"}
     return implied

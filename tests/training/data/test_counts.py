@@ -79,3 +79,16 @@ def test_a_spec_keeps_its_count_and_can_change_it_for_a_weight(tmp_path):
 def test_what_cannot_be_counted_is_refused(tmp_path, line, stated, cause):
     with pytest.raises(tabserve.TabserveError, match=cause):
         opened(tmp_path, f"{cells().write_csv()}{line}\n", count="n", **stated)
+
+
+def test_totals_are_not_written_out_as_cases(tmp_path):
+    generator = np.random.default_rng(0)
+    cells = pl.DataFrame({"age": np.arange(20, 80), "policies": generator.integers(20, 600, 60)})
+    totals = cells.with_columns(claims=generator.poisson(0.07 * cells["policies"].to_numpy()))
+    with pytest.raises(tabserve.TabserveError, match="pass --exposure 'policies'"):
+        tabserve.train(totals, "claims", name="m", count="policies", models=tmp_path)
+
+    cases = pl.DataFrame({"age": generator.integers(20, 80, 9000), "claims": generator.poisson(0.5, 9000)})
+    counted = cases.group_by("age", "claims").len("policies").write_csv().encode()
+    project = open_file(Store(tmp_path), "m", source(counted), ReadOptions(), Overrides("claims", count="policies"))
+    assert project.dataset.y.sum() == cases["claims"].sum()

@@ -34,7 +34,7 @@ def candidate_edges(values: Floats, weights: Floats, bands: int, thin_share: flo
     if not len(below):
         return np.zeros(0)
 
-    tails = np.array([0.5, 0.25]) / bands
+    tails = np.array([0.5, 0.25][: bands // 8]) / bands
     wanted = np.sort(np.concatenate([tails, np.arange(1, bands) / bands, 1 - tails]))
     room = np.diff(wanted, prepend=0, append=1) / 2
     edges = set()

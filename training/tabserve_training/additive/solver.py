@@ -22,7 +22,7 @@ USUAL_VARIANCE = 0.05  # of an effect, before the rows have had their say
 _TAILS = 3.0  # degrees of freedom of a coefficient's prior: few allow a sharp step in a smooth curve
 _LONGEST_STEP = 3.0
 _MOST_STEPS = 25
-_MOST_COEFFICIENTS = 1000  # a step's time grows with their cube
+_MOST_COEFFICIENTS = 800  # a step's time grows with their cube
 _ALL = slice(None)
 
 
@@ -90,8 +90,8 @@ class Solver:
         for _ in range(_MOST_STEPS):
             self._estimate_dispersion(scores)
             information, pull = self._quadratic(scores)
-            for _ in range(3):
-                self._update_variances(self._solve(information, pull))
+            for _ in range(2):
+                self._update_variances(information, pull)
             step = self._solve(information, pull) - self.coefficients
 
             change = self.scores(step)
@@ -172,17 +172,23 @@ class Solver:
             information[columns, rows] = information[rows, columns].T
         return information
 
-    def _solve(self, information: Floats, pull: Floats) -> Floats:
-        root, failed = lapack.dpotrf(information + np.diag(1 / self.variances))
+    def _root(self, information: Floats) -> Floats:
+        root, failed = lapack.dpotrf(information + np.diag(1 / self.variances), overwrite_a=True)
         if failed:
             raise Diverged
+        return np.asarray(root)
+
+    def _solve(self, information: Floats, pull: Floats) -> Floats:
+        root = self._root(information)
         upper = lapack.dpotri(root)[0]
         self.covariance = upper + np.triu(upper, 1).T
         return np.asarray(lapack.dpotrs(root, pull)[0])
 
-    def _update_variances(self, coefficients: Floats) -> None:
+    def _update_variances(self, information: Floats, pull: Floats) -> None:
         """Each coefficient's leans on its table's, and each table's on that of all tables of its shape."""
-        determined: Floats = (1 - np.diag(self.covariance) / self.variances).clip(0, 1)
+        inverse = lapack.dtrtri(self._root(information), overwrite_c=True)[0]
+        coefficients = inverse @ (pull @ inverse)
+        determined: Floats = (1 - np.einsum("ij,ij->i", inverse, inverse) / self.variances).clip(0, 1)
         self._freedom = float(determined.sum())
         if not self.terms:
             return

@@ -53,9 +53,13 @@ def binned_inputs(
     return [_binned(each, columns, weights, directions, bands, thin_share) for each in rated]
 
 
-def number_variable(values: Floats, weights: Floats, bands: int, direction: int = 0) -> Variable:
-    """For a number without gaps or codes."""
-    bins = np.searchsorted(candidate_edges(values, weights, bands), values, side="right")
+def number_variable(values: Floats, bands: int, direction: int = 0) -> Variable:
+    """For a number without gaps or codes, whose edges nobody reads."""
+    distinct, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
+    bins = positions
+    if len(distinct) > bands:
+        middles = np.cumsum(counts) - counts / 2
+        bins = np.unique((middles * bands / len(values)).astype(int), return_inverse=True)[1][positions]
     centres = np.bincount(bins, values) / np.bincount(bins)
     return Variable(bins, len(centres), centres, direction)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -20,6 +21,8 @@ from tabserve_training.learners.base import Advance, LearnerSettings, LearnerSum
 from tabserve_training.learners.jobs import side_by_side
 from tabserve_training.samples.sample import Sample
 
+_MOST_BANDS = 16
+
 
 def train_linear(
     samples: Sequence[Sample], settings: LearnerSettings, objective: Objective, advance: Advance
@@ -28,25 +31,23 @@ def train_linear(
 
 
 def _train(sample: Sample, objective: Objective, advance: Advance) -> Trained:
-    scores = sample.held_out_scores(lambda known: Linear({}, _fit(sample, known, objective)), advance)
-    tensors = _fit(sample, np.arange(len(sample.rows)), objective)
-    summary = LearnerSummary(
-        f"Curves of {len(tensors['pieces.source']):,} straight pieces in all, and an effect for each level."
-    )
-    return Trained({}, tensors, scores, Linear({}, tensors), lambda validated: summary)
-
-
-def _fit(sample: Sample, rows: Indices, objective: Objective) -> Tensors:
-    columns, weights = sample.columns[rows], sample.weights[rows]
-    bands = bands_for_each(sum(not column.levels for column in sample.layout))
+    numbers = sum(not column.levels for column in sample.layout)
+    bands = min(bands_for_each(2 * numbers * len(sample.constant)), _MOST_BANDS)
     variables = []
-    for position, column in enumerate(sample.layout):
-        values = columns[:, position]
+    for position, (column, values) in enumerate(zip(sample.layout, sample.columns.T, strict=True)):
         if column.levels:
             variables.append(Variable(values.astype(np.intp), column.levels, np.zeros(0)))
         else:
-            variables.append(number_variable(values, weights, bands, sample.directions.get(position, 0)))
+            variables.append(number_variable(values, bands, sample.directions.get(position, 0)))
+    fit = partial(_fit, sample, objective, variables)
+    scores = sample.held_out_scores(lambda known: Linear({}, fit(known)), advance)
+    tensors = fit(np.arange(len(sample.rows)))
+    summary = f"Curves of {len(tensors['pieces.source']):,} straight pieces in all, and an effect for each level."
+    return Trained({}, tensors, scores, Linear({}, tensors), lambda validated: LearnerSummary(summary))
 
+
+def _fit(sample: Sample, objective: Objective, variables: list[Variable], rows: Indices) -> Tensors:
+    variables = [replace(variable, bins=variable.bins[rows]) for variable in variables]
     responses = sample.responses(objective, rows)
     bias = np.empty(len(responses))
     effects: list[Floats] = [np.zeros((variable.size, len(responses))) for variable in variables]
@@ -99,9 +100,7 @@ TRAINER = Trainer(
     description="A curve for each number and an effect for each level, which add up under the family's link.",
     settings=LearnerSettings,
     train=train_linear,
-    usual_weight=0.1,
+    usual_weight=0.15,
     effort=0.05,
     is_additive=True,
-    # For a price or a decision the rating table does its work, and has two-way tables too.
-    room=lambda information, objective: float(not objective.worse_way),
 )

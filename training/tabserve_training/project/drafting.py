@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from tabserve.common.errors import TabserveError
 from tabserve_training.data.columns import Column, RawTable
+from tabserve_training.data.counts import refuse_totals
 from tabserve_training.data.events import infer_event
 from tabserve_training.data.fields import as_specified, category_positions
 from tabserve_training.data.kinds import CONSTANT
@@ -63,6 +64,8 @@ def draft_spec(table: RawTable, overrides: Overrides, location: TableSpec | None
         keys = _stated_target(table, overrides)
         exposures = _exposures(table, fields, overrides)
         target = infer_target(TargetSpec(column=column.name, missing=marks, **keys), column, exposures)
+        if overrides.count and target.task == "regression" and not target.exposure:
+            refuse_totals(table, overrides.count, column.name)
         if target.exposure:
             fields |= _restating_fields(table, fields, target.exposure, overrides)
         elif target.family in CLAIM_FAMILIES:

@@ -10,6 +10,7 @@ from tabserve_training.selection.directions import DIRECTIONS, NO_EFFECT
 from tabserve_training.spec.recipes import Recipe
 
 _MOST_NAMED = 20
+_MOST_ASKED = 5
 
 
 def served_plan(plan: Plan, recipe: Recipe) -> Plan:
@@ -25,6 +26,8 @@ def describe_plan(plan: Plan, dataset: Dataset) -> list[str]:
     sentences = {
         "increasing": f"{answer} only rises with",
         "decreasing": f"{answer} only falls with",
+        "raises": f"{answer} is no lower with a gap than with a typical value of",
+        "lowers": f"{answer} is no higher with a gap than with a typical value of",
         NO_EFFECT: "With no effect of their own",
         "required": "Required, since too few rows have a gap to learn what one means (optional = true overrules it)",
         "used": "Later rows confirm the use of",
@@ -34,13 +37,18 @@ def describe_plan(plan: Plan, dataset: Dataset) -> list[str]:
     for value, start in sentences.items():
         if named := [_named(choice, dataset) for choice in plan if choice.value == value]:
             lines.append(f"{start}: {listing(named, _MOST_NAMED)}.")
-    if any(choice.kind == "direction" and not choice.stated for choice in plan):
+    guesses = [choice for choice in plan if choice.kind == "direction" and not choice.stated]
+    if any(choice.value in sentences for choice in guesses):
         lines.append(
             "Check the guesses against what you know: --increasing, --decreasing and --free state a direction."
         )
     lines += [choice.evidence for choice in plan if choice.kind == "cap"]
     questions = [f"Question: {choice.question}" for choice in plan if choice.question]
-    return lines + questions[:3] + [f"The report has all {len(questions)} questions."] * (len(questions) > 3)
+    return (
+        lines
+        + questions[:_MOST_ASKED]
+        + [f"The report has all {len(questions)} questions."] * (len(questions) > _MOST_ASKED)
+    )
 
 
 def changed_guesses(old: Plan | None, new: Plan) -> list[str]:

@@ -38,7 +38,7 @@ def deep_interactions(dataset: Dataset, rows: Indices, pilot: Pilot, events: flo
     if not need.is_clear(least_gain=_MUCH * loss):
         return None
     evidence = f"Plain trees take {need.gain / loss:.0%} off the held-out loss of one-way and two-way tables ({need})."
-    return Choice(kind="interaction", subject="three fields or more", value="found", evidence=evidence, question=_ASK)
+    return Choice(kind="interaction", subject="three fields or more", value="deep", evidence=evidence, question=_ASK)
 
 
 def _tree_scores(values: Floats, response: Response, held: Indices) -> Floats:
@@ -47,9 +47,10 @@ def _tree_scores(values: Floats, response: Response, held: Indices) -> Floats:
     values = values[:, ~np.isnan(values[known]).all(axis=0)]
     if not np.ptp(response.targets) or not values.size:
         return np.full(len(held), response.constant())
+    settings = _TREES | {"max_features": min(30 / values.shape[1], 1.0)}
     weights = response.weights if np.ptp(response.weights) else None
     if response.objective.family.has_factors:
-        trees = HistGradientBoostingRegressor(loss="poisson", **_TREES).fit(values[known], response.targets, weights)
+        trees = HistGradientBoostingRegressor(loss="poisson", **settings).fit(values[known], response.targets, weights)
         return np.asarray(np.log(trees.predict(values[held])))
-    trees = HistGradientBoostingClassifier(**_TREES).fit(values[known], response.targets, weights)
+    trees = HistGradientBoostingClassifier(**settings).fit(values[known], response.targets, weights)
     return np.asarray(trees.decision_function(values[held]))

@@ -21,6 +21,7 @@ from tabserve_training.selection.pilot import Pilot
 
 FREE, NO_EFFECT = "free", "no effect"
 DIRECTIONS = {1: "increasing", -1: "decreasing"}
+_DEAR = 3  # times the least gain that matters
 _GAP_EFFECTS = {1: "raises", -1: "lowers"}
 
 
@@ -32,7 +33,7 @@ class Trend:
     source: Field
     alone: float
     beside_others: float
-    of_others: float
+    of_others: float = 0.0
     """That of what the other fields expect. It has none of the outcomes' luck, so it shows a weak field's own trend."""
 
     @property
@@ -54,10 +55,8 @@ class Trend:
         return self.own * self.beside_others < 0
 
     def __str__(self) -> str:
-        return (
-            f"Its trend is {self.alone:+.1f} standard errors alone, {self.beside_others:+.1f} beside the other fields, "
-            f"and {self.of_others:+.1f} in what they expect."
-        )
+        text = f"Its trend is {self.alone:+.1f} standard errors alone, and {self.beside_others:+.1f} beside the others."
+        return f"{text} The fields that go with it give {self.of_others:+.1f}." if abs(self.of_others) > bar() else text
 
 
 def spells_an_order(field: Field, dataset: Dataset) -> bool:
@@ -82,7 +81,8 @@ def measure_trends(pilot: Pilot) -> tuple[list[Trend], list[Trend]]:
         if variable.gap_step:
             pattern[: variable.ordered] = 0
             pattern[variable.gap_step.end] = 1
-            of_gaps.append(Trend(position, source, *pilot.trends(position, pattern)))
+            alone, beside_others, _ = pilot.trends(position, pattern)
+            of_gaps.append(Trend(position, source, alone, beside_others))
     return of_values, of_gaps
 
 
@@ -119,11 +119,10 @@ def unguessed(dataset: Dataset, pilot: Pilot, trends: list[Trend]) -> list[Choic
 def guess_directions(dataset: Dataset, pilot: Pilot, trends: list[Trend]) -> Iterator[Choice]:
     trends = _rankable(dataset, pilot, trends)
     clear = _clear(trends)
-    conflicts = sum(trend.conflicts for trend in clear)
     # A field that loses its effect leaves its work to the others, so the weakest conflicts are settled first.
     for trend in sorted(trends, key=lambda trend: (not trend.conflicts, abs(trend.beside_others))):
-        value, why = _direction(pilot, trend, conflicts) if trend in clear else (FREE, "That may be chance.")
-        question = _question(trend, value) if trend.conflicts and value != FREE else None
+        value, why = _direction(pilot, trend, clear) if trend in clear else (FREE, "That may be chance.")
+        question = _question(trend, value, pilot) if trend in clear else None
         evidence = f"{trend} {why}".strip()
         yield Choice(kind="direction", subject=trend.source.name, value=value, evidence=evidence, question=question)
         if value == NO_EFFECT:
@@ -189,17 +188,18 @@ def _clear(trends: list[Trend]) -> list[Trend]:
     return ranked[: max(passing, default=0)]
 
 
-def _direction(pilot: Pilot, trend: Trend, conflicts: int) -> tuple[str, str]:
+def _direction(pilot: Pilot, trend: Trend, clear: list[Trend]) -> tuple[str, str]:
     """For a field with a clear trend, and why."""
     why = ""
     if trend.conflicts:
         need = pilot.need_against(trend.position, _band_steps(pilot, trend, [1, -1]))
-        if not need.is_clear(conflicts):
+        if not need.is_clear(sum(each.conflicts for each in clear)):
             return NO_EFFECT, f"Held-out rows do not need it ({need})."
         why = f"Held-out rows need it ({need})."
     need = pilot.need_against(trend.position, _band_steps(pilot, trend, [trend.sign]))
-    # The burden is on the guess, so a cost that matters need not also be beyond doubt.
-    if need.gain > pilot.least_gain:
+    # Prices often turn, as with age. A letter must say "too high" or "too low", so a decision's turn needs proof.
+    is_decision = pilot.response.objective.family.has_adverse_answers
+    if need.is_clear(len(clear), _DEAR * pilot.least_gain) if is_decision else need.gain > pilot.least_gain:
         return FREE, f"Held-out rows do better if it goes both ways ({need})."
     return DIRECTIONS[trend.sign], why
 
@@ -208,16 +208,16 @@ def _band_steps(pilot: Pilot, trend: Trend, signs: list[int]) -> list[Step]:
     return [step for sign in signs for step in pilot.variables[trend.position].band_steps(sign)]
 
 
-def _question(trend: Trend, value: str) -> str:
+def _question(trend: Trend, value: str, pilot: Pilot) -> str | None:
     column = trend.source.column
-    alone, beside = ("falls", "rises") if trend.sign > 0 else ("rises", "falls")
-    seen = (
-        f"the outcome {alone} with it"
-        if trend.own == trend.alone
-        else f"it goes with fields under which the outcome {alone}"
-    )
-    outcome = "It was given no effect" if value == NO_EFFECT else "The model follows the second"
-    return (
-        f"Which way should '{column}' move the answer? Alone {seen}, and beside the other fields "
-        f"the outcome {beside}. {outcome}; --increasing, --decreasing or --free '{column}' settles it."
-    )
+    own, other = ("rises", "falls") if trend.own > 0 else ("falls", "rises")
+    if value == FREE and pilot.response.objective.family.has_adverse_answers:
+        found = f"The outcome mostly {own} with it, but clearly not everywhere. It was left free to go both ways"
+    elif value != FREE and trend.conflicts:
+        first = "Alone" if trend.own == trend.alone else "Judging by the fields that go with it,"
+        taken = "It was given no effect" if value == NO_EFFECT else "The model follows the second"
+        found = f"{first} the outcome {own} with it, and beside the other fields the outcome {other}. {taken}"
+    else:
+        return None
+    options = f"--increasing, --decreasing or --free '{column}'"
+    return f"Which way should '{column}' move the answer? {found}; {options} settles it."

@@ -68,7 +68,7 @@ def _typical_losses(dataset: Dataset, rows: Indices, losses: Indices, variables:
     logs = np.log(dataset.y[rows[losses]] / sizes)
     ones = np.ones(len(logs))
     (response,) = Response.each_of(GaussianObjective(dataset.family), logs, ones, None)
-    size = number_variable(rankdata(units[losses]), ones, bands=10)
+    size = number_variable(rankdata(units[losses]), bands=10)
     solver = Solver(response, [*variables, size])
     for _ in range(2):
         scores = solver.scores()

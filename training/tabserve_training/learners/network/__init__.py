@@ -22,7 +22,7 @@ def _train(
 def _room(information: Information, objective: Objective) -> float:
     """Where luck decides most outcomes a network adds nothing to trees and tables, and it is the dearest learner."""
     clarity = information.gain + information.events / len(information.shares)
-    return min(max(2 * clarity - 0.6, 0.0), 1.0)
+    return min(max(2 * clarity - 0.8, 0.0), 1.0)
 
 
 TRAINER = Trainer(

@@ -220,7 +220,8 @@ class _Grower:
     def _settings(self, features: Features) -> dict[str, Any]:
         sample = self._sample
         information = sample.selection.information
-        breadth = features.numbers * len(sample.constant)
+        # Under monotone constraints every border also costs an isotonic regression.
+        breadth = features.numbers * len(sample.constant) * (4 if sample.directions else 1)
         depth, borders = _affordable(self._depth, 64 if sample.directions else 254, len(sample.rows), breadth)
         settings = {
             "l2_leaf_reg": _CREDIBILITY * information.dispersion * (1 - information.gain) ** 2,

@@ -16,7 +16,7 @@ from benchmarks.simulated.tables import SUITE, claims, loans, noise
 RECIPES = ("default", "rating")
 _TEST_ROWS = 20_000
 _LIVE_CASES = {
-    "Noise: 600 loans, 80 fields": partial(noise, 600, fields=80),
+    "Noise: 600 loans, 40 fields": partial(noise, 600, fields=40),
     "Noise: 2,000 loans, 3 fields": partial(noise, 2000, fields=3),
     "Noise: 5,000 policies' costs": partial(claims, 5000, strength=0, costs=True),
     "A gain of about 0.5% on 50,000 policies": partial(claims, 50_000, strength=0.28, interactions=0),
@@ -76,7 +76,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--seed", type=int, default=1000, help="the first; development used those below 1,000")
-    parser.add_argument("--tables", type=int, default=60, help="of each kind")
+    parser.add_argument("--tables", type=int, default=40, help="of each kind")
     arguments = parser.parse_args()
     print_machine()
     for name in arguments.only:

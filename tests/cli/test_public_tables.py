@@ -8,7 +8,7 @@ from tests.training.inference.test_fields import ADVERSE, PUBLIC_TABLES
 @pytest.mark.parametrize(("file", "target"), [row[:2] for row in PUBLIC_TABLES])
 def test_a_public_table_trains_serves_and_scores_itself(tmp_path, file, target):
     adverse = ["--adverse", ADVERSE[target]] if target in ADVERSE else []
-    run("train", shared(file), "--target", target, *adverse, cwd=tmp_path)
+    run("train", shared(file), "--target", target, *adverse, "--promote", cwd=tmp_path)
     with serving(cwd=tmp_path) as server:
         path, operations = next(iter(server.get("/openapi.json").json()["paths"].items()))
         examples = operations["post"]["requestBody"]["content"]["application/json"]["examples"]

@@ -42,7 +42,7 @@ def trained(tmp_path_factory):
         patch.setattr(training, "evaluate", evaluate_and_keep)
         common = {"recipe": "linear", "promote": True, "models": folder, "quiet": True}
         tabserve.train(folder / "loan-approval" / "data.csv", name="loan-approval", threshold=0.5, **common)
-        tabserve.train(zones(), "payment", name="zones", **common)
+        tabserve.train(zones(), "payment", name="zones", family="gaussian", **common)
         tabserve.train(folder / "auto-mpg" / "data.csv", name="auto-mpg", **common)
     return folder, dict(zip(("loan-approval", "zones", "auto-mpg"), held_out, strict=True))
 

@@ -51,7 +51,9 @@ def test_from_policies_to_an_edited_tariff_that_is_live(tmp_path):
     assert "--recipe rating" in run("export", "premium", "-o", "blend.csv", cwd=tmp_path, status=1).stderr
 
     compared, trained, _ = (run_shown(command, tmp_path) for command in commands("From a model to a tariff"))
-    assert "rating" in compared and "It leaves out power." in trained
+    assert "rating" in compared and "The rating table has" in trained
+    by_power = load(2).predict(pl.concat([policies.head(1)] * 8).with_columns(power=pl.int_range(4, 12)))["rate"]
+    assert by_power.max() < 1.15 * by_power.min()  # it has no effect
     assert load(2).predict(policies)["prediction"].sum() == pytest.approx(policies["cost"].sum(), rel=0.001)
     for part in ("The rating table", "One row, by hand", "Limits", "A/E"):
         assert part in load(2).report.decode()

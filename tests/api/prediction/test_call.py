@@ -47,7 +47,7 @@ def test_a_model_of_many_classes_stays_within_the_pods_memory(tmp_path):
     rows = [{"size": number / 7, "kind": f"kind {number // 20}"} for number in range(2000)]
     (project / "data.csv").write_text(to_csv(rows))
     (project / "model.toml").write_text(MANY_CLASSES)
-    run("train", "many", "--recipe", "tiny", "--models", tmp_path)
+    run("train", "many", "--recipe", "tiny", "--promote", "--models", tmp_path)
 
     def post_each_way(count):
         tensor = {"name": "size", "datatype": "FP64", "shape": [count], "data": [5.5] * count}

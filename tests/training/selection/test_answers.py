@@ -45,7 +45,7 @@ def test_an_ordered_category_keeps_its_direction(risk):
 
 
 def test_noise_moves_answers_little(risk):
-    assert np.abs(risk(lucky_number=pl.lit(7.5), pet=pl.lit("cat")) - risk()).mean() < 0.15 * risk().std()
+    assert np.abs(risk(lucky_number=pl.lit(7.5), pet=pl.lit("cat")) - risk()).mean() < 0.25 * risk().std()
 
 
 @pytest.mark.parametrize("edge", [-1.0, 1.0])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from scipy.optimize import nnls
@@ -17,17 +17,17 @@ Steps = Mapping[int, list[Step]]
 _MOST_ROUNDS = 20
 
 
-def keep_directions(solver: Solver, variables: list[Variable], credits: Sequence[float] = ()) -> None:
-    """A term with a credit below 1 is served at that share of its fitted size."""
+def keep_directions(solver: Solver, variables: list[Variable], credits: Mapping[int, float]) -> None:
+    """`credits` are by place. A term with one below 1 is served at that share of its fitted size."""
     steps = {position: variable.steps for position, variable in enumerate(variables)}
     directed = directed_coefficients(solver, steps)
     if directed is not solver.coefficients:
         # The likelihood was taken as quadratic around the free fit, so that is done again from here.
         solver.coefficients = directed
         solver.step()
-    for span, credit in zip(solver.spans, credits, strict=False):
+    for place, credit in credits.items():
         if credit < 1:
-            solver.coefficients = credit * solver.coefficients + (1 - credit) * solver.without(span)
+            solver.coefficients = credit * solver.coefficients + (1 - credit) * solver.without(solver.spans[place])
     solver.coefficients = directed_coefficients(solver, steps)
 
 

@@ -20,6 +20,7 @@ from tabserve_training.families.base import Diverged
 
 USUAL_VARIANCE = 0.05  # of an effect, before the rows have had their say
 _TAILS = 3.0  # degrees of freedom of a coefficient's prior: few allow a sharp step in a smooth curve
+_FULL_EVIDENCE = 1.5
 _LONGEST_STEP = 3.0
 _MOST_STEPS = 25
 _MOST_COEFFICIENTS = 800  # a step's time grows with their cube
@@ -105,14 +106,18 @@ class Solver:
         """One whole step of Newton's method, with the variances as they are."""
         self.coefficients = self._solve(*self._quadratic(self.scores()))
 
-    def remove_idle(self) -> None:
-        """Tables that shrinkage has emptied. One at a time: of two that say the same, each is idle beside the other."""
+    def remove_idle(self) -> dict[int, float]:
+        """Tables that shrinkage has emptied. One at a time: of two that say the same, each is idle beside the other.
+
+        Gives the credit of those that stay, by their place. It rises from 0, so that no table comes in with a step.
+        """
         paired = {side.variable for term in self.terms if len(term.sides) == 2 for side in term.sides}
         while True:
             spans = self.spans
             evidence = {place: self._evidence(spans[place]) for own, place in self.one_way.items() if own not in paired}
             if min(evidence.values(), default=np.inf) > 0:
-                return self.fit()
+                self.fit()
+                return {place: min(own / _FULL_EVIDENCE, 1.0) for place, own in evidence.items()}
             self.remove(min(evidence, key=evidence.__getitem__))
 
     def _evidence(self, span: slice) -> float:

@@ -55,7 +55,8 @@ def binned_inputs(
 
 def number_variable(values: Floats, bands: int, direction: int = 0) -> Variable:
     """For a number without gaps or codes, whose edges nobody reads."""
-    distinct, positions, counts = np.unique(values, return_inverse=True, return_counts=True)
+    scaled = (values / (np.ptp(values) or 1.0)).round(6)  # values that differ only by rounding are one
+    distinct, positions, counts = np.unique(scaled, return_inverse=True, return_counts=True)
     bins = positions
     if len(distinct) > bands:
         middles = np.cumsum(counts) - counts / 2

@@ -53,8 +53,7 @@ def _fit(sample: Sample, objective: Objective, variables: list[Variable], rows: 
     effects: list[Floats] = [np.zeros((variable.size, len(responses))) for variable in variables]
     for score, response in enumerate(responses):
         solver = Solver(response, variables)
-        solver.remove_idle()
-        keep_directions(solver, variables)
+        keep_directions(solver, variables, solver.remove_idle())
         bias[score] = response.centre + response.unit * solver.coefficients[0]
         for position, own in zip(solver.one_way, solver.effects(), strict=True):
             effects[position][:, score] = response.unit * own
@@ -90,10 +89,15 @@ def _export(variables: list[Variable], effects: list[Floats], bias: Floats) -> T
 
 
 def _extended(centres: Floats, heights: Floats) -> tuple[Floats, Floats]:
-    """A curve through the middles of the bands. Its overall trend goes on for their whole width each way."""
+    """A curve through the middles of the bands, which goes on for their whole width each way.
+
+    It keeps the slope of its last piece, but never a steeper one than it has overall, nor one the other way.
+    """
     width, rise = centres[-1] - centres[0], heights[-1] - heights[0]
+    slopes = np.diff(heights, axis=0) / np.diff(centres)[:, None]
+    before, after = (width * slopes[[0, -1]]).clip(np.minimum(rise, 0), np.maximum(rise, 0))
     knots = np.concatenate([[centres[0] - width], centres, [centres[-1] + width]])
-    return knots, np.vstack([heights[0] - rise, heights, heights[-1] + rise])
+    return knots, np.vstack([heights[0] - before, heights, heights[-1] + after])
 
 
 TRAINER = Trainer(

@@ -50,6 +50,8 @@ def _tree_scores(values: Floats, response: Response, held: Indices) -> Floats:
     settings = _TREES | {"max_features": min(30 / values.shape[1], 1.0)}
     weights = response.weights if np.ptp(response.weights) else None
     if response.objective.family.has_factors:
+        # No one outcome can then move a leaf by more than one step. Unchecked, a giant overflows the link.
+        settings["l2_regularization"] = float((response.targets * response.weights).max())
         trees = HistGradientBoostingRegressor(loss="poisson", **settings).fit(values[known], response.targets, weights)
         return np.asarray(np.log(trees.predict(values[held])))
     trees = HistGradientBoostingClassifier(**settings).fit(values[known], response.targets, weights)

@@ -84,8 +84,10 @@ def _fit(sample: Sample, rows: Indices, settings: RatingSettings, objective: Obj
         if first in fitted and second in fitted
     }
     _add_pairs(solver, variables, [*pairs][: settings.two_way], int(_TWO_WAY_SHARE * settings.cells))
-    solver.remove_idle()
-    credits = [pairs.get((term.sides[0].variable, term.sides[-1].variable), 1.0) for term in solver.terms]
+    credits = solver.remove_idle()
+    for place, term in enumerate(solver.terms):
+        if len(term.sides) == 2:
+            credits[place] = pairs[term.sides[0].variable, term.sides[1].variable]
     keep_directions(solver, variables, credits)
     return draft_of(solver, merged_terms(solver, variables, settings.cells), inputs)
 

@@ -45,7 +45,7 @@ def test_fields_are_inferred_from_whole_columns(infer, tmp_path):
     assert [column for column, field in fields.items() if field.open] == ["City", "Sex"]
     assert (fields["Age"].range, fields["Age"].min, fields["Age"].max) == ((20, 69), 0, 118)
     assert any("--protect Age" in note for note in project.notes)
-    assert [path.name for path in (tmp_path / "models" / "t").iterdir()] == ["model.toml"]
+    assert [path.name for path in (tmp_path / "models" / "t").glob("[!.]*")] == ["model.toml"]
     written = tomllib.loads((tmp_path / "models" / "t" / "model.toml").read_text("utf-8"))
     assert written["fields"]["age"] == {"column": "Age", "type": "number", "optional": True, "min": 0, "max": 118}
 

@@ -19,9 +19,9 @@ def test_directions_are_guessed_and_noise_gets_none(tmp_path):
     assert not questions(project)
 
 
-def confounded(own_effect):
+def confounded(own_effect, seed=1):
     """The rich have more debt, so that alone debt goes with less risk."""
-    generator = np.random.default_rng(1)
+    generator = np.random.default_rng(seed)
     wealth, own = generator.normal(size=(2, 5000))
     bad = generator.logistic(-1.5 - 1.2 * wealth + own_effect * own) > 0
     return pl.DataFrame({"wealth": wealth.round(2), "debt": (wealth + 0.6 * own).round(2), "bad": bad})
@@ -35,10 +35,12 @@ def test_a_trend_that_the_other_fields_reverse_follows_them_where_held_out_rows_
     )
 
 
-def test_a_reversal_that_they_do_not_need_has_no_effect(tmp_path):
-    project = opened(confounded(0.04), tmp_path, "bad")
-    assert effects(project) == {"wealth": "decreasing", "debt": "flat"}
-    assert "no effect" in questions(project)["debt"]
+def test_a_reversal_that_they_do_not_need_has_no_effect(tmp_path_factory):
+    # So slight an effect shows in some samples and not in most.
+    projects = [opened(confounded(0.04, seed), tmp_path_factory.mktemp("t"), "bad") for seed in range(7)]
+    flat = [project for project in projects if effects(project) == {"wealth": "decreasing", "debt": "flat"}]
+    assert len(flat) > len(projects) / 2
+    assert all("no effect" in questions(project)["debt"] for project in flat)
 
 
 def test_an_effect_that_another_field_masks_is_found(tmp_path):

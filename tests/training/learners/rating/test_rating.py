@@ -57,9 +57,11 @@ def test_points_are_whole_and_on_the_stated_scale_against_the_adverse_class(adve
 def test_the_true_shape_is_found():
     pages = {page.name: page for page in rate_book("poisson").pages}
     age, pair = pages["age"], pages["age by use"]
-    steps = np.diff(np.log(age.table.cells))
-    assert age.table.axes[0].edges[steps.argmin()] == 30 and len(age.table.cells) < 12
+    assert age.table.axes[0].edges[-1] == 30 and len(age.table.cells) < 12
     assert pair.table.axes[0].edges == (30,)
+    # The two tables share the step between them.
+    young, old = np.multiply(age.table.cells[-2:], np.array(pair.grid)[:, 0])
+    assert np.log(young / old) == pytest.approx(0.8, abs=0.15)
     assert np.log(pair.grid) @ [-1, 1] @ [1, -1] == pytest.approx(1.2, abs=0.15)
     assert pages["use"].table.cells[0] == 1 and pages["value"].rows[0][-1].words == ("(missing)",)
     assert rate_book("poisson").summary().endswith("It leaves out noise.")

@@ -18,7 +18,7 @@ from tabserve.common.arrays import Floats
 from tabserve.common.figures import figure
 from tabserve_training.evaluation.baselines import constant_predictions
 from tabserve_training.recipes import resolve_recipe
-from tabserve_training.selection.plan import select
+from tabserve_training.selection.plan import capped_outcomes
 
 RIVALS = {"CatBoost": rivals.default_catboost, "four fits": rivals.four_catboosts, "t-boost": rivals.tboost}
 ASIDE = "penguins"  # nearly separable, so that its ratio would swamp the others
@@ -45,7 +45,7 @@ def measure(name: str, folder: Path, kept: Path | None) -> dict[str, float]:
         elif title != "t-boost" or case.is_insurers_or_lenders:
             splits = zip(folds.train, folds.test, strict=True)
             errors[title] = error(
-                [rival(dataset, train, select(dataset, train).outcomes, test) for train, test in splits]
+                [rival(dataset, train, capped_outcomes(dataset, train), test) for train, test in splits]
             )
             if file:
                 file.write_text(json.dumps(errors[title]))

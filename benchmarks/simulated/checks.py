@@ -18,7 +18,7 @@ from tabserve_training.evaluation.evaluate import backtest_folds, evaluate
 from tabserve_training.evaluation.totals import Totals
 from tabserve_training.fitting.fit import fit
 from tabserve_training.recipes import resolve_recipe
-from tabserve_training.selection.plan import select
+from tabserve_training.selection.plan import capped_outcomes, select
 from tabserve_training.splits.folds import make_folds
 
 _SIGNS = {"increasing": 1, "decreasing": -1}
@@ -36,7 +36,7 @@ def goes_live(table: Simulated, recipe: str) -> bool:
     fits = fit(dataset, resolve_recipe(recipe, {}, dataset.rows), folds.train, seed=0)
     by_fold = backtest_folds(dataset, folds, [fitted.model for fitted in fits])
     constants = [constant_predictions(dataset, *rows) for rows in zip(folds.test, folds.train, strict=True)]
-    capped = select(dataset, np.arange(dataset.rows)).outcomes
+    capped = capped_outcomes(dataset, np.arange(dataset.rows))
     return evaluate(dataset, folds, by_fold, {CONSTANT: constants}, capped)[0].beats_constant
 
 

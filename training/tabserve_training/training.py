@@ -36,7 +36,7 @@ from tabserve_training.recipes import resolve_recipe
 from tabserve_training.report.page import prepare_report
 from tabserve_training.report.plan import changed_guesses, describe_plan, served_plan
 from tabserve_training.report.reasons import reason_counts
-from tabserve_training.selection.plan import select
+from tabserve_training.selection.plan import capped_outcomes
 from tabserve_training.spec.recipes import Recipe
 from tabserve_training.spec.spec import AUTO, SPEC_FILE
 from tabserve_training.splits.folds import make_folds
@@ -126,7 +126,7 @@ def compare(
     dataset = project.dataset
     recipes = {name: resolve_recipe(name, project.spec.recipes, dataset.rows) for name in recipe_names}
     folds = make_folds(project.dataset, seed)
-    capped = select(dataset, np.arange(dataset.rows), is_additive=True).outcomes
+    capped = capped_outcomes(dataset, np.arange(dataset.rows))
     baselines = None
     results: dict[str, Evaluation | None] = {}
     for name, recipe in recipes.items():

@@ -44,7 +44,8 @@ def best_cuts(
     cut_costs = [cut_cost * np.log(2 * size) for size in sizes]
     _add_cuts(running, cuts, cut_costs)
     cells = _cell_totals(running, cuts)
-    gain = _worth(cells).sum() - sum(cost * (len(own) - 2) for cost, own in zip(cut_costs, cuts, strict=True))
+    cost_of_cuts = sum(cost * (len(own) - 2) for cost, own in zip(cut_costs, cuts, strict=True))
+    gain = _worth(cells).sum() - cost_of_cuts
     effects = cells[0] / (cells[1] + 1 / USUAL_VARIANCE)
     rows, columns = map(_side, positions, orders, cuts)
     return Pair((rows, columns), effects.ravel(), float(gain))

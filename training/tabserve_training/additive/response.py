@@ -38,6 +38,9 @@ class Response:
     def constant(self) -> float:
         return float(self.objective.constant(self.targets, self.weights)[0])
 
+    def constant_scores(self) -> Floats:
+        return np.full(len(self.targets), self.constant())
+
     def losses(self, scores: Floats) -> Floats:
         return self.weights * self.objective.loss_with_gradient(scores[:, None], self.targets)[0]
 

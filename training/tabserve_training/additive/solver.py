@@ -221,7 +221,7 @@ def _promising(variables: list[Variable], response: Response) -> list[Term]:
     """A table for each variable that varies. Of very many, those that explain most on their own."""
     varied = [position for position, variable in enumerate(variables) if np.ptp(variable.bins)]
     terms = [one_way(position, variables[position], response.weights) for position in varied]
-    slopes, curvatures = response.derivatives(np.full(len(response.targets), response.constant()))
+    slopes, curvatures = response.derivatives(response.constant_scores())
     noise = slopes @ slopes / curvatures.sum()
 
     def promise(term: Term) -> float:

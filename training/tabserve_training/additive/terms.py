@@ -128,7 +128,8 @@ def two_way(sides: tuple[Side, Side], variables: list[Variable], weights: Floats
         variable = variables[side.variable]
         shares = np.bincount(side.groups[variable.bins], weights, side.size) / weights.sum()
         ordered = len(np.unique(side.groups[: variable.ordered]))
-        bases.append(np.hstack([np.full((side.size, 1), 0.5), _steps(shares, ordered) * 2, _levels(shares, ordered)]))
+        constant = np.full((side.size, 1), 0.5)
+        bases.append(np.hstack([constant, _steps(shares, ordered) * 2, _levels(shares, ordered)]))
     # With each side's own steps, or the smooth one-way tables would have to make up for a change in one corner.
     basis = np.kron(*bases)[:, 1:]
     cells = cells_of(sides, variables)

@@ -17,8 +17,9 @@ from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
 from tabserve_training.assessment.comparison import Comparison, Curves, Side, capitalised, compare
 from tabserve_training.assessment.jackknife import FEWEST_GROUPS
+from tabserve_training.data.groups import group_sums
 from tabserve_training.data.target.wording import measured
-from tabserve_training.evaluation.limits import Z, group_sums
+from tabserve_training.evaluation.limits import Z
 
 Basis = Literal["amount", "rate"]
 """Whether a premium is for the row's own exposure, or for one unit of it."""

@@ -55,6 +55,14 @@ def merged(ids: Indices, copies: Indices) -> Indices:
     return groups if _can_be_split(groups) else ids
 
 
+def group_sums(values: Floats, groups: Indices | None) -> Floats:
+    """`[groups]`."""
+    if groups is None:
+        return values
+    _, members = np.unique(groups, return_inverse=True)
+    return np.bincount(members, values).astype(float)
+
+
 def _least_in_group(labels: Indices, groups: Indices) -> Indices:
     least = np.full(groups.max() + 1, labels.max())
     np.minimum.at(least, groups, labels)

@@ -12,6 +12,7 @@ from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.common.figures import figure
 from tabserve.common.summary_table import Cell
 from tabserve.families import metrics
+from tabserve_training.data.groups import group_sums
 
 Z = NormalDist().inv_cdf(0.975)
 """Standard errors to either 95% confidence limit."""
@@ -47,14 +48,6 @@ def mean_cell(
         standard_error = max(standard_error, math.sqrt(np.square(weight) @ variances) / weight.sum())
     margin = student_quantile(freedom) * standard_error
     return Cell(show(mean), f"{show(mean - margin)} to {show(mean + margin)}")
-
-
-def group_sums(values: Floats, groups: Indices | None) -> Floats:
-    """`[groups]`."""
-    if groups is None:
-        return values
-    _, members = np.unique(groups, return_inverse=True)
-    return np.bincount(members, values).astype(float)
 
 
 def student_quantile(freedom: int) -> float:

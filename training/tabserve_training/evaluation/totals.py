@@ -17,8 +17,9 @@ from tabserve.families.base import Family
 from tabserve.families.classes import Classes
 from tabserve.families.log_link import Positive
 from tabserve.families.tweedie import Poisson
+from tabserve_training.data.groups import group_sums
 from tabserve_training.data.target.wording import measured
-from tabserve_training.evaluation.limits import Z, group_sums
+from tabserve_training.evaluation.limits import Z
 
 
 @dataclass(frozen=True)

@@ -69,11 +69,11 @@ def _export(variables: list[Variable], effects: list[Floats], bias: Floats) -> T
         if variable.ordered > 1 and heights.any():
             knots, heights = _extended(variable.centres, heights)
             rises = np.diff(heights, axis=0)
+            if variable.direction:
+                rises = variable.direction * (variable.direction * rises).clip(0)
             sources += [position] * len(rises)
             pieces.append(np.column_stack([knots[:-1], knots[1:], knots[:-1], 1 / np.diff(knots)]))
-            kernel.append(
-                rises if not variable.direction else variable.direction * (variable.direction * rises).clip(0)
-            )
+            kernel.append(rises)
             bias = bias + heights[0]
     categories = [position for position, variable in enumerate(variables) if not variable.ordered]
     sizes = [variables[position].size for position in categories]

@@ -44,11 +44,10 @@ def describe_plan(plan: Plan, dataset: Dataset) -> list[str]:
         )
     lines += [choice.evidence for choice in plan if choice.kind == "cap"]
     questions = [f"Question: {choice.question}" for choice in plan if choice.question]
-    return (
-        lines
-        + questions[:_MOST_ASKED]
-        + [f"The report has all {len(questions)} questions."] * (len(questions) > _MOST_ASKED)
-    )
+    lines += questions[:_MOST_ASKED]
+    if len(questions) > _MOST_ASKED:
+        lines.append(f"The report has all {len(questions)} questions.")
+    return lines
 
 
 def changed_guesses(old: Plan | None, new: Plan) -> list[str]:

@@ -9,6 +9,7 @@ from statistics import NormalDist
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
+from tabserve_training.data.groups import group_sums
 
 _BY_CHANCE = 0.01
 _NUDGE = 1e-3
@@ -44,8 +45,7 @@ def compare(losses: Callable[[Floats], Floats], plainer: Floats, richer: Floats,
     also holds the richer model's own noise, and a test of that needs four times the rows to find a real effect.
     """
     before = losses(plainer)
-    pulls = before - losses(plainer + _NUDGE * (richer - plainer))
-    if groups is not None:
-        pulls = np.bincount(groups, pulls).astype(float)[np.unique(groups)]
+    nudged = plainer + _NUDGE * (richer - plainer)
+    pulls = group_sums(before - losses(nudged), groups)
     spread = pulls.std() * np.sqrt(len(pulls))
     return Comparison(float((before - losses(richer)).sum()), float(pulls.sum() / spread) if spread else 0.0)

@@ -31,7 +31,7 @@ class Information:
     def of(cls, pilot: Solver) -> Information:
         response = pilot.response
         scores = pilot.scores()
-        constant = np.full(len(scores), response.constant())
+        constant = response.constant_scores()
         (slopes, by_risk), (usual_slopes, by_exposure) = map(pilot.derivatives, (scores, constant))
         if not response.objective.has_dispersion:  # a class that is all but certain has no curvature
             by_risk = np.abs(usual_slopes - slopes)

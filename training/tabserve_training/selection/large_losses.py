@@ -83,7 +83,9 @@ def _caps(surprises: Floats, levels: list[Indices]) -> tuple[Floats, Floats]:
     """Each loss's cap, as a multiple of its typical size, and the loading that makes up for a cap below the usual."""
     lowest, usual = np.quantile(surprises, _CAPS)
     ordered = np.sort(np.minimum(surprises, usual))
-    fellows = np.min([np.full(len(surprises), len(surprises)), *(np.bincount(own)[own] for own in levels)], axis=0)
+    fellows = np.full(len(surprises), len(surprises))  # the losses in each one's thinnest level
+    for own in levels:
+        fellows = np.minimum(fellows, np.bincount(own)[own])
     caps = np.clip(_LARGEST_PART * fellows * ordered.mean(), lowest, usual)
     # Without it a thin level would be cheap for being thin.
     totals_if_capped = np.cumsum(ordered) + ordered * np.arange(len(ordered))[::-1]

@@ -100,10 +100,10 @@ class Pilot:
         _, curvatures = solver.derivatives(solver.scores())
         strengths = dict.fromkeys((each.input.source.name for each in self.inputs), 0.0)
         for term, effects in zip(solver.terms, solver.effects(), strict=True):
+            by_row = effects[term.cells]
             for side in term.sides:
                 variable = self.variables[side.variable]
                 weights = curvatures * (variable.bins < variable.size - variable.apart) + 1e-300
-                by_row = effects[term.cells]
                 spread = weights @ (by_row - np.average(by_row, weights=weights)) ** 2
                 strengths[self.inputs[side.variable].input.source.name] += float(spread)
         return strengths
@@ -167,7 +167,7 @@ class Pilot:
 
     @cached_property
     def _constant(self) -> Floats:
-        return np.full(len(self.response.targets), self.response.constant())
+        return self.response.constant_scores()
 
     @cached_property
     def _fold_solvers(self) -> list[Solver]:

@@ -12,6 +12,7 @@ from tabserve.common.arrays import Indices
 from tabserve.families.outcomes import Outcomes
 from tabserve.store.plan import Choice, Plan
 from tabserve_training.additive.response import Response
+from tabserve_training.additive.variables import Binned
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.families import objective_of
 from tabserve_training.features.base import Residuals, Selected
@@ -47,8 +48,7 @@ class Selection:
 
 def select(dataset: Dataset, rows: Indices, *, is_additive: bool = False) -> Selection:
     """`is_additive` says that the learners see no more than the pilot does."""
-    ordered = [field for field in dataset.inputs if directions.spells_an_order(field, dataset)]
-    inputs = pilot_inputs(dataset, rows, ordered)
+    inputs = _inputs(dataset, rows)
     outcomes, plan = cap_large_losses(dataset, rows, inputs)
     pilots = [Pilot(inputs, response) for response in _responses(dataset, rows, outcomes)]
     residuals = _residuals(pilots)
@@ -82,6 +82,16 @@ def select(dataset: Dataset, rows: Indices, *, is_additive: bool = False) -> Sel
     places = {field.name: place for place, field in enumerate(dataset.fields)}
     plan.sort(key=lambda choice: (places.get(choice.subject, len(places)), choice.kind, choice.subject))
     return Selection(tuple(plan), _following(plan, dataset), rows, outcomes, information, residuals, pairs, strengths)
+
+
+def capped_outcomes(dataset: Dataset, rows: Indices) -> Outcomes:
+    """Those that `select` gives, without the work of the other choices."""
+    return cap_large_losses(dataset, rows, _inputs(dataset, rows))[0]
+
+
+def _inputs(dataset: Dataset, rows: Indices) -> list[Binned]:
+    ordered = [field for field in dataset.inputs if directions.spells_an_order(field, dataset)]
+    return pilot_inputs(dataset, rows, ordered)
 
 
 def _pairs_left(pilot: Pilot, confirmed: dict[tuple[int, int], Confirmed]) -> dict[tuple[str, str], Confirmed]:

@@ -20,7 +20,7 @@ _COMMANDS = {
     "history": "versions:history",
     "replay": "replay:replay",
     "evaluate": "evaluate:evaluate",
-    "export": "importing:export",
+    "export": "export:export",
     "import": "importing:import_model",
 }
 

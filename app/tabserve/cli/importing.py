@@ -1,11 +1,9 @@
-"""`tabserve export` and `tabserve import`: rating tables out and back in, and Keras networks in."""
+"""`tabserve import`: edited rating tables, and Keras networks."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -24,18 +22,14 @@ from tabserve.cli.options import (
     option,
 )
 from tabserve.cli.output import say, show_table
+from tabserve.cli.rate_books import rate_book, rate_books, rating_version
 from tabserve.cli.train import go_live, require_training_extra
 from tabserve.cli.versions import make_live
-from tabserve.common import atomic
-from tabserve.common.errors import BundleError, TabserveError
+from tabserve.common.errors import TabserveError
 from tabserve.common.names import tidy
 from tabserve.store.bundle import REPORT
 from tabserve.store.folder import DEFAULT_FOLDER, Store
-from tabserve.store.stored import StoredModel
 from tabserve.tables.options import ReadOptions
-
-if TYPE_CHECKING:
-    from tabserve.tariffs.book import RateBook
 
 _FORMATS = (".xlsx", ".csv", ".sql")
 _NETWORKS = (".keras", ".h5", ".hdf5")
@@ -53,40 +47,6 @@ Classes = Annotated[
     list[str] | None,
     typer.Option("--class", help="The classes in the network's order; may be repeated.", show_default="sorted"),
 ]
-
-
-def export(
-    name: Name,
-    output: Annotated[Path, option("output", "The file to write: .xlsx, .csv or .sql.", "--output", "-o")],
-    source: Annotated[
-        str | None, typer.Option("--from", help="The table that the SQL reads.", show_default="the model's name")
-    ] = None,
-    version: Annotated[int | None, typer.Option(help="Use this stored version rather than the live one.")] = None,
-    models: Models = None,
-) -> None:
-    """Write a rating table as a workbook with a calculator, as CSV, or as one SQL query."""
-    from tabserve.tariffs.export.sql import as_sql
-    from tabserve.tariffs.export.workbook import as_workbook
-    from tabserve.tariffs.lines import as_csv
-
-    suffix = output.suffix.lower()
-    if suffix not in _FORMATS:
-        raise TabserveError(f"'{output.name}' must end in .xlsx, .csv or .sql.")
-    if source is not None and suffix != ".sql":
-        raise TabserveError("--from names the table that SQL reads, so it goes with a .sql file.")
-    store = Store.for_reading(models)
-    model = store.load(name, version)
-    book = _rate_book(store, model)
-    title = f"{name}, version {model.version}"
-    if suffix == ".sql":
-        content = as_sql(book, title, source or name).encode()
-    else:
-        content = as_csv(book) if suffix == ".csv" else as_workbook(book, title)
-    try:
-        atomic.replace(output, content)
-    except OSError as error:
-        raise TabserveError(f"'{output}' cannot be written ({error.strerror}).") from None
-    say(f"Wrote version {model.version} of {name} to {output}. {book.summary()}")
 
 
 def import_model(
@@ -163,8 +123,8 @@ def _import_tariff(
     from tabserve.tariffs.edits.assembling import assemble
     from tabserve.tariffs.edits.reading import read_lines, stated_scale
 
-    base = store.load(name, version or _rating_version(store, name))
-    old = _rate_book(store, base)
+    base = store.load(name, version or rating_version(store, name))
+    old = rate_book(store, base)
     source = Source.from_path(file)
     lines, notes = read_lines(source, options, old)
     if old.tariff.points:
@@ -172,7 +132,7 @@ def _import_tariff(
         if scaled != base.version:
             notes.append(f"The file is on the points scale of version {scaled}, so the import starts from that.")
             base = store.load(name, scaled)
-            old = _rate_book(store, base)
+            old = rate_book(store, base)
     new = assemble(old, lines)
 
     from tabserve_training.importing.tariff import bundle_edit, scoring_table
@@ -198,7 +158,7 @@ def _import_tariff(
 
 def _version_on_scale(store: Store, name: str, version: int | None, file: Path, stated: str | None) -> int:
     """The scorecard to start from. On another scale, the same points would mean other odds."""
-    scales = {number: tidy(book.rule()) for number, book in _rate_books(store, name) if book.tariff.points}
+    scales = {number: tidy(book.rule()) for number, book in rate_books(store, name) if book.tariff.points}
     if stated is None:
         if version is None and len(set(scales.values())) > 1:
             raise TabserveError(
@@ -224,29 +184,3 @@ def _offer(store: Store, name: str, version: int, promote: bool, models: Path | 
     else:
         folder = f" --models {models}" if models else ""
         say(f"It is not live. To make it so: tabserve promote {name} {version}{folder}")
-
-
-def _rating_version(store: Store, name: str) -> int | None:
-    return next((version for version, _ in _rate_books(store, name)), None)
-
-
-def _rate_books(store: Store, name: str) -> Iterator[tuple[int, RateBook]]:
-    """The versions that are rating tables: the live one first, and then from the newest."""
-    from tabserve.tariffs.book import RateBook
-
-    for version in filter(None, [store.current(name), *sorted(store.versions(name), reverse=True)]):
-        with suppress(BundleError):
-            model = store.load(name, version)
-            if book := RateBook.of(model.manifest, model.bundle.tensors):
-                yield version, book
-
-
-def _rate_book(store: Store, model: StoredModel) -> RateBook:
-    from tabserve.tariffs.book import RateBook
-
-    if book := RateBook.of(model.manifest, model.bundle.tensors):
-        return book
-    advice = f"Train one with: tabserve train {model.name} --recipe rating"
-    if other := _rating_version(store, model.name):
-        advice = f"Version {other} is one: add --version {other}. {advice.replace('Train one', 'Or train another')}"
-    raise TabserveError(f"Version {model.version} of {model.name} is not a rating table, so it has no cells. {advice}")

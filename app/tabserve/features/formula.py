@@ -13,16 +13,22 @@ from tabserve.common.figures import figure
 from tabserve.features.base import Column, Context, Feature, Fields, Layout
 from tabserve.fields.field import Field
 from tabserve.fields.rows import Notice
-from tabserve.formulas import Formula
+from tabserve.formulas import Arithmetic, Formula
+
+
+def arithmetic_in(settings: Mapping[str, Any]) -> Arithmetic:
+    """Those of the feature, which had none before format 4."""
+    return "decimal" if settings.get("arithmetic") == "decimal" else "binary"
 
 
 class Derivation:
     """From inner values `[rows, inputs]` to each derived field's, `[rows, derived]`. They may be infinite."""
 
-    def __init__(self, inputs: Sequence[Field], derived: Sequence[Field]) -> None:
+    def __init__(self, inputs: Sequence[Field], derived: Sequence[Field], arithmetic: Arithmetic = "decimal") -> None:
         self.formulas: dict[str, Formula] = {}
         for count, field in enumerate(derived):
-            self.formulas[field.name] = Formula.parse(field.formula or "", [*inputs, *derived[:count]])
+            readable = [*inputs, *derived[:count]]
+            self.formulas[field.name] = Formula.parse(field.formula or "", readable, arithmetic=arithmetic)
         self.read = {name for formula in self.formulas.values() for name in formula.names}
         self._operands = [(position, field) for position, field in enumerate(inputs) if field.name in self.read]
 
@@ -37,7 +43,7 @@ class Derivation:
 class Formulas(Feature):
     def __init__(self, settings: Mapping[str, Any], tensors: Tensors, fields: Fields, layout: Layout) -> None:
         self._derived = [field for field in fields.values() if field.role == "derived"]
-        self._derive = Derivation([fields[column.field] for column in layout], self._derived)
+        self._derive = Derivation([fields[column.field] for column in layout], self._derived, arithmetic_in(settings))
         self.layout = (*layout, *map(Column.of, self._derived))
         self._usual_low, self._usual_high = np.array([field.range for field in self._derived]).T
         self._low, self._high = np.array([(field.min, field.max) for field in self._derived]).T

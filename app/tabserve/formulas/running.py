@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Mapping
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
+from tabserve.formulas import decimals
 from tabserve.formulas.tree import Constant, Name, Node, Operation
 
 Values = Mapping[str, Any]
@@ -29,11 +30,10 @@ def _power(base: Any, exponent: Any) -> Any:
     return np.where(has_gap, np.nan, np.power(base + 0.0, exponent))[()]
 
 
-def _round(number: Any, decimals: Any) -> Any:
+def _round(number: Any, places: Any, tolerance: float = _NEAR_HALF) -> Any:
     """Halves go away from zero."""
-    up, down = 10.0 ** max(decimals, 0), 10.0 ** max(-decimals, 0)
-    size = abs(number) * up / down
-    whole = np.floor(size + np.minimum(size * _NEAR_HALF, 1e-3) + 0.5)
+    up, down = 10.0 ** max(places, 0), 10.0 ** max(-places, 0)
+    whole = decimals.floor(abs(number) * up / down, tolerance, plus=0.5)
     return np.copysign(whole * down / up, number) + 0.0
 
 
@@ -46,6 +46,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "//": lambda a, b: a // (b + 0.0),
     "%": operator.mod,
     "**": _power,
+    "settle": decimals.settle,
     "negate": operator.neg,
     "abs": abs,
     "log": np.log,
@@ -63,6 +64,19 @@ _COMPARISONS: dict[str, Callable[[Any, Any], tuple[Any, Any]]] = {
     "==": lambda a, b: (a == b, (a < b) | (a > b)),
     "!=": lambda a, b: ((a < b) | (a > b), a == b),
 }
+_TOLERANT_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "//": decimals.whole_quotient,
+    "%": decimals.remainder,
+    "round": partial(_round, tolerance=decimals.TOLERANCE),
+}
+_TOLERANT_COMPARISONS: dict[str, Callable[[Any, Any, Any], tuple[Any, Any]]] = {
+    "<": lambda a, low, _: (a < low, a >= low),
+    "<=": lambda a, _, high: (a <= high, a > high),
+    ">": lambda a, _, high: (a > high, a <= high),
+    ">=": lambda a, low, _: (a >= low, a < low),
+    "==": lambda a, low, high: ((a >= low) & (a <= high), (a < low) | (a > high)),
+    "!=": lambda a, low, high: ((a < low) | (a > high), (a >= low) & (a <= high)),
+}
 
 
 def computing(node: Node) -> Compute:
@@ -77,13 +91,16 @@ def computing(node: Node) -> Compute:
         return _choosing(testing(condition), _branch(first, node), _branch(second, node))
     if node.operator not in _FUNCTIONS:
         return _choosing(testing(node), lambda _: 1.0, lambda _: 0.0)
-    return _applying(_FUNCTIONS[node.operator], node)
+    return _applying((_TOLERANT_FUNCTIONS if node.tolerant else _FUNCTIONS)[node.operator], node)
 
 
 def testing(node: Node) -> Test:
     """For a node that is true or false."""
     if isinstance(node, Operation):
         match node.operator:
+            case symbol if symbol in _COMPARISONS and node.tolerant:
+                compare = _TOLERANT_COMPARISONS[symbol]
+                return _applying(lambda a, b: compare(a, *decimals.margins(b)), node)
             case symbol if symbol in _COMPARISONS:
                 return _applying(_COMPARISONS[symbol], node)
             case "and":
@@ -95,7 +112,7 @@ def testing(node: Node) -> Test:
             case "missing":
                 return _applying(lambda value: (value != value, value == value), node)
             case "in":
-                return _applying(_among, node)
+                return _applying(_nearly_among if node.tolerant else _among, node)
     compute = computing(node)
     return lambda values: _COMPARISONS[">"](compute(values), 0.0)
 
@@ -110,6 +127,11 @@ def _applying(function: Callable[..., Any], node: Operation) -> Callable[[Values
 
 def _among(value: Any, *options: Any) -> tuple[Any, Any]:
     found = reduce(operator.or_, [value == option for option in options])
+    return found, ~found & (value == value)
+
+
+def _nearly_among(value: Any, *options: Any) -> tuple[Any, Any]:
+    found = reduce(operator.or_, [(value >= low) & (value <= high) for low, high in map(decimals.margins, options)])
     return found, ~found & (value == value)
 
 

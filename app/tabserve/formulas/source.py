@@ -40,34 +40,36 @@ class Source:
             raise FormulaError(TOO_DEEP) from None
         except SyntaxError as error:
             start = (error.offset or len(self.text) + 1) - 1
-            raise self._error(self._syntax_advice(error, start), start, start + 1) from None
+            raise self.error_at(self._syntax_advice(error, start), start, start + 1) from None
 
     def spelling(self, node: ast.expr) -> str:
-        start, end = self._span(node)
+        start, end = self.span(node)
         return self.text[start:end]
 
     def error(self, message: str, node: ast.expr) -> FormulaError:
-        return self._error(message, *self._span(node))
+        return self.error_at(message, *self.span(node))
 
     def _as_python(self, match: re.Match[str]) -> str:
         """A name in backticks becomes a plain one of the same length, so that every position stays."""
         if match[0] == "#":
-            raise self._error("A formula cannot hold a comment.", *match.span())
+            raise self.error_at("A formula cannot hold a comment.", *match.span())
         return "_" * len(match[0]) if match[0].startswith("`") else match[0]
 
     def _syntax_advice(self, error: SyntaxError, start: int) -> str:
         if _LONE_EQUALS.match(self.text, start):
             return "Compare with '==', not '='."
+        if error.msg.startswith("leading zeros") and self.text[:start].endswith(","):
+            return "Write a number as 1000.5, without commas."
         if error.msg.startswith(("invalid syntax", "invalid decimal")):
             return "The formula cannot be read from here. A name that is not one plain word goes in `backticks`."
         return f"The formula cannot be read: {error.msg.partition(' (detected')[0]}."
 
-    def _span(self, node: ast.expr) -> tuple[int, int]:
+    def span(self, node: ast.expr) -> tuple[int, int]:
         """In characters, where `ast` counts bytes."""
         encoded = self._python.encode()
         return len(encoded[: node.col_offset].decode()), len(encoded[: node.end_col_offset].decode())
 
-    def _error(self, message: str, start: int, end: int) -> FormulaError:
+    def error_at(self, message: str, start: int, end: int) -> FormulaError:
         first = max(start - _CONTEXT, 0)
         shown = self.text[first : first + 3 * _CONTEXT]
         marks = " " * (start - first) + "^" * max(min(end, first + len(shown)) - start, 1)

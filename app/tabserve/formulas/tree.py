@@ -38,6 +38,7 @@ class Operation:
     | `operator`                       | `operands`                                                      |
     |----------------------------------|-----------------------------------------------------------------|
     | `+ - * / // % **`                | Two. A date less a date is days, and a date takes days          |
+    | `settle`                         | One or more terms, added up by `decimals.settle`                |
     | `negate abs log exp sqrt`        | One                                                             |
     | `min max`                        | Two or more                                                     |
     | `round`                          | A number, and a `Constant` count of decimals                    |
@@ -52,6 +53,8 @@ class Operation:
     operands: tuple[Node, ...]
     type: Type
     levels: tuple[Level, ...] = ()
+    tolerant: bool = False
+    """Whether a comparison, `in`, `round`, `//` or `%` allows for `decimals.TOLERANCE`."""
 
 
 Node = Constant | Name | Operation

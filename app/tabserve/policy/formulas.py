@@ -13,7 +13,7 @@ from tabserve.common.names import did_you_mean, letters
 from tabserve.families.binary import POSITIVE, Binary
 from tabserve.families.shape import Slot
 from tabserve.fields.field import Field, Level
-from tabserve.formulas import Formula
+from tabserve.formulas import Arithmetic, Formula
 from tabserve.model.model import Model
 from tabserve.policy.file import PolicyFile
 from tabserve.policy.spec import Rule
@@ -29,7 +29,10 @@ def standing_for(model: Model) -> Slot:
 
 
 class PolicyFormulas:
-    def __init__(self, file: PolicyFile, fields: Sequence[Field], models: Mapping[str, Model]) -> None:
+    def __init__(
+        self, file: PolicyFile, fields: Sequence[Field], models: Mapping[str, Model], arithmetic: Arithmetic
+    ) -> None:
+        self._arithmetic = arithmetic
         self._models = models
         self._known = [field for field in fields if field.role != "ignored"]
         ignored = [field.name for field in fields if field.role == "ignored"]
@@ -40,7 +43,8 @@ class PolicyFormulas:
             with file.reading("models", alias):
                 labels = standing_for(model).labels
                 self._add(alias, "category" if labels else "number", [Level(code=x, label=x) for x in labels])
-        self.derived = self._derived_fields(set(file.spec.outputs))
+        with file.reading("models"):
+            self.derived = self._derived_fields(set(file.spec.outputs))
         self.outputs: dict[str, Formula] = {}
         for name, text in file.spec.outputs.items():
             with file.reading("outputs", name):
@@ -53,7 +57,7 @@ class PolicyFormulas:
                 self._require_reasons(rule.reasons_from)
 
     def _parse(self, text: str) -> Formula:
-        return Formula.parse(text, self._known, self._barred, reads_codes=True)
+        return Formula.parse(text, self._known, self._barred, reads_codes=True, arithmetic=self._arithmetic)
 
     def _derived_fields(self, outputs: set[str]) -> dict[str, Formula]:
         """The models' derived fields can be read too, up to the first whose name could mean two things."""
@@ -63,24 +67,25 @@ class PolicyFormulas:
         meanings = Counter([*outputs, *(field.name for field in self._known), *(name for name, _ in stated)])
         derived = {}
         for name, text in takewhile(lambda pair: meanings[pair[0]] == 1, stated):
-            derived[name] = Formula.parse(text or "", self._known)
-            self._known.append(Field(name=name, column=name, type=derived[name].type))
+            derived[name] = Formula.parse(text or "", self._known, arithmetic=self._arithmetic)
+            self._known.append(Field(name=name, column=name, type=derived[name].type, formula=text))
         return derived
 
-    def _add(self, name: str, kind: str, levels: Sequence[Level]) -> None:
+    def _add(self, name: str, kind: str, levels: Sequence[Level], formula: str | None = None) -> None:
         if not name.isidentifier() or keyword.iskeyword(name) or _RESERVED.fullmatch(name.casefold()):
             raise TabserveError(f"'{shorten(name)}' cannot be a name here. Choose another word, such as net_premium.")
         for field in self._known:
             if letters(name) in (letters(field.name), letters(field.column)):
                 raise TabserveError(f"The name '{name}' is taken by '{field.name}'. Choose another.")
-        self._known.append(Field.model_validate({"name": name, "column": name, "type": kind, "categories": levels}))
+        described = {"name": name, "column": name, "type": kind, "categories": levels, "formula": formula}
+        self._known.append(Field.model_validate(described))
         self._barred.pop(name, None)
 
     def _output(self, name: str, text: str) -> Formula:
         formula = self._parse(text)
         if formula.type == "date":
             raise TabserveError(f"'{name}' is a date, but an output is a number, a condition or a category.")
-        self._add(name, formula.type, formula.levels)
+        self._add(name, formula.type, formula.levels, text)
         return formula
 
     def _condition(self, rule: Rule) -> Formula:

@@ -19,6 +19,7 @@ from tabserve.model.model import Model
 from tabserve.model.predictions import Predictions
 from tabserve.model.predictor import Predictor
 from tabserve.policy.checking import PolicyValidator
+from tabserve.policy.conventions import Conventions
 from tabserve.policy.decisions import Decisions, adverse_columns, effect_column
 from tabserve.policy.fields import PolicyFields, with_gap_marks
 from tabserve.policy.file import PolicyFile
@@ -33,19 +34,21 @@ _FORMULA_COST = 100  # multiply-adds that a formula is worth, for one row
 
 
 class Policy(Predictor):
-    def __init__(self, file: PolicyFile, models: Mapping[str, Model], identities: Mapping[str, Shape]) -> None:
+    def __init__(
+        self, file: PolicyFile, models: Mapping[str, Model], identities: Mapping[str, Shape], conventions: Conventions
+    ) -> None:
         """Raises `PolicyError`. `identities` is what an answer says of each model, besides its value."""
         self.spec = file.spec
         self._models = models
         self._fields = PolicyFields(file, models)
-        self._formulas = formulas = PolicyFormulas(file, self._fields.well_formed, models)
+        self._formulas = formulas = PolicyFormulas(file, self._fields.well_formed, models, conventions.arithmetic)
         self._rules = Rules(self.spec, formulas.conditions)
         self._standing = {alias: standing_for(model) for alias, model in models.items()}
         Predictor.__init__(self, self._fields.stated, self._shape(identities))
 
         every_formula = [*formulas.outputs.values(), *formulas.conditions]
         computed = formulas.derived | formulas.outputs
-        self._computed = {name: computing(formula.tree) for name, formula in computed.items()}
+        self._computed = {name: computing(formula.program) for name, formula in computed.items()}
         names = {name for formula in (*computed.values(), *formulas.conditions) for name in formula.names}
         self._read = [
             (field, position)

@@ -37,7 +37,7 @@ class Verdict:
 class Rules:
     def __init__(self, spec: PolicySpec, conditions: Sequence[Formula]) -> None:
         self._spec = spec
-        self._tests = [testing(condition.tree) for condition in conditions]
+        self._tests = [testing(condition.program) for condition in conditions]
         self._verdict = lru_cache(_REMEMBERED)(self._judge)
 
     def apply(self, values: Values, rows: int) -> tuple[list[Verdict], Indices]:

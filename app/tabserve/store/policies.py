@@ -16,6 +16,7 @@ from tabserve.common.frozen import Frozen
 from tabserve.families.shape import Shape
 from tabserve.model.drift import PREDICTION, Distribution
 from tabserve.model.predictions import Predictions
+from tabserve.policy.conventions import CURRENT, Conventions
 from tabserve.policy.decisions import Decisions
 from tabserve.policy.file import FILE_NAME, PolicyError, PolicyFile
 from tabserve.policy.formulas import standing_for
@@ -37,6 +38,7 @@ class PolicyManifest(Frozen):
     format: int = FORMAT
     published_at: str
     models: dict[str, Pin]
+    conventions: Conventions = Conventions()
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,7 @@ class PolicyBundle:
         for alias, model in models.items():
             pins[alias] = Pin(model=model.name, version=model.version, checksum=model.bundle.checksum)
         now = datetime.now(UTC).isoformat(timespec="seconds")
-        return cls(PolicyManifest(published_at=now, models=pins), file, models)
+        return cls(PolicyManifest(published_at=now, models=pins, conventions=CURRENT), file, models)
 
     def pack(self) -> dict[str, bytes]:
         return bundle.with_manifest(self.manifest, {FILE_NAME: self.file.content})
@@ -63,7 +65,7 @@ class StoredPolicy(Policy, StoredPredictor):
     def __init__(self, name: str, version: int, bundle: PolicyBundle) -> None:
         self.models = bundle.models
         identities: dict[str, Shape] = {alias: model.identity for alias, model in self.models.items()}
-        Policy.__init__(self, bundle.file, self.models, identities)
+        Policy.__init__(self, bundle.file, self.models, identities, bundle.manifest.conventions)
         StoredPredictor.__init__(self, name, version, bundle)
         self.title = self.spec.title or name
         self.description = self.spec.description

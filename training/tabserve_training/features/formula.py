@@ -6,4 +6,4 @@ from tabserve_training.features.base import FeatureInput, FittedFeature
 
 
 def fit_formulas(given: FeatureInput) -> FittedFeature | None:
-    return FittedFeature() if given.dataset.derived else None
+    return FittedFeature({"arithmetic": "decimal"}) if given.dataset.derived else None

@@ -7,6 +7,7 @@ from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
+from tabserve.fields.headers import warn_of_exposure
 from tabserve.store.folder import Store
 from tabserve.store.policies import StoredPolicy
 from tabserve.store.stored import StoredModel, StoredPredictor
@@ -32,6 +33,9 @@ class LoadedModel(StoredPredictor):
         row gets its `error` cell filled while the rest are scored. `decimal` and `date_order` settle its cells of text.
         """
         if is_frame(data):
+            from tabserve.tables.readers.frame_cells import frame_header  # slow to import
+
+            warn_of_exposure(self.fields, frame_header(data))
             options = KeywordOptions(decimal=decimal, date_order=date_order)
             return score_frame(self, data, options, explain=explain, prefix=prefix)
         is_batch = isinstance(data, list | tuple)

@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import DoubleType, StringType, StructField, StructType
 
 from tabserve.fields.field import Field
-from tabserve.fields.headers import match_header
+from tabserve.fields.headers import match_header, warn_of_exposure
 from tabserve.library import load
 from tabserve.tables.options import DateOrder, Decimal, KeywordOptions
 from tabserve.tables.parsing.formats import Formats
@@ -43,6 +43,7 @@ def score(
     """
     stored = load(name, version, models)
     header = frame.columns
+    warn_of_exposure(stored.fields, header)
     used = sorted(set(match_header(stored.fields, header).values()))
     used_names = [header[position] for position in used]
     names = added_names(stored, header, explain=explain, prefix=prefix)

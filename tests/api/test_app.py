@@ -1,4 +1,5 @@
 import re
+import shutil
 import subprocess
 import sys
 
@@ -60,6 +61,29 @@ def test_a_mounted_app_keeps_its_keys_pages_errors_and_metrics_and_follows_the_f
 
     copy_examples(tmp_path, "auto-mpg")
     eventually(lambda: client.get("/ml/models/auto-mpg").status_code == 200)
+
+
+def with_a_second_version(folder):
+    copy_examples(folder, "auto-insurance")
+    shutil.copytree(folder / "auto-insurance/versions/1", folder / "auto-insurance/versions/2")
+    return create_app(Settings(models=folder))
+
+
+def test_a_parameter_of_the_hosts_path_is_not_a_models_version(tmp_path):
+    outer = FastAPI()
+    outer.mount("/api/{version}/ml", with_a_second_version(tmp_path))
+    client = TestClient(outer)
+    for root in ("/api/2/ml", "/api/v7/ml"):
+        assert client.post(root + CLAIMS, content=ROW).json()["version"] == 1
+        assert client.post(root + CLAIMS + "?version=2", content=ROW).json()["version"] == 2
+        assert client.get(root + "/v2/models/auto-insurance/ready").status_code == 200
+
+
+def test_a_mounted_app_answers_its_first_request_from_the_live_version(tmp_path):
+    outer = FastAPI()
+    outer.mount("/ml", with_a_second_version(tmp_path))
+    (tmp_path / "auto-insurance/current").write_text("2\n")
+    assert TestClient(outer).post("/ml" + CLAIMS, content=ROW).json()["version"] == 2
 
 
 def test_stock_uvicorn_serves_the_factory(monkeypatch):

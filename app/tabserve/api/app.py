@@ -14,6 +14,7 @@ from starlette.responses import Response
 from tabserve.api.errors import BadQuery, error_response, json_response, message_response
 from tabserve.api.middleware.errors import AnswerErrors
 from tabserve.api.middleware.keys import RequireKey
+from tabserve.api.middleware.mounting import DropHostParameters
 from tabserve.api.middleware.origins import RefuseForeigners
 from tabserve.api.middleware.recording import RecordRequests
 from tabserve.api.middleware.request_ids import GiveRequestIds
@@ -63,7 +64,7 @@ def assemble(settings: Settings, telemetry: TelemetryConfig | None = None) -> Fa
 def _middleware(service: Service, predicting: list[PredictionRoute]) -> list[Middleware]:
     """In the order that a request meets them."""
     settings = service.settings
-    layers = [Middleware(WatchModels, service.catalog)]
+    layers = [Middleware(WatchModels, service.catalog), Middleware(DropHostParameters)]
     if settings.root_path:
         layers.append(Middleware(ServeUnderRoot, settings.root_path))
     layers += [

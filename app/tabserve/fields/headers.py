@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 
@@ -41,3 +42,23 @@ def match_header(fields: Sequence[Field], header: Sequence[str], remark: str = "
     if problems:
         raise InvalidInput(problems)
     return positions
+
+
+def exposure_notes(fields: Sequence[Field], header: Sequence[str]) -> list[str]:
+    """The exposure is the one column that may be left out, so a table that has it under another name is not refused."""
+    positions = match_header(fields, header)
+    spare = [name for position, name in enumerate(header) if position not in positions.values()]
+    notes = []
+    for field in fields:
+        if field.role == "exposure" and field.name not in positions:
+            period = "a full year" if field.exposure_unit else "one unit of exposure"
+            close = nearest(field.column, spare)
+            advice = f" If {repr(close) if close else 'another column'} is the exposure, rename it." if spare else ""
+            notes.append(f"The table has no column '{field.column}', so each answer is for {period}.{advice}")
+    return notes
+
+
+def warn_of_exposure(fields: Sequence[Field], header: Sequence[str]) -> None:
+    """For a frame, which has no notes. The warning points at the line that called our caller."""
+    for note in exposure_notes(fields, header):
+        warnings.warn(note, stacklevel=3)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable
+from contextlib import suppress
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -18,5 +19,8 @@ class WatchModels:
 
     def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
         if not self._catalog.is_watching:
+            # The folder may have changed since the app was made. The watcher reports one that cannot be read.
+            with suppress(Exception):
+                self._catalog.refresh()
             self._catalog.start_watching()
         return self._app(scope, receive, send)

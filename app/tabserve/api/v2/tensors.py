@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Annotated, Any, Literal
 
 import numpy as np
+import orjson
 from pydantic import BaseModel, Field, SkipValidation
 
 from tabserve.api.errors import malformed
@@ -19,6 +20,7 @@ Datatype = Literal[
     "BOOL", "UINT8", "UINT16", "UINT32", "UINT64", "INT8", "INT16", "INT32", "INT64", "FP16", "FP32", "FP64", "BYTES"
 ]
 Elements = Floats | list[str]
+_NARROW = ("FP16", "FP32")
 _LENGTH = struct.Struct("<I")
 
 
@@ -66,7 +68,31 @@ def read_cells(tensor: Input, raw: memoryview | None) -> Cells:
     cells = _json_cells(tensor) if raw is None else _binary_cells(tensor, raw, count)
     if len(cells) != count:
         raise tensor.refusal(f"has {len(cells)} elements, but its shape {tensor.shape} needs {count}")
-    return cells
+    if tensor.datatype not in _NARROW:
+        return cells
+    return _as_decimals(cells) if isinstance(cells, np.ndarray) else _json_decimals(cells, tensor.datatype)
+
+
+def _as_decimals(narrow: np.ndarray[Any, Any]) -> Floats:
+    """The decimal that each stands for: 0.7 in single precision is 0.7, which matters at an edge or a limit."""
+    if narrow.dtype == np.float16:
+        distinct, places = np.unique(narrow, return_inverse=True)
+        return distinct.astype(str).astype(np.float64)[places]
+    # orjson finds the shortest spelling ten times as fast as NumPy does.
+    spelled = orjson.dumps(narrow.astype(np.float32), option=orjson.OPT_SERIALIZE_NUMPY)
+    return np.where(np.isfinite(narrow), np.array(orjson.loads(spelled), dtype=np.float64), narrow)
+
+
+def _json_decimals(cells: Cells, datatype: Datatype) -> Cells:
+    """Clients write 0.7 as 0.699999988079071. A number that the type cannot hold is kept as it was written."""
+    written = np.array([cell if type(cell) is float else np.nan for cell in cells])
+    with np.errstate(over="ignore"):
+        narrow = written.astype(element_type(datatype))
+    places = np.flatnonzero(narrow == written)
+    decimals = list(cells)
+    for place, decimal in zip(places.tolist(), _as_decimals(narrow[places]).tolist(), strict=True):
+        decimals[place] = decimal
+    return decimals
 
 
 def _json_cells(tensor: Input) -> Cells:

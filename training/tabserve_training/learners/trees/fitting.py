@@ -26,6 +26,7 @@ from tabserve_training.samples.sample import Sample
 
 _PROBES = 4  # trees in a probe of the rate, and probes
 _SERVED_TREES = 3  # for each one that the validators kept
+_FEWEST_PRICE_TREES = 400  # many short steps average out the seed's luck, which a price would show
 _FURTHER = 1.25  # more rows and shorter steps both put off overfitting
 _CREDIBILITY = 5  # a leaf with so many events takes half of its step, where the outcome is all luck
 _WEAK_DISCOUNT, _WEAK_STRENGTH = 0.7, 15  # a field that strong, in units of chi-square, gets half of it
@@ -82,7 +83,8 @@ def _train(sample: Sample, settings: TreeSettings, objective: Objective, advance
     for validator, held in zip(validators, validation_sets, strict=True):
         scores[held] = validator.scores(sample.columns[held], kept)
 
-    count = min(settings.count, _SERVED_TREES * kept)
+    fewest = _FEWEST_PRICE_TREES if objective.family.has_factors else 0
+    count = min(settings.count, max(_SERVED_TREES * kept, fewest))
     served = grower.grow(count, _FURTHER * validator_rate * kept / count)
     trees = served.trees()
     for tree in trees:

@@ -9,7 +9,9 @@ import polars as pl
 import pytest
 
 import tabserve
+from tabserve.model.model import Model
 from tests.helpers import run
+from tests.tariffs.portfolio import rate_book, requests
 
 GENERATOR = np.random.default_rng(0)
 COUNT = 3000
@@ -49,3 +51,37 @@ def test_an_offset_is_its_own_factor_and_days_are_part_of_the_baseline(tmp_path)
     assert answer["baseline"] * math.prod(factors.values()) == pytest.approx(answer["prediction"], rel=1e-6)
     effects = sum(reason["effect"] for reason in answer["reasons"])
     assert answer["baseline"] + effects == pytest.approx(answer["prediction"], rel=1e-6)
+
+
+def scored_cells(family):
+    """Each answer with its reasons, beside its cell of each table."""
+    book = rate_book(family)
+    model = Model(book.definition, book.tensors)
+    rows = model.check.rows(requests(book, 100, faults=False).to_dicts())
+    columns = book.encode(rows.values[rows.accepted()])
+    cells = [np.array(page.table.cells)[page.table.cells_of(columns)] for page in book.pages]
+    by_row = [dict(zip([page.name for page in book.pages], own, strict=True)) for own in np.transpose(cells)]
+    return book, zip(model.score(rows, explain=True).answers(), by_row, strict=True)
+
+
+@pytest.mark.parametrize(("family", "key"), [("poisson", "factor"), ("gaussian", "effect")])
+def test_a_tariff_is_explained_by_its_filed_cells(family, key):
+    book, answers = scored_cells(family)
+    (pair, *_) = [page.name for page in book.pages if len(page.rows) == 2]
+    for answer, cells in answers:
+        reasons = {reason["field"]: reason for reason in answer["reasons"]}
+        assert [reasons[name][key] for name in ("age", "use", pair)] == [cells[name] for name in ("age", "use", pair)]
+        assert answer["compared_with"] == "base"
+        effects = sum(reason["effect"] for reason in reasons.values())
+        assert answer["baseline"] + effects == pytest.approx(answer["prediction"], abs=1e-5)
+        if key == "factor":
+            factors = math.prod(reason["factor"] for reason in reasons.values())
+            assert answer["baseline"] * factors == pytest.approx(answer["prediction"], rel=1e-6)
+        elif answer["prediction"] > 0:
+            assert answer["baseline"] == book.tariff.base
+
+
+def test_a_scorecards_answer_has_the_sum_of_its_cells():
+    book, answers = scored_cells("binary")
+    for answer, cells in answers:
+        assert answer["points"] == book.tariff.base + sum(cells.values())

@@ -262,3 +262,13 @@ def test_no_damage_to_a_file_ends_in_anything_but_a_message():
         except TabserveError:
             refused += 1
     assert 20 < refused < 60
+
+
+def test_a_factor_formatted_as_a_percentage_is_the_number_that_it_holds():
+    book = imported(rate_book("poisson"), PLAIN)
+    workbook = openpyxl.load_workbook(io.BytesIO(as_workbook(book, "title")))
+    for row in (2, 3):
+        workbook["age"].cell(row, 5).number_format = "0%"
+    saved = io.BytesIO()
+    workbook.save(saved)
+    assert differences(book, imported(book, saved.getvalue())) == []

@@ -24,6 +24,7 @@ from tabserve_training.evaluation.evaluate import HeldOut, backtest_folds, evalu
 from tabserve_training.evaluation.fingerprint import fingerprint_of
 from tabserve_training.evaluation.summary_tables import actual_against_expected, score_by_period
 from tabserve_training.families.base import Diverged
+from tabserve_training.fitting.experience import with_experience
 from tabserve_training.fitting.fit import fit
 from tabserve_training.fitting.later_rows import calibrated_on_later_rows, looking_ahead, trend_notes
 from tabserve_training.fitting.self_check import make_self_check
@@ -91,6 +92,9 @@ def train(
 
     progress("Writing the report", 1.0)
     final = with_monitoring(dataset, final, seed)
+    if book := RateBook.of(final.definition, final.tensors):
+        book = with_experience(book, dataset.values, dataset.outcomes)
+        final = replace(final, definition=book.definition)
     sample = np.random.default_rng(seed).permutation(dataset.rows)[:_SAMPLE_ROWS]
     manifest = Manifest(
         **dict(final.definition),
@@ -114,7 +118,7 @@ def train(
     # A threshold that suited noise, or a leak, must not outlive it.
     if project.spec.target.threshold == AUTO and evaluation.beats_constant and not project.cautions:
         write_threshold(store.folder(project.name) / SPEC_FILE, dataset.target.threshold, only_if_auto=True)
-    if book := RateBook.of(manifest, final.tensors):
+    if book:
         notes.append(book.summary())
     return NewVersion(number, manifest, notes, moved)
 

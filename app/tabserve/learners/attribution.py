@@ -58,6 +58,8 @@ class Sums:
         self._count = count
 
     def __call__(self, parts: Floats) -> Floats:
+        if not len(self._owners):
+            return np.zeros((len(parts), self._count))
         found: Floats = np.add.reduceat(parts.take(self._order, axis=1), self._starts, axis=1)
         if len(self._owners) == self._count:
             return found

@@ -19,6 +19,7 @@ Unit = Literal["factor", "points", "amount"]
 
 _FEW_ROWS = 16
 _BLOCK_ROWS = 2048
+_POINT_DECIMALS = 8
 
 
 class Axis(Frozen):
@@ -55,12 +56,31 @@ class Axis(Frozen):
         return np.bincount(self.rows_of(columns), minlength=self.size) / len(columns)
 
 
+class Experience(Frozen):
+    """What the rows of each cell add up to, with their weights."""
+
+    exposures: tuple[float, ...]
+    """In years, or in rows for a model without an exposure."""
+    events: tuple[float, ...]
+    """The rows with an outcome above zero, or those of the adverse class."""
+    totals: tuple[float, ...]
+    """Of the outcome."""
+
+    def take(self, cells: Indices) -> Experience:
+        return Experience(**{name: [values[cell] for cell in cells] for name, values in self})
+
+
 class Table(Frozen):
     axes: tuple[Axis] | tuple[Axis, Axis]
     cells: tuple[float, ...]
     """In the tariff's unit, with the last axis changing fastest."""
     errors: tuple[float, ...] = ()
     """The standard error of each cell against the base cell, or of a factor's log. An edited table has none."""
+    fixed: tuple[int, ...] = ()
+    """The cells whose value the spec states."""
+    is_stated: bool = False
+    """Whether the spec asks for it, so that it is shown even if it changes nothing."""
+    experience: Experience | None = None
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
@@ -96,6 +116,8 @@ class Tariff(Frozen):
     points: Points | None = None
     is_printed: bool = False
     """False for one learner among others, whose cells are only scores."""
+    quotes_cells: bool = False
+    """Whether answers have a scorecard's points, and reasons a tariff's cells. False before format 4."""
 
     def terms(self, values: Any) -> Floats:
         """Cells as they add up to the total: the logs of factors, or else themselves."""
@@ -117,7 +139,8 @@ class Rating:
     def __init__(self, settings: Mapping[str, Any], tensors: Tensors) -> None:
         self.tariff = tariff = Tariff.model_validate(settings)
         self._start = float(tariff.terms(tariff.base) - tariff.origin) / tariff.step
-        self._effects = np.concatenate([[], *(tariff.terms(table.cells) for table in tariff.tables)]) / tariff.step
+        self._terms = np.concatenate([[], *(tariff.terms(table.cells) for table in tariff.tables)])
+        self._effects = self._terms / tariff.step
         axes = [axis for table in tariff.tables for axis in table.axes]
         self._columns = np.array(sorted({axis.column for axis in axes}), dtype=np.intp)
         by_column = [[axis for axis in axes if axis.column == column] for column in self._columns]
@@ -137,6 +160,14 @@ class Rating:
 
     def __call__(self, columns: Floats) -> Floats:
         return in_blocks(self._scores, columns, _BLOCK_ROWS)
+
+    def terms(self, columns: Floats) -> Floats:
+        """`[rows, tables]`: each row's cells, as they add up to its total."""
+        return self._terms.take(self._cells(columns)).T
+
+    def points(self, scores: Floats) -> Floats:
+        """`[rows]`: a scorecard's totals, without the noise of the way through its scores."""
+        return (scores[:, 0] * self.tariff.step + self.tariff.origin).round(_POINT_DECIMALS) + 0.0
 
     def attribution(self, reference: Floats) -> Attribution:
         """A table's effect is its cell less the reference's mean. Two sides share it by Shapley's rule."""
@@ -158,8 +189,6 @@ class Rating:
         by_column = Sums(np.array(owners, dtype=np.intp), reference.shape[1])
 
         def effects(columns: Floats, weights: Floats) -> Floats:
-            if not owners:
-                return np.zeros(columns.shape)
             cells = self._cells(columns)
             parts = np.concatenate([shares[0].take(cells), shares[1].take(cells[self._paired])])
             return by_column(parts.T) * weights[:, :1]

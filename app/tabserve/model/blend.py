@@ -12,6 +12,7 @@ from tabserve.common.frozen import Frozen
 from tabserve.learners import LEARNERS
 from tabserve.learners.attribution import Attribution, weighted_sum
 from tabserve.learners.base import Learner
+from tabserve.learners.rating import Rating
 
 ERROR_MODEL = "error"
 
@@ -50,6 +51,12 @@ class Blend:
         if self._error_model is not None:
             blended[:, -1:] = self._error_model(columns)
         return blended
+
+    @property
+    def quoted(self) -> Rating | None:
+        """The rating table, if it is the whole model and its answers quote its cells."""
+        first = self._learners[0]
+        return first if isinstance(first, Rating) and first.tariff.quotes_cells else None
 
     def attribution(self, reference: Floats) -> Attribution:
         weights = [component.weight for component in self._components]

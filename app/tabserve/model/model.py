@@ -7,6 +7,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Tensors, keep_freed_memory
 from tabserve.common.blas import one_blas_thread
 from tabserve.families import family_of
+from tabserve.families.shape import Slot
 from tabserve.features.base import Context
 from tabserve.features.distance import Distances
 from tabserve.fields.field import per_year
@@ -19,6 +20,9 @@ from tabserve.model.predictions import Predictions
 from tabserve.model.predictor import Predictor
 from tabserve.model.row_warnings import RowWarnings
 from tabserve.reasons.explainer import REFERENCE, Explainer, Scored
+from tabserve.reasons.filed import FiledExplainer
+
+POINTS = "points"
 
 
 class Model(Predictor):
@@ -27,20 +31,25 @@ class Model(Predictor):
         pipeline = definition.pipeline
         self.family = family_of(definition.target)
         self.derived = [field for field in definition.fields if field.role == "derived"]
-        Predictor.__init__(
-            self, tuple(field for field in definition.fields if field.role != "derived"), self.family.shape
-        )
+        self._blend = Blend(pipeline.blend, tensors, pipeline.error_model)
+        rating = self._blend.quoted
+        self.scorecard = rating if rating and rating.tariff.points else None
+        shape = self.family.shape | ({POINTS: Slot(POINTS)} if self.scorecard else {})
+        Predictor.__init__(self, tuple(field for field in definition.fields if field.role != "derived"), shape)
         self.encoder = Encoder(definition.fields, pipeline.features, tensors)
         self.layout = self.encoder.layout
         self._distances = Distances(self.inputs)
-        self._blend = Blend(pipeline.blend, tensors, pipeline.error_model)
         self._link = self.family.link(pipeline.calibration, pipeline.target_scale)
         typical = Rows(np.array([definition.baseline]))
         self.reference = tensors[REFERENCE] if REFERENCE in tensors else self.encode(typical)
         """What reasons are measured from, as encoded columns `[points, columns]`."""
         explained = [*self.inputs, *self.derived]
-        attribute = self._blend.attribution
-        self._explainer = Explainer(self.family, self._link, explained, self.layout, attribute, self.reference)
+        self._explainer: Explainer | FiledExplainer
+        if rating and not self.scorecard:
+            self._explainer = FiledExplainer(self.family, self._link, explained, self.layout, rating)
+        else:
+            attribute = self._blend.attribution
+            self._explainer = Explainer(self.family, self._link, explained, self.layout, attribute, self.reference)
         self.per_year = per_year(self.fields)
         self._row_warnings = RowWarnings(definition, tensors)
         self.last_digit = self._link.last_digit
@@ -59,6 +68,8 @@ class Model(Predictor):
         raw_scores = self._blend(encoded)
         years = None if accepted.exposure is None else accepted.exposure / self.per_year
         columns = answer_columns(self._link, raw_scores, years, context.factors)
+        if self.scorecard:
+            columns[POINTS] = self.scorecard.points(raw_scores)
         reasons = None
         if explain:
             scored = Scored(_with_derived(accepted, context), encoded, raw_scores, columns, years, context.factors)

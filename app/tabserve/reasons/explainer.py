@@ -23,9 +23,9 @@ from tabserve.reasons.reasons import Reason, Reasons, column_types
 REFERENCE = "reference"
 """The tensor that summarises the approved applicants, `[points, columns]`."""
 
+FACTOR_DECIMALS = 8
 _BLOCK_ROWS = 128
 _CANCELLED = 1e-4  # effects whose sum is a smaller share of their sizes cancel out
-_FACTOR_DECIMALS = 8
 _POINT_DECIMALS = 2
 _TINY = 1e-300
 
@@ -43,6 +43,21 @@ class Scored:
     """In the units that a rate is for."""
     multipliers: Mapping[str, Floats]
     """What multiplies each answer after the learners, by the field that it comes from."""
+
+
+def apply_multipliers(
+    scored: Scored, fields: Sequence[Field], rates: Floats, starts: Floats, effects: Floats, factors: Floats | None
+) -> None:
+    """In place, from the reasons for the learners' `rates` to those for the whole answer."""
+    for name, multiplier in scored.multipliers.items():
+        position = [field.name for field in fields].index(name)
+        effects[:, position] += rates * (multiplier - 1)
+        rates = rates * multiplier
+        if factors is not None:
+            factors[:, position] *= multiplier
+    if scored.exposure is not None:
+        starts *= scored.exposure
+        effects *= scored.exposure[:, None]
 
 
 class Explainer:
@@ -87,16 +102,9 @@ class Explainer:
         factors = None
         if self._family.has_factors:
             powers = np.log(ends / starts) / ways
-            factors = np.exp(by_field * powers[:, None]).round(_FACTOR_DECIMALS)
+            factors = np.exp(by_field * powers[:, None]).round(FACTOR_DECIMALS)
         answers = expected[np.arange(len(outputs)), outputs]
-        for name, multiplier in scored.multipliers.items():
-            effects[:, self._positions[name]] += answers * (multiplier - 1)
-            answers = answers * multiplier
-            if factors is not None:
-                factors[:, self._positions[name]] *= multiplier
-        if scored.exposure is not None:
-            starts *= scored.exposure
-            effects *= scored.exposure[:, None]
+        apply_multipliers(scored, self._fields, answers, starts, effects, factors)
         adverse = partial(self._adverse, scored, by_column, slopes)
         return Reasons(
             self._family, self._fields, scored.rows, focus, self.compared_with, starts, effects, factors, adverse

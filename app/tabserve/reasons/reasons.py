@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,15 @@ _ADVERSE_COLUMNS = {
 """Each with the place in a row's adverse reasons, and the key, that it holds."""
 
 
-def column_types(family: Family, fields: Sequence[Field]) -> dict[str, type]:
+class Crossing(NamedTuple):
+    """A two-way table, as a reason."""
+
+    name: str
+    sides: tuple[int, ...]
+    """The positions of its fields."""
+
+
+def column_types(family: Family, fields: Sequence[Field | Crossing]) -> dict[str, type]:
     """The name and type of each of `Reasons.columns`."""
     types: dict[str, type] = {f"effect_{field.name}": float for field in fields}
     if family.has_factors:
@@ -47,6 +55,12 @@ def _adverse_columns(by_row: dict[int, list[Reason]], rows: int) -> Columns:
     return columns
 
 
+def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "not given" if value is None else str(value)
+
+
 @dataclass(frozen=True)
 class Reasons:
     family: Family
@@ -63,16 +77,22 @@ class Reasons:
     """The same as factors that multiply, under a log link."""
     adverse: Callable[[Sequence[int] | Indices], list[list[Reason]]]
     """The adverse reasons of the rows at these positions, whatever a binary model answered for them."""
+    crossings: Sequence[Crossing] = ()
+    """Their effects and factors follow those of the fields."""
 
     def answer(self, row: int) -> dict[str, Any]:
         """The keys that reasons add to a row's answer."""
         focus = self.focus[row]
-        parts = zip(self.fields, self.rows.values[row].tolist(), self.effects[row].tolist(), strict=True)
+        effects = self.effects[row].tolist()
+        parts = zip(self.fields, self.rows.values[row].tolist(), effects, strict=False)
         reasons: list[Reason] = [
             {"field": field.name, "value": field.show(value), "effect": effect} for field, value, effect in parts
         ]
         for position in self.rows.texts:
             reasons[position]["value"] = self.rows.shown(self.fields[position], row, position)
+        for crossing, effect in zip(self.crossings, effects[len(self.fields) :], strict=True):
+            value = ", ".join(_as_text(reasons[side]["value"]) for side in crossing.sides)
+            reasons.append({"field": crossing.name, "value": value, "effect": effect})
         if self.factors is not None:
             for reason, factor in zip(reasons, self.factors[row].tolist(), strict=True):
                 reason["factor"] = factor
@@ -94,7 +114,7 @@ class Reasons:
             cells += [*self.factors.T]
         if self.family.has_adverse_answers:
             cells += _adverse_columns(self._of_declines, len(self.focus)).values()
-        return dict(zip(column_types(self.family, self.fields), cells, strict=True))
+        return dict(zip(column_types(self.family, [*self.fields, *self.crossings]), cells, strict=True))
 
     @cached_property
     def _of_declines(self) -> dict[int, list[Reason]]:

@@ -9,12 +9,12 @@ from itertools import product
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Tensors
+from tabserve.common.arrays import Floats, Indices, Tensors
 from tabserve.common.errors import listing
 from tabserve.common.names import natural_order
 from tabserve.families.log_link import FARTHEST_SCORE
 from tabserve.features.base import Context
-from tabserve.features.formula import Derivation
+from tabserve.features.formula import Derivation, arithmetic_in
 from tabserve.features.gaps import GapSettings
 from tabserve.fields.field import NO_TEXT, Field
 from tabserve.learners.rating import Axis, Table, Tariff
@@ -88,7 +88,8 @@ class RateBook:
         self.encoder = Encoder(definition.fields, definition.pipeline.features, tensors)
         inputs = rated_inputs(definition.fields, self.encoder.layout, tensors)
         derived = [field for field in definition.fields if field.role == "derived"]
-        self.formulas = Derivation(definition.inputs, derived).formulas
+        settings = next((step.settings for step in definition.pipeline.features if step.feature == "formula"), {})
+        self.formulas = Derivation(definition.inputs, derived, arithmetic_in(settings)).formulas
         self.inputs = [each for each in inputs if each.source.name != self.target.offset]
         by_column = {each.column: each for each in self.inputs}
         pages = (_page(table, by_column, float(tariff.unit == "factor")) for table in tariff.tables)
@@ -126,6 +127,18 @@ class RateBook:
     def encode(self, values: Floats) -> Floats:
         """From inner values `[rows, inputs]` to the columns that the tables read."""
         return self.encoder.encode(self.without_texts(values), Context())
+
+    def answerable(self, values: Floats) -> tuple[Indices, Floats]:
+        """The rows that have every required field, and their columns. The others are in no printed cell."""
+        required = [field.required for field in self.definition.inputs]
+        rows = np.flatnonzero(~np.isnan(values[:, required]).any(axis=1))
+        return rows, self.encode(values[rows])
+
+    def with_tariff(self, tariff: Tariff) -> RateBook:
+        pipeline = self.definition.pipeline
+        blend = (pipeline.blend[0].model_copy(update={"settings": tariff.model_dump(mode="json")}),)
+        definition = self.definition.model_copy(update={"pipeline": pipeline.model_copy(update={"blend": blend})})
+        return RateBook(definition, self.tensors, tariff)
 
     def without_texts(self, values: Floats) -> Floats:
         """No table reads one."""
@@ -211,9 +224,17 @@ def _page(table: Table, inputs: dict[int, RatedInput], neutral: float) -> Page |
     places = np.arange(len(table.cells)).reshape(table.shape)[np.ix_(*kept)].ravel()
     cells = [table.cells[place] for place in places]
     errors = [table.errors[place] for place in places] if table.errors else []
-    if errors and len(set(cells)) == 1 and cells[0] == neutral:
+    if errors and set(cells) == {neutral} and not table.is_stated:
         return None
-    return Page(Table(axes=tuple(axes), cells=cells, errors=errors), tuple(named))
+    shown = Table(
+        axes=tuple(axes),
+        cells=cells,
+        errors=errors,
+        fixed=np.flatnonzero(np.isin(places, table.fixed)).tolist(),
+        is_stated=table.is_stated,
+        experience=table.experience and table.experience.take(places),
+    )
+    return Page(shown, tuple(named))
 
 
 def _rows(axis: Axis, rated: RatedInput) -> list[Row | None]:

@@ -48,6 +48,28 @@ def page_lines(book: RateBook, page: Page) -> list[Line]:
     return lines
 
 
+def experience_lines(book: RateBook, page: Page) -> list[Line]:
+    """What happened in each cell, to read beside `page_lines`. A version from before format 4 has nothing."""
+    experience = page.table.experience
+    if experience is None:
+        return [{} for _ in page.table.cells]
+    lines: list[Line] = []
+    for exposure, events, total in zip(experience.exposures, experience.events, experience.totals, strict=True):
+        if book.tariff.points:
+            figures = {"accounts": exposure, "bad rate": events / exposure if exposure else None}
+        elif book.tariff.unit == "amount":
+            figures = {
+                "exposure" if book.exposure else "rows": exposure,
+                "mean": total / exposure if exposure else None,
+            }
+        elif book.target.family == "poisson":
+            figures = {"exposure": exposure, "claims": total}
+        else:
+            figures = {"exposure": exposure, "claims": events, "cost": total}
+        lines.append({name: None if value is None else plain(round(value, 4)) for name, value in figures.items()})
+    return lines
+
+
 def lookup_lines(book: RateBook) -> dict[str, list[Line]]:
     """By the name of each lookup that a table reads."""
     lookups: dict[str, list[Line]] = {}

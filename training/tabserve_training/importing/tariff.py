@@ -31,6 +31,7 @@ from tabserve_training.assessment.reading import Question, assess
 from tabserve_training.data.summaries import distribution
 from tabserve_training.evaluation.scores import measure_folds
 from tabserve_training.evaluation.totals import Totals
+from tabserve_training.fitting.experience import with_experience
 from tabserve_training.project.sources import is_own_table, own_table
 from tabserve_training.provenance import provenance
 from tabserve_training.report.rating import Portfolio, rating_section
@@ -76,9 +77,13 @@ def bundle_edit(
     assert after.inputs is not None
     cautions = broken_directions(new)
     evaluation = _evaluation(base, before, after, data.name).model_copy(update={"cautions": tuple(cautions)})
-    manifest = manifest.model_copy(
-        update={"evaluation": evaluation, "prediction_distribution": _prediction_bins(model, new, after.inputs)}
-    )
+    new = with_experience(new, after.inputs, after.backtest.outcomes)
+    measured = {
+        "pipeline": new.definition.pipeline,
+        "evaluation": evaluation,
+        "prediction_distribution": _prediction_bins(model, new, after.inputs),
+    }
+    manifest = manifest.model_copy(update=measured)
 
     changed = SummaryTable("Changed cells", "", ["Table", "Cell", "Was", "Is"])
     for difference in differences(old, new):

@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Indices
+from tabserve.common.arrays import Floats
 from tabserve.common.figures import figure, plain
 from tabserve.common.summary_table import BIN_ROWS, Cell, SummaryTable
 from tabserve.families.binary import POSITIVE
@@ -61,8 +61,8 @@ def rating_section(
     book: RateBook, model: Model, known: Portfolio, tested: Floats, totals: Totals, *, is_held_out: bool
 ) -> RatingSection:
     """`tested` holds the inner values of the rows that `totals` is about."""
-    known_rows, known_columns = _answerable(book, known.values)
-    tested_rows, tested_columns = _answerable(book, tested)
+    known_rows, known_columns = book.answerable(known.values)
+    tested_rows, tested_columns = book.answerable(tested)
     terms = [book.tariff.terms(page.table.cells) for page in book.pages]
     everything = np.concatenate([[0.0], *terms])
     margin = 0.08 * np.ptp(everything) or 1.0
@@ -87,13 +87,6 @@ def rating_section(
             remarks.append(_approved_average(page, model.reference))
         tables.append(ShownTable(page, by_row, remarks))
     return RatingSection(book, tables, float(np.interp(0, scale, (0, 1))), _worked(book, model), is_held_out)
-
-
-def _answerable(book: RateBook, values: Floats) -> tuple[Indices, Floats]:
-    """The rows that have every required field, and their columns. The others are in no printed cell."""
-    required = [field.required for field in book.definition.inputs]
-    rows = np.flatnonzero(~np.isnan(values[:, required]).any(axis=1))
-    return rows, book.encode(values[rows])
 
 
 def _limits(book: RateBook, term: float, reach: float) -> str:

@@ -41,10 +41,9 @@ def assemble(book: RateBook, lines: Sequence[FileLine]) -> RateBook:
     book = RateBook(book.definition, _without_ties(book), book.tariff)
     tariff = _tariff(book, lines)
     pipeline = book.definition.pipeline
-    blend = (pipeline.blend[0].model_copy(update={"settings": tariff.model_dump(mode="json")}),)
     features = tuple(_reaching_edges(step, tariff, book.encoder.layout) for step in pipeline.features)
-    pipeline = pipeline.model_copy(update={"blend": blend, "features": features})
-    return RateBook(book.definition.model_copy(update={"pipeline": pipeline}), book.tensors, tariff)
+    definition = book.definition.model_copy(update={"pipeline": pipeline.model_copy(update={"features": features})})
+    return RateBook(definition, book.tensors, book.tariff).with_tariff(tariff)
 
 
 def _without_ties(book: RateBook) -> Tensors:
@@ -117,7 +116,7 @@ def _tariff(book: RateBook, lines: Sequence[FileLine]) -> Tariff:
     if len(bases) > 1:
         raise bases[1].error(f"the base is given twice; the first is at {bases[0].place}.")
     assembled = tuple(map(_table, tables.values()))
-    return book.tariff.model_copy(update={"base": _value(bases[0], unit), "tables": assembled})
+    return book.tariff.model_copy(update={"base": _value(bases[0], unit), "tables": assembled, "quotes_cells": True})
 
 
 def _value(entry: Entry, unit: str) -> float:

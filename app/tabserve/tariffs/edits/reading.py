@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -153,6 +153,8 @@ def _sheet(table: Table, columns: list[str], where: str) -> _Sheet:
     rows = Batch.joined(batches) if batches else table.no_records()
     if table.has_title and not len(rows):  # sorting can put the header last
         raise EditError(f"{where} {_NO_HEADER}")
+    # A cell holds 1.4 whether its format shows that or 140%.
+    rows = replace(rows, columns=[replace(column, signs=None) for column in rows.columns])
     return _Sheet(table, where, rows, {name: positions[0] for name, positions in found.items() if positions})
 
 

@@ -62,6 +62,7 @@ def printed(draft: Draft, printing: Printing) -> Tariff:
         step=printing.step,
         points=printing.points,
         is_printed=True,
+        quotes_cells=True,
     )
 
 

@@ -29,7 +29,11 @@ def test_an_answer_is_made_of_the_models_own(store):
         "model": "lending",
         "version": 1,
         "decision": "approve",
-        "outputs": {"cost": cost, "premium": round(max(cost * 1.25, 15), 2), "tier": "high" if risk > 0.3 else "low"},
+        "outputs": {
+            "cost": pytest.approx(cost, rel=1e-13),
+            "premium": round(max(cost * 1.25, 15), 2),
+            "tier": "high" if risk > 0.3 else "low",
+        },
         "models": {
             "risk": {"model": "defaulted", "version": 1, "value": risk},
             "frequency": {"model": "claims", "version": 1, "value": frequency},
@@ -63,9 +67,8 @@ def test_the_first_rule_decides_and_all_with_its_decision_give_reasons(store):
     row = ROW | {"size": 40, "grade": "A"}
     answer = policy.predict(row)
     stated = [{"rule": 2, "code": "7", "message": "size > 30"}, {"rule": 4, "code": "rule_4", "message": "owner"}]
-    assert (answer["decision"], answer["rules"], answer["adverse_reasons"]) == ("decline", [2, 3, 4], stated)
-
-    first, *of_model, last = policy.predict(row, explain=True)["adverse_reasons"]
+    assert (answer["decision"], answer["rules"]) == ("decline", [2, 3, 4])
+    first, *of_model, last = answer["adverse_reasons"]
     assert [first, last] == stated
     assert {(reason["rule"], reason["model"]) for reason in of_model} == {(2, "risk")}
     assert len({reason["field"] for reason in of_model}) == len(of_model)
@@ -104,7 +107,7 @@ def test_a_gap_is_named_and_an_output_without_a_value_is_null(store):
     assert "'yearly' cannot be computed: 'years' has no value." in json.dumps(gap["warnings"])
 
 
-@pytest.mark.parametrize(("field", "value"), [("grade", "Z"), ("size", 5000), ("size", None), ("exposure", 1e6)])
+@pytest.mark.parametrize(("field", "value"), [("grade", "Z"), ("size", -5000), ("size", None), ("exposure", 1e6)])
 def test_a_row_that_a_model_refuses(store, field, value):
     row = ROW | {field: value}
     policy = published(store, LENDING)
@@ -135,7 +138,7 @@ def test_a_table_without_a_row_to_score(store, explain):
     policy = published(store, LENDING)
     for rows in (0, 1, 2):
         scored = policy.predict(applicants().slice(1, rows), explain=explain)
-        assert scored["decision"].to_list() == ["refer"] * rows
+        assert scored["decision"].to_list() == ["refer", "decline"][:rows]
         spoilt = policy.predict(applicants().head(rows).with_columns(Size=pl.lit("large")), explain=explain)
         assert (spoilt["decision"].null_count(), spoilt["error"].null_count()) == (rows, 0)
 

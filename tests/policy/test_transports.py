@@ -38,10 +38,10 @@ def expected(store):
     cost = pl.col("frequency") * 100 + pl.col("risk") * pl.col("Size")
     is_new = (pl.col("Years") < 3) & pl.col("Grade").is_in(["A", "B"])
     decision = (
-        pl.when(pl.col("risk").is_null())
-        .then(pl.lit("refer"))
-        .when((pl.col("Size") > 30) | (pl.col("risk") >= 0.45))
+        pl.when((pl.col("Size") > 30) | (pl.col("risk") >= 0.45))
         .then(pl.lit("decline"))
+        .when(pl.col("risk").is_null())
+        .then(pl.lit("refer"))
         .when(is_new | is_new.is_null())
         .then(pl.lit("refer"))
         .when(pl.col("arrears") > 2)
@@ -74,16 +74,21 @@ def test_json_and_python(server, store, expected):
 
 
 def test_files_have_the_reasons_of_json(server, store, expected, tmp_path):
-    scored = pl.read_csv(io.BytesIO(server.post("/predict/lending/file?explain=true", content=to_csv(ROWS)).content))
+    scored = pl.read_csv(io.BytesIO(server.post("/predict/lending/file", content=to_csv(ROWS)).content))
     check(scored, expected)
-    answers = server.predict("lending", ROWS, explain=True)["predictions"]
+    answers = server.predict("lending", ROWS)["predictions"]
+    explained = server.predict("lending", ROWS, explain=True)["predictions"]
+    assert [each["adverse_reasons"] for each in answers] == [each["adverse_reasons"] for each in explained]
     for cells, answer in zip(scored.select(r"^reason_\d+$").rows(), answers, strict=True):
         assert list(filter(None, cells)) == [reason["message"] for reason in answer["adverse_reasons"]]
         assert bool(answer["adverse_reasons"]) or answer["decision"] != "decline"
 
     TABLE.with_columns(pl.col("Years").fill_null(-7)).write_csv(tmp_path / "in.csv")
     options = ["-o", tmp_path / "out.parquet", "--missing", "Years=-7", "--models", store.root]
-    run("predict", "lending", tmp_path / "in.csv", *options)
+    said = " ".join(run("predict", "lending", tmp_path / "in.csv", *options).stderr.split())
+    unscorable = sum(each["decision"] == "refer" and "unscorable" in str(each["warnings"]) for each in answers)
+    assert f"Scored {150 - unscorable} of 150" in said and f"Unscorable rows: {unscorable}. The commonest" in said
+    assert server.post("/predict/lending/file", content=to_csv(ROWS)).headers["X-Rows-Unscorable"] == str(unscorable)
     check(pl.read_parquet(tmp_path / "out.parquet"), expected)
 
 
@@ -127,7 +132,7 @@ def test_drift_metrics_and_the_log(server, store):
     assert "with no difference" in run("replay", store.root.parent / "log", "--models", store.root).stdout
 
 
-def test_a_running_server_reports_a_model_that_is_gone(server, store):
+def test_a_running_server_stops_answering_without_a_pinned_version(server, store):
     def error():
         return next(entry for entry in server.get("/models").json()["models"] if entry["name"] == "lending").get(
             "error"
@@ -136,5 +141,7 @@ def test_a_running_server_reports_a_model_that_is_gone(server, store):
     pinned = store.version_folder("defaulted", 1)
     away = pinned.rename(pinned.with_name("away"))
     assert "version 1 of 'defaulted'" in eventually(error)
+    eventually(lambda: server.post("/predict/lending", json=ROW).status_code == 503)
     away.rename(pinned)
     eventually(lambda: not error())
+    assert server.predict("lending", ROW)["decision"] == "approve"

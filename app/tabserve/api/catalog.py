@@ -83,10 +83,14 @@ class Catalog:
         for name in sorted({*self.store.names(), *self._seen}):
             self._follow_current(name)
             kept = self.live.get(name)
-            if kept and self._stamp(name, kept.model.version) == frozenset():
+            if kept and self._is_gone(kept.model):
                 self._withdraw(name)
         if self.live and not self.failures:
             self.has_been_whole = True
+
+    def _is_gone(self, model: StoredPredictor) -> bool:
+        """Itself, or a version that it pins."""
+        return any(self._stamp(*needed) == frozenset() for needed in [(model.name, model.version), *model.uses])
 
     def _versions_in_service(self, name: str) -> dict[str, Served]:
         _, canary = self.canaries.get(name, (None, None))

@@ -86,8 +86,10 @@ def predict(
         out.flush()
     for note in scoring.table.notes:
         say(note, stderr=True)
-    scored = totals.rows - totals.failed
+    scored = totals.rows - totals.failed - totals.unscorable
     say(f"Scored {scored:,} of {totals.rows:,} rows with {name} version {model.version}.", stderr=True)
+    if totals.unscorable:
+        say(f"Unscorable rows: {totals.unscorable:,}. {totals.commonest_cause}", style="yellow", stderr=True)
     if totals.failed:
         raise TabserveError(
             f"Rows with an error: {totals.failed:,}; see that column. The first is on {totals.first_error}"

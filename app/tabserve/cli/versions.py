@@ -13,7 +13,7 @@ from tabserve.cli.changes import describe_versions
 from tabserve.cli.options import Models, Name
 from tabserve.cli.output import say, show_table
 from tabserve.common.errors import BundleError, TabserveError, listing
-from tabserve.policy.formulas import standing_for
+from tabserve.policy.readings import readings
 from tabserve.store import publishing
 from tabserve.store.compatibility import refusals
 from tabserve.store.folder import DEFAULT_FOLDER, Store
@@ -42,9 +42,17 @@ def publish(
     version = policy.version
     say(f"Stored version {version} of {name}.")
     for alias, model in policy.models.items():
-        say(f"  {alias} is the {standing_for(model).column} of {model.name}, version {model.version}.")
+        for reading, slot in readings(alias, model).items():
+            say(f"  {reading} is the {slot.column} of {model.name}, version {model.version}.")
         if not model.beats_constant:
             say("  That version did no better than a constant answer.", style="yellow")
+    mixed = policy.causes.mixed_rules if policy.causes else []
+    if unworded := [number for number in mixed if not policy.spec.rules[number - 1].reason]:
+        say(
+            f"Rules that can hold for another cause than their model: {listing(unworded)}. "
+            "They then only name the fields that they read, unless you give them a 'reason'.",
+            style="yellow",
+        )
     make_live(store, name, version, promote, models)
 
 

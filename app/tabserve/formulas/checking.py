@@ -84,6 +84,8 @@ class Checker:
                 return Constant(0.0, "category", (Level(code=text, label=text),))
             case ast.Name():
                 return self._name(syntax)
+            case ast.Attribute(value=ast.Name(id=owner)) if self._has_attributes(owner):
+                return self._name(syntax)
             case ast.UnaryOp(op=ast.Not()):
                 return Operation("not", (self._flag(syntax.operand),), "flag")
             case ast.UnaryOp(op=ast.UAdd()):
@@ -111,7 +113,7 @@ class Checker:
                 raise self._source.error("A formula has one value. Write numbers as 1000.5, without commas.", syntax)
         raise self._source.error("A formula cannot hold this.", syntax)
 
-    def _name(self, syntax: ast.Name) -> Node:
+    def _name(self, syntax: ast.Name | ast.Attribute) -> Node:
         spelling = self._source.spelling(syntax).strip("`")
         field = self._fields.get(spelling)
         name = field.name if field else spelling
@@ -128,6 +130,9 @@ class Checker:
             pooled = (Level(code=OTHER, label=OTHER),) if field.open else ()
             return Name(name, "category", field.categories + pooled)
         return Name(name, "number" if field.type == "integer" else field.type)
+
+    def _has_attributes(self, owner: str) -> bool:
+        return any(name.startswith(f"{owner}.") for name in (*self._fields, *self._barred))
 
     def _number(self, syntax: ast.expr) -> Node:
         return self._expect(self.check(syntax), "number", syntax)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from tabserve.common.errors import MAX_PROBLEMS, InvalidInput, Problem
 from tabserve.fields.field import Field
 from tabserve.fields.rows import Notice, Rows
@@ -19,12 +21,20 @@ _WELL_FORMED = ("missing", "out_of_limits", "unknown_category")
 class PolicyValidator(Validator):
     """Its `Rows` have a part for each model. Where `lenient`, a model's refusal is a warning and not a problem."""
 
-    def __init__(self, fields: Sequence[Field], models: Sequence[tuple[Validator, set[str]]], *, lenient: bool) -> None:
+    def __init__(
+        self,
+        fields: Sequence[Field],
+        models: Sequence[tuple[Validator, set[str]]],
+        *,
+        lenient: bool,
+        refuses_blank: bool,
+    ) -> None:
         """`models` holds each one's validator, and the names of the fields that it is given."""
         super().__init__(fields)
         self._form = Validator(fields)
         self._models = models
         self._lenient = lenient
+        self._refuses_blank = refuses_blank
         self._field_names = frozenset(field.name for field in fields)
         self._given = set().union(*(names for _, names in models))
 
@@ -72,7 +82,16 @@ class PolicyValidator(Validator):
             part.problems = {}
             parts.append(part)
         checked.parts = tuple(parts)
+        if self._refuses_blank and checked.warnings:
+            self._refuse_blank(checked)
         return checked
+
+    def _refuse_blank(self, checked: Rows) -> None:
+        """No application is empty, so the caller is at fault."""
+        for row in np.flatnonzero(np.isnan(checked.values).all(axis=1)).tolist():
+            if row in checked.warnings and row not in checked.problems:
+                notices = checked.warnings.pop(row)
+                checked.problems[row] = [Problem("missing", (each["field"],), each["message"]) for each in notices]
 
     def _note(self, checked: Rows, row: int, problem: Problem) -> None:
         """A field is spoken of once, however many refuse it."""

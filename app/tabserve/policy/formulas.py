@@ -7,25 +7,22 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
+from typing import Any
+
+import numpy as np
 
 from tabserve.common.errors import TabserveError, listing, shorten
 from tabserve.common.names import did_you_mean, letters
-from tabserve.families.binary import POSITIVE, Binary
-from tabserve.families.shape import Slot
 from tabserve.fields.field import Field, Level
 from tabserve.formulas import Arithmetic, Formula
+from tabserve.formulas.running import computing
+from tabserve.formulas.tree import WITH_CODES, Node, names_in
 from tabserve.model.model import Model
 from tabserve.policy.file import PolicyFile
+from tabserve.policy.readings import ATTRIBUTES, readings, standing_for
 from tabserve.policy.spec import Rule
 
 _RESERVED = re.compile(r"decision|rules|warnings|error|adverse_reasons|true|false|reason_(code_)?\d+|effect_.*")
-
-
-def standing_for(model: Model) -> Slot:
-    """The part of a model's answer that its name stands for in a formula."""
-    family = model.family
-    column = family.probability_columns[POSITIVE] if isinstance(family, Binary) else "prediction"
-    return next(slot for slot in model.slots if slot.column == column)
 
 
 class PolicyFormulas:
@@ -39,10 +36,19 @@ class PolicyFormulas:
         self._barred = dict.fromkeys(ignored, "ignored by the models and not listed under [fields]")
         self._barred |= dict.fromkeys(file.spec.outputs, "not computed until here or further down")
 
+        self.titles = {field.name: field.shown_title for field in self._known}
+        """Of the fields."""
+        self._sources = {name + ending: [name] for name in self.titles for ending in ("", WITH_CODES)}
+        self._taken = {letters(text): field.name for field in self._known for text in (field.column, field.name)}
+
         for alias, model in models.items():
             with file.reading("models", alias):
-                labels = standing_for(model).labels
-                self._add(alias, "category" if labels else "number", [Level(code=x, label=x) for x in labels])
+                self._add_model(alias, model)
+        self.constants = {name: np.float64(number) for name, number in file.spec.constants.items()}
+        for name in self.constants:
+            with file.reading("constants", name):
+                self._add(name, "number", ())
+                self._sources[name] = []
         with file.reading("models"):
             self.derived = self._derived_fields(set(file.spec.outputs))
         self.outputs: dict[str, Formula] = {}
@@ -55,6 +61,34 @@ class PolicyFormulas:
                 self.conditions.append(self._condition(rule))
             with file.reading("rules", position, "reasons_from"):
                 self._require_reasons(rule.reasons_from)
+        self._computing = {name: computing(each.program) for name, each in (self.derived | self.outputs).items()}
+
+    def compute(self, values: dict[str, Any]) -> dict[str, Any]:
+        """Adds the derived fields, the outputs, and each constant that is not among the fields' and models' values.
+
+        NumPy's warnings are left to the caller to silence.
+        """
+        for name, constant in self.constants.items():
+            values.setdefault(name, constant)
+        for name, compute in self._computing.items():
+            values[name] = compute(values)
+        return values
+
+    def sources(self, node: Node) -> list[str]:
+        """The fields and models that it reads, itself or through other formulas."""
+        return list(dict.fromkeys(source for name in names_in(node) for source in self._sources[name]))
+
+    def _add_model(self, alias: str, model: Model) -> None:
+        labels = standing_for(model).labels
+        self._add(alias, "category" if labels else "number", [Level(code=x, label=x) for x in labels])
+        names = readings(alias, model)
+        self._sources |= {name: [alias] for name in names}
+        for attribute, owners in ATTRIBUTES.items():
+            name = f"{alias}.{attribute}"
+            if name in names:
+                self._known.append(Field(name=name, column=name, type="number"))
+            else:
+                self._barred[name] = f"only for {owners}"
 
     def _parse(self, text: str) -> Formula:
         return Formula.parse(text, self._known, self._barred, reads_codes=True, arithmetic=self._arithmetic)
@@ -69,14 +103,16 @@ class PolicyFormulas:
         for name, text in takewhile(lambda pair: meanings[pair[0]] == 1, stated):
             derived[name] = Formula.parse(text or "", self._known, arithmetic=self._arithmetic)
             self._known.append(Field(name=name, column=name, type=derived[name].type, formula=text))
+            self._taken.setdefault(letters(name), name)
+            self._sources[name] = self.sources(derived[name].tree)
         return derived
 
     def _add(self, name: str, kind: str, levels: Sequence[Level], formula: str | None = None) -> None:
         if not name.isidentifier() or keyword.iskeyword(name) or _RESERVED.fullmatch(name.casefold()):
             raise TabserveError(f"'{shorten(name)}' cannot be a name here. Choose another word, such as net_premium.")
-        for field in self._known:
-            if letters(name) in (letters(field.name), letters(field.column)):
-                raise TabserveError(f"The name '{name}' is taken by '{field.name}'. Choose another.")
+        if owner := self._taken.get(letters(name)):
+            raise TabserveError(f"The name '{name}' is taken by '{owner}'. Choose another.")
+        self._taken[letters(name)] = name
         described = {"name": name, "column": name, "type": kind, "categories": levels, "formula": formula}
         self._known.append(Field.model_validate(described))
         self._barred.pop(name, None)
@@ -86,6 +122,7 @@ class PolicyFormulas:
         if formula.type == "date":
             raise TabserveError(f"'{name}' is a date, but an output is a number, a condition or a category.")
         self._add(name, formula.type, formula.levels, text)
+        self._sources[name] = self.sources(formula.tree)
         return formula
 
     def _condition(self, rule: Rule) -> Formula:

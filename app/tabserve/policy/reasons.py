@@ -2,42 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from operator import itemgetter
 
+from tabserve.common.arrays import Indices
+from tabserve.model.model import Model
+from tabserve.model.predictions import Predictions
 from tabserve.policy.checking import UNSCORABLE
 from tabserve.policy.decisions import Decisions
-from tabserve.policy.rules import Reason, Verdict
+from tabserve.policy.rules import NO_APPROVAL, Reason
+
+_BLOCK_ROWS = 1000
 
 
-def complete_reasons(decisions: Decisions, *, causes_too: bool) -> None:
-    """A row with reasons of its own gets a verdict of its own."""
-    own: dict[int, list[Reason]] = {}
-    if decisions.explained:
-        own |= _with_models_reasons(decisions, decisions.rows_where(lambda verdict: bool(verdict.reasons_from)))
-    if causes_too:
-        own |= _causes(decisions)
-    for row, reasons in own.items():
-        verdict = decisions.verdicts[decisions.verdict_of[row]]
-        decisions.verdict_of[row] = len(decisions.verdicts)
-        decisions.verdicts.append(replace(verdict, reasons=tuple(reasons)))
-
-
-def _with_models_reasons(decisions: Decisions, verdicts: Mapping[int, Verdict]) -> dict[int, list[Reason]]:
+def cite_models(decisions: Decisions, models: Mapping[str, Model], *, never_none: bool) -> None:
+    """Adds their reasons to the rows whose rules ask for them."""
+    verdicts = decisions.rows_where(lambda verdict: bool(verdict.reasons_from))
+    if not verdicts:
+        return
     reasons = {row: list(verdict.reasons) for row, verdict in verdicts.items()}
-    for alias, part in decisions.parts.items():
+    for alias, model in models.items():
         rows = [row for row, verdict in verdicts.items() if alias in verdict.reasons_from]
-        if not rows or part.reasons is None:
-            continue
-        for row, adverse in zip(rows, part.reasons.adverse(decisions.scored.searchsorted(rows)), strict=True):
+        found = _adverse(model, decisions.parts[alias], decisions.scored.searchsorted(rows))
+        for row, adverse in zip(rows, found, strict=True):
             source = {"rule": verdicts[row].reasons_from[alias], "model": alias}
             reasons[row] += [source | reason for reason in adverse]
-    return {row: sorted(own, key=lambda reason: reason["rule"]) for row, own in reasons.items()}
+    for row, own in reasons.items():
+        own.sort(key=itemgetter("rule"))
+        decisions.own_reasons[row] = own or ([NO_APPROVAL] if never_none else [])
 
 
-def _causes(decisions: Decisions) -> dict[int, list[Reason]]:
-    reasons = {}
-    for row, notices in decisions.rows.warnings.items():
-        if causes := [notice["message"] for notice in notices if notice["code"] == UNSCORABLE]:
-            reasons[row] = [{"code": UNSCORABLE, "message": " ".join(causes)}]
-    return reasons
+def _adverse(model: Model, scored: Predictions, positions: Indices) -> Iterator[list[Reason]]:
+    """Explaining costs far more than scoring, so only these rows are, unless all have been."""
+    if scored.reasons is not None:
+        yield from scored.reasons.adverse(positions)
+        return
+    for first in range(0, len(positions), _BLOCK_ROWS):
+        block = positions[first : first + _BLOCK_ROWS]
+        reasons = model.score(
+            scored.rows if len(block) == len(scored) else scored.rows.take(block), explain=True
+        ).reasons
+        assert reasons is not None
+        yield from reasons.adverse(range(len(block)))
+
+
+def cite_unscorable(decisions: Decisions) -> None:
+    """For a policy that declines what it cannot decide."""
+    for row, causes in decisions.unscorable().items():
+        decisions.own_reasons[row] = [{"code": UNSCORABLE, "message": " ".join(cause["message"] for cause in causes)}]

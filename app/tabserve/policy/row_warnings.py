@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -22,11 +23,12 @@ _Notices = Iterator[tuple[int, Notice]]
 
 def add_warnings(decisions: Decisions, formulas: PolicyFormulas, values: Values) -> None:
     """What several models or rules say of one field is said once."""
-    found = *_undecided(decisions, formulas, values), *_of_models(decisions), *_no_values(decisions, formulas, values)
-    for row, notice in found:
-        given = decisions.rows.warnings.setdefault(row, [])
-        if all((known["field"], known["code"]) != (notice["field"], notice["code"]) for known in given):
-            given.append(notice)
+    found = _undecided(decisions, formulas, values), _of_models(decisions), _no_values(decisions, formulas, values)
+    said = set()
+    for row, notice in chain(*found):
+        if (subject := (row, notice["field"], notice["code"])) not in said:
+            said.add(subject)
+            decisions.rows.warnings.setdefault(row, []).append(notice)
 
 
 def _undecided(decisions: Decisions, formulas: PolicyFormulas, values: Values) -> _Notices:

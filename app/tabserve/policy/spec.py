@@ -13,6 +13,7 @@ from tabserve.common.names import fold
 from tabserve.fields.field import Field, Level, PercentScale
 
 MAX_RULES = 500
+MAX_MODELS = 50
 UNDECIDED = "refer"
 """The decision where a rule meets a gap, unless the policy names one as `unscorable`."""
 
@@ -21,6 +22,7 @@ _APPROVAL = re.compile(r"\b(approv|accept|grant)")
 _SOME_VALUE: dict[str, bool | int | str] = {"number": 0, "integer": 0, "flag": False, "date": "2025-01-31"}
 
 Words = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)]
+Number = Annotated[float, pydantic.Field(strict=True, allow_inf_nan=False)]
 Code = Annotated[Words, pydantic.Field(coerce_numbers_to_str=True)]
 
 
@@ -94,6 +96,7 @@ class PolicySpec(Frozen):
     otherwise: Words | None = None
     unscorable: Words | None = None
     models: dict[str, Annotated[str, pydantic.AfterValidator(str.strip)]] = pydantic.Field(min_length=1)
+    constants: dict[str, Number] = pydantic.Field(default_factory=dict)
     fields: dict[str, OwnField] = pydantic.Field(default_factory=dict)
     outputs: dict[str, str] = pydantic.Field(default_factory=dict)
     rules: tuple[Rule, ...] = pydantic.Field((), max_length=MAX_RULES)
@@ -112,6 +115,10 @@ class PolicySpec(Frozen):
         if not (self.outputs or self.otherwise):
             raise ValueError("a policy needs [outputs] or [[rules]]")
         return self
+
+    def stands_unscored(self, decision: str) -> bool:
+        """Whether a rule can give it to a row that a model refuses. Such a row is never let through."""
+        return is_decline(decision) or not (is_approval(decision) or decision == self.otherwise)
 
     @property
     def undecided(self) -> str:

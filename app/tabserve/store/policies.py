@@ -19,8 +19,8 @@ from tabserve.model.predictions import Predictions
 from tabserve.policy.conventions import CURRENT, Conventions
 from tabserve.policy.decisions import Decisions
 from tabserve.policy.file import FILE_NAME, PolicyError, PolicyFile
-from tabserve.policy.formulas import standing_for
 from tabserve.policy.policy import Policy
+from tabserve.policy.readings import standing_for
 from tabserve.policy.spec import is_approval, is_decline
 from tabserve.store import bundle
 from tabserve.store.manifest import FORMAT
@@ -61,11 +61,11 @@ class PolicyBundle:
 
 class StoredPolicy(Policy, StoredPredictor):
     bundle: PolicyBundle
+    models: Mapping[str, StoredModel]
 
     def __init__(self, name: str, version: int, bundle: PolicyBundle) -> None:
-        self.models = bundle.models
-        identities: dict[str, Shape] = {alias: model.identity for alias, model in self.models.items()}
-        Policy.__init__(self, bundle.file, self.models, identities, bundle.manifest.conventions)
+        identities: dict[str, Shape] = {alias: model.identity for alias, model in bundle.models.items()}
+        Policy.__init__(self, bundle.file, bundle.models, identities, bundle.manifest.conventions)
         StoredPredictor.__init__(self, name, version, bundle)
         self.title = self.spec.title or name
         self.description = self.spec.description
@@ -73,6 +73,7 @@ class StoredPolicy(Policy, StoredPredictor):
         self.uses = tuple(dict.fromkeys((model.name, model.version) for model in self.models.values()))
         self.headline = "uses " + ", ".join(f"{name}:{version}" for name, version in self.uses)
         self.origin = "policy"
+        self.width = self.row_cells()
         self.beats_constant = True  # a weak model is in it only if it was forced live, or named by its version
         self.distributions, self._watched = _distributions(self.models)
         policy = self.details()["policy"]
@@ -99,7 +100,7 @@ class StoredPolicy(Policy, StoredPredictor):
         models = {}
         for alias, model in self.models.items():
             models[alias] = model.identity | {"column": standing_for(model).column, "score": model.headline}
-        policy = spec.model_dump(include={"otherwise", "unscorable", "outputs", "rules"}) | {
+        policy = spec.model_dump(include={"otherwise", "unscorable", "constants", "outputs", "rules"}) | {
             "undecided": spec.undecided if spec.rules else None,
             "approvals": list(filter(is_approval, spec.decisions)),
             "declines": list(filter(is_decline, spec.decisions)),

@@ -7,7 +7,9 @@ from contextlib import suppress
 
 from tabserve.common.errors import NotFound, TabserveError, shorten
 from tabserve.common.names import did_you_mean
+from tabserve.policy.direction import refuse_reversed_rules
 from tabserve.policy.file import FILE_NAME, MAX_BYTES, PolicyFile
+from tabserve.policy.spec import MAX_MODELS
 from tabserve.store.folder import Store
 from tabserve.store.policies import PolicyBundle, StoredPolicy, holds_policy
 from tabserve.store.stored import StoredModel
@@ -19,12 +21,16 @@ def publish(store: Store, name: str) -> StoredPolicy:
     file = _read(store, name)
     if not all(holds_policy(store.version_folder(name, version)) for version in store.versions(name)):
         raise TabserveError(f"'{name}' is a model. Move its {FILE_NAME} to a folder of its own.")
+    if len(file.spec.models) > MAX_MODELS:
+        raise file.error(
+            f"A policy may have {MAX_MODELS} models, and this one has {len(file.spec.models):,}.", "models"
+        )
     models = {}
     for alias, reference in file.spec.models.items():
         with file.reading("models", alias):
             models[alias] = _model(store, reference)
     bundle = PolicyBundle.pinning(file, models)
-    StoredPolicy(name, 0, bundle)  # refuses a mistake, with its line, before anything is written
+    refuse_reversed_rules(StoredPolicy(name, 0, bundle), file)  # any mistake is refused before anything is written
     return StoredPolicy(name, store.add_version(name, bundle.pack()), bundle)
 
 

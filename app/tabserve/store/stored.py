@@ -38,6 +38,8 @@ class StoredPredictor(Predictor):
     """Names for a file without a header."""
     uses: tuple[tuple[str, int], ...] = ()
     """The name and version of each model that it cannot be loaded without."""
+    width: int
+    """The cells that a row and its answer take, by which batches are limited and cut into blocks."""
     distributions: dict[str, Distribution]
     """What drift is measured against, by name. `PREDICTION` is the last."""
 
@@ -101,6 +103,7 @@ class StoredModel(Model, StoredPredictor):
         self.origin = manifest.training.recipe
         self.training_rows = manifest.table.rows
         self.beats_constant = manifest.evaluation.beats_constant
+        self.width = max(len(self.inputs), len(self.slots))
         self.file_columns = manifest.table.columns
         names = [field.name for field in self.inputs]
         self.distributions = dict(zip(names, manifest.input_distributions, strict=True))

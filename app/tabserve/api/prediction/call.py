@@ -30,6 +30,7 @@ _MAX_WARNINGS = 1_000_000  # each is over ten times the size of the value that c
 _SPARE_CONTAINERS = 10_000
 _BLOCK_CELLS = 50_000
 _EXPLAINED_BLOCK_ROWS = 100
+_FEWEST_BLOCK_ROWS = 20
 _PARSED_GROWTH = 8  # how much larger JSON is as Python's objects
 _REASONS_LANE_BYTES = 4 * MEGABYTE  # only one lane decodes larger bodies, so only one is expanded at a time
 
@@ -149,7 +150,7 @@ class Call:
                 f"At most {settings.max_explain_rows:,} rows can be explained in one request. Send fewer, or use "
                 "'tabserve predict --explain'."
             )
-        width = max(columns, len(model.inputs), len(model.slots))
+        width = max(columns, model.width)
         limit = min(settings.max_rows, MAX_CELLS // width)
         if rows > limit:
             raise TooLarge(
@@ -184,10 +185,8 @@ class Call:
             yield self.predict(rows.take(positions), cells, first)
 
     def _block_rows(self) -> int:
-        if self.query.explain:
-            return _EXPLAINED_BLOCK_ROWS
-        model = self.served.model
-        return max(_EXPLAINED_BLOCK_ROWS, _BLOCK_CELLS // (len(model.inputs) + len(model.slots)))
+        rows = max(_FEWEST_BLOCK_ROWS, _BLOCK_CELLS // self.served.model.width)
+        return min(rows, _EXPLAINED_BLOCK_ROWS) if self.query.explain else rows
 
     def buffer(self) -> AnswerBuffer:
         return AnswerBuffer(self.settings.max_answer_bytes)

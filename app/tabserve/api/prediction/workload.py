@@ -9,7 +9,7 @@ from typing import Literal, TypeVar, get_args
 
 from tabserve.api.errors import Busy
 from tabserve.api.settings import Settings
-from tabserve.model.predictor import Predictor
+from tabserve.store.stored import StoredPredictor
 
 Lane = Literal["quick", "batches", "reasons"]
 """Each has one thread, so that a long job holds up only its own kind."""
@@ -24,11 +24,11 @@ _RECHECK_SECONDS = 0.05
 Result = TypeVar("Result")
 
 
-def lane_for(model: Predictor, rows: int, explain: bool) -> Lane | None:
+def lane_for(model: StoredPredictor, rows: int, explain: bool) -> Lane | None:
     """None means that the work is small enough for the event loop."""
     if explain:
         return "quick" if rows == 1 else "reasons"
-    cells = len(model.inputs) + len(model.slots)
+    cells = max(len(model.inputs) + len(model.slots), model.width)
     cost = rows * (model.cost + _CELL_COST * cells)
     if cost <= _INLINE_COST:
         return None

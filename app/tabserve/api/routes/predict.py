@@ -19,6 +19,7 @@ from tabserve.api.scopes import header
 from tabserve.api.service import Service
 
 FAILED_HEADER, ROWS_HEADER = "X-Rows-Failed", "X-Rows"
+UNSCORABLE_HEADER = "X-Rows-Unscorable"
 NOTES_HEADER = "X-Notes"
 _LONGEST_NOTES = 300  # characters: percent-encoded, they still fit a proxy's buffer for headers
 _PLAIN_IN_HEADER = " ',.:;=?"
@@ -134,6 +135,10 @@ def _answer_file(call: Call, upload: Upload) -> Reply:
         "X-Model": quote(model.name),
         "X-Model-Version": str(model.version),
     }
-    if notes := " ".join(scoring.table.notes):
-        headers[NOTES_HEADER] = quote(notes[:_LONGEST_NOTES], safe=_PLAIN_IN_HEADER)
+    notes = list(scoring.table.notes)
+    if written.unscorable:
+        headers[UNSCORABLE_HEADER] = str(written.unscorable)
+        notes.insert(0, f"Unscorable rows: {written.unscorable:,}. {written.commonest_cause}")
+    if notes:
+        headers[NOTES_HEADER] = quote(" ".join(notes)[:_LONGEST_NOTES], safe=_PLAIN_IN_HEADER)
     return out.getvalue(), Headers(headers).raw

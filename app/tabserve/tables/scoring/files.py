@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import IO, TypeVar
 
 import polars as pl
 
 from tabserve.fields.field import Field
+from tabserve.fields.headers import exposure_notes
 from tabserve.fields.rows import Rows
 from tabserve.fields.validation import Cells
 from tabserve.model.predictions import Predictions
+from tabserve.policy.decisions import Decisions
 from tabserve.store.stored import StoredPredictor
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.parsing.cells import TypedCells
@@ -32,6 +34,7 @@ _Result = TypeVar("_Result")
 
 _PIECE_ROWS = 5000  # enough to pay for reading each column, and few enough to share among threads
 _EXPLAINED_CELLS = 400_000
+_MOST_CELLS = 2_000_000
 _DTYPES = {float: pl.Float64(), str: pl.String()}
 
 
@@ -40,11 +43,32 @@ class RowCounts:
     rows: int = 0
     failed: int = 0
     first_error: str | None = None
+    unscorable: int = 0
+    """The rows that a policy answered, but could not decide."""
+    causes: Counter[str] = field(default_factory=Counter)
+    """How many of those each field is to blame for."""
+    examples: dict[str, str] = field(default_factory=dict)
+    """By field, the first cause in words."""
 
     def add(self, other: RowCounts) -> None:
         self.rows += other.rows
         self.failed += other.failed
         self.first_error = self.first_error or other.first_error
+        self.unscorable += other.unscorable
+        self.causes += other.causes
+        self.examples = other.examples | self.examples
+
+    def count_unscorable(self, decisions: Decisions) -> None:
+        for causes in decisions.unscorable().values():
+            self.unscorable += 1
+            for cause in causes:
+                self.causes[cause["field"]] += 1
+                self.examples.setdefault(cause["field"], cause["message"])
+
+    @property
+    def commonest_cause(self) -> str:
+        ((name, rows),) = self.causes.most_common(1)
+        return f"The commonest cause is '{name}', in {rows:,}: {self.examples[name]}"
 
 
 class FileScoring:
@@ -76,6 +100,7 @@ class FileScoring:
             validator=model.validator,
         )
         self.table = self._checked.table
+        self.table.notes += exposure_notes(model.fields, self.table.names)
         self.rows = self._checked.rows
         self._names = [*self.table.header, *added_names(model, self.table.names, explain=explain, prefix=prefix)]
         self._added_types = [_DTYPES[kind] for kind in model.table_columns(explain=explain).values()]
@@ -118,6 +143,7 @@ class FileScoring:
         size = max(_PIECE_ROWS, math.ceil(self.rows / self._threads))
         if self._explain:
             size = min(_PIECE_ROWS, _EXPLAINED_CELLS // len(self._model.inputs) + 1)
+        size = min(size, _MOST_CELLS // self._model.width + 1)
         for batch in self.table.batches():
             yield from batch.pieces(size)
 
@@ -135,6 +161,8 @@ class FileScoring:
         if predictions.refused:
             row = min(predictions.refused)
             counts.first_error = f"line {batch.lines[row]}: {predictions.refused[row][0].msg}"
+        if isinstance(predictions, Decisions):
+            counts.count_unscorable(predictions)
         return added, counts
 
 

@@ -10,6 +10,7 @@ from tabserve.common.arrays import Floats, Indices
 from tabserve.common.names import HeaderIndex
 from tabserve.families.binary import Binary
 from tabserve.fields.field import Field
+from tabserve.fields.headers import exposure_notes
 from tabserve.fields.rows import Rows
 from tabserve.policy.decisions import Decisions
 from tabserve.store.policies import StoredPolicy
@@ -65,7 +66,7 @@ class PolicyRun:
         self.rows = sum(map(len, self._decisions))
         if not self.rows:
             raise TableError(f"'{source.name}' has no row that the policy can answer. {self._first_problem}".strip())
-        self.notes = [*table.notes, *_cautions(policy, source)]
+        self.notes = [*table.notes, *exposure_notes(policy.fields, table.names), *_cautions(policy, source)]
         if self.left_out:
             self.notes.append(f"Rows left out for an error: {self.left_out:,}. {self._first_problem}")
 
@@ -75,7 +76,7 @@ class PolicyRun:
             self._first_problem = f"The first error is on line {batch.lines[first]}: {rows.problems[first][0].msg}"
         self.left_out += len(rows.problems)
         kept = rows.accepted()
-        decisions = self.policy.score(rows)
+        decisions = self.policy.score(rows, cite=False)
         self._count_rules(decisions)
         for name in self.policy.spec.outputs:
             if decisions.columns[name].dtype != object:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from tabserve.common.names import category_key, name_words, snake_case
+from tabserve.fields.field import Level
 from tabserve_training.spec.spec import SpecError
 
 GOOD, BAD, UNSAID = 1, -1, 0
@@ -40,6 +41,12 @@ def adverse_class(column: str, labels: Sequence[str]) -> str:
         f"Neither the name '{column}' nor its classes say which outcome is the bad one, such as a default or a "
         f"decline. Answers of that class get adverse reasons. Pass --adverse with '{labels[0]}' or '{labels[1]}'."
     )
+
+
+def are_yes_and_no(classes: Sequence[Level]) -> bool:
+    """By their codes or by their labels."""
+    spellings = {category_key(level.code) for level in classes}, {category_key(level.label) for level in classes}
+    return any({yes, no} in spellings for yes, no in _YES_AND_NO)
 
 
 def _tone(text: str) -> int:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -21,12 +22,15 @@ from tabserve.tables.options import ReadOptions
 if TYPE_CHECKING:
     from tabserve.tables.readers.source import Source
     from tabserve_training.assessment.assessment import Assessment
+    from tabserve_training.assessment.policies.assessment import PolicyQuestion
 
 Versions = Annotated[
     list[int] | None,
     typer.Option(help="A stored version; may be repeated, to compare with the first.", show_default="the live one"),
 ]
-Current = Annotated[str | None, typer.Option(metavar="COLUMN", help="Today's premium or score, to compare with.")]
+Current = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="Today's premium, score or decision, to compare with.")
+]
 CurrentIs = Annotated[
     Literal["amount", "rate"] | None,
     typer.Option(help="Whether that premium is for the row's exposure, or for one unit.", show_default="inferred"),
@@ -35,6 +39,18 @@ Group = Annotated[
     str | None,
     typer.Option(metavar="COLUMN", help="Rows that share it are not independent.", show_default="the spec's group"),
 ]
+Output = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="A policy's output that is its price.", show_default="the last number"),
+]
+Losses = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN", help="Each row's claims, for a policy's loss ratios.", show_default="a model's target"
+    ),
+]
+Solve = Annotated[str | None, typer.Option(metavar="CONSTANT", help="Find this constant of a policy, for --total.")]
+Total = Annotated[float | None, typer.Option(metavar="AMOUNT", help="What the price is to add up to, with --solve.")]
 
 
 def evaluate(
@@ -43,6 +59,10 @@ def evaluate(
     version: Versions = None,
     current: Current = None,
     current_is: CurrentIs = None,
+    output: Output = None,
+    losses: Losses = None,
+    solve: Solve = None,
+    total: Total = None,
     group: Group = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
     report: Annotated[Path | None, typer.Option(help="Also write a page with charts, to this .html file.")] = None,
@@ -56,11 +76,16 @@ def evaluate(
 ) -> None:
     """Score stored versions on a table with outcomes, beside what their training promised, or try a policy."""
     from tabserve.tables.readers.source import Source
+    from tabserve_training.assessment.policies.assessment import PolicyQuestion
     from tabserve_training.assessment.reading import Question, assess
     from tabserve_training.spec.group import spec_group
 
     if current_is and not current:
         raise TabserveError("--current-is describes a column: name that with --current.")
+    if (solve is None) != (total is None) or not math.isfinite(total or 0):
+        raise TabserveError("--solve names a constant, and --total the amount that it is to give. Pass both.")
+    if (losses and not current) or (output and not (current or solve)):
+        raise TabserveError("--losses goes with --current, and --output with --current or --solve.")
     if report:
         require_training_extra()
         _check_report_path(report)
@@ -71,10 +96,13 @@ def evaluate(
         decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
     )
     if policies := [each for each in loaded if isinstance(each, StoredPolicy)]:
-        if current or group or report:
-            raise TabserveError(f"'{name}' is a policy, and --current, --group and --report are for models.")
-        _evaluate_policies(policies, Source.from_path(file), options, as_json)
+        if group:
+            raise TabserveError(f"'{name}' is a policy, and --group is for models.")
+        asked = PolicyQuestion(current, current_is, output, losses, solve, total or 0)
+        _evaluate_policies(policies, Source.from_path(file), options, asked, report, as_json)
         return
+    if output or losses or solve:
+        raise TabserveError(f"'{name}' is a model, and --output, --losses and --solve are for policies.")
     chosen = [each for each in loaded if isinstance(each, StoredModel)]
     question = Question(
         current=current,
@@ -96,19 +124,34 @@ def evaluate(
         say(f"The page is {report}", stderr=True)
 
 
-def _evaluate_policies(policies: list[StoredPolicy], source: Source, options: ReadOptions, as_json: bool) -> None:
+def _evaluate_policies(
+    policies: list[StoredPolicy],
+    source: Source,
+    options: ReadOptions,
+    question: PolicyQuestion,
+    report: Path | None,
+    as_json: bool,
+) -> None:
     from tabserve_training.assessment.policies.assessment import PolicyAssessment
     from tabserve_training.assessment.policies.reading import PolicyRun
 
-    assessments = [PolicyAssessment(PolicyRun(policy, source, options)) for policy in policies]
+    assessments = [PolicyAssessment(PolicyRun(policy, source, options), question) for policy in policies]
+    if report:
+        from tabserve_training.assessment.page import render_policy_page
+
+        atomic.replace(report, render_policy_page(f"{policies[0].title} on {source.name}", assessments).encode())
     if as_json:
         versions = [assessment.as_json() for assessment in assessments]
         _show_json({"model": policies[0].name, "file": source.name, "versions": versions})
-        return
-    for assessment in assessments:
-        show_summary_tables(assessment.summary_tables(), f"Version {assessment.version}: ")
+    for assessment in () if as_json else assessments:
+        compared = assessment.exhibit.tables if assessment.exhibit else []
+        show_summary_tables([*assessment.summary_tables(), *compared], f"Version {assessment.version}: ")
         for note in assessment.notes:
             say(note)
+        for verdict in assessment.verdicts:
+            say(verdict, style="bold")
+    if report:
+        say(f"The page is {report}", stderr=True)
 
 
 def _show_json(figures: object) -> None:

@@ -60,9 +60,10 @@ def _in_words(alias: str, model: Model, decision: str) -> str:
     target, adverse = model.family.target, model.family.adverse
     fault = "declines as the risk falls" if is_decline(decision) else "approves as the risk rises"
     meaning = f"'{alias}' is the probability that {target.column} is {target.labels[POSITIVE]}"
+    points = f", and {alias}.points falls" if model.scorecard else ""
     return (
         f"This rule {fault}: {meaning}, and the adverse class is {target.labels[adverse]}. "
-        f"Write the rule with {alias}.adverse, which rises with the risk."
+        f"As the risk rises, {alias}.adverse rises{points}: write the rule with that."
     )
 
 

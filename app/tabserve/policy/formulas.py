@@ -90,7 +90,7 @@ class PolicyFormulas:
             else:
                 self._barred[name] = f"only for {owners}"
 
-    def _parse(self, text: str) -> Formula:
+    def parse(self, text: str) -> Formula:
         return Formula.parse(text, self._known, self._barred, reads_codes=True, arithmetic=self._arithmetic)
 
     def _derived_fields(self, outputs: set[str]) -> dict[str, Formula]:
@@ -118,7 +118,7 @@ class PolicyFormulas:
         self._barred.pop(name, None)
 
     def _output(self, name: str, text: str) -> Formula:
-        formula = self._parse(text)
+        formula = self.parse(text)
         if formula.type == "date":
             raise TabserveError(f"'{name}' is a date, but an output is a number, a condition or a category.")
         self._add(name, formula.type, formula.levels, text)
@@ -126,7 +126,7 @@ class PolicyFormulas:
         return formula
 
     def _condition(self, rule: Rule) -> Formula:
-        formula = self._parse(rule.when)
+        formula = self.parse(rule.when)
         if formula.type != "flag":
             raise TabserveError(f"'when' must be true or false, but {shorten(rule.when)} is a {formula.type}.")
         return formula

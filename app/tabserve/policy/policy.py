@@ -130,26 +130,14 @@ class Policy(Predictor):
             types |= dict.fromkeys(filter(None, names), float)
         return types
 
-    def score(self, rows: Rows, *, explain: bool = False, cite: bool = True) -> Decisions:
-        """Without `cite` the models' adverse reasons are left out, for those who only count decisions."""
+    def score(self, rows: Rows, *, explain: bool = False) -> Decisions:
         accepted = rows.take(rows.accepted()) if rows.problems else rows
-        count = len(accepted)
-        refused = list(accepted.warnings)  # checking warns only of what a model refuses
-        scored = np.delete(np.arange(count), refused) if refused else np.arange(count)
-        parts = {}
-        for (alias, model), part in zip(self.models.items(), accepted.parts, strict=True):
-            parts[alias] = model.score(part.take(scored) if refused else part, explain=explain)
-
-        with np.errstate(all="ignore"):
-            values = self.formulas.compute(self.given_values(accepted, parts, scored))
-            verdicts, verdict_of = self._rules.apply(values, count, refused)
-        if refused and not self.conventions.decides_unscored:
-            verdict_of[refused] = len(verdicts)
-            verdicts.append(Verdict(self.spec.undecided))
-
+        parts, scored = self.score_models(accepted, explain=explain)
+        values = self.given_values(accepted, parts, scored)
+        columns, verdicts, verdict_of = self.decide(values, len(accepted), list(accepted.warnings))
         decisions = Decisions(
             self.shape,
-            self._columns(values, verdicts, verdict_of, refused),
+            columns,
             replace(accepted, warnings={row: list(causes) for row, causes in accepted.warnings.items()}),
             rows.problems,
             parts=parts,
@@ -160,11 +148,29 @@ class Policy(Predictor):
             explained=explain,
         )
         add_warnings(decisions, self.formulas, values)
-        if cite and (explain or self._cited):
+        if explain or self._cited:
             cite_models(decisions, self.models, never_none=self.conventions.always_cites)
         if self._declines_undecided:
             cite_unscorable(decisions)
         return decisions
+
+    def score_models(self, rows: Rows, *, explain: bool = False) -> tuple[dict[str, Predictions], Indices]:
+        """Each model's answers to the rows that none refuses, and the positions of those."""
+        refused = list(rows.warnings)  # checking warns only of what a model refuses
+        scored = np.delete(np.arange(len(rows)), refused) if refused else np.arange(len(rows))
+        parts = {}
+        for (alias, model), part in zip(self.models.items(), rows.parts, strict=True):
+            parts[alias] = model.score(part.take(scored) if refused else part, explain=explain)
+        return parts, scored
+
+    def decide(self, values: dict[str, Any], rows: int, refused: list[int]) -> tuple[Columns, list[Verdict], Indices]:
+        """From `given_values`, to which it adds those of the formulas."""
+        with np.errstate(all="ignore"):
+            verdicts, verdict_of = self._rules.apply(self.formulas.compute(values), rows, refused)
+        if refused and not self.conventions.decides_unscored:
+            verdict_of[refused] = len(verdicts)
+            verdicts.append(Verdict(self.spec.undecided))
+        return self._columns(values, verdicts, verdict_of, refused), verdicts, verdict_of
 
     def given_values(self, rows: Rows, parts: Mapping[str, Predictions], scored: Indices) -> dict[str, Any]:
         """What formulas read of fields and models: columns, or a single row's scalars."""

@@ -39,7 +39,7 @@ class _Answers:
 
 
 @dataclass(frozen=True)
-class _Measure:
+class Measure:
     """How some rows move, as one number."""
 
     name: str
@@ -56,7 +56,7 @@ def movement(live: Model, new: Model, table: Table) -> list[SummaryTable]:
     except TabserveError as error:
         return [SummaryTable(_TITLE, f"The answers cannot be compared on this table. {error}", [])]
     overall, measure = _flips(live, new, answers) if new.family.target.labels else _changes(answers)
-    segments = _segments(answers, measure)
+    segments = segments_table(answers.inputs, measure)
     return [overall, segments] if segments.rows else [overall]
 
 
@@ -93,7 +93,7 @@ def _answer_both(live: Model, new: Model, table: Table) -> _Answers:
     return _Answers(before, after, list(inputs.values()), " ".join(about))
 
 
-def _flips(live: Model, new: Model, answers: _Answers) -> tuple[SummaryTable, _Measure]:
+def _flips(live: Model, new: Model, answers: _Answers) -> tuple[SummaryTable, Measure]:
     before, after = _labels(live, answers.before), _labels(new, answers.after)
     flipped = before != after
     about = f"{answers.about} Decisions that change: {flipped.sum():,}, or {flipped.mean():.1%}."
@@ -103,10 +103,10 @@ def _flips(live: Model, new: Model, answers: _Answers) -> tuple[SummaryTable, _M
 
     adverse = new.family.target.adverse
     if adverse is None:
-        return summary_table, _Measure("Decisions that change", lambda rows: flipped[rows].mean(), "{:.1%}".format)
+        return summary_table, Measure("Decisions that change", lambda rows: flipped[rows].mean(), "{:.1%}".format)
     turned = (after == adverse).astype(float) - (before == adverse)
     name = f"Change in the share answered '{adverse}'"
-    return summary_table, _Measure(name, lambda rows: 100 * turned[rows].mean(), "{:+.1f} points".format)
+    return summary_table, Measure(name, lambda rows: 100 * turned[rows].mean(), "{:+.1f} points".format)
 
 
 def _labels(model: Model, probabilities: Floats) -> np.ndarray:
@@ -114,37 +114,41 @@ def _labels(model: Model, probabilities: Floats) -> np.ndarray:
     return np.array(model.family.target.labels)[model.family.choose(probabilities)]
 
 
-def _changes(answers: _Answers) -> tuple[SummaryTable, _Measure]:
+def _changes(answers: _Answers) -> tuple[SummaryTable, Measure]:
     """In percent, unless a prediction can be negative."""
     before, after = answers.before, answers.after
     if before.min() >= 0 and before.any():
         changes = after[before > 0] / before[before > 0] - 1
-        measure = _Measure("Change in total", lambda rows: _growth(before[rows], after[rows]), "{:+.1%}".format)
+        measure = growth_measure(before, after)
     else:
         changes = after - before
-        measure = _Measure("Mean change", lambda rows: changes[rows].mean(), figure)
+        measure = Measure("Mean change", lambda rows: changes[rows].mean(), figure)
     about = f"{answers.about} {measure.name}: {measure.show(measure.of(np.arange(len(before))))}."
     summary_table = SummaryTable(_TITLE, about, ["Percentile of rows", *(f"{100 * share:g}" for share in _SHARES)])
     summary_table.add("Change", *map(measure.show, np.quantile(changes, _SHARES)))
     return summary_table, measure
 
 
+def growth_measure(before: Floats, after: Floats) -> Measure:
+    return Measure("Change in total", lambda rows: _growth(before[rows], after[rows]), "{:+.1%}".format)
+
+
 def _growth(before: Floats, after: Floats) -> float:
     return float(after.sum() / before.sum() - 1) if before.any() else 0.0
 
 
-def _segments(answers: _Answers, measure: _Measure) -> SummaryTable:
+def segments_table(inputs: list[tuple[Field, Floats]], measure: Measure) -> SummaryTable:
     summary_table = SummaryTable("Segments that move most", "", ["Field", "Segment", "Rows", measure.name])
-    found = sorted(_extremes(answers, measure), key=lambda segment: -abs(segment[0]))
+    found = sorted(_extremes(inputs, measure), key=lambda segment: -abs(segment[0]))
     for change, field, name, rows in found[:_SEGMENTS]:
         if change:
             summary_table.add(field.shown_title, name, f"{rows:,}", measure.show(change))
     return summary_table
 
 
-def _extremes(answers: _Answers, measure: _Measure) -> Iterator[tuple[float, Field, str, int]]:
+def _extremes(inputs: list[tuple[Field, Floats]], measure: Measure) -> Iterator[tuple[float, Field, str, int]]:
     """Of each field, the segment that rises most and the one that falls most."""
-    for field, values in answers.inputs:
+    for field, values in inputs:
         segments = [
             (measure.of(rows), field, name, len(rows))
             for name, rows in large_cohorts(field, values, _RANGES).items()

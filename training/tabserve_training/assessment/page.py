@@ -8,6 +8,7 @@ from pathlib import Path
 from tabserve.common.summary_table import SummaryTable
 from tabserve_training.assessment.assessment import Assessment
 from tabserve_training.assessment.comparison import Curves, capitalised
+from tabserve_training.assessment.policies.assessment import PolicyAssessment
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.charts.lines import lines
 from tabserve_training.report.accuracy import accuracy_charts
@@ -15,6 +16,7 @@ from tabserve_training.report.rating import RatingSection
 from tabserve_training.report.templating import TEMPLATES
 
 _TEMPLATE = Path(__file__).with_name("page.html")
+_POLICY_TEMPLATE = Path(__file__).with_name("policies") / "page.html"
 
 
 def render_page(assessment: Assessment, edits: Sequence[SummaryTable] = (), rating: RatingSection | None = None) -> str:
@@ -25,6 +27,11 @@ def render_page(assessment: Assessment, edits: Sequence[SummaryTable] = (), rati
     return template.render(
         assessment=assessment, charts=charts, family=family, drawn=_drawn, edits=edits, rating=rating
     )
+
+
+def render_policy_page(title: str, assessments: Sequence[PolicyAssessment]) -> str:
+    template = TEMPLATES.from_string(_POLICY_TEMPLATE.read_text("utf-8"))
+    return template.render(title=title, assessments=assessments, drawn=_drawn)
 
 
 def _drawn(curves: Curves) -> Chart:

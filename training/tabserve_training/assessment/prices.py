@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
 
-from tabserve.common.arrays import Floats
+from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import TabserveError
 from tabserve.common.figures import figure
 from tabserve.common.summary_table import BIN_ROWS, Cell, SummaryTable
@@ -66,34 +67,40 @@ def compare_prices(name: str, family: Family, backtest: Backtest, column: str, p
     theirs = replace(backtest, expected=scaled(premium, total))
     found = compare(Side.of(name, family, ours), Side.of(today, family, theirs), family.deciding_metric, backtest)
 
-    lift = _double_lift(ours, theirs)
+    lift = double_lift(ours, theirs, ours.expected / theirs.expected)
     new_premium = scaled(backtest.expected, float(outcomes.weight @ premium))
-    changes = _price_changes(backtest, premium, new_premium)
+    changes = loss_ratios(backtest, premium, new_premium, change_bands(new_premium / premium - 1, _CHANGES))
+    about = (
+        f"The new prices are those of {name}, scaled to today's total premium. A loss ratio is the total of "
+        f"{family.target.column} over the premium. If the model is right, today's rises down the table, and the new "
+        "one is level."
+    )
+    names = measured(family, per_unit=True), name, today
     return replace(
         found,
         basis="At an equal total,",
-        tables=[_double_lift_table(lift, family, name, today), _price_change_table(changes, family, name)],
-        charts=[_double_lift_chart(lift, family, name, today)],
+        tables=[double_lift_table(lift, *names), loss_ratio_table(changes, about)],
+        charts=[double_lift_chart(lift, *names)],
         figures={"double_lift": lift, "price_changes": changes},
     )
 
 
-def _double_lift(ours: Backtest, theirs: Backtest) -> list[dict[str, float]]:
+def double_lift(ours: Backtest, theirs: Backtest, ratios: Floats) -> list[dict[str, float]]:
     """From the rows that the model prices furthest below today's, to those that it prices furthest above."""
     outcomes = ours.outcomes
     amounts = {"actual": outcomes.y, "model": ours.expected, "current": theirs.expected}
     lines = []
-    for rows in metrics.bands(ours.expected / theirs.expected, outcomes.rate_weight):
+    for rows in metrics.bands(ratios, outcomes.rate_weight):
         units = outcomes.rate_weight[rows].sum()
         means = {key: float(outcomes.weight[rows] @ values[rows] / units) for key, values in amounts.items()}
         lines.append({"rows": len(rows), **means})
     return lines
 
 
-def _double_lift_table(lift: list[dict[str, float]], family: Family, name: str, today: str) -> SummaryTable:
+def double_lift_table(lift: list[dict[str, float]], outcome: str, name: str, today: str) -> SummaryTable:
     about = (
         f"From the rows that {name} prices furthest below {today} to those furthest above. Each figure is the mean "
-        f"{measured(family, per_unit=True)}, with both prices scaled to the actual total."
+        f"{outcome}, with both prices scaled to the actual total."
     )
     summary_table = SummaryTable("Double lift", about, ["Band", "Rows", "Actual", capitalised(name), "Today"])
     for number, line in enumerate(lift, 1):
@@ -102,28 +109,32 @@ def _double_lift_table(lift: list[dict[str, float]], family: Family, name: str, 
     return summary_table
 
 
-def _double_lift_chart(lift: list[dict[str, float]], family: Family, name: str, today: str) -> Curves:
+def double_lift_chart(lift: list[dict[str, float]], outcome: str, name: str, today: str) -> Curves:
     points = {}
     for key, curve in {"actual": "actual", "model": name, "current": today}.items():
         points[capitalised(curve)] = np.array([(number, line[key]) for number, line in enumerate(lift, 1)])
     about = "The better price follows the actual line more closely."
-    across = "Band of the model's price over today's, lowest first"
-    return Curves("Double lift", about, points, across, f"Mean {measured(family, per_unit=True)}")
+    across = "Band of the new price over today's, lowest first"
+    return Curves("Double lift", about, points, across, f"Mean {outcome}")
 
 
-def _price_changes(backtest: Backtest, premium: Floats, new_premium: Floats) -> list[dict[str, Any]]:
+def change_bands(changes: Floats, edges: Sequence[float]) -> dict[str, Indices]:
+    """The rows of each band that has any, and then all. A change at an edge goes toward zero."""
+    ends = [f"{change:+.0%}" if change else "0%" for change in edges]
+    names = [f"below {ends[0]}", *map(" to ".join, pairwise(ends)), f"above {ends[-1]}"]
+    bands = np.where(changes > 0, np.searchsorted(edges, changes), np.searchsorted(edges, changes, side="right"))
+    parts = {names[band]: np.flatnonzero(bands == band) for band in np.unique(bands)}
+    return parts | {"All": np.arange(len(changes))}
+
+
+def loss_ratios(
+    backtest: Backtest, premium: Floats, new_premium: Floats, bands: dict[str, Indices]
+) -> list[dict[str, Any]]:
     weight = backtest.outcomes.weight
     losses = weight * backtest.outcomes.y
     charged = weight * premium
-    ends = [f"{change:+.0%}" for change in _CHANGES]
-    names = [f"below {ends[0]}", *map(" to ".join, pairwise(ends)), f"above {ends[-1]}"]
-    bands = np.searchsorted(_CHANGES, new_premium / premium - 1)
-    parts = {name: np.flatnonzero(bands == band) for band, name in enumerate(names)}
-
     lines = []
-    for name, rows in (parts | {"All": np.arange(len(weight))}).items():
-        if not len(rows):
-            continue
+    for name, rows in bands.items():
         today = charged[rows].sum()
         new = weight[rows] @ new_premium[rows]
         ratio = losses[rows].sum() / today
@@ -141,12 +152,7 @@ def _price_changes(backtest: Backtest, premium: Floats, new_premium: Floats) -> 
     return lines
 
 
-def _price_change_table(changes: list[dict[str, Any]], family: Family, name: str) -> SummaryTable:
-    about = (
-        f"The new prices are those of {name}, scaled to today's total premium. A loss ratio is the total of "
-        f"{family.target.column} over the premium. If the model is right, today's rises down the table, and the new "
-        "one is level."
-    )
+def loss_ratio_table(changes: list[dict[str, Any]], about: str) -> SummaryTable:
     header = ["Price change", "Rows", "Share of premium", "Loss ratio today", "At the new price"]
     summary_table = SummaryTable("Loss ratio by price change", about, header)
     for line in changes:

@@ -40,18 +40,13 @@ def compare_decisions(name: str, family: Binary, backtest: Backtest, column: str
     approved = 1 - cutoffs.share_declined(family.target.threshold)
     if not 0 < approved < 1:
         approved = 1 - metrics.mean(cutoffs.is_bad, cutoffs.weight)
-    theirs = _safest(current, cutoffs.weight, approved)
+    theirs = safest(current, cutoffs.weight, approved)
     approved = metrics.mean(theirs, cutoffs.weight)
-    ours = _safest(_without_ties(risk), cutoffs.weight, approved)
+    ours = safest(_without_ties(risk), cutoffs.weight, approved)
 
-    parts = {
-        "Approved by both": ours & theirs,
-        "Swapped in": ours & ~theirs,
-        "Swapped out": ~ours & theirs,
-        "Declined by both": ~ours & ~theirs,
-        "All that the model approves": ours,
-        "All that today's score approves": theirs,
-    }
+    titles = ["Approved by both", "Swapped in", "Swapped out", "Declined by both"]
+    titles += ["All that the model approves", "All that today's score approves"]
+    parts = dict(zip(titles, swap_parts(ours, theirs), strict=True))
     about = (
         f"Both approve {approved:.1%} of the rows. Those swapped in are approved only by {name}, and those swapped out "
         f"only by {today}. A bad row is one that was {measured(family)}."
@@ -71,18 +66,23 @@ def compare_decisions(name: str, family: Binary, backtest: Backtest, column: str
     return replace(found, tables=[summary_table], charts=[chart], figures={"approval_rate": approved, **swaps})
 
 
+def swap_parts(ours: Mask, theirs: Mask) -> list[Mask]:
+    """From two sets of approvals: both, swapped in, swapped out, neither, and each whole."""
+    return [ours & theirs, ours & ~theirs, ~ours & theirs, ~ours & ~theirs, ours, theirs]
+
+
 def _area(cutoffs: Cutoffs, risk: Floats) -> float:
     with np.errstate(all="ignore"):
         return metrics.area_under_roc(cutoffs.is_bad, risk, cutoffs.weight)
 
 
-def _safest(risk: Floats, weight: Floats, share: float) -> Mask:
+def safest(risk: Floats, weight: Floats, share: float) -> Mask:
     """The rows up to the cut that comes nearest to this share. Equal scores stay together, as under a real cut-off."""
     _, rank = np.unique(risk, return_inverse=True)
     reached = np.cumsum(np.bincount(rank, weight)) / weight.sum()
     cuts = reached[:-1] if len(reached) > 1 else reached
-    safest: Mask = rank <= np.abs(cuts - share).argmin()
-    return safest
+    is_taken: Mask = rank <= np.abs(cuts - share).argmin()
+    return is_taken
 
 
 def _without_ties(risk: Floats) -> Floats:

@@ -1,18 +1,19 @@
-"""Running a policy over a table a batch at a time, keeping only what its figures need."""
+"""Running a policy's models over a table a batch at a time, keeping what its formulas and figures need."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Indices
+from tabserve.common.arrays import Floats
 from tabserve.common.names import HeaderIndex
 from tabserve.families.binary import Binary
 from tabserve.fields.field import Field
 from tabserve.fields.headers import exposure_notes
 from tabserve.fields.rows import Rows
-from tabserve.policy.decisions import Decisions
 from tabserve.store.policies import StoredPolicy
 from tabserve.tables.options import ReadOptions, TableError
 from tabserve.tables.readers.batch import Batch
@@ -21,6 +22,17 @@ from tabserve.tables.readers.table import Table
 from tabserve.tables.scoring.checking import CheckedTable
 from tabserve_training.assessment.actuals import ProtectedColumns
 from tabserve_training.data.columns import checksum
+
+_PIECE_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Some rows, as formulas read them."""
+
+    values: dict[str, Any]
+    rows: int
+    unscored: list[int]
 
 
 class _Outcome:
@@ -43,30 +55,28 @@ class PolicyRun:
 
     def __init__(self, policy: StoredPolicy, source: Source, options: ReadOptions) -> None:
         self.policy = policy
-        self.held: Counter[int] = Counter()
-        self.decided: Counter[int] = Counter()
-        self.undecided: Counter[int] = Counter()
-        """By the number of a rule."""
-        self.refused_by_models = 0
+        self.pieces: list[Piece] = []
         self.left_out = 0
         self._first_problem = ""
-        self._decisions: list[Indices] = []
-        self._outputs: dict[str, list[Floats]] = defaultdict(list)
+        self._is_answered: list[Any] = []
+        self._inputs: list[Floats] = []
         self._bad: dict[str, list[Floats]] = defaultdict(list)
         self._protected_parts: list[Floats] = []
 
         expected = [name for field in policy.fields for name in (field.column, field.name)]
-        table = Table(source, options, expected=expected, columns=policy.file_columns)
+        self.table = table = Table(source, options, expected=expected, columns=policy.file_columns)
         requests = CheckedTable(policy.fields, table, validator=policy.validator)
         self._protected = ProtectedColumns([policy], table)
         self._outcomes = _outcomes(policy, table)
         for batch in table.batches():
-            self._add(batch, requests.check(batch))
+            for piece in batch.pieces(_PIECE_CELLS // policy.width + 1):
+                self._add(piece, requests.check(piece))
 
-        self.rows = sum(map(len, self._decisions))
+        self.rows = sum(piece.rows for piece in self.pieces)
         if not self.rows:
             raise TableError(f"'{source.name}' has no row that the policy can answer. {self._first_problem}".strip())
-        self.notes = [*table.notes, *exposure_notes(policy.fields, table.names), *_cautions(policy, source)]
+        self.refused_by_models = sum(len(piece.unscored) for piece in self.pieces)
+        self.notes = [*table.notes, *exposure_notes(policy.fields, table.names), *_cautions(policy, source, table)]
         if self.left_out:
             self.notes.append(f"Rows left out for an error: {self.left_out:,}. {self._first_problem}")
 
@@ -76,34 +86,40 @@ class PolicyRun:
             self._first_problem = f"The first error is on line {batch.lines[first]}: {rows.problems[first][0].msg}"
         self.left_out += len(rows.problems)
         kept = rows.accepted()
-        decisions = self.policy.score(rows, cite=False)
-        self._count_rules(decisions)
-        for name in self.policy.spec.outputs:
-            if decisions.columns[name].dtype != object:
-                self._outputs[name].append(decisions.columns[name])
+        self._is_answered.append(np.isin(np.arange(len(batch)), kept))
+        accepted = rows.take(kept)
+        parts, scored = self.policy.score_models(accepted)
+        self.pieces.append(Piece(self.policy.given_values(accepted, parts, scored), len(kept), list(accepted.warnings)))
+        self._inputs.append(accepted.values)
         for name, outcome in self._outcomes.items():
             self._bad[name].append(outcome.is_bad(batch)[kept])
         self._protected_parts.append(self._protected.read(batch)[kept])
 
-    def _count_rules(self, decisions: Decisions) -> None:
-        self.refused_by_models += len(decisions) - len(decisions.scored)
-        counts = np.bincount(decisions.verdict_of, minlength=len(decisions.verdicts)).tolist()
-        for verdict, count in zip(decisions.verdicts, counts, strict=True):
-            self.held.update(dict.fromkeys(verdict.held, count))
-            self.undecided.update(dict.fromkeys(verdict.undecided, count))
-            if verdict.deciding:
-                self.decided[verdict.deciding] += count
-        positions = {decision: position for position, decision in enumerate(self.policy.spec.decisions)}
-        chosen = [positions.get(verdict.decision, 0) for verdict in decisions.verdicts]
-        self._decisions.append(np.array(chosen, dtype=np.intp)[decisions.verdict_of])
+    def given(self, name: str) -> Floats:
+        """The exposure, or a model's value."""
+        return np.concatenate([np.broadcast_to(piece.values[name], piece.rows) for piece in self.pieces])
 
-    def decisions(self) -> Indices:
-        """Positions among the policy's decisions."""
-        return np.concatenate(self._decisions)
+    def inputs(self) -> list[tuple[Field, Floats]]:
+        """Those that are no free text, with their inner values."""
+        fields = [field for field in self.policy.field_sets.well_formed if field.role == "input"]
+        columns = zip(fields, np.concatenate(self._inputs).T, strict=True)
+        return [(field, values) for field, values in columns if field.type != "text"]
 
-    def outputs(self) -> dict[str, Floats]:
-        """Those that are numbers."""
-        return {name: np.concatenate(parts) for name, parts in self._outputs.items()}
+    def numbers(self, field: Field) -> Floats:
+        """Those of another column, with NaN for a cell that the field does not accept."""
+        column, parts = CheckedTable([field], self.table), []
+        for batch in self.table.batches():
+            checked = column.check(batch)
+            checked.values[list(checked.problems)] = np.nan
+            parts.append(checked.values[:, 0])
+        answered: Floats = np.concatenate(parts)[np.concatenate(self._is_answered)]
+        return answered
+
+    def texts(self, name: str) -> Any:
+        """The cells of another column as they are written. An empty one is an empty text."""
+        position = CheckedTable([Field(name=name, column=name, type="text")], self.table).positions[name]
+        parts = [batch.columns[position].text.str.strip_chars().fill_null("") for batch in self.table.batches()]
+        return np.concatenate([part.to_numpy() for part in parts])[np.concatenate(self._is_answered)]
 
     def bad(self) -> dict[str, Floats]:
         """For each outcome that the table has, by what counts as bad."""
@@ -123,9 +139,16 @@ def _outcomes(policy: StoredPolicy, table: Table) -> dict[str, _Outcome]:
     return found
 
 
-def _cautions(policy: StoredPolicy, source: Source) -> list[str]:
-    sha256 = checksum(source)
-    trained = dict.fromkeys(model.name for model in policy.models.values() if model.manifest.table.sha256 == sha256)
-    return [
-        f"This file is the training table of {name}, so the policy looks better on it than it is." for name in trained
-    ]
+def _cautions(policy: StoredPolicy, source: Source, table: Table) -> list[str]:
+    sha256, header = checksum(source), HeaderIndex(table.names)
+    cautions = []
+    for model in policy.models.values():
+        trained_on = model.manifest.table
+        if trained_on.sha256 == sha256:
+            cautions.append(
+                f"This file is the training table of {model.name}, so the policy looks better on it than it is."
+            )
+        for column in filter(None, [trained_on.weight, trained_on.count]):
+            if header.find(column):
+                cautions.append(f"Every row counts once, whatever its '{column}'.")
+    return list(dict.fromkeys(cautions))

@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.helpers import serving
-from tests.policy.frozen import LENDING, copy_frozen, published
+from tests.policy.frozen import LENDING, applicants, copy_frozen, published
 
 
 def test_the_page_shows_the_decision_the_outputs_and_the_rules_that_held(page, tmp_path):
@@ -23,9 +23,23 @@ def test_the_page_shows_the_decision_the_outputs_and_the_rules_that_held(page, t
             page.select_option("#what-if-field", field)
             expect(page.locator("#what-if")).to_contain_text(f"The decision and premium as {field} changes")
 
+        expect(page.locator(".knock-out")).to_have_text(
+            "At every signed tried, rule 1 gives “decline”, since size > 30. It is too large."
+        )
+        page.select_option("#what-if-field", "size")
+        expect(page.locator(".knock-out").last).to_contain_text("where size is from 3")
+
         page.get_by_label("size").fill("5000")
+        expect(page.locator("#answer .warning")).to_contain_text("'size' must be a number")
+        expect(page.locator("#reasons [data-state=decides]")).to_contain_text("size > 30")
+        page.get_by_label("size").fill("-5000")
+        page.get_by_label("arrears").fill("0")
         expect(page.locator("#answer .prediction")).to_have_text("refer")
         expect(page.locator("#answer .warning")).to_contain_text("'size' must be a number")
+
+        applicants().head(2).write_csv(tmp_path / "two.csv")
+        page.set_input_files("#file", tmp_path / "two.csv")
+        expect(page.locator("#file-result")).to_contain_text("Scored 1 of 2 rows")
 
         page.locator("#models a[href='#tariff']").click()
         expect(page.locator("#answer .prediction small")).to_have_text("premium")

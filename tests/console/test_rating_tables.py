@@ -63,3 +63,13 @@ def test_a_tariffs_worked_row_multiplies_out_to_the_served_answer(page, server):
     factors = page.locator('td[data-label="Factor"]:not(:empty)').all_inner_texts()
     served = server.predict("tariff", server.get("/models/tariff").json()["example"])["prediction"]
     assert math.prod(float(factor.removeprefix("× ")) for factor in factors) == pytest.approx(served)
+
+
+def test_the_console_shows_a_scorecards_points_and_a_tariffs_cells(page, server):
+    row, query = {"debt": 1, "home": "rent"}, "?row.debt=1&row.home=rent"
+    page.goto(f"{server.url}/#scorecard{query}")
+    expect(page.locator("#answer .rate")).to_have_text(f"Score {server.predict('scorecard', row)['points']:g} points")
+    page.goto(f"{server.url}/#tariff{query}")
+    expect(page.locator("#reasons")).to_contain_text("The base is")
+    shown = re.findall(r"(?:base is|×) (\d+(?:\.\d+)?)", page.inner_text("#reasons"))
+    assert math.prod(map(float, shown)) == pytest.approx(server.predict("tariff", row)["prediction"], rel=1e-5)

@@ -119,7 +119,11 @@ def test_its_documents_fit_its_answers(server):
     validate(details, document["components"]["schemas"]["ModelDetails"] | {"components": document["components"]})
     names = [field["name"] for field in details["fields"]]
     assert len(names) == len(set(names)) and server.predict("lending", details["example"])["warnings"] == []
-    assert "It is too large." in server.get("/models/lending/report").text
+    report, paths = server.get("/models/lending/report").text, document["paths"]
+    said = ["This is a policy", "probability that Defaulted is 1", "It is too large.", "the decision is “refer”"]
+    for words in [*said, "premium"]:
+        assert words in report and words in paths["/predict/lending"]["post"]["description"]
+    assert "Only a malformed row" in paths["/predict/lending/batch"]["post"]["description"]
 
 
 def test_drift_metrics_and_the_log(server, store):

@@ -57,7 +57,8 @@ function aboutPolicy({ policy }) {
     return el("li", {}, `${alias} is `, link, " ", small(score));
   });
   const pinned = hint("It keeps these versions of its models, whichever are live.");
-  return { facts: ["Policy"], cautions: [], making: [pinned, el("ul", { class: "history" }, items)] };
+  const making = [hint(policy.about), hint(policy.unscorable_rows), pinned, el("ul", { class: "history" }, items)];
+  return { facts: ["Policy"], cautions: [], making };
 }
 
 export function describeModel(model, live) {

@@ -98,6 +98,7 @@ export async function scoreFile(model, file, options) {
     version: headers.get("X-Model-Version"),
     rows: Number(headers.get("X-Rows")),
     failed: Number(headers.get("X-Rows-Failed")),
+    unscorable: Number(headers.get("X-Rows-Unscorable")),
     notes: decodeURIComponent(headers.get("X-Notes") ?? ""),
   };
 }

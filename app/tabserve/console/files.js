@@ -42,10 +42,11 @@ function downloadLink(file, text) {
   return el("a", { class: "button primary", href: lastDownload, download: name }, `Download ${name}`);
 }
 
-function showScored(file, { text, version, rows, failed, notes }) {
-  const summary = `Scored ${figure(rows - failed)} of ${figure(rows)} rows with version ${version}.`;
-  const advice = " The error column says what is wrong with the others.";
-  const message = failed > 0 ? el("p", { class: "message warning" }, summary, advice) : hint(summary);
+function showScored(file, { text, version, rows, failed, unscorable, notes }) {
+  const summary = `Scored ${figure(rows - failed - unscorable)} of ${figure(rows)} rows with version ${version}.`;
+  const columns = [failed > 0 && "error", unscorable > 0 && "warnings"].filter(Boolean).join(" or ");
+  const advice = ` The ${columns} column says what is wrong with the others.`;
+  const message = columns ? el("p", { class: "message warning" }, summary, advice) : hint(summary);
   const link = downloadLink(file, text);
   showResult(message, ...(notes ? [hint(notes)] : []), link);
   link.click();

@@ -22,7 +22,7 @@ from tabserve.policy.file import FILE_NAME, PolicyError, PolicyFile
 from tabserve.policy.policy import Policy
 from tabserve.policy.readings import standing_for
 from tabserve.policy.spec import is_approval, is_decline
-from tabserve.store import bundle
+from tabserve.store import bundle, policy_words
 from tabserve.store.manifest import FORMAT
 from tabserve.store.policy_report import render_report
 from tabserve.store.stored import Description, StoredModel, StoredPredictor
@@ -100,7 +100,10 @@ class StoredPolicy(Policy, StoredPredictor):
         models = {}
         for alias, model in self.models.items():
             models[alias] = model.identity | {"column": standing_for(model).column, "score": model.headline}
+            models[alias]["meanings"] = policy_words.meanings(self, alias)
         policy = spec.model_dump(include={"otherwise", "unscorable", "constants", "outputs", "rules"}) | {
+            "about": policy_words.what_it_is(self),
+            "unscorable_rows": policy_words.unscorable_rows(self),
             "undecided": spec.undecided if spec.rules else None,
             "approvals": list(filter(is_approval, spec.decisions)),
             "declines": list(filter(is_decline, spec.decisions)),

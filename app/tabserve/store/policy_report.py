@@ -8,8 +8,10 @@ from html import escape
 from typing import Any
 from urllib.parse import quote
 
+from tabserve.common.figures import plain
 from tabserve.fields.field import Field
 from tabserve.fields.wording import accepted
+from tabserve.store.policy_words import reasons_of
 
 _STYLE = """
 :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; }
@@ -33,8 +35,9 @@ def render_report(
     time = datetime.fromisoformat(policy["published_at"])
     when = f"{time.day} {time:%B %Y at %H:%M %Z}"
     published = f"Version {identity['version']} of the policy {identity['model']}, published on {when}."
-    opening = [_element("p", text) for text in (description, published) if text]
-    body = [_element("h1", title), *opening, *_rules(policy), *_outputs(policy), *_models(policy)]
+    opening = [_element("p", text) for text in (description, policy["about"], published) if text]
+    body = [_element("h1", title), *opening, *_models(policy), *_outputs(policy), *_rules(policy)]
+    body += [_element("h2", "Rows that cannot be scored"), _element("p", policy["unscorable_rows"])]
     read = [[field.name, _presence(field), accepted(field)] for field in fields if field.is_read]
     body += [_element("h2", "Fields"), _table(["Field", "", "Accepts"], read)]
     if protected := [field.name for field in fields if field.role == "protected"]:
@@ -50,20 +53,16 @@ def _rules(policy: Mapping[str, Any]) -> Iterator[_Html]:
         return
     rows = []
     for number, rule in enumerate(policy["rules"], 1):
-        code = rule["reason_code"] and f"({rule['reason_code']})"
-        model = rule["reasons_from"] and f"The adverse reasons of {rule['reasons_from']}."
-        reasons = " ".join(filter(None, [rule["reason"], code, model]))
-        rows.append([str(number), _element("code", rule["when"]), rule["decision"], reasons])
+        rows.append([str(number), _element("code", rule["when"]), rule["decision"], reasons_of(rule)])
     yield _element("h2", "Rules")
     yield _element("p", "The first rule that holds decides.")
     yield _table(["Rule", "When", "Decision", "Reason"], [*rows, ["", "Otherwise", policy["otherwise"], ""]])
-    if policy["undecided"]:
-        yield _element("p", f"Where a gap leaves the decision open, it is “{policy['undecided']}”.")
-    if policy["unscorable"]:
-        yield _element("p", f"A row that a model refuses gets “{policy['unscorable']}”.")
 
 
 def _outputs(policy: Mapping[str, Any]) -> Iterator[_Html]:
+    if policy["constants"]:
+        yield _element("h2", "Constants")
+        yield _table(["Name", "Value"], [[name, f"{plain(number):,}"] for name, number in policy["constants"].items()])
     if policy["outputs"]:
         rows = [[name, _element("code", formula)] for name, formula in policy["outputs"].items()]
         yield _element("h2", "Outputs")
@@ -72,12 +71,12 @@ def _outputs(policy: Mapping[str, Any]) -> Iterator[_Html]:
 
 def _models(policy: Mapping[str, Any]) -> Iterator[_Html]:
     rows = []
-    for alias, used in policy["models"].items():
+    for used in policy["models"].values():
         address = f"../{quote(used['model'])}/report?version={used['version']}"
         link = _Html(f'<a href="{address}">{escape(used["model"])}, version {used["version"]}</a>')
-        rows.append([alias, link, used["column"], used["score"]])
+        rows += [[name, meaning, link, used["score"]] for name, meaning in used["meanings"].items()]
     yield _element("h2", "Models")
-    yield _table(["Name", "Model", "Stands for", "Held-out score"], rows)
+    yield _table(["Name", "Stands for", "Model", "Held-out score"], rows)
 
 
 def _presence(field: Field) -> str:

@@ -6,11 +6,12 @@ import csv
 import io
 from collections.abc import Iterable, Mapping
 
+from tabserve.api.openapi import policies
 from tabserve.api.openapi.examples import Case, Example
 from tabserve.api.openapi.guides import file_rules
 from tabserve.api.openapi.rows import answer_schema, described, row_schema
 from tabserve.api.query import FileQuery, Query
-from tabserve.api.routes.predict import FAILED_HEADER, NOTES_HEADER, ROWS_HEADER
+from tabserve.api.routes.predict import FAILED_HEADER, NOTES_HEADER, ROWS_HEADER, UNSCORABLE_HEADER
 from tabserve.api.schemas import (
     ERROR_RESPONSES,
     INTEGER,
@@ -20,7 +21,6 @@ from tabserve.api.schemas import (
     array,
     invalid_input,
     json_content,
-    markdown_text,
     record,
 )
 from tabserve.common.errors import Problem
@@ -30,6 +30,7 @@ _IDENTITY = {"model": TEXT, "version": VERSION}
 _FILE_HEADERS = {
     ROWS_HEADER: {"description": "The file's rows.", "schema": INTEGER},
     FAILED_HEADER: {"description": "Those with an `error`.", "schema": INTEGER},
+    UNSCORABLE_HEADER: {"description": "Those that a policy could not decide, if any.", "schema": INTEGER},
     NOTES_HEADER: {
         "description": "What was guessed or left out in reading the file, if anything, percent-encoded.",
         "schema": {"type": "string"},
@@ -68,7 +69,7 @@ def _row_operation(example: Example) -> Schema:
             answers[name] = {"summary": summary, "value": case.answer}
     return {
         "summary": "Predict one row",
-        "description": markdown_text(model.description),
+        "description": policies.description(model),
         "parameters": _parameters(Query),
         "requestBody": request | {"required": True},
         "responses": _responses(answer, example.problems),
@@ -82,7 +83,7 @@ def _batch_operation(example: Example) -> Schema:
     problems = [problem.within(0) for problem in example.problems]
     return {
         "summary": "Predict many rows",
-        "description": "One bad row refuses them all, and `loc` counts the rows from 0.",
+        "description": policies.batch_rules(model),
         "parameters": _parameters(Query),
         "requestBody": json_content("The rows.", array(row_schema(model)), [example.row]) | {"required": True},
         "responses": _responses(json_content("One answer a row, in order.", schema, answers), problems),
@@ -97,7 +98,7 @@ def _file_operation(example: Example) -> Schema:
         "multipart/form-data": {"schema": upload},
     }
     scored = {
-        "description": "The table, with the answers added. A bad row gets an `error`.",
+        "description": "The table, with the answers added. A row without an answer gets an `error`.",
         "content": {"text/csv": {"schema": TEXT, "example": _csv(example.row, added)}},
         "headers": _FILE_HEADERS,
     }

@@ -14,7 +14,7 @@ from tabserve.model.predictor import Predictor
 
 _ROLES = {
     "protected": "Protected: it cannot change the answer.",
-    "exposure": "The exposure: the prediction is proportional to it.",
+    "exposure": "The exposure: a model's prediction is proportional to it.",
 }
 _CODE_MEANINGS = [f"`{code}`: {text}" for code, text in WARNINGS.items()]
 _CODE = TEXT | {"enum": list(WARNINGS), "description": " ".join(_CODE_MEANINGS)}

@@ -1,7 +1,7 @@
 // An answer: a number with its interval, or a class with its probabilities.
 
 import { barChart, cssPercent, el, hint, small } from "../dom.js";
-import { figure, listing, percent, roundPercent } from "../words.js";
+import { figure, listing, percent, roundPercent, shown } from "../words.js";
 
 const SHOWN_CLASSES = 8;
 const BARE_LABEL = /^(yes|no|y|n|true|false|\P{L}*)$/iu;
@@ -44,6 +44,7 @@ export function briefly(model, answer) {
 export function answerView(model, answer) {
   return [
     el("p", { class: "prediction" }, headline(model, answer)),
+    "points" in answer && pointsView(answer),
     answer.interval && intervalView(answer),
     "rate" in answer && rateView(model, answer),
     answer.probabilities && probabilitiesView(model, answer),
@@ -66,6 +67,10 @@ function intervalView({ prediction, interval }) {
     el("div", { class: "interval" }, el("i", { style: { left } })),
     el("p", { class: "ends" }, el("b", {}, figure(lower)), small(name), el("b", {}, figure(upper))),
   ];
+}
+
+function pointsView({ points }) {
+  return el("p", { class: "rate" }, "Score ", el("b", {}, shown(points)), " points");
 }
 
 function rateView(model, answer) {

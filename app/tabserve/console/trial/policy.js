@@ -1,7 +1,7 @@
 // A policy's answer: its decision and outputs, the rules that held, and how these change with a field.
 
 import { barChart, el, hint, small } from "../dom.js";
-import { percent, shown } from "../words.js";
+import { listing, percent, shown } from "../words.js";
 import { choices } from "./fields.js";
 import { valuesToTry } from "./spread.js";
 import { atTimeOf, commonChoices, describeChange, typedNumber } from "./values.js";
@@ -38,9 +38,9 @@ function figures(title, rows) {
 }
 
 function modelRow(model, [alias, { model: name, version, value }]) {
-  const { column } = model.policy.models[alias];
+  const { column, meanings } = model.policy.models[alias];
   const isShare = column.startsWith("probability_") && value !== null;
-  return [alias, `${column} of ${name}, version ${version}`, isShare ? percent(value) : amount(value)];
+  return [alias, `${meanings[alias]} From ${name}, version ${version}.`, isShare ? percent(value) : amount(value)];
 }
 
 function adverseReasonsView({ decision, adverse_reasons: reasons }) {
@@ -57,15 +57,21 @@ export function answerView(model, answer) {
     answer.adverse_reasons?.length > 0 && adverseReasonsView(answer),
     answer.warnings.map(({ message }) => el("p", { class: "message warning" }, message)),
     figures("Outputs", outputs),
+    figures("Constants", Object.entries(model.policy.constants).map(([name, value]) => [name, "", String(value)])),
     figures("Models", Object.entries(answer.models).map((entry) => modelRow(model, entry))),
   ];
+}
+
+/** The rule's number, "otherwise", or null for a row that could not be decided. */
+function decidingRule({ policy }, { decision, rules: [first], warnings }) {
+  if (first && policy.rules[first - 1].decision === decision) return first;
+  return warnings.some(({ code }) => code === "unscorable") ? null : "otherwise";
 }
 
 export function reasonsView(model, answer) {
   const { rules, otherwise } = model.policy;
   if (!otherwise) return hint("This policy has no rules. Each output stands above, with its formula.");
-  const isUndecided = answer.warnings.some(({ code }) => code === "unscorable");
-  const deciding = isUndecided ? null : (answer.rules[0] ?? "otherwise");
+  const deciding = decidingRule(model, answer);
   const item = (number, condition, decision, holds) => {
     const state = number === deciding ? "decides" : holds && "holds";
     const outcome = el("b", { class: toneOf(model, decision) }, decision, small(state));
@@ -76,7 +82,7 @@ export function reasonsView(model, answer) {
     return item(number, [`${number}. `, el("code", {}, when)], decision, answer.rules.includes(number));
   });
   return [
-    hint(isUndecided ? "The rules could not decide this row: see its warning." : "The first rule that holds decides."),
+    hint(deciding ? "The first rule that holds decides." : "The rules could not decide this row: see its warning."),
     el("ul", { class: "figures rules" }, items, item("otherwise", "Otherwise", otherwise, false)),
   ];
 }
@@ -99,6 +105,32 @@ function cellsToTry(field, typedCell) {
   return [...new Set(accepted)].sort((a, b) => a - b);
 }
 
+/** The stretches of the cells in which one rule declines, by that rule. */
+function declinedStretches(model, cells, answers) {
+  const byRule = new Map();
+  const declining = answers.map((each) => model.policy.declines.includes(each.decision) && decidingRule(model, each));
+  declining.forEach((number, index) => {
+    if (!Number.isInteger(number)) return;
+    if (!byRule.has(number)) byRule.set(number, []);
+    if (declining[index - 1] === number) byRule.get(number).at(-1).push(cells[index]);
+    else byRule.get(number).push([cells[index]]);
+  });
+  return byRule;
+}
+
+function knockOutsView(model, field, cells, answers) {
+  const span = (own) => (own.length > 1 ? `from ${shown(own[0])} to ${shown(own.at(-1))}` : shown(own[0]));
+  return [...declinedStretches(model, cells, answers)].map(([number, stretches]) => {
+    const { when, decision, reason } = model.policy.rules[number - 1];
+    const values = choices(field) ? stretches.flat().map((cell) => shown(cell)) : stretches.map(span);
+    const isEverywhere = stretches[0].length === cells.length;
+    const somewhere = `Of the values tried, where ${field.name} is ${listing(values)}`;
+    const where = isEverywhere ? `At every ${field.name} tried` : somewhere;
+    const rule = [`rule ${number} gives “${decision}”, since `, el("code", {}, when), "."];
+    return el("p", { class: "message warning knock-out" }, `${where}, `, rule, reason && ` ${reason}`);
+  });
+}
+
 export async function whatIfView(model, answer, field, typed, answersAt) {
   const cells = cellsToTry(field, typed);
   const answers = await answersAt(cells);
@@ -113,5 +145,6 @@ export async function whatIfView(model, answer, field, typed, answersAt) {
     return isShown && { label, value, text, tone: toneOf(model, decision) };
   });
   const subject = [answer.decision && "The decision", output].filter(Boolean).join(" and ") || "The answer";
-  return [hint(describeChange(subject, field)), barChart(rows.filter(Boolean))];
+  const knockOuts = answer.decision && knockOutsView(model, field, cells, answers);
+  return [hint(describeChange(subject, field)), knockOuts, barChart(rows.filter(Boolean))];
 }

@@ -1,4 +1,4 @@
-// How each field moves an answer away from that of the approved applicants, or of the typical row.
+// How each field moves an answer away from that of the approved applicants, of the typical row, or a tariff's base.
 
 import { className, explainedClass } from "./answer.js";
 import { barChart, breakable, hint, small } from "../dom.js";
@@ -37,7 +37,22 @@ function namedEffects(model, reasons, fromTypical) {
   return named;
 }
 
+/** Every cell, in all its digits, so that a reader can check the answer against the filed tables. */
+function cellsView(model, { baseline, reasons, prediction }) {
+  const inFull = (number) => number.toLocaleString("en-US", { maximumFractionDigits: 8 });
+  const rows = reasons.map(({ field, value, effect, factor }) => {
+    const text = factor === undefined ? (effect < 0 ? "−" : "+") + inFull(Math.abs(effect)) : `× ${inFull(factor)}`;
+    const label = [breakable(field), small(shown(value))];
+    return { label, value: effect, text, tone: effectTone(model, null, effect) };
+  });
+  const period = model.target.exposure ? " for this exposure" : "";
+  const verb = reasons.some(({ factor }) => factor !== undefined) ? "times" : "plus";
+  const result = `That ${verb} this row's cell of each table is ${inFull(prediction)}:`;
+  return [hint(`The base${period} is ${inFull(baseline)}. ${result}`), barChart(rows)];
+}
+
 export function reasonsView(model, answer) {
+  if (answer.compared_with === "base") return cellsView(model, answer);
   const moving = answer.reasons.filter((reason) => reason.effect !== 0);
   const idle = answer.reasons.filter((reason) => reason.effect === 0);
   if (moving.length === 0) {

@@ -38,7 +38,7 @@ def train(
     target: str | None = None,
     *,
     name: str | None = None,
-    recipe: str | Mapping[str, Any] = "default",
+    recipe: str | Mapping[str, Any] | None = None,
     seed: int = 0,
     promote: bool = False,
     models: str | os.PathLike[str] | None = None,

@@ -15,6 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from tabserve.cli.output import printable, show_summary_tables
 from tabserve.cli.train import require_training_extra
 from tabserve.common.errors import TabserveError
+from tabserve.common.frozen import Frozen
 from tabserve.common.names import did_you_mean
 from tabserve.library import LoadedModel, load, models_folder
 from tabserve.store.folder import DEFAULT_FOLDER, Store
@@ -22,6 +23,7 @@ from tabserve.tables.options import ReadOptions
 from tabserve.tables.readers.source import Source
 from tabserve.tables.scoring.frames import as_polars, is_frame
 from tabserve_training.project.opening import open_file, open_named, open_project
+from tabserve_training.project.preparing import prepared
 from tabserve_training.project.project import Project
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.recipes import Recipe
@@ -29,10 +31,15 @@ from tabserve_training.spec.recipes import Recipe
 _GIVEN_RECIPE = "given"
 
 
+class _Start(Frozen):
+    toward: int | None = None
+    max_change: float | None = None
+
+
 def train(
     table: Any,
     name: str | None,
-    recipe: str | Mapping[str, Any],
+    recipe: str | Mapping[str, Any] | None,
     seed: int,
     promote: bool,
     models: str | os.PathLike[str] | None,
@@ -42,7 +49,8 @@ def train(
     require_training_extra()
     store = Store(models_folder(models) or DEFAULT_FOLDER)
     try:
-        recipes = {} if isinstance(recipe, str) else {_GIVEN_RECIPE: Recipe.model_validate(recipe)}
+        recipes = {_GIVEN_RECIPE: Recipe.model_validate(recipe)} if isinstance(recipe, Mapping) else {}
+        start = _Start.model_validate({key: options.pop(key) for key in _Start.model_fields if key in options})
         overrides, reading = _sort_options(options)
     except ValidationError as error:
         problem = error.errors()[0]
@@ -50,16 +58,19 @@ def train(
         raise TabserveError(f"'{place}' is invalid: {problem['msg']}.") from None
     project = _open(store, table, name, reading, overrides)
     spec = project.spec.model_copy(update={"recipes": project.spec.recipes | recipes})
-    project = dataclasses.replace(project, spec=spec)
+    named = _GIVEN_RECIPE if isinstance(recipe, Mapping) else recipe
+    project, named = prepared(store, dataclasses.replace(project, spec=spec), named, start.toward, start.max_change)
 
     def tell(*notes: str) -> None:
         if not quiet:
             print(*map(printable, notes), sep="\n")
 
     tell(*project.notes)
+    for warning in project.warnings:
+        warnings.warn(warning, stacklevel=3)
     from tabserve_training import training  # only now, since TensorFlow takes seconds to load
 
-    new = training.train(store, project, recipe if isinstance(recipe, str) else _GIVEN_RECIPE, seed)
+    new = training.train(store, project, named, seed)
     evaluation = new.manifest.evaluation
     tell(*new.notes, *evaluation.cautions, evaluation.verdict)
     if not quiet:
@@ -67,7 +78,7 @@ def train(
     stored = f"Version {new.number} of {project.name} is stored"
     if not evaluation.beats_constant:
         warnings.warn(f"{stored}, but did not go live: it does not beat a constant answer.", stacklevel=3)
-    elif evaluation.cautions and not promote:
+    elif evaluation.cautions and not promote and store.current(project.name) is None:
         tell(f"{stored}. If the possible leak is none, make it live: tabserve promote {project.name} {new.number}")
     elif store.promote(project.name, new.number, only_if_first=not promote):
         tell(f"{stored}, and live.")

@@ -49,7 +49,7 @@ def test_an_unedited_export_gives_the_same_answers(family, export):
     rows = requests(book, 200)
     for column in ("probability_bad",) if family == "binary" else ("prediction", "lower", "upper"):
         assert answers(again, rows, column) == answers(book, rows, column)
-    assert differences(book, again) == broken_directions(again) == []
+    assert differences(book, again) == [*broken_directions(again)] == []
     assert as_csv(again) == as_csv(book)
 
 
@@ -198,7 +198,7 @@ def test_a_base_alone_is_a_model():
 
 
 def test_an_edit_against_a_fields_direction_is_named():
-    (warning,) = broken_directions(imported(rate_book("poisson"), PLAIN.replace(",,,,,,2", ",,,,,,0.5")))
+    (warning,) = broken_directions(imported(rate_book("poisson"), PLAIN.replace(",,,,,,2", ",,,,,,0.5"))).values()
     assert warning == "'age' is meant to be decreasing, but steps the other way at 30."
 
 

@@ -50,6 +50,11 @@ def resolve_recipe(name: str, own: Mapping[str, Recipe], rows: int) -> Recipe:
         raise TabserveError(f"The recipe '{name}' is invalid: {str(error).rstrip('.')}.") from None
 
 
+def is_rating_table(recipe: Recipe) -> bool:
+    """Whether a resolved recipe gives a table that is printed in its fields' own units."""
+    return list(recipe.learners) == ["rating"] and recipe.input_scaler == "none" and recipe.target_scaler != "power"
+
+
 def default_recipe(rows: int) -> Recipe:
     learners = {name: TRAINERS[name].sized(rows) for name in ("network", "trees", "linear", "rating")}
     # Beside trees more members add little, but a small table needs eight to hold every row out once.

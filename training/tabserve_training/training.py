@@ -13,7 +13,7 @@ from tabserve.common.summary_table import SummaryTable
 from tabserve.families.backtest import Backtest
 from tabserve.store import bundle
 from tabserve.store.folder import Store
-from tabserve.store.manifest import Evaluation, Manifest, Provenance
+from tabserve.store.manifest import Evaluation, Manifest, Measurement, Provenance
 from tabserve.store.stored import StoredModel
 from tabserve.tariffs.book import RateBook
 from tabserve_training.assessment.movement import movement
@@ -22,10 +22,11 @@ from tabserve_training.evaluation.baselines import baseline_predictions
 from tabserve_training.evaluation.cutoffs import with_best_cutoff
 from tabserve_training.evaluation.evaluate import HeldOut, backtest_folds, evaluate
 from tabserve_training.evaluation.fingerprint import fingerprint_of
+from tabserve_training.evaluation.scores import measure_folds
 from tabserve_training.evaluation.summary_tables import actual_against_expected, score_by_period
 from tabserve_training.families.base import Diverged
 from tabserve_training.fitting.experience import with_experience
-from tabserve_training.fitting.fit import fit
+from tabserve_training.fitting.fit import Fitted, fit
 from tabserve_training.fitting.later_rows import calibrated_on_later_rows, looking_ahead, trend_notes
 from tabserve_training.fitting.self_check import make_self_check
 from tabserve_training.learners import TRAINERS
@@ -35,12 +36,12 @@ from tabserve_training.project.writing import write_threshold
 from tabserve_training.provenance import provenance
 from tabserve_training.recipes import resolve_recipe
 from tabserve_training.report.page import prepare_report
-from tabserve_training.report.plan import changed_guesses, describe_plan, served_plan
+from tabserve_training.report.plan import changed_guesses, cost_of_statements, describe_plan, served_plan, with_notes
 from tabserve_training.report.reasons import reason_counts
 from tabserve_training.selection.plan import capped_outcomes
 from tabserve_training.spec.recipes import Recipe
 from tabserve_training.spec.spec import AUTO, SPEC_FILE
-from tabserve_training.splits.folds import make_folds
+from tabserve_training.splits.folds import Folds, make_folds
 
 Announce = Callable[[str, float], None]
 """Hears what is being done, and what share of it is."""
@@ -65,15 +66,15 @@ def train(
     """Evaluate, fit on all rows and store the result. Making it live is the caller's choice."""
     store.check_writable(project.name)
     recipe = resolve_recipe(recipe_name, project.spec.recipes, project.dataset.rows)
-    folds = make_folds(project.dataset, seed)
-    dataset = project.dataset
+    dataset = project.dataset_for(recipe)
+    folds = make_folds(dataset, seed)
     # The fit on all rows shares the folds' compiled loop. No figure comes from it.
     row_sets = [*folds.train, np.arange(dataset.rows)]
     advance = partial(progress, "Evaluating, and fitting on all rows")
     fits = fit(looking_ahead(dataset, folds, recipe), recipe, row_sets, seed, advance)
     (*evaluated, final), widening = calibrated_on_later_rows(dataset, folds, fits)
     dataset = final.selection.dataset
-    plan = served_plan(final.selection.plan, recipe)
+    plan = with_notes(served_plan(final.selection.plan, recipe), project.spec)
     live = _live_version(store, project)
     told = describe_plan(plan, dataset)
     notes = [*told, *changed_guesses(live.manifest.plan if live else None, plan)]
@@ -89,6 +90,10 @@ def train(
     elif note:
         notes.append(f"{note} Training kept the spec's; 'tabserve threshold' sets another.")
     evaluation, held_out = evaluate(dataset, folds, by_fold, baselines, final.selection.outcomes)
+    if dataset.statements:
+        advance = partial(progress, "Evaluating without the statements")
+        free = _scores_of(fit(looking_ahead(project.dataset, folds, recipe), recipe, folds.train, seed, advance), folds)
+        evaluation = evaluation.model_copy(update={"without_statements": free[evaluation.metric]})
 
     progress("Writing the report", 1.0)
     final = with_monitoring(dataset, final, seed)
@@ -118,6 +123,7 @@ def train(
     # A threshold that suited noise, or a leak, must not outlive it.
     if project.spec.target.threshold == AUTO and evaluation.beats_constant and not project.cautions:
         write_threshold(store.folder(project.name) / SPEC_FILE, dataset.target.threshold, only_if_auto=True)
+    notes += filter(None, [cost_of_statements(evaluation)])
     if book:
         notes.append(book.summary())
     return NewVersion(number, manifest, notes, moved)
@@ -135,7 +141,8 @@ def compare(
     results: dict[str, Evaluation | None] = {}
     for name, recipe in recipes.items():
         try:
-            fits = fit(looking_ahead(dataset, folds, recipe), recipe, folds.train, seed, partial(progress, name))
+            stated = looking_ahead(project.dataset_for(recipe), folds, recipe)
+            fits = fit(stated, recipe, folds.train, seed, partial(progress, name))
         except Diverged:
             results[name] = None
         else:
@@ -144,6 +151,12 @@ def compare(
             baselines = baselines or baseline_predictions([each.selection for each in fitted], folds, seed)
             results[name], _ = evaluate(dataset, folds, by_fold, baselines, capped)
     return results
+
+
+def _scores_of(fits: Sequence[Fitted], folds: Folds) -> dict[str, Measurement]:
+    dataset = fits[0].selection.dataset
+    by_fold = backtest_folds(dataset, folds, [fitted.model for fitted in fits])
+    return measure_folds(dataset.family, [fold.outcomes for fold in by_fold], [fold.expected for fold in by_fold])
 
 
 def _live_version(store: Store, project: Project) -> StoredModel | None:

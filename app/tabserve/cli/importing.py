@@ -22,14 +22,16 @@ from tabserve.cli.options import (
     option,
 )
 from tabserve.cli.output import say, show_table
-from tabserve.cli.rate_books import rate_book, rate_books, rating_version
-from tabserve.cli.train import go_live, require_training_extra
+from tabserve.cli.train import go_live, require_training_extra, train_aloud
 from tabserve.cli.versions import make_live
 from tabserve.common.errors import TabserveError
 from tabserve.common.names import tidy
 from tabserve.store.bundle import REPORT
 from tabserve.store.folder import DEFAULT_FOLDER, Store
+from tabserve.store.stored import StoredModel
 from tabserve.tables.options import ReadOptions
+from tabserve.tariffs.book import RateBook
+from tabserve.tariffs.versions import rate_book, rate_books, rating_version
 
 _FORMATS = (".xlsx", ".csv", ".sql")
 _NETWORKS = (".keras", ".h5", ".hdf5")
@@ -54,11 +56,13 @@ def import_model(
     file: Annotated[Path, typer.Argument(help="An edited rating table (.xlsx, .csv), or a network (.keras, .h5).")],
     data: Annotated[
         Path | None,
-        option("data", "The table to score it on; a network's, before any scaling.", show_default="the spec's"),
+        option("data", "The table to score or refit on; a network's, unscaled.", show_default="the spec's"),
     ] = None,
     version: Annotated[
         int | None, typer.Option(help="The version that was exported.", show_default="the live or newest rating table")
     ] = None,
+    refit: Annotated[bool, option("refit", "Write the edits into the spec, and fit the rest around them.")] = False,
+    note: Annotated[str | None, option("note", "With --refit: why the edits were made.", metavar="TEXT")] = None,
     target: Annotated[str | None, option("target", "The column that a network predicts.")] = None,
     input_scaler: Annotated[Path | None, typer.Option(help="The inputs' scaler, in a joblib file.")] = None,
     target_scaler: Annotated[Path | None, typer.Option(help="The target's scaler, in a joblib file.")] = None,
@@ -78,14 +82,16 @@ def import_model(
 ) -> None:
     """Store an edited rating table, or a Keras network and its scalers, as a version.
 
-    A rating table is used exactly as edited. A network is loaded in safe mode, and checked against Keras's own
-    answers. Loading a joblib file runs code: give only scalers that you trust.
+    A rating table is used exactly as edited, unless it is refitted. A network is loaded in safe mode, and checked
+    against Keras's own answers. Loading a joblib file runs code: give only scalers that you trust.
     """
     require_training_extra()
     from tabserve.tables.readers.source import Source
     from tabserve_training.data.columns import load_table
     from tabserve_training.spec.overrides import Overrides
 
+    if note and not refit:
+        raise TabserveError("--note goes into the spec beside the edits, so it needs --refit.")
     store = Store(models or DEFAULT_FOLDER)
     store.check_writable(name)
     options = ReadOptions(
@@ -94,9 +100,12 @@ def import_model(
     if file.suffix.lower() in _FORMATS or (file.suffix.lower() not in _NETWORKS and not target):
         if any([input_scaler, target_scaler, inputs, classes, task, ignore, protect]):
             raise TabserveError("Scalers, inputs, classes and roles describe a network. A rating table takes none.")
-        number = _import_tariff(store, name, file, version, data, options)
+        base, edited = _read_tariff(store, name, file, version, options)
+        number = _refit(store, base, edited, data, note) if refit else _store_exactly(store, base, edited, file, data)
         _offer(store, name, number, promote, models)
         return
+    if refit:
+        raise TabserveError("--refit is for an edited rating table. A network is stored as it is.")
     if data is None or target is None:
         raise TabserveError("A network needs its table and the column that it predicts: pass --data and --target.")
     overrides = Overrides(target, task, ignore=ignore or (), protect=protect or ())
@@ -115,10 +124,10 @@ def import_model(
     go_live(store, name, store.add_version(name, files), manifest.evaluation, promote, models)
 
 
-def _import_tariff(
-    store: Store, name: str, file: Path, version: int | None, data: Path | None, options: ReadOptions
-) -> int:
-    """`options` are for the edited file. The table that scores it is read as the spec says."""
+def _read_tariff(
+    store: Store, name: str, file: Path, version: int | None, options: ReadOptions
+) -> tuple[StoredModel, RateBook]:
+    """The version that was exported, and what was made of it."""
     from tabserve.tables.readers.source import Source
     from tabserve.tariffs.edits.assembling import assemble
     from tabserve.tariffs.edits.reading import read_lines, stated_scale
@@ -133,13 +142,27 @@ def _import_tariff(
             notes.append(f"The file is on the points scale of version {scaled}, so the import starts from that.")
             base = store.load(name, scaled)
             old = rate_book(store, base)
-    new = assemble(old, lines)
+    edited = assemble(old, lines)
+    for note in notes:
+        say(note)
+    return base, edited
 
+
+def _refit(store: Store, base: StoredModel, edited: RateBook, data: Path | None, note: str | None) -> int:
+    from tabserve_training.importing.refit import refit_of
+
+    refit = refit_of(store, base, edited, data, note)
+    new = train_aloud(store, refit.project, refit.recipe, refit.seed)
+    if refit.save():
+        say(f"The edits are now stated in {refit.path}, so every training keeps them.")
+    return new.number
+
+
+def _store_exactly(store: Store, base: StoredModel, new: RateBook, file: Path, data: Path | None) -> int:
     from tabserve_training.importing.tariff import bundle_edit, scoring_table
 
-    edited = bundle_edit(base, old, new, file.name, *scoring_table(store.folder(name), data))
-    for note in (*notes, new.summary()):
-        say(note)
+    edited = bundle_edit(base, rate_book(store, base), new, file.name, *scoring_table(store.folder(base.name), data))
+    say(new.summary())
     changes = [[cell.text for cell in row] for row in edited.changed_cells.rows]
     say(f"Cells that differ from version {base.version}: {len(changes):,}.")
     if changes:
@@ -153,7 +176,7 @@ def _import_tariff(
     for note in edited.notes:
         say(note)
     say(edited.evaluation.verdict, style="bold")
-    return store.add_version(name, edited.files)
+    return store.add_version(base.name, edited.files)
 
 
 def _version_on_scale(store: Store, name: str, version: int | None, file: Path, stated: str | None) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -61,7 +61,11 @@ from tabserve.store.folder import DEFAULT_FOLDER, Store
 from tabserve.store.manifest import Evaluation, Measurement
 from tabserve.tables.options import ReadOptions
 
-_TRAINING_MODULES = ("tensorflow", "catboost", "keras", "sklearn", "matplotlib", "jinja2", "pooch", "tomlkit")
+if TYPE_CHECKING:
+    from tabserve_training.project.project import Project
+    from tabserve_training.training import NewVersion
+
+_TRAINING_MODULES = ("tensorflow", "catboost", "keras", "sklearn", "matplotlib", "pooch")
 
 
 def train(
@@ -98,7 +102,16 @@ def train(
     time: Time = None,
     shuffle: Shuffle = False,
     data: Data = None,
-    recipe: Annotated[str, option("recipe", "default, a learner's name, or one of the spec's.")] = "default",
+    recipe: Annotated[
+        str | None,
+        option("recipe", "default, a learner's name, or one of the spec's.", show_default="rating if stated"),
+    ] = None,
+    toward: Annotated[
+        int | None, option("toward", "Start from this version's rating table, and keep its bands.", metavar="VERSION")
+    ] = None,
+    max_change: Annotated[
+        float | None, option("max-change", "With --toward, the most that a factor may move.", metavar="PERCENT")
+    ] = None,
     seed: Seed = 0,
     promote: Annotated[bool, option("promote", "Make the new version live even if another is.")] = False,
     models: Models = None,
@@ -112,7 +125,7 @@ def train(
     """Evaluate a model, fit it on all rows and store it as a new version."""
     require_training_extra()
     from tabserve_training.project.opening import open_project
-    from tabserve_training.recipes import resolve_recipe
+    from tabserve_training.project.preparing import prepared
     from tabserve_training.spec.overrides import Overrides
 
     store = Store(models or DEFAULT_FOLDER)
@@ -152,12 +165,16 @@ def train(
         shuffle=shuffle,
     )
     project = open_project(store, source, name, data, options, overrides)
-    chosen = resolve_recipe(recipe, project.spec.recipes, project.dataset.rows)
+    project, recipe = prepared(store, project, recipe, toward, max_change)
+    new = train_aloud(store, project, recipe, seed)
+    go_live(store, project.name, new.number, new.manifest.evaluation, promote, models)
+
+
+def train_aloud(store: Store, project: Project, recipe: str, seed: int) -> NewVersion:
     for note in project.notes:
         say(note)
-    monotone = [field.name for field in project.dataset.inputs if field.monotone]
-    if monotone and not chosen.keep_monotone:
-        say(f"The recipe '{recipe}' has keep_monotone = false, so this version is not monotone in {listing(monotone)}.")
+    for warning in project.warnings:
+        say(warning, style="bold")
     with progress_bar(f"Training {project.name}") as advance:
         from tabserve_training import training
 
@@ -170,7 +187,7 @@ def train(
         say(note)
     say(evaluation.verdict, style="bold")
     show_summary_tables(new.movement)
-    go_live(store, project.name, new.number, evaluation, promote, models)
+    return new
 
 
 def compare(

@@ -16,6 +16,8 @@ from tabserve.learners.attribution import Attribution, Sums
 from tabserve.learners.base import in_blocks
 
 Unit = Literal["factor", "points", "amount"]
+NEUTRAL: dict[Unit, float] = {"factor": 1.0, "points": 0.0, "amount": 0.0}
+"""The cell that changes nothing."""
 
 _FEW_ROWS = 16
 _BLOCK_ROWS = 2048

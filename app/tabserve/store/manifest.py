@@ -38,6 +38,8 @@ class Evaluation(Frozen):
     """Why the figures may flatter, such as a column that gives the target away."""
     rows_digest: str | None = None
     """Equal for two versions whose figures come from the same held-out rows."""
+    without_statements: Measurement | None = None
+    """The deciding metric on the same folds, for a rating table fitted without what the spec states of it."""
 
     @property
     def headline(self) -> str:
@@ -80,7 +82,7 @@ class Provenance(Frozen):
     seed: int
     libraries: dict[str, str]
     based_on: int | None = None
-    """The version that this one repeats with another threshold."""
+    """The version that this one repeats with another threshold, other wording or edited cells."""
 
 
 class SelfCheck(Frozen):

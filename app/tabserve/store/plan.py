@@ -6,7 +6,10 @@ from typing import Literal
 
 from tabserve.common.frozen import Frozen
 
-Kind = Literal["direction", "gap", "presence", "interaction", "date part", "growth", "cap"]
+Kind = Literal[
+    "direction", "gap", "presence", "interaction", "date part", "growth", "cap",
+    "bands", "groups", "table", "fixed cell", "start", "note",
+]  # fmt: skip
 
 
 class Choice(Frozen):
@@ -17,6 +20,8 @@ class Choice(Frozen):
     stated: bool = False
     """By the spec. A guess is made again at each training."""
     evidence: str = ""
+    note: str | None = None
+    """The spec's, on why."""
     question: str | None = None
     """For the user, where the table cannot settle the choice, or contradicts it."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +18,7 @@ from tabserve.features.base import Context
 from tabserve.features.formula import Derivation, arithmetic_in
 from tabserve.features.gaps import GapSettings
 from tabserve.fields.field import NO_TEXT, Field
-from tabserve.learners.rating import Axis, Table, Tariff
+from tabserve.learners.rating import NEUTRAL, Axis, Table, Tariff
 from tabserve.model.definition import Definition
 from tabserve.model.encoding import Encoder
 from tabserve.tariffs.inputs import SEPARATOR, RatedInput, rated_inputs
@@ -30,12 +31,22 @@ GROUP = "group"
 class Row:
     """A band, from `low` to just below `high`, or else the levels and codes in `words`."""
 
-    input: RatedInput
+    input: RatedInput = dataclasses.field(compare=False)
     low: float = -math.inf
     high: float = math.inf
     words: tuple[str, ...] = ()
     groups: tuple[str, ...] = ()
     """Named in place of the words, where those are many and a lookup has them."""
+
+    def overlaps(self, other: Row) -> bool:
+        if self.words or other.words:
+            return not set(self.words).isdisjoint(other.words)
+        return max(self.low, other.low) < min(self.high, other.high)
+
+    def holds(self, other: Row) -> bool:
+        if self.words or other.words:
+            return bool(other.words) and set(self.words).issuperset(other.words)
+        return self.low <= other.low and other.high <= self.high
 
     @property
     def listed(self) -> str:
@@ -92,7 +103,7 @@ class RateBook:
         self.formulas = Derivation(definition.inputs, derived, arithmetic_in(settings)).formulas
         self.inputs = [each for each in inputs if each.source.name != self.target.offset]
         by_column = {each.column: each for each in self.inputs}
-        pages = (_page(table, by_column, float(tariff.unit == "factor")) for table in tariff.tables)
+        pages = (_page(table, by_column, NEUTRAL[tariff.unit]) for table in tariff.tables)
         kept = [page for page in pages if page is not None]
         self.lookups = {each.name: _lookup(each, kept) for each in self.inputs if each.kind == "effect"}
         """For each category with many levels, the group of each level."""

@@ -9,7 +9,8 @@ import re
 from datetime import date, datetime
 
 from tabserve.common.figures import plain
-from tabserve.tariffs.book import GROUP, Page, RateBook, Row
+from tabserve.tariffs.book import GROUP, Page, RateBook
+from tabserve.tariffs.inputs import RatedInput
 
 TABLE = "table"
 BASE = "base"
@@ -42,7 +43,7 @@ def page_lines(book: RateBook, page: Page) -> list[Line]:
     for rows, value in page.cells():
         line: Line = {}
         for columns, row in zip(ROW_COLUMNS, rows, strict=False):
-            named = row.input.name, _edge(row, row.low), _edge(row, row.high), row.listed or None
+            named = row.input.name, edge_value(row.input, row.low), edge_value(row.input, row.high), row.listed or None
             line.update(zip(columns, named, strict=True))
         lines.append(line | {book.tariff.unit: plain(value)})
     return lines
@@ -96,12 +97,12 @@ def as_csv(book: RateBook) -> bytes:
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
-def _edge(row: Row, edge: float) -> Value:
+def edge_value(rated: RatedInput, edge: float) -> Value:
     if math.isinf(edge):
         return None
-    if not row.input.is_date:
+    if not rated.is_date:
         return plain(edge)
-    moment = datetime.fromisoformat(row.input.show(edge))
+    moment = datetime.fromisoformat(rated.show(edge))
     return moment if edge % 1 else moment.date()
 
 

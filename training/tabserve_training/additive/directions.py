@@ -15,6 +15,11 @@ Steps = Mapping[int, list[Step]]
 """For some variables, the steps that may go only one way."""
 
 _MOST_ROUNDS = 20
+_LEAST_MISS = 1e-6
+
+
+class Infeasible(Exception):
+    """No coefficients keep all the limits. Only fixed cells and bounded moves can bring that about."""
 
 
 def keep_directions(solver: Solver, variables: list[Variable], credits: Mapping[int, float]) -> None:
@@ -32,15 +37,17 @@ def keep_directions(solver: Solver, variables: list[Variable], credits: Mapping[
 
 
 def directed_coefficients(solver: Solver, steps: Steps) -> Floats:
-    """The likeliest at which no step goes the wrong way.
+    """The likeliest at which no step goes the wrong way, and no cell is beyond its reach.
 
     Keeping one limit may break another, so each round adds the broken ones and starts again from the free fit.
+    A limit has an entry for each coefficient and then a constant, and holds where they add up to at least zero.
     """
     coefficients = free = solver.coefficients
-    limits = np.zeros((0, len(free)))
+    limits = np.zeros((0, len(free) + 1))
+    reaches = _reaches(solver)
     for _ in range(_MOST_ROUNDS):
-        tightest = _tightest_limits(solver, steps, coefficients)
-        broken = tightest[tightest @ coefficients < -1e-6]
+        tightest = np.vstack([reaches, _tightest_limits(solver, steps, coefficients)])
+        broken = tightest[tightest @ np.append(coefficients, 1) < -1e-6]
         if not len(broken):
             break
         limits = np.vstack([limits, broken])
@@ -49,36 +56,57 @@ def directed_coefficients(solver: Solver, steps: Steps) -> Floats:
 
 
 def _nearest_within(limits: Floats, free: Floats, covariance: Floats) -> Floats:
-    """The likeliest coefficients at which `limits @ coefficients` is nowhere negative."""
-    # The dual is a least-squares problem with positive unknowns: how hard each limit pushes.
-    used = np.flatnonzero(limits.any(axis=0))
-    root = np.linalg.cholesky(covariance[np.ix_(used, used)])
-    whitened_limits = limits[:, used] @ root
-    whitened_free = np.linalg.solve(root, free[used])
-    pushes, _ = nnls(whitened_limits.T, -whitened_free, maxiter=50 * len(limits))
-    nearest: Floats = free + covariance @ (pushes @ limits)
+    """The likeliest coefficients that keep the limits, by Lawson and Hanson's least-distance programming."""
+    slopes, shortfalls = limits[:, :-1], -limits @ np.append(free, 1)
+    used = np.flatnonzero(slopes.any(axis=0))
+    whitened = slopes[:, used] @ np.linalg.cholesky(covariance[np.ix_(used, used)])
+    spreads = np.linalg.norm(whitened, axis=1)
+    if (shortfalls[spreads == 0] > 0).any():
+        raise Infeasible
+    distances = shortfalls / spreads
+    farthest = distances.max()
+    system = np.vstack([whitened.T / spreads, distances / farthest])
+    pushes, miss = nnls(system, np.append(np.zeros(len(used)), 1), maxiter=50 * len(limits))
+    if miss < _LEAST_MISS:
+        raise Infeasible
+    nearest: Floats = free + covariance @ (pushes / spreads @ slopes) * farthest / miss**2
     return nearest
 
 
+def _reaches(solver: Solver) -> Floats:
+    limits = [np.zeros((0, len(solver.coefficients) + 1))]
+    for term, span in zip(solver.terms, solver.spans, strict=True):
+        if term.held is None:
+            continue
+        moves = term.basis - term.basis[term.held.base]
+        for sign, reach in zip((1, -1), term.held.reach, strict=True):
+            own = np.zeros((np.isfinite(reach).sum(), limits[0].shape[1]))
+            own[:, span] = sign * moves[np.isfinite(reach)]
+            own[:, -1] = -sign * reach[np.isfinite(reach)]
+            limits.append(own)
+    return np.vstack(limits)
+
+
 def _tightest_limits(solver: Solver, steps: Steps, coefficients: Floats) -> Floats:
-    """`[limits, coefficients]`. Each step has two: in its variable's own table, and in all its tables together."""
-    count = len(coefficients)
+    """Each step has two: in its variable's own table, and in all its tables together."""
+    count = len(coefficients) + 1
     alone = {position: np.zeros((len(own), count)) for position, own in steps.items()}
     together = {position: np.zeros_like(limits) for position, limits in alone.items()}
     for term, span in zip(solver.terms, solver.spans, strict=True):
+        entries = np.r_[span, -1]
         for axis, side in enumerate(term.sides):
             if own := steps.get(side.variable):
-                least = _least_rises(term, axis, own, coefficients[span])
-                together[side.variable][:, span] = least
+                least = _least_rises(term, axis, own, np.append(coefficients[span], 1))
+                together[side.variable][:, entries] += least
                 if len(term.sides) == 1:
-                    alone[side.variable][:, span] = least
+                    alone[side.variable][:, entries] = least
     return np.vstack([np.zeros((0, count)), *alone.values(), *together.values()])
 
 
 def _least_rises(term: Term, axis: int, steps: list[Step], coefficients: Floats) -> Floats:
     """`[steps, coefficients]`: each step along one axis, at the place on the other where it now rises least."""
     side = term.sides[axis]
-    by_cell = term.basis.reshape(*term.grid, -1)
+    by_cell = np.column_stack([term.basis, term.offsets]).reshape(*term.grid, -1)
     by_row = np.moveaxis(by_cell, axis, 0).reshape(side.size, -1, len(coefficients))
     rises = side.rises(by_row, steps)  # [steps, places, coefficients]
     places = (rises @ coefficients).argmin(axis=1)

@@ -20,6 +20,8 @@ from tabserve_training.families.base import Diverged
 
 USUAL_VARIANCE = 0.05  # of an effect, before the rows have had their say
 _TAILS = 3.0  # degrees of freedom of a coefficient's prior: few allow a sharp step in a smooth curve
+_FLAT_VARIANCE = 1e4
+_SETTLING_UPDATES = 10
 _FULL_EVIDENCE = 1.5
 _LONGEST_STEP = 3.0
 _MOST_STEPS = 25
@@ -33,12 +35,14 @@ class Solver:
     def __init__(self, response: Response, variables: list[Variable]) -> None:
         """Fits a table for each variable."""
         self.response = response
+        self._kept = {position for position, variable in enumerate(variables) if variable.is_kept}
         self.terms: list[Term] = []
         self.coefficients = np.array([response.constant()])
-        self.variances = np.array([1e4])
+        self.variances = np.array([_FLAT_VARIANCE])
         self.covariance = np.zeros((1, 1))
         self.dispersion = 1.0
         self._freedom = 1.0
+        self._is_penalised = True
         self._table_variances = self.variances
         self._shape_variances = np.full(len(Shape), USUAL_VARIANCE)
         self.add(_promising(variables, response))
@@ -62,6 +66,17 @@ class Solver:
             self._table_variances = np.append(self._table_variances, self._shape_variances[term.shapes])
         self.fit()
 
+    def refit(self, terms: list[Term], response: Response, *, is_penalised: bool) -> None:
+        """To convergence, with these terms in the place of its own."""
+        self.terms, self.response, self._is_penalised = terms, response, is_penalised
+        for term, span in zip(terms, self.spans, strict=True):
+            if term.held and term.held.is_start:
+                self.coefficients[span] = 0
+        self.coefficients[0] -= np.average(self.scores(), weights=response.weights) - response.constant()
+        if not is_penalised:
+            self.variances = np.full(len(self.variances), _FLAT_VARIANCE)
+        self.fit(_SETTLING_UPDATES)
+
     def take(self, rows: Indices) -> Solver:
         """For these rows alone. It starts from this one's fit."""
         other = copy(self)
@@ -72,7 +87,7 @@ class Solver:
     def effects(self, coefficients: Floats | None = None) -> list[Floats]:
         """Each term's cells."""
         chosen = self.coefficients if coefficients is None else coefficients
-        return [term.basis @ chosen[span] for term, span in zip(self.terms, self.spans, strict=True)]
+        return [term.basis @ chosen[span] + term.offsets for term, span in zip(self.terms, self.spans, strict=True)]
 
     def scores(self, coefficients: Floats | None = None, rows: Indices | slice = _ALL) -> Floats:
         chosen = self.coefficients if coefficients is None else coefficients
@@ -86,20 +101,22 @@ class Solver:
         slopes, curvatures = self.response.derivatives(scores)
         return slopes / self.dispersion, curvatures / self.dispersion
 
-    def fit(self) -> None:
+    def fit(self, updates: int = 2) -> None:
+        """`updates` are those of the variances at each step."""
         scores = self.scores()
         for _ in range(_MOST_STEPS):
             self._estimate_dispersion(scores)
             information, pull = self._quadratic(scores)
-            for _ in range(2):
+            for _ in range(updates if self._is_penalised else 0):
                 self._update_variances(information, pull)
             step = self._solve(information, pull) - self.coefficients
 
-            change = self.scores(step)
+            change = self.scores(self.coefficients + step) - scores
             share = _LONGEST_STEP / max(np.abs(change).max(), _LONGEST_STEP)
             self.coefficients = self.coefficients + share * step
             scores += share * change
-            if step @ information @ step < np.sqrt(self._freedom) / 2:  # far less than the fit's own error
+            settled = np.sqrt(self._freedom) / 2 if self._is_penalised else 1e-6  # far less than the fit's own error
+            if step @ information @ step < settled:
                 break
 
     def step(self) -> None:
@@ -111,10 +128,10 @@ class Solver:
 
         Gives the credit of those that stay, by their place. It rises from 0, so that no table comes in with a step.
         """
-        paired = {side.variable for term in self.terms if len(term.sides) == 2 for side in term.sides}
+        kept = self._kept | {side.variable for term in self.terms if len(term.sides) == 2 for side in term.sides}
         while True:
             spans = self.spans
-            evidence = {place: self._evidence(spans[place]) for own, place in self.one_way.items() if own not in paired}
+            evidence = {place: self._evidence(spans[place]) for own, place in self.one_way.items() if own not in kept}
             if min(evidence.values(), default=np.inf) > 0:
                 self.fit()
                 return {place: min(own / _FULL_EVIDENCE, 1.0) for place, own in evidence.items()}
@@ -219,7 +236,7 @@ class Solver:
 
 def _promising(variables: list[Variable], response: Response) -> list[Term]:
     """A table for each variable that varies. Of very many, those that explain most on their own."""
-    varied = [position for position, variable in enumerate(variables) if np.ptp(variable.bins)]
+    varied = [position for position, variable in enumerate(variables) if variable.is_kept or np.ptp(variable.bins)]
     terms = [one_way(position, variables[position], response.weights) for position in varied]
     slopes, curvatures = response.derivatives(response.constant_scores())
     noise = slopes @ slopes / curvatures.sum()
@@ -229,9 +246,10 @@ def _promising(variables: list[Variable], response: Response) -> list[Term]:
         explained = np.bincount(term.cells, slopes)[sizes > 0] ** 2 / sizes[sizes > 0]
         return float((explained - noise).sum())
 
-    ranked = np.argsort([-promise(term) for term in terms], kind="stable")
+    is_kept = np.array([variables[position].is_kept for position in varied], dtype=bool)
+    ranked = np.lexsort((-np.array(list(map(promise, terms))), ~is_kept))
     used = np.cumsum([len(terms[place].shapes) for place in ranked])
-    return [terms[place] for place in sorted(ranked[used <= _MOST_COEFFICIENTS])]
+    return [terms[place] for place in sorted(ranked[(used <= _MOST_COEFFICIENTS) | is_kept[ranked]])]
 
 
 def cross_totals(first: Indices, second: Indices, sizes: tuple[int, int], amounts: Floats) -> Floats:

@@ -47,6 +47,10 @@ class Variable:
     may_pair: bool = True
     gap_step: Step | None = None
     """From the median's bin to the gap's. Its direction is 0 where the gap has none."""
+    is_kept: bool = False
+    """Whether it has a table however little it explains."""
+    held: tuple[Indices, ...] = ()
+    """Sets of bins that are each one row of its own table, and merge with no other."""
 
     @property
     def ordered(self) -> int:
@@ -85,6 +89,21 @@ class Side:
 
 
 @dataclass(frozen=True)
+class Held:
+    """What is known of a table's cells before they are fitted. Each array has an entry for each cell."""
+
+    offsets: Floats
+    """Added to what the coefficients give."""
+    base: int
+    fixed: Floats
+    """As printed, or NaN."""
+    reach: Floats
+    """`[2, cells]`: how far down and up the coefficients may move a cell from the base."""
+    is_start: bool
+    """Whether the offsets are an earlier fit, so that the coefficients are only the change since."""
+
+
+@dataclass(frozen=True)
 class Term:
     sides: tuple[Side, ...]
     cells: Indices
@@ -93,6 +112,12 @@ class Term:
     """`[cells, coefficients]`. Each column averages zero over the rows."""
     shapes: Indices
     """`[coefficients]`."""
+    may_merge: bool = True
+    held: Held | None = None
+
+    @property
+    def offsets(self) -> Floats:
+        return self.held.offsets if self.held else np.zeros(self.size)
 
     @property
     def size(self) -> int:

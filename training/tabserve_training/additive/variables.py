@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,6 +38,12 @@ class Binned:
         return self.axis.model_copy(update={"edges": tuple(edges.tolist()), "rows": tuple(map(int, kept))})
 
 
+class GivenEdges(NamedTuple):
+    edges: Floats = np.zeros(0)
+    is_complete: bool = False
+    """Whether no other may be added."""
+
+
 def binned_inputs(
     fields: Sequence[Field],
     layout: Layout,
@@ -46,11 +53,13 @@ def binned_inputs(
     *,
     most_bands: int = sys.maxsize,
     thin_share: float = 0.0,
+    given: Mapping[str, GivenEdges] | None = None,
 ) -> list[Binned]:
-    """`directions` are by column, as a sample has them."""
+    """`directions` are by column, as a sample has them, and `given` by the input's name."""
     rated = fitted_inputs(fields, layout)
     bands = min(bands_for_each(sum(each.has_bands for each in rated)), most_bands)
-    return [_binned(each, columns, weights, directions, bands, thin_share) for each in rated]
+    edges = [(given or {}).get(each.name, GivenEdges()) for each in rated]
+    return [_binned(*own, columns, weights, directions, bands, thin_share) for own in zip(rated, edges, strict=True)]
 
 
 def number_variable(values: Floats, bands: int, direction: int = 0) -> Variable:
@@ -66,7 +75,13 @@ def number_variable(values: Floats, bands: int, direction: int = 0) -> Variable:
 
 
 def _binned(
-    rated: RatedInput, columns: Floats, weights: Floats, directions: Mapping[int, int], bands: int, thin_share: float
+    rated: RatedInput,
+    given: GivenEdges,
+    columns: Floats,
+    weights: Floats,
+    directions: Mapping[int, int],
+    bands: int,
+    thin_share: float,
 ) -> Binned:
     direction = directions.get(rated.column, 0)
     if rated.kind == "effect":
@@ -76,6 +91,11 @@ def _binned(
     for column, value in rated.codes.values():
         is_plain &= columns[:, column] != value
 
+    # Of many levels, those that the spec names have effects of their own, above all that are learned.
+    named = len(given.edges) if rated.kind == "effect" else 0
+    if named:
+        is_plain &= values < given.edges[0]
+
     source = rated.source
     is_ordered = source.type == "flag" or source.ordered or rated.kind in ("month", "clock")
     edges: Floats = np.zeros(0)
@@ -83,21 +103,21 @@ def _binned(
         is_ordered = False  # its levels are all read as one
     elif rated.levels:
         edges = np.unique(list(rated.levels.values()))[1:]
-    elif is_plain.any():
+    elif is_plain.any() and not given.is_complete:
         edges = candidate_edges(values[is_plain], weights[is_plain], bands, thin_share)
     if rated.is_date and not source.has_time:
-        edges = np.unique(np.ceil(edges))
+        edges = np.ceil(edges)
+    edges = np.union1d(edges, given.edges)
     size = len(edges) + 1 + len(rated.codes)
     axis = Axis(column=rated.column, edges=edges.tolist(), marks=tuple(rated.codes.values()), rows=tuple(range(size)))
     bins = axis.rows_of(columns)
 
-    centres = np.zeros(0)
+    centres: Floats = np.zeros(0)
     if rated.has_bands:
-        counts = np.bincount(bins, minlength=size)
-        centres = (np.bincount(bins, values, size) / np.maximum(counts, 1))[: len(edges) + 1]
+        centres = _centres(bins, values, edges)[: len(edges) + 1 - named]
     elif is_ordered:
         centres = np.arange(len(source.categories) or len(rated.levels), dtype=float)
-    apart = len(rated.codes) + (MISSING in rated.levels)
+    apart = named + len(rated.codes) + (MISSING in rated.levels)
     gap_step = None
     if MISSING in rated.codes and is_plain.any():
         median_bin = int(np.searchsorted(edges, np.median(values[is_plain]), side="right"))
@@ -105,3 +125,11 @@ def _binned(
         gap_step = Step(median_bin, gap_bin, directions.get(rated.codes[MISSING][0], 0))
     may_pair = rated.kind != CONTROL and not source.is_event
     return Binned(rated, axis, Variable(bins, size, centres, direction, apart, may_pair, gap_step))
+
+
+def _centres(bins: Indices, values: Floats, edges: Floats) -> Floats:
+    """Each band's mean. A given band may hold none of a fold's rows, and then has an edge of its own."""
+    bands = len(edges) + 1
+    counts = np.bincount(bins, minlength=bands)[:bands]
+    means = np.bincount(bins, values, bands)[:bands] / np.maximum(counts, 1)
+    return np.where(counts > 0, means, np.append(edges[:1], edges)) if len(edges) else means

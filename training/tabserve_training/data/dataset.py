@@ -15,6 +15,7 @@ from tabserve.families.outcomes import Outcomes
 from tabserve.families.target import Target
 from tabserve.fields.field import Field, per_year
 from tabserve.fields.rows import Rows, Texts
+from tabserve_training.data.statements import Statements
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Dataset:
     texts: Texts = field(default_factory=dict)
     open_to_guess: Mapping[str, Collection[str]] = field(default_factory=dict)
     """For each field, the keys that its spec leaves to training."""
+    statements: Statements = field(default_factory=Statements)
 
     @property
     def inputs(self) -> list[Field]:

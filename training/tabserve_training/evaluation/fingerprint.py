@@ -47,9 +47,13 @@ def digest(hashes: Hashes) -> str:
     return f"{hashes.sum():016x}"
 
 
-def fingerprint_of(dataset: Dataset) -> Fingerprint:
+def row_identities(dataset: Dataset) -> Hashes:
     y = dataset.y if dataset.recorded_y is None else dataset.recorded_y
-    return fingerprint(identities(dataset.inputs, dataset.values, y))
+    return identities(dataset.inputs, dataset.values, y)
+
+
+def fingerprint_of(dataset: Dataset) -> Fingerprint:
+    return fingerprint(row_identities(dataset))
 
 
 def fingerprint(hashes: Hashes) -> Fingerprint:

@@ -41,6 +41,8 @@ class Evidence:
     """Whether the recipe asks for the training rows to add up to their total, where a family leaves that open."""
     is_printed: bool = False
     """Whether the model is a printed table, whose cells must add up to its answer."""
+    keeps_slope: bool = False
+    """Whether the scores may only be shifted."""
 
 
 @dataclass(frozen=True)

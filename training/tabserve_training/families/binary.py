@@ -6,10 +6,12 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from tabserve.common.arrays import Floats
 from tabserve.families.base import Family
+from tabserve.families.classes import ProbabilityCalibration
 from tabserve_training.families.base import Evidence, Ops, Tensor
 from tabserve_training.families.classes import ClassesObjective
 
@@ -38,6 +40,8 @@ class BinaryObjective(ClassesObjective):
 
     def calibrate(self, evidence: Evidence) -> dict[str, Any]:
         """No probability is nearer to 0 or 1 than the table has the rows to show."""
+        if evidence.keeps_slope:
+            return ProbabilityCalibration(intercept=_balancing_intercept(evidence)).model_dump()
         calibration = super().calibrate(evidence)
         if evidence.is_printed:
             return calibration
@@ -53,6 +57,13 @@ class BinaryObjective(ClassesObjective):
     def loss(self, ops: Ops, scores: Tensor, targets: Tensor) -> Tensor:
         logits = scores[..., 0]
         return ops.softplus(logits) - logits * targets
+
+
+def _balancing_intercept(evidence: Evidence) -> float:
+    known, logits = evidence.known, evidence.known_scores()[:, 0]
+    actual = np.average(known.y, weights=known.weight).clip(1e-9, 1 - 1e-9)
+    reach = np.abs(logits).max() + abs(logit(actual))
+    return float(brentq(lambda shift: np.average(expit(logits + shift), weights=known.weight) - actual, -reach, reach))
 
 
 def _least_logit(logits: Floats, counts: Floats) -> float:

@@ -153,6 +153,7 @@ def _assemble(objective: Objective, recipe: Recipe, served: Learned, validated: 
         scale=validated.sample.target_scaler.scale,
         balance=recipe.balance,
         is_printed=with_calibration is not None,
+        keeps_slope=served.learners[name].keeps_slope,
     )
     calibration = objective.calibrate(evidence)
     if with_calibration:

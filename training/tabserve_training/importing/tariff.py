@@ -75,7 +75,7 @@ def bundle_edit(
     assessment = assess([base, model], data, options, Question(live=base.version, keeps_inputs=True))
     before, after = assessment.versions
     assert after.inputs is not None
-    cautions = broken_directions(new)
+    cautions = list(broken_directions(new).values())
     evaluation = _evaluation(base, before, after, data.name).model_copy(update={"cautions": tuple(cautions)})
     new = with_experience(new, after.inputs, after.backtest.outcomes)
     measured = {

@@ -41,6 +41,8 @@ class Trained:
     """Takes the twin that was validated in its place, or else itself."""
     with_calibration: Callable[[Mapping[str, Any]], Trained] | None = None
     """For a learner that, when it stands alone, takes the link's calibration into what it prints."""
+    keeps_slope: bool = False
+    """Whether its scores are on a stated scale, which calibration may shift but not stretch."""
 
 
 class LearnerSettings(Frozen):

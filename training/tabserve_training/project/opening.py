@@ -11,7 +11,6 @@ from tabserve.store.folder import Store, examples_folder
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
-from tabserve.tariffs.edits.origin import edits_left_behind
 from tabserve_training.data.columns import RawTable, load_table
 from tabserve_training.data.counts import written_out
 from tabserve_training.inference.derived import with_operands_kept
@@ -80,9 +79,8 @@ def open_named(
     if widened := new_categories(parse_spec(amended, path), table):
         amended = with_field_changes(amended, widened)
         notes.append(f"The table has new categories of {listing([*widened])}, which the spec now takes.")
-    notes += edits_left_behind(store, name)
     reopen = partial(Table, source, reading, expected=expected, columns=spec.table.columns)
-    project = make_project(name, parse_spec(amended, path), table, is_own, notes, reopen)
+    project = make_project(name, amended, path, table, is_own, notes, reopen)
     if overrides and amended != text:
         save_spec(path, amended)
     return project
@@ -102,7 +100,7 @@ def open_file(store: Store, name: str, file: Path | Source, options: ReadOptions
     notes = [*drafted, *protected, *suggest_protection(spec.fields)]
     notes.append(f"The spec is in {path}: edit it, then run 'tabserve train {name}'.")
     reopen = partial(Table, _as_source(file), options, expected=choices.columns)
-    project = make_project(name, parse_spec(text, path), table, True, notes, reopen)
+    project = make_project(name, text, path, table, True, notes, reopen)
     if store.add_file(name, SPEC_FILE, text.encode()):
         return project
     return open_named(store, name, file, options, overrides)  # another training wrote its spec meanwhile

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from tabserve.store.manifest import TableInfo
 from tabserve.tables.readers.table import Table
@@ -11,9 +12,17 @@ from tabserve_training.data.building import build_dataset, describe_dataset
 from tabserve_training.data.columns import RawTable
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.derived import refuse_broken_directions
+from tabserve_training.data.statements import Statements
 from tabserve_training.families import objective_of
 from tabserve_training.inference.leaks import leak_notes
 from tabserve_training.project.safeguards import open_to_guess
+from tabserve_training.project.stated.inputs import Inputs
+from tabserve_training.project.stated.reading import has_statements
+from tabserve_training.project.stated.resolving import stated_in
+from tabserve_training.recipes import is_rating_table
+from tabserve_training.spec.lines import SpecLines
+from tabserve_training.spec.reading import parse_spec, read_spec_text
+from tabserve_training.spec.recipes import Recipe
 from tabserve_training.spec.spec import Spec
 
 
@@ -28,6 +37,21 @@ class Project:
     """Those of the notes that bear on how far the scores can be trusted."""
     reopen: Callable[[], Table]
     """The table again, for a model with other fields to read."""
+    text: str = ""
+    """Of the spec."""
+    statements: Statements = field(default_factory=Statements)
+    warnings: list[str] = field(default_factory=list)
+    """What the user must hear before training starts, however quiet it is."""
+
+    def dataset_for(self, recipe: Recipe) -> Dataset:
+        """Only a rating table follows the statements. Nothing is guessed of a gap whose cell is fixed."""
+        if not is_rating_table(recipe):
+            return self.dataset
+        open_to_guess = {
+            name: {"monotone"} & set(keys) if name in self.statements.with_stated_gaps else keys
+            for name, keys in self.dataset.open_to_guess.items()
+        }
+        return replace(self.dataset, statements=self.statements, open_to_guess=open_to_guess)
 
     @property
     def description(self) -> str:
@@ -36,9 +60,10 @@ class Project:
 
 
 def make_project(
-    name: str, spec: Spec, table: RawTable, is_own: bool, notes: list[str], reopen: Callable[[], Table]
+    name: str, text: str, path: Path, table: RawTable, is_own: bool, notes: list[str], reopen: Callable[[], Table]
 ) -> Project:
     """`is_own` says whether the table is the one that the spec describes and credits."""
+    spec = parse_spec(text, path)
     dataset = build_dataset(spec, table)
     if spec.guess and objective_of(dataset.family).worse_way:
         dataset = replace(dataset, open_to_guess=open_to_guess(spec))
@@ -47,4 +72,13 @@ def make_project(
     info = TableInfo(rows=dataset.rows, sha256=table.sha256, **spec.table.model_dump(include=stated))
     leaks = leak_notes(dataset)
     all_notes = [*table.notes, *describe_dataset(dataset), *leaks, *notes]
-    return Project(name, spec, dataset, info, all_notes, leaks, reopen)
+    project = Project(name, spec, dataset, info, all_notes, leaks, reopen)
+    return with_spec(project, spec, text, SpecLines(read_spec_text(path) if path.exists() else text))
+
+
+def with_spec(project: Project, spec: Spec, text: str, lines: SpecLines) -> Project:
+    """`spec` may differ from the project's only in what it states of a rating table."""
+    statements = Statements()
+    if has_statements(spec):
+        statements = stated_in(spec, project.dataset, Inputs(spec, project.dataset), lines)
+    return replace(project, spec=spec, text=text, statements=statements)

@@ -110,10 +110,10 @@ def save_spec(path: Path, text: str) -> None:
 
 
 def _section(record: Frozen) -> dict[str, Any]:
-    return {key: _readable(value) for key, value in record.model_dump(exclude_defaults=True).items()}
+    return {key: readable(value) for key, value in record.model_dump(exclude_defaults=True).items()}
 
 
-def _readable(value: Any) -> Any:
+def readable(value: Any) -> Any:
     if isinstance(value, tuple):
         array = tomlkit.array()
         array.extend(value)

@@ -22,6 +22,7 @@ from tabserve_training.fitting.fit import Fitted
 from tabserve_training.report.accuracy import accuracy_charts
 from tabserve_training.report.drivers import drivers
 from tabserve_training.report.explorer import explorer
+from tabserve_training.report.plan import cost_of_statements
 from tabserve_training.report.rating import Portfolio, RatingSection, rating_section
 from tabserve_training.report.templating import TEMPLATES
 from tabserve_training.splits.folds import Folds
@@ -55,6 +56,7 @@ def prepare_report(
         "explorer": explorer(family, backtest, protected_cohorts(protected)),
         "totals_meaning": Totals.of(family, backtest).meaning,
         "findings": findings,
+        "cost_of_statements": cost_of_statements(manifest.evaluation),
         "movement": movement,
         "reason_counts": reason_counts,
         "rating": _rating(manifest, dataset, final, held_out),

@@ -3,20 +3,66 @@
 from __future__ import annotations
 
 from tabserve.common.errors import listing
+from tabserve.common.figures import figure
 from tabserve.families.binary import POSITIVE
+from tabserve.families.metrics import METRIC_NAMES
+from tabserve.store.manifest import Evaluation
 from tabserve.store.plan import Choice, Plan
 from tabserve_training.data.dataset import Dataset
+from tabserve_training.evaluation.baselines import CONSTANT
+from tabserve_training.recipes import is_rating_table
 from tabserve_training.selection.directions import DIRECTIONS, NO_EFFECT
 from tabserve_training.spec.recipes import Recipe
+from tabserve_training.spec.spec import Spec
 
 _MOST_NAMED = 20
 _MOST_ASKED = 5
+_STATED = {
+    "bands": "the bands of '{0}'",
+    "groups": "the groups of '{0}'",
+    "table": "a table for '{0}'",
+    "interaction": "two-way, {0} ({1})",
+    "fixed cell": "{0} at {1}",
+    "start": "{0} {1}",
+}
 
 
 def served_plan(plan: Plan, recipe: Recipe) -> Plan:
-    """A recipe that keeps no direction claims none."""
-    is_direction = [choice.kind == "gap" or choice.value in DIRECTIONS.values() for choice in plan]
-    return tuple(choice for choice, own in zip(plan, is_direction, strict=True) if recipe.keep_monotone or not own)
+    """A recipe that keeps no direction claims none, and nor does one that fits uncapped losses claim a cap."""
+    is_plain = is_rating_table(recipe) and not (recipe.learners["rating"] or {})["shrink"]
+
+    def is_followed(choice: Choice) -> bool:
+        if choice.kind == "gap" or choice.value in DIRECTIONS.values():
+            return recipe.keep_monotone
+        return choice.stated or not (is_plain and choice.kind == "cap")
+
+    return tuple(filter(is_followed, plan))
+
+
+def with_notes(plan: Plan, spec: Spec) -> Plan:
+    """A field's note goes with each choice that is stated of it, or else stands alone."""
+    notes = {name: field.note for name, field in spec.fields.items() if field.note}
+    noted = [
+        choice.model_copy(update={"note": choice.note or notes.get(choice.subject)}) if choice.stated else choice
+        for choice in plan
+    ]
+    alone = notes.keys() - {choice.subject for choice in plan if choice.stated}
+    return *noted, *(
+        Choice(kind="note", subject=name, value="", stated=True, note=notes[name]) for name in sorted(alone)
+    )
+
+
+def cost_of_statements(evaluation: Evaluation) -> str | None:
+    if evaluation.without_statements is None:
+        return None
+    metric = evaluation.metric
+    stated, free = evaluation.scores[metric].mean, evaluation.without_statements.mean
+    text = f"Held-out {METRIC_NAMES[metric]} is {figure(stated, 5)}, and without what is stated {figure(free, 5)}."
+    gain = evaluation.baselines[CONSTANT][metric].mean - free
+    if gain <= 0:
+        return text
+    change = f"cost {(stated - free) / gain:.1%} of" if stated >= free else f"add {(free - stated) / gain:.1%} to"
+    return f"{text} The stated choices {change} the gain over a constant."
 
 
 def describe_plan(plan: Plan, dataset: Dataset) -> list[str]:
@@ -33,9 +79,12 @@ def describe_plan(plan: Plan, dataset: Dataset) -> list[str]:
         "used": "Later rows confirm the use of",
         "found": "Held-out rows confirm an interaction of",
     }
+    guessable = [choice for choice in plan if not (choice.stated and choice.kind in _STATED)]
     lines = []
+    if stated := [_STATED[choice.kind].format(choice.subject, choice.value) for choice in dataset.statements.plan]:
+        lines.append(f"As stated: {'; '.join(stated[:_MOST_NAMED])}{' and more' * (len(stated) > _MOST_NAMED)}.")
     for value, start in sentences.items():
-        if named := [_named(choice, dataset) for choice in plan if choice.value == value]:
+        if named := [_named(choice, dataset) for choice in guessable if choice.value == value]:
             lines.append(f"{start}: {listing(named, _MOST_NAMED)}.")
     guesses = [choice for choice in plan if choice.kind == "direction" and not choice.stated]
     if any(choice.value in sentences for choice in guesses):

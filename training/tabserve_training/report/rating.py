@@ -78,8 +78,9 @@ def rating_section(
             low, position, high = np.interp([term - reach, term, term + reach], scale, (0, 1))
             rows = tested_rows[tested_cells == place]
             ratio = totals.ratio(rows) if len(rows) >= BIN_ROWS else Cell("")
+            limits = "fixed" if place in page.table.fixed else _limits(book, term, reach)
             value = str(plain(page.table.cells[place]))
-            cells.append(ShownCell(value, _limits(book, term, reach), position, (low, high), shares[place], ratio))
+            cells.append(ShownCell(value, limits, position, (low, high), shares[place], ratio))
         width = len(cells) // len(page.rows[0])
         by_row = [cells[start : start + width] for start in range(0, len(cells), width)]
         remarks = _remarks(book, page)

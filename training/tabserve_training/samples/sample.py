@@ -83,9 +83,15 @@ class Sample:
             advance(done / (len(sets) + 1))
         return scores[self.validation]
 
-    def responses(self, objective: Objective, rows: Indices) -> list[Response]:
+    def responses(self, objective: Objective, rows: Indices, *, is_plain: bool = False) -> list[Response]:
+        """`is_plain` asks for the outcomes as a plain GLM takes them: no zero softened, and no cap but a stated one."""
         groups = None if self.groups is None else self.groups[rows]
-        return Response.each_of(objective, self.targets[rows], self.weights[rows], groups)
+        targets = self.targets
+        if is_plain:
+            dataset = self.selection.dataset
+            outcomes = self.selection.outcomes if dataset.target.cap else dataset.outcomes.take(self.rows)
+            targets = objective.normalise(self.target_scaler.transform(outcomes.rate), self.weights)
+        return Response.each_of(objective, targets[rows], self.weights[rows], groups)
 
 
 def prepare_sample(

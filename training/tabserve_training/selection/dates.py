@@ -42,11 +42,13 @@ def choose_for_event(dataset: Dataset, timeline: Timeline, pilot: Pilot) -> tupl
 
     needs = {part: trial.need_of(position) for part, position in parts.items()}
     for part, need in needs.items():
-        value = "used" if need.is_clear() or (part == "trend" and growth) else "not used"
-        choices.append(
-            Choice(kind="date part", subject=f"{event.name} {part}", value=value, evidence=f"On later rows: {need}.")
-        )
-        if value != "used":
+        name = pilot.inputs[parts[part]].input.name
+        is_stated = dataset.statements.has_table(name) or name in dataset.statements.left_out
+        is_used = dataset.statements.has_table(name) if is_stated else need.is_clear() or (part == "trend" and growth)
+        value = "used" if is_used else "not used"
+        subject, evidence = f"{event.name} {part}", f"On later rows: {need}."
+        choices.append(Choice(kind="date part", subject=subject, value=value, stated=is_stated, evidence=evidence))
+        if not is_used:
             pilot.remove(parts[part])
     return choices, growth
 

@@ -15,6 +15,7 @@ from tabserve.store.plan import Choice
 from tabserve_training.additive.terms import Step
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.derived import broken_directions, refuse_broken_directions
+from tabserve_training.data.statements import Statements
 from tabserve_training.inference.orders import has_an_order, spelt_order
 from tabserve_training.selection.comparison import bar
 from tabserve_training.selection.pilot import Pilot
@@ -123,6 +124,8 @@ def guess_directions(dataset: Dataset, pilot: Pilot, trends: list[Trend]) -> Ite
     for trend in sorted(trends, key=lambda trend: (not trend.conflicts, abs(trend.beside_others))):
         value, why = _direction(pilot, trend, clear) if trend in clear else (FREE, "That may be chance.")
         question = _question(trend, value, pilot) if trend in clear else None
+        if overruled := _overruled(value, trend, pilot, dataset.statements):
+            (value, why), question = overruled, None
         evidence = f"{trend} {why}".strip()
         yield Choice(kind="direction", subject=trend.source.name, value=value, evidence=evidence, question=question)
         if value == NO_EFFECT:
@@ -131,10 +134,13 @@ def guess_directions(dataset: Dataset, pilot: Pilot, trends: list[Trend]) -> Ite
 
 def guess_gap_effects(dataset: Dataset, pilot: Pilot, trends: list[Trend]) -> Iterator[Choice]:
     """A gap may mean "never", as in the months since the last arrears."""
+    earlier = dataset.statements.earlier_fields
     for trend in _clear(_open(dataset, trends, "gap_effect")):
         step = pilot.variables[trend.position].gap_step
         sign = 1 if trend.own > 0 else -1
         assert step is not None
+        if trend.source.name in earlier and earlier[trend.source.name].gap_effect != _GAP_EFFECTS[sign]:
+            continue
         need = pilot.need_against(trend.position, [replace(step, direction=sign)])
         if need.gain <= pilot.least_gain:
             yield Choice(kind="gap", subject=trend.source.name, value=_GAP_EFFECTS[sign], evidence=str(trend))
@@ -202,6 +208,20 @@ def _direction(pilot: Pilot, trend: Trend, clear: list[Trend]) -> tuple[str, str
     if need.is_clear(len(clear), _DEAR * pilot.least_gain) if is_decision else need.gain > pilot.least_gain:
         return FREE, f"Held-out rows do better if it goes both ways ({need})."
     return DIRECTIONS[trend.sign], why
+
+
+def _overruled(guess: str, trend: Trend, pilot: Pilot, statements: Statements) -> tuple[str, str] | None:
+    """What takes the place of a guess that does not go with the statements, and why."""
+    name = trend.source.name
+    value, why = guess, ""
+    has_table = statements.has_table(pilot.inputs[trend.position].input.name)
+    if earlier := statements.earlier_fields.get(name):
+        value, why = earlier.monotone or FREE, "The version that this one starts from had it so."
+    elif guess == NO_EFFECT and has_table:
+        value, why = DIRECTIONS[1 if trend.own > 0 else -1], "The spec keeps it, so it follows its own trend."
+    if value in statements.barred.get(name, ()):
+        value, why = FREE, f"The spec's cells or groups are not {value}."
+    return (value, why) if value != guess else None
 
 
 def _band_steps(pilot: Pilot, trend: Trend, signs: list[int]) -> list[Step]:

@@ -14,6 +14,7 @@ from tabserve.store.plan import Choice, Plan
 from tabserve_training.additive.response import Response
 from tabserve_training.additive.variables import Binned
 from tabserve_training.data.dataset import Dataset
+from tabserve_training.data.statements import Statements
 from tabserve_training.families import objective_of
 from tabserve_training.features.base import Residuals, Selected
 from tabserve_training.selection import directions
@@ -48,6 +49,7 @@ class Selection:
 
 def select(dataset: Dataset, rows: Indices, *, is_additive: bool = False) -> Selection:
     """`is_additive` says that the learners see no more than the pilot does."""
+    statements = dataset.statements
     inputs = _inputs(dataset, rows)
     outcomes, plan = cap_large_losses(dataset, rows, inputs)
     pilots = [Pilot(inputs, response) for response in _responses(dataset, rows, outcomes)]
@@ -59,7 +61,7 @@ def select(dataset: Dataset, rows: Indices, *, is_additive: bool = False) -> Sel
         plan += choices
 
     of_values, of_gaps = directions.measure_trends(pilot)
-    confirmed = pilot.add_pairs() if dataset.family.has_direction else {}
+    confirmed = pilot.add_pairs() if dataset.family.has_direction and statements.guesses_pairs else {}
     information = Information.of(pilot.solver)
     plan += _presence(dataset, rows, information)
     deep, strengths = None, {}
@@ -75,7 +77,8 @@ def select(dataset: Dataset, rows: Indices, *, is_additive: bool = False) -> Sel
         plan += directions.guess_gap_effects(dataset, pilot, allowed_gaps)
         plan += directions.kept_through_formulas(dataset, list(directions.guess_directions(dataset, pilot, of_values)))
 
-    pairs = _pairs_left(pilot, confirmed)
+    plan += statements.plan
+    pairs = {pair: need for pair, need in _pairs_left(pilot, confirmed).items() if _is_open(pair, statements)}
     for pair, (need, _) in pairs.items():
         evidence = f"Held-out rows need it ({need})."
         plan.append(Choice(kind="interaction", subject=" by ".join(pair), value="found", evidence=evidence))
@@ -91,7 +94,9 @@ def capped_outcomes(dataset: Dataset, rows: Indices) -> Outcomes:
 
 def _inputs(dataset: Dataset, rows: Indices) -> list[Binned]:
     ordered = [field for field in dataset.inputs if directions.spells_an_order(field, dataset)]
-    return pilot_inputs(dataset, rows, ordered)
+    left_out = dataset.statements.left_out
+    inputs = pilot_inputs(dataset, rows, ordered)
+    return [each for each in inputs if each.input.name not in left_out or each.input.source.is_event]
 
 
 def _pairs_left(pilot: Pilot, confirmed: dict[tuple[int, int], Confirmed]) -> dict[tuple[str, str], Confirmed]:
@@ -103,6 +108,10 @@ def _pairs_left(pilot: Pilot, confirmed: dict[tuple[int, int], Confirmed]) -> di
         if all(each.codes or each.source.optional for each in dropped):
             pairs[first.name, second.name] = need
     return pairs
+
+
+def _is_open(pair: tuple[str, str], statements: Statements) -> bool:
+    return {pair, pair[::-1]}.isdisjoint(statements.tables) and statements.left_out.isdisjoint(pair)
 
 
 def _responses(dataset: Dataset, rows: Indices, outcomes: Outcomes) -> list[Response]:

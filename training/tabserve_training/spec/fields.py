@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from datetime import date
+from datetime import date, datetime
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
@@ -27,6 +27,21 @@ def _date_as_text(mark: object) -> object:
 
 
 Mark = Annotated[int | float | str, BeforeValidator(_date_as_text)]
+
+
+Edge = float | datetime | date
+
+
+def _as_list(levels: object) -> object:
+    return levels if isinstance(levels, list | tuple) else [levels]
+
+
+def _without_names(groups: object) -> object:
+    return list(groups.values()) if isinstance(groups, dict) else groups
+
+
+Levels = Annotated[tuple[Code, ...], BeforeValidator(_as_list), Field(min_length=1)]
+Groups = Annotated[tuple[tuple[Code, ...], ...], BeforeValidator(_without_names)]
 
 
 def _code_value(code: str) -> float:
@@ -78,6 +93,10 @@ class FieldSpec(Described):
     gap_effect: GapEffect | None = None
     flat: bool = False
     free: bool = False
+    bands: tuple[Edge, ...] | None = None
+    groups: Groups | None = None
+    keep: bool = False
+    note: Words | None = None
     title: Words | None = None
     reason: str | Wording | None = None
     reason_code: Annotated[Code, Field(min_length=1)] | None = None

@@ -12,6 +12,8 @@ from tabserve.common.errors import listing
 from tabserve.common.frozen import Frozen
 from tabserve.common.names import did_you_mean
 from tabserve_training.spec.fields import FieldSpec
+from tabserve_training.spec.lines import SpecLines
+from tabserve_training.spec.rating import FixedSpec, PairSpec, RatingSpec
 from tabserve_training.spec.recipes import Recipe
 from tabserve_training.spec.spec import Spec, SpecError, TableSpec, TargetSpec
 
@@ -35,7 +37,13 @@ def parse_spec(text: str, path: Path) -> Spec:
     except RecursionError:
         raise SpecError(f"{path} is nested too deeply to be a spec.") from None
     except ValidationError as error:
-        raise SpecError("\n  ".join([f"{path} is invalid:", *map(explain_problem, error.errors())])) from None
+        lines = SpecLines(text)
+        problems = [_with_line(explain_problem(problem), lines.line(*problem["loc"])) for problem in error.errors()]
+        raise SpecError("\n  ".join([f"{path} is invalid:", *problems])) from None
+
+
+def _with_line(problem: str, line: int | None) -> str:
+    return f"line {line}, {problem}" if line else problem
 
 
 def explain_problem(problem: Any, section: type[Frozen] | None = None) -> str:
@@ -48,9 +56,12 @@ def explain_problem(problem: Any, section: type[Frozen] | None = None) -> str:
         "target": TargetSpec,
         "fields": FieldSpec,
         "recipes": Recipe,
+        "rating": RatingSpec,
     }
+    if problem["loc"][0] == "rating" and len(problem["loc"]) > 2:
+        section = FixedSpec if problem["loc"][1] == "fixed" else PairSpec
     section = section or sections.get(problem["loc"][0], Spec)
-    keys = list(section.model_fields)
+    keys = [field.alias or key for key, field in section.model_fields.items()]
     unknown = str(problem["loc"][-1])
     hint = did_you_mean(unknown, keys) or f" The keys are {listing(keys, 40)}."
     return f"{place}: unknown key.{hint}"

@@ -15,6 +15,7 @@ from tabserve.families.target import Task
 from tabserve.fields.field import ExposureUnit
 from tabserve.tables.options import ReadOptions
 from tabserve_training.spec.fields import LARGEST, Code, Described, FieldSpec
+from tabserve_training.spec.rating import RatingSpec
 from tabserve_training.spec.recipes import Recipe
 
 SPEC_FILE = "model.toml"
@@ -84,6 +85,7 @@ class Spec(Frozen):
     table: TableSpec = TableSpec()
     target: TargetSpec
     fields: dict[str, FieldSpec]
+    rating: RatingSpec = RatingSpec()
     recipes: dict[str, Recipe] = Field(default_factory=dict)
 
     def column_of(self, name: str) -> str:

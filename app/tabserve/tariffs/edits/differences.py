@@ -27,7 +27,7 @@ class Difference:
 def differences(old: RateBook, new: RateBook) -> list[Difference]:
     """A moved edge shows as the stretch between the two edges, with its old and new value."""
     found = []
-    if not _are_same(old.tariff.base, new.tariff.base):
+    if not are_same(old.tariff.base, new.tariff.base):
         found.append(Difference(BASE, "", str(plain(old.tariff.base)), str(plain(new.tariff.base))))
     before, after = ({page.name: page for page in book.pages} for book in (old, new))
     for name in before | after:
@@ -40,9 +40,9 @@ def differences(old: RateBook, new: RateBook) -> list[Difference]:
     return found
 
 
-def broken_directions(book: RateBook) -> list[str]:
+def broken_directions(book: RateBook) -> dict[str, str]:
     """A sentence for each monotone field whose tables, taken together, step the wrong way."""
-    broken = []
+    broken = {}
     for rated in book.used_inputs:
         direction = book.encoder.layout[rated.column].direction
         if not direction:
@@ -59,7 +59,8 @@ def broken_directions(book: RateBook) -> list[str]:
             worst += (direction * np.diff(scores[rows], axis=0)).min(axis=1)
         if (wrong := edges[worst < -1e-9]).size:
             where = rated.source.show(wrong[0]) if rated.levels else rated.show(wrong[0])
-            broken.append(f"'{rated.name}' is meant to be {rated.source.monotone}, but steps the other way at {where}.")
+            meant = f"'{rated.name}' is meant to be {rated.source.monotone}"
+            broken[rated.source.name] = f"{meant}, but steps the other way at {where}."
     return broken
 
 
@@ -69,7 +70,7 @@ def _changed_cells(old: Page, new: Page) -> Iterator[Difference]:
     for overlaps in product(*shared):
         rows, old_place, new_place = zip(*overlaps, strict=True)
         before, after = old_cells[old_place], new_cells[new_place]
-        if not _are_same(before, after):
+        if not are_same(before, after):
             yield Difference(
                 old.name, ", ".join(shorten(row.label) for row in rows), str(plain(before)), str(plain(after))
             )
@@ -86,5 +87,5 @@ def _overlaps(old: list[Row], new: list[Row]) -> Iterator[tuple[Row, int, int]]:
             yield replace(before, low=low, high=high, words=words, groups=groups), old_place, new_place
 
 
-def _are_same(before: float, after: float) -> bool:
+def are_same(before: float, after: float) -> bool:
     return abs(before - after) <= _SAME * abs(before)

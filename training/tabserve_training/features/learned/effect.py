@@ -9,12 +9,21 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.features.base import position_of
 from tabserve.features.effect import EffectSettings, Placing
+from tabserve.fields.field import Field
+from tabserve.tariffs.inputs import MISSING, level_words
 from tabserve_training.data.levels import NAMED_ROWS
+from tabserve_training.data.statements import Statements
 from tabserve_training.features.base import FeatureInput, FittedFeature
 from tabserve_training.features.learned.folds import FOLDS, FoldedResiduals, residuals_of
 
 _STANDARD_ERRORS = 2.0  # by which the levels must differ, or none has an effect
 _ROUNDS = 3
+_APART = 1000.0  # above any effect that is learned
+
+
+def effects_apart(statements: Statements, name: str) -> list[float]:
+    """One for each set of levels that the spec names, so that a rating table can give it a cell of its own."""
+    return [_APART + number for number in range(len(statements.level_sets(name)))]
 
 
 def fit_effects(given: FeatureInput) -> FittedFeature | None:
@@ -39,11 +48,21 @@ def fit_effects(given: FeatureInput) -> FittedFeature | None:
             is_used = table == "levels" or not given.printable
             tensors[f"{field.name}.{table}"] = served.astype(np.float32) * is_used
             effects += own * is_used
+        _set_apart(given, field, tensors[f"{field.name}.levels"], effects)
         cross_fitted.append(effects)
 
     names = tuple(field.name for field in fields)
     placing = Placing(given.layout, names, "effect", residuals.values.shape[1])
     return FittedFeature(EffectSettings(fields=names).model_dump(), tensors, placing(given.columns, cross_fitted))
+
+
+def _set_apart(given: FeatureInput, field: Field, served: Floats, by_row: Floats) -> None:
+    statements = given.dataset.statements
+    positions = {word: position for position, word in enumerate([*level_words(field), MISSING])}
+    for words, effect in zip(statements.level_sets(field.name), effects_apart(statements, field.name), strict=True):
+        served[[positions[word] for word in words if word in positions]] = effect
+    own = served[given.columns[:, position_of(field.name, given.layout)].astype(np.intp)]
+    by_row[own >= _APART] = own[own >= _APART]
 
 
 def _fit(levels: Indices, count: int, residuals: FoldedResiduals) -> tuple[Floats, Floats]:

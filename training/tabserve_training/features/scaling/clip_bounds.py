@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import sys
 
 import numpy as np
@@ -16,6 +17,17 @@ _OPEN = sys.float_info.max  # JSON has no infinity
 
 
 def clip_bounds(given: FeatureInput, column: Column, field: Field, values: Floats) -> tuple[float, float] | None:
+    """They never keep a value from a band or a level that the spec names."""
+    statements = given.dataset.statements
+    name = f"{field.name}.days" if column.kind == "distance" else field.name
+    bounds = _by_evidence(given, column, field, values)
+    if bounds is None or any(row.words and row.input.levels for row in statements.rows_of(name)):
+        return None
+    edges = statements.edges_of(name)
+    return (min(bounds[0], math.nextafter(edges[0], -math.inf)), max(bounds[1], edges[-1])) if edges else bounds
+
+
+def _by_evidence(given: FeatureInput, column: Column, field: Field, values: Floats) -> tuple[float, float] | None:
     """A discount needs evidence, so only a trend toward worse answers goes on where the data runs out."""
     low, high = float(values.min()), float(values.max())
     worse_way = objective_of(given.dataset.family).worse_way

@@ -52,7 +52,7 @@ def merged_terms(solver: Solver, variables: list[Variable], most_cells: int) -> 
 
     terms = list(solver.terms)
     paired = [place for place, term in enumerate(terms) if len(term.sides) == 2]
-    for place in paired:
+    for place in (place for place in paired if terms[place].may_merge):
         coefficients = solver.coefficients[solver.spans[place]]
         terms[place] = _shortened(terms[place], variables, coefficients, curvatures, allowance / 2 / len(paired))
     runs = {
@@ -61,6 +61,7 @@ def merged_terms(solver: Solver, variables: list[Variable], most_cells: int) -> 
         if place not in paired
     }
     excess = 1 + sum(term.size for term in terms) - most_cells
+    excess -= sum(len(bins) - 1 for variable in variables for bins in variable.held)
     for place, own in runs.items():
         # Levels have no neighbours to lean on, so those that the rows cannot tell apart share a factor.
         while not variables[terms[place].sides[0].variable].ordered and own.costs().min(initial=np.inf) < 1:
@@ -77,7 +78,7 @@ def merged_terms(solver: Solver, variables: list[Variable], most_cells: int) -> 
         cheapest[place] = runs[place].costs().min(initial=np.inf)
 
     for place, own in runs.items():
-        terms[place] = _merged(terms[place], own, informations[place])
+        terms[place] = _merged(terms[place], own, variables[terms[place].sides[0].variable], informations[place])
     return terms
 
 
@@ -126,7 +127,11 @@ def _runs(position: int, variables: list[Variable], terms: list[Term], effects: 
     bins: Indices = np.arange(variable.ordered)
     if not variable.ordered and levels > _MOST_SINGLE_LEVELS:
         bins = np.argsort(effects[:levels], kind="stable")
+    is_held = np.isin(bins, np.concatenate([[], *variable.held]))
+    bins = bins[~is_held]
     barriers = np.zeros(max(len(bins) - 1, 0))
+    if variable.ordered:
+        barriers[np.diff(bins) > 1] = np.inf
     if variable.direction:
         # Where a two-way table steps the wrong way, this one must be able to make up for it.
         for side in (side for term in terms if len(term.sides) == 2 for side in term.sides):
@@ -135,9 +140,9 @@ def _runs(position: int, variables: list[Variable], terms: list[Term], effects: 
     return _Runs([[each] for each in bins.tolist()], effects[bins], information[bins], barriers)
 
 
-def _merged(term: Term, runs: _Runs, information: Floats) -> Term:
+def _merged(term: Term, runs: _Runs, variable: Variable, information: Floats) -> Term:
     firsts = np.arange(term.size)
-    for members in runs.members:
+    for members in (*runs.members, *(bins.tolist() for bins in variable.held)):
         firsts[members] = min(members)
     groups = np.unique(firsts, return_inverse=True)[1]
     averaging = np.eye(groups.max() + 1)[groups].T * information

@@ -41,7 +41,7 @@ class Printing:
 
 def printed(draft: Draft, printing: Printing) -> Tariff:
     gain = printing.step
-    cells = [np.vectorize(printing.cell)(gain * table.effects) for table in draft.tables]
+    cells = [_rounded(table, printing) for table in draft.tables]
     for table, own in zip(draft.tables, cells, strict=True):
         if len(table.sides) == 1 and table.inputs[0].variable.steps:
             _keep_directions(table, own, list(zip(draft.tables, cells, strict=True)), printing)
@@ -51,7 +51,7 @@ def printed(draft: Draft, printing: Printing) -> Tariff:
     tables = []
     for table, own in zip(draft.tables, cells, strict=True):
         base += float((table.shares * (gain * table.effects - printing.term(own))).sum())
-        if np.ptp(own):
+        if np.ptp(own) or table.is_stated:
             tables.append(_without_equal_bands(table, own, abs(gain) * table.errors))
     base = float(f"{math.exp(base):.{_BASE_DIGITS}g}") if printing.unit == "factor" else printing.cell(base)
     return Tariff(
@@ -64,6 +64,16 @@ def printed(draft: Draft, printing: Printing) -> Tariff:
         is_printed=True,
         quotes_cells=True,
     )
+
+
+def _rounded(table: DraftTable, printing: Printing) -> Floats:
+    cells = np.vectorize(printing.cell)(printing.step * table.effects)
+    low, high = np.sort(printing.step * table.limits, axis=0)
+    for place in np.ndindex(cells.shape):
+        term = printing.term(cells[place])
+        if nudge := int(term < low[place] - _NOISE) - int(term > high[place] + _NOISE):
+            cells[place] = printing.cell(float(term), nudge)
+    return np.where(np.isnan(table.fixed), cells, table.fixed)
 
 
 def _keep_directions(
@@ -80,9 +90,12 @@ def _keep_directions(
                 by_row = np.moveaxis(printing.term(own), axis, 0)
                 shortfalls -= other_side.rises(by_row, steps).min(axis=1)
 
-    for step, least in zip(steps, shortfalls.clip(0), strict=True):
+    moves = list(zip(steps, shortfalls.clip(0), strict=True))
+    if not np.isnan(table.fixed).all():  # where the end is fixed, the start gives way
+        moves += [(step.backward(), least) for step, least in reversed(moves)]
+    for step, least in moves:
         settled, row = side.groups[[step.start, step.end]]
-        if row == settled:
+        if row == settled or (row,) == table.base or not np.isnan(table.fixed[row]):
             continue
         needed = float(printing.term(cells[settled])) + step.direction * least
         for nudge in (0, step.direction):
@@ -106,15 +119,20 @@ def _outward_steps(table: DraftTable) -> list[Step]:
 
 
 def _without_equal_bands(table: DraftTable, cells: Floats, errors: Floats) -> Table:
-    """Neighbours that print alike become one band."""
+    """Neighbours that print alike become one band, unless their edge is given."""
     sides = []
+    is_fixed = ~np.isnan(table.fixed)
     for axis, (side, each) in enumerate(zip(table.sides, table.inputs, strict=True)):
         bands = len(np.unique(side.groups[: each.variable.ordered]))
-        by_row = np.moveaxis(cells, axis, 0).reshape(side.size, -1)
+        by_row = np.moveaxis(np.stack([cells, is_fixed], axis=-1), axis, 0).reshape(side.size, -1)
         is_new = np.ones(side.size, dtype=bool)
         is_new[1:bands] = np.diff(by_row[:bands], axis=0).any(axis=1)
+        if len(table.sides) == 1:
+            held = side.groups[[bins[0] for bins in each.variable.held]]
+            is_new[held] = is_new[held[held + 1 < side.size] + 1] = True
         sides.append(Side(side.variable, (np.cumsum(is_new) - 1)[side.groups]))
-        cells = cells.compress(is_new, axis)
+        cells, is_fixed = cells.compress(is_new, axis), is_fixed.compress(is_new, axis)
         errors = np.minimum.reduceat(errors, np.flatnonzero(is_new), axis)
     short_errors = np.vectorize(lambda error: float(f"{error:.2g}"))(errors)
-    return replace(table, sides=tuple(sides)).table(cells, short_errors)
+    shown = replace(table, sides=tuple(sides)).table(cells, short_errors)
+    return shown.model_copy(update={"fixed": tuple(np.flatnonzero(is_fixed).tolist()), "is_stated": table.is_stated})

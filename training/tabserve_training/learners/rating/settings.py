@@ -12,6 +12,8 @@ class RatingSettings(LearnerSettings):
     """The most in all tables. Bands and levels are merged until they fit, but no field is left out for it."""
     two_way: int = Field(10, ge=0)
     """The most two-way tables."""
+    shrink: bool = True
+    """Without it, the cells are those of a plain GLM on the same bands, and every field and level keeps its own."""
     points: float = 600
     odds: float = Field(50, gt=0)
     doubling: float = Field(20, gt=0)

@@ -10,28 +10,23 @@ from typing import Any
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Indices
+from tabserve.common.arrays import Floats
 from tabserve.common.errors import TabserveError
 from tabserve.families.base import Family
 from tabserve.families.binary import Binary
 from tabserve.families.log_link import Positive
 from tabserve.features.control import CONTROL, ControlSettings
 from tabserve.learners.rating import Points, Tariff
-from tabserve_training.additive.directions import keep_directions
-from tabserve_training.additive.pairs import best_cuts
-from tabserve_training.additive.solver import Solver
-from tabserve_training.additive.terms import Variable, two_way
-from tabserve_training.additive.variables import binned_inputs
 from tabserve_training.families.base import Objective
 from tabserve_training.learners.base import Advance, LearnerSummary, Trained
 from tabserve_training.learners.jobs import side_by_side
-from tabserve_training.learners.rating.drafts import Draft, draft_of
-from tabserve_training.learners.rating.merging import merged_terms
+from tabserve_training.learners.rating.drafts import Draft
+from tabserve_training.learners.rating.fitting import fit_tables
 from tabserve_training.learners.rating.printing import Printing, printed
 from tabserve_training.learners.rating.settings import RatingSettings
 from tabserve_training.samples.sample import Sample
 
-_TWO_WAY_SHARE = 0.7  # of the cells
+_UNCALIBRATED = {"level": 1.0, "slope": 1.0, "intercept": 0.0, "shift": 0.0, "spread": 1.0}
 _AMOUNT_DIGITS = 3  # after the first of the target's standard deviation
 
 
@@ -49,62 +44,20 @@ def train_rating(
 
 def _train(sample: Sample, settings: RatingSettings, objective: Objective, advance: Advance) -> Trained:
     """The held-out rows choose nothing. They are scored by tables of their own, for calibration."""
-    scores = sample.held_out_scores(lambda known: _fit(sample, known, settings, objective).tariff().scores, advance)
-    draft = _fit(sample, np.arange(len(sample.rows)), settings, objective)
+    printing = _printing(sample, settings, objective.family, _UNCALIBRATED)
+    fit = partial(fit_tables, sample, settings=settings, objective=objective, printing=printing)
+    scores = sample.held_out_scores(lambda known: fit(known).tariff().scores, advance)
+    draft = fit(np.arange(len(sample.rows)))
     trained = _trained(draft.tariff(), scores)
     if not _is_in_own_units(sample):
         return trained
 
     def with_calibration(calibration: Mapping[str, Any]) -> Trained:
-        printing = _printing(sample, settings, objective.family, calibration)
-        return _trained(printed(_with_controls_held(draft, sample), printing), scores)
+        calibrated = _printing(sample, settings, objective.family, calibration)
+        return _trained(printed(_with_controls_held(draft, sample), calibrated), scores)
 
-    return replace(trained, with_calibration=with_calibration)
-
-
-def _fit(sample: Sample, rows: Indices, settings: RatingSettings, objective: Objective) -> Draft:
-    (response,) = sample.responses(objective, rows)
-    information = sample.selection.information
-    columns = np.asfortranarray(sample.columns[rows])
-    encoding = sample.encoding
-    inputs = binned_inputs(
-        encoding.fields,
-        encoding.layout,
-        columns,
-        information.shares[rows],
-        sample.directions,
-        thin_share=information.thin_share,
-    )
-    variables = [each.variable for each in inputs]
-    solver = Solver(response, variables)
-    fitted = {inputs[position].input.name: position for position in solver.one_way}
-    pairs = {
-        (fitted[first], fitted[second]): confirmed.credit
-        for (first, second), confirmed in sample.selection.pairs.items()
-        if first in fitted and second in fitted
-    }
-    _add_pairs(solver, variables, [*pairs][: settings.two_way], int(_TWO_WAY_SHARE * settings.cells))
-    credits = solver.remove_idle()
-    for place, term in enumerate(solver.terms):
-        if len(term.sides) == 2:
-            credits[place] = pairs[term.sides[0].variable, term.sides[1].variable]
-    keep_directions(solver, variables, credits)
-    return draft_of(solver, merged_terms(solver, variables, settings.cells), inputs)
-
-
-def _add_pairs(solver: Solver, variables: list[Variable], pairs: list[tuple[int, int]], cells: int) -> None:
-    """Each is cut on what the earlier ones leave."""
-    scores = solver.scores()
-    tables = []
-    for positions in pairs:
-        # Once a table has earned its place, a doubtful cut costs little, since the fit smooths over it.
-        pair = best_cuts(positions, variables, *solver.derivatives(scores), cut_cost=0.6)
-        if len(pair.effects) <= cells:
-            cells -= len(pair.effects)
-            scores += pair.scores(variables)
-            tables.append(two_way(pair.sides, variables, solver.response.weights))
-    if tables:
-        solver.add(tables)
+    keeps_slope = not settings.shrink or sample.selection.dataset.statements.holds_cells
+    return replace(trained, with_calibration=with_calibration, keeps_slope=keeps_slope)
 
 
 def _with_controls_held(draft: Draft, sample: Sample) -> Draft:

@@ -11,13 +11,16 @@ import numpy as np
 from tabserve.common.errors import TabserveError
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.backtest import Backtest
+from tabserve.families.binary import Binary
 from tabserve.store import bundle
+from tabserve.store.approvals import Approvals
 from tabserve.store.folder import Store
 from tabserve.store.manifest import Evaluation, Manifest, Measurement, Provenance
 from tabserve.store.stored import StoredModel
 from tabserve.tariffs.book import RateBook
 from tabserve_training.assessment.movement import movement
 from tabserve_training.data.dataset import Dataset
+from tabserve_training.evaluation.approvals import approvals_of, describe_cutoff
 from tabserve_training.evaluation.baselines import baseline_predictions
 from tabserve_training.evaluation.cutoffs import with_best_cutoff
 from tabserve_training.evaluation.evaluate import HeldOut, backtest_folds, evaluate
@@ -111,8 +114,11 @@ def train(
         evaluation=evaluation.model_copy(update={"cautions": tuple(project.cautions)}),
         training=_provenance(recipe_name, recipe, seed),
         plan=plan,
+        approvals=_approvals(dataset, final, held_out),
         self_check=make_self_check(dataset, final),
     )
+    if manifest.approvals:
+        notes.append(describe_cutoff(dataset.target.threshold, manifest.approvals, book.tariff if book else None))
     moved = movement(live, final.model, project.reopen()) if live else []
     findings = _findings(dataset, held_out, notes[len(told) :])
     counts = reason_counts(dataset, folds, evaluated)
@@ -151,6 +157,13 @@ def compare(
             baselines = baselines or baseline_predictions([each.selection for each in fitted], folds, seed)
             results[name], _ = evaluate(dataset, folds, by_fold, baselines, capped)
     return results
+
+
+def _approvals(dataset: Dataset, final: Fitted, held_out: HeldOut) -> Approvals | None:
+    if not isinstance(dataset.family, Binary):
+        return None
+    probabilities = dataset.family.expected(final.model.score(dataset.request(np.arange(dataset.rows))).columns)
+    return approvals_of(dataset.family, probabilities, dataset.outcomes.weight, held_out.backtest, "on held-out rows")
 
 
 def _scores_of(fits: Sequence[Fitted], folds: Folds) -> dict[str, Measurement]:

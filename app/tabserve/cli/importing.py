@@ -159,7 +159,8 @@ def _refit(store: Store, base: StoredModel, edited: RateBook, data: Path | None,
 
 
 def _store_exactly(store: Store, base: StoredModel, new: RateBook, file: Path, data: Path | None) -> int:
-    from tabserve_training.importing.tariff import bundle_edit, scoring_table
+    from tabserve_training.importing.tariff import bundle_edit
+    from tabserve_training.project.sources import scoring_table
 
     edited = bundle_edit(base, rate_book(store, base), new, file.name, *scoring_table(store.folder(base.name), data))
     say(new.summary())

@@ -24,6 +24,8 @@ class SummaryTable:
     about: str
     header: list[str]
     rows: list[list[Cell]] = field(default_factory=list)
+    subject: str = ""
+    """The name of the field whose title ends its own."""
 
     def add(self, *cells: Cell | str) -> None:
         self.rows.append([Cell(cell) if isinstance(cell, str) else cell for cell in cells])

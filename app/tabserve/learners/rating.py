@@ -105,6 +105,10 @@ class Points(Frozen):
     even: float
     per_logit: float
 
+    def probability(self, points: float) -> float:
+        """Of the positive class."""
+        return (1 + math.tanh((points - self.even) / self.per_logit / 2)) / 2
+
 
 class Tariff(Frozen):
     """The served number is the product of the base and a cell of each table, or their sum."""
@@ -120,6 +124,13 @@ class Tariff(Frozen):
     """False for one learner among others, whose cells are only scores."""
     quotes_cells: bool = False
     """Whether answers have a scorecard's points, and reasons a tariff's cells. False before format 4."""
+
+    def least_points(self, threshold: float) -> float:
+        """The lowest score that a scorecard approves at this threshold."""
+        assert self.points is not None
+        points = self.points.even + self.points.per_logit * math.log(threshold / (1 - threshold))
+        is_whole = not any(cell % 1 for table in self.tables for cell in (self.base, *table.cells))
+        return math.ceil(points) if is_whole else math.ceil(100 * points) / 100
 
     def terms(self, values: Any) -> Floats:
         """Cells as they add up to the total: the logs of factors, or else themselves."""

@@ -9,6 +9,7 @@ from tabserve.common.frozen import Frozen
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.model.definition import Definition
 from tabserve.model.drift import Distribution
+from tabserve.store.approvals import Approvals
 from tabserve.store.plan import Plan
 
 FORMAT = 4
@@ -105,4 +106,6 @@ class Manifest(Definition):
     training: Provenance
     plan: Plan | None = None
     """None for a network that was imported, and for a bundle from before format 4."""
+    approvals: Approvals | None = None
+    """Of a binary model that was trained or edited here, from format 4."""
     self_check: SelfCheck

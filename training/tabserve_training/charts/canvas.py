@@ -10,13 +10,11 @@ import io
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 from urllib.parse import quote
 
-import matplotlib
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 COLOURS = ("#0b6e69", "#c2571a", "#4a5fc1", "#a23b8f", "#8a7a12", "#5b6770")
 GUIDE: dict[str, Any] = {"color": "#9aa5ab", "linewidth": 1, "linestyle": "--"}
@@ -54,6 +52,11 @@ def drawing(draw: Callable[Concatenate[Axes, Arguments], None]) -> Callable[Argu
 
     @wraps(draw)
     def render(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
+        # Only here, since a serving install revises reports without it.
+        import matplotlib
+        from matplotlib.figure import Figure
+        from matplotlib.ticker import MaxNLocator
+
         svg = io.StringIO()
         with matplotlib.rc_context(_STYLE):
             figure = Figure(figsize=(4.2, 3), layout="constrained")

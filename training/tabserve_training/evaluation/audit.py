@@ -56,11 +56,15 @@ def protected_cohorts(protected: Iterable[tuple[Field, Floats | None]]) -> Cohor
 def audit(family: Family, field: Field, values: Floats | None, backtest: Backtest) -> SummaryTable:
     """`values` are the field's in the evaluated rows, or None where the table lacks it."""
     if values is None:
-        return SummaryTable(field.shown_title, "The table has no such column, so it cannot be audited.", [])
+        return SummaryTable(
+            field.shown_title, "The table has no such column, so it cannot be audited.", [], subject=field.name
+        )
     large = large_cohorts(field, values)
     left_out = len(cohorts(field, values)) - len(large)
     about = f"Groups left out for having under {MIN_COHORT_ROWS} rows: {left_out}." if left_out else ""
-    summary_table = SummaryTable(field.shown_title, about, ["Group", "Rows", *_figures(family, backtest)])
+    summary_table = SummaryTable(
+        field.shown_title, about, ["Group", "Rows", *_figures(family, backtest)], subject=field.name
+    )
     for name, rows in large.items():
         cells = _figures(family, backtest.take(rows))
         summary_table.add(name, f"{len(rows):,}", *cells.values())

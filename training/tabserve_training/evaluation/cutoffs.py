@@ -16,6 +16,7 @@ from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
 from tabserve.families.binary import POSITIVE, Binary
 from tabserve.families.target import Target
+from tabserve.learners.rating import Tariff
 from tabserve_training.evaluation.audit import Cohorts
 from tabserve_training.evaluation.limits import share_cell
 
@@ -119,12 +120,14 @@ def terms(family: Binary, backtest: Backtest) -> str:
     )
 
 
-def thresholds_table(family: Binary, backtest: Backtest, cohorts: Cohorts, *, mark: bool = True) -> SummaryTable:
-    """`mark` says whether the threshold in use is pointed out."""
+def thresholds_table(
+    family: Binary, backtest: Backtest, cohorts: Cohorts, *, mark: bool = True, card: Tariff | None = None
+) -> SummaryTable:
+    """`mark` says whether the threshold in use is pointed out, and `card` is the model's if it is a scorecard."""
     about = "Choose the one whose cost ratio is yours: the cost of a bad row let through, over that of a good one lost."
     if cohorts:
         about += " A protected group's figure is its approval rate over that of the most favoured group."
-    header = ["Threshold", *COUNTS, "Cost ratio"]
+    header = ["Threshold", *(["Points from"] if card else []), *COUNTS, "Cost ratio"]
     for field, by_name in cohorts.items():
         header += [f"{field}: {name}" for name in by_name]
     summary_table = SummaryTable("Thresholds", about, header)
@@ -136,7 +139,8 @@ def thresholds_table(family: Binary, backtest: Backtest, cohorts: Cohorts, *, ma
         if abs(place - before).max() < _LEAST_STEP and threshold != family.target.threshold:
             continue
         before = place
-        cells = [*cutoffs.counts(threshold), Cell(cutoffs.cost_ratio(threshold))]
+        cells = [Cell(f"{card.least_points(threshold):g}")] if card else []
+        cells += [*cutoffs.counts(threshold), Cell(cutoffs.cost_ratio(threshold))]
         for by_name in cohorts.values():
             cells += map(Cell, _against_the_most_favoured(cutoffs, threshold, by_name))
         in_use = mark and threshold == family.target.threshold

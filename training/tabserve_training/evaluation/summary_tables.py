@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -35,7 +36,8 @@ def actual_against_expected(
         parts = _largest(large_cohorts(field, column, _RANGES))
         if parts:
             name = field.shown_title
-            summary_tables.append(totals.compared(f"Actual against expected by {name}", "", name, parts))
+            compared = totals.compared(f"Actual against expected by {name}", "", name, parts)
+            summary_tables.append(replace(compared, subject=field.name))
     return summary_tables
 
 

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from tabserve.common.arrays import Floats
-from tabserve.common.errors import TabserveError
 from tabserve.common.figures import figure
 from tabserve.common.summary_table import SummaryTable
+from tabserve.families.binary import Binary
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.fields.rows import Rows
 from tabserve.model.drift import Distribution
 from tabserve.store import bundle
+from tabserve.store.approvals import Approvals
 from tabserve.store.manifest import Evaluation, Manifest
 from tabserve.store.stored import StoredModel
 from tabserve.tables.options import ReadOptions
@@ -29,14 +29,12 @@ from tabserve_training.assessment.movement import movement
 from tabserve_training.assessment.page import render_page
 from tabserve_training.assessment.reading import Question, assess
 from tabserve_training.data.summaries import distribution
+from tabserve_training.evaluation.approvals import approvals_of, describe_cutoff
 from tabserve_training.evaluation.scores import measure_folds
 from tabserve_training.evaluation.totals import Totals
 from tabserve_training.fitting.experience import with_experience
-from tabserve_training.project.sources import is_own_table, own_table
 from tabserve_training.provenance import provenance
 from tabserve_training.report.rating import Portfolio, rating_section
-from tabserve_training.spec.reading import parse_spec, read_spec_text
-from tabserve_training.spec.spec import SPEC_FILE
 
 _SAMPLE_ROWS = 20_000
 
@@ -49,21 +47,6 @@ class EditedVersion:
     notes: list[str]
     evaluation: Evaluation
     files: Callable[[int], dict[str, bytes]]
-
-
-def scoring_table(folder: Path, data: Path | None) -> tuple[Source, ReadOptions]:
-    """`data`, or else the table of the spec in a model's folder, with the way to read it."""
-    path = folder / SPEC_FILE
-    if not path.exists():
-        if data is None:
-            raise TabserveError(f"There is no spec in {folder}, so name a table to score the edit on with --data.")
-        return Source.from_path(data), ReadOptions()
-    stated = parse_spec(read_spec_text(path), path).table
-    source = Source.from_path(data) if data else own_table(stated, folder)
-    is_own = data is None or is_own_table(stated, folder, source)
-    return source, ReadOptions.model_validate(
-        stated.model_dump(include=set(ReadOptions.model_fields)) if is_own else {}
-    )
 
 
 def bundle_edit(
@@ -81,6 +64,7 @@ def bundle_edit(
     measured = {
         "pipeline": new.definition.pipeline,
         "evaluation": evaluation,
+        "approvals": _approvals(after),
         "prediction_distribution": _prediction_bins(model, new, after.inputs),
     }
     manifest = manifest.model_copy(update=measured)
@@ -103,7 +87,8 @@ def bundle_edit(
         shown = replace(assessment, versions=versions, live=None, cautions=[evaluation.verdict, *cautions])
         return bundle.pack(manifest, new.tensors, render_page(shown, [changed, *effects], rating))
 
-    return EditedVersion(changed, effects, [*assessment.notes, *cautions], evaluation, files)
+    cutoff = [describe_cutoff(new.target.threshold, manifest.approvals, new.tariff)] if manifest.approvals else []
+    return EditedVersion(changed, effects, [*assessment.notes, *cutoff, *cautions], evaluation, files)
 
 
 def _edited_manifest(base: StoredModel, new: RateBook, file_name: str) -> Manifest:
@@ -117,6 +102,13 @@ def _edited_manifest(base: StoredModel, new: RateBook, file_name: str) -> Manife
         "training": training.model_copy(update={"based_on": base.version}),
     }
     return old.model_copy(update=changes)
+
+
+def _approvals(edited: Assessed) -> Approvals | None:
+    if not isinstance(edited.family, Binary):
+        return None
+    backtest = edited.backtest
+    return approvals_of(edited.family, backtest.expected, backtest.outcomes.weight, backtest, "which is not held out")
 
 
 def _prediction_bins(model: StoredModel, book: RateBook, values: Floats) -> Distribution:

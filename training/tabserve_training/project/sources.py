@@ -6,10 +6,10 @@ import os
 import shutil
 from pathlib import Path
 
-from tabserve.common.errors import NotFound, listing
+from tabserve.common.errors import NotFound, TabserveError, listing
 from tabserve.common.names import did_you_mean
 from tabserve.store.folder import Store, examples_folder
-from tabserve.tables.options import TableError
+from tabserve.tables.options import ReadOptions, TableError
 from tabserve.tables.readers.source import Source
 from tabserve_training.data.columns import checksum
 from tabserve_training.spec.reading import load_spec
@@ -70,6 +70,21 @@ def is_own_table(table: TableSpec, folder: Path, source: Source) -> bool:
         return checksum(source) == table.sha256.lower()
     own = folder / Path(table.path or "").expanduser()
     return bool(table.path) and own.exists() and checksum(Source.from_path(own)) == checksum(source)
+
+
+def scoring_table(folder: Path, data: Path | None) -> tuple[Source, ReadOptions]:
+    """`data`, or else the table of the spec in a model's folder, with the way to read it."""
+    path = folder / SPEC_FILE
+    if not path.exists():
+        if data is None:
+            raise TabserveError(f"There is no spec in {folder}, so name a table with --data.")
+        return Source.from_path(data), ReadOptions()
+    stated = load_spec(path).table
+    source = Source.from_path(data) if data else own_table(stated, folder)
+    is_own = data is None or is_own_table(stated, folder, source)
+    return source, ReadOptions.model_validate(
+        stated.model_dump(include=set(ReadOptions.model_fields)) if is_own else {}
+    )
 
 
 def table_location(file: Path, store: Store, name: str) -> str:

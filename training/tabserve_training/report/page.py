@@ -46,6 +46,7 @@ def prepare_report(
     family = dataset.family
     backtest = held_out.backtest
     protected = _protected(dataset, held_out)
+    rating = _rating(manifest, dataset, final, held_out)
     contents = {
         "manifest": manifest,
         "target": manifest.target,
@@ -53,13 +54,13 @@ def prepare_report(
         "evaluation": manifest.evaluation,
         "charts": accuracy_charts(family, {"This model": backtest}),
         "summary_tables": accuracy_tables(family, backtest),
-        "explorer": explorer(family, backtest, protected_cohorts(protected)),
+        "explorer": explorer(family, backtest, protected_cohorts(protected), rating.book.tariff if rating else None),
         "totals_meaning": Totals.of(family, backtest).meaning,
         "findings": findings,
         "cost_of_statements": cost_of_statements(manifest.evaluation),
         "movement": movement,
         "reason_counts": reason_counts,
-        "rating": _rating(manifest, dataset, final, held_out),
+        "rating": rating,
         "training_scores": _training_scores(dataset, final.model, folds),
         "learners": final.summaries(),
         "summaries": _summaries(dataset),

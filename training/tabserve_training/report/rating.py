@@ -17,6 +17,7 @@ from tabserve.tariffs.book import Page, RateBook
 from tabserve_training.data.target.wording import class_name
 from tabserve_training.evaluation.limits import Z
 from tabserve_training.evaluation.totals import Totals
+from tabserve_training.report.scorecard import ScorecardSection, scorecard_section
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class RatingSection:
     """Where a cell that changes nothing lies on the tables' scale."""
     worked: SummaryTable
     is_held_out: bool
+    scorecard: ScorecardSection | None
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,12 @@ def rating_section(
         if book.tariff.points:
             remarks.append(_approved_average(page, model.reference))
         tables.append(ShownTable(page, by_row, remarks))
-    return RatingSection(book, tables, float(np.interp(0, scale, (0, 1))), _worked(book, model), is_held_out)
+    scorecard = None
+    if points := book.tariff.points:
+        weights = known.units[known_rows]
+        scorecard = scorecard_section(book, points, known_columns, weights, totals, is_held_out=is_held_out)
+    neutral = float(np.interp(0, scale, (0, 1)))
+    return RatingSection(book, tables, neutral, _worked(book, model), is_held_out, scorecard)
 
 
 def _limits(book: RateBook, term: float, reach: float) -> str:

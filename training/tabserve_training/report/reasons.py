@@ -33,8 +33,8 @@ def reason_counts(dataset: Dataset, folds: Folds, evaluated: Sequence[Fitted]) -
 
     about = (
         f"The reasons of {len(declines):,} held-out rows whose answer is “{dataset.target.adverse}”. To reword one, "
-        "give its field a title or a reason in the spec, and train again. Give fields that say the same thing one "
-        "reason_code, or they will take several places in a letter."
+        "give its field a title or a reason in the spec, and run 'tabserve revise'. Give fields that say the same "
+        "thing one reason_code, or they will take several places in a letter."
     )
     table = SummaryTable("How often each reason is given", about, ["Wording", "Code", "Given first", "Given at all"])
     for code, messages in sorted(given.items(), key=lambda entry: -entry[1].total()):

@@ -61,6 +61,7 @@ def test_edits_become_statements_that_a_retrain_keeps(model):
     assert model.spec.read_text().count("below = 21") == 1
 
 
+@pytest.mark.slow
 def test_a_retrain_warns_of_exact_edits_until_they_are_stated(model, recwarn):
     file = edited(model, 1, capped)
     imported(model, file, "--promote")
@@ -71,6 +72,7 @@ def test_a_retrain_warns_of_exact_edits_until_they_are_stated(model, recwarn):
     assert not [warning for warning in recwarn if "edits" in str(warning.message)]
 
 
+@pytest.mark.slow
 def test_an_edit_of_the_base_cell_keeps_its_distance_from_the_others(model):
     before = cells(model.book(1), "age")
     file = edited(model, 1, lambda line: [line | {"factor": 0.5} if line["from"] == "35" else line])

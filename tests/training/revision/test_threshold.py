@@ -4,7 +4,7 @@ import pytest
 
 from tabserve.common.errors import TabserveError
 from tabserve.store.folder import Store
-from tabserve_training.threshold import store_with_threshold
+from tabserve_training.revision.threshold import store_with_threshold
 from tests.helpers import ROOT
 
 

@@ -1,0 +1,1 @@
+"""Versions that repeat another with a new threshold or new wording. They need no training library."""

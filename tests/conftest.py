@@ -32,3 +32,11 @@ def models(tmp_path_factory):
 def server(models):
     with serving("--models", models) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def spark():
+    from tests.tariffs import engines
+
+    with engines.spark() as session:
+        yield session

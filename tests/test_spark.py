@@ -1,34 +1,16 @@
 import shutil
-import sys
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 import tabserve
-from tests.helpers import ROOT, program, run, serving, shared
+from tests.helpers import ROOT, run, serving, shared
 from tests.manual import blocks
 from tests.policy.frozen import LENDING, applicants, copy_frozen, published
 
 pytestmark = pytest.mark.slow
 FORMAT_1 = ROOT / "tests/store/format_1"
-
-
-@pytest.fixture(scope="module")
-def spark():
-    program("java")
-    from pyspark.sql import SparkSession
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYSPARK_PYTHON", sys.executable)
-        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-        settings = {
-            "spark.ui.enabled": False,
-            "spark.sql.session.timeZone": "Asia/Seoul",
-            "spark.sql.execution.arrow.maxRecordsPerBatch": 50,
-        }
-        with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as session:
-            yield session
 
 
 def score(*arguments, **options):

@@ -1,61 +1,81 @@
-"""Running an export where users would: in three databases, and in a spreadsheet."""
+"""Running an export where users would: in four databases, and in a spreadsheet."""
 
-import csv
-import io
+import json
 import os
 import shutil
 import sqlite3
 import subprocess
+import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
 from pathlib import Path
 
 import duckdb
-import openpyxl
 import polars as pl
+import pytest
 
+from tabserve.tariffs.export.sql import as_sql
+from tabserve.tariffs.export.sql.dialects import PORTABLE, Dialect
 from tests.helpers import program
 
-_TYPES = {
-    pl.Float64: "DOUBLE PRECISION",
-    pl.Float32: "REAL",
-    pl.Int64: "BIGINT",
-    pl.Boolean: "BOOLEAN",
-    pl.Date: "DATE",
-}
-_TYPES |= {pl.Datetime: "TIMESTAMP", pl.String: "TEXT"}
+_TYPES = {pl.Float64: "DOUBLE PRECISION", pl.Float32: "REAL", pl.Int64: "BIGINT", pl.Boolean: "BOOLEAN"}
+_TYPES |= {pl.Date: "DATE", pl.Datetime: "TIMESTAMP", pl.String: "TEXT", pl.Decimal: "DECIMAL(12, 2)"}
+FAILURES = (duckdb.Error, RuntimeError)
+"""What an engine raises for a query that it cannot run."""
+_SYSTEM_PYTHON = "/usr/bin/python3"
 
 
-def _quoted(name):
-    return '"' + name.replace('"', '""') + '"'
+@dataclass(frozen=True)
+class Engine:
+    run: Callable
+    """From a query, and a frame that it knows as `rows`, to its result as dicts."""
+    dialect: Dialect = PORTABLE
+
+    def table(self, query, frame, **options):
+        rows = self.run(query, frame.with_columns(row_number=pl.int_range(len(frame))), **options)
+        return sorted(rows, key=lambda row: row["row_number"])
+
+    def __call__(self, query, frame, column, **options):
+        return [row[column] for row in self.table(query, frame, **options)]
+
+    def answers(self, book, frame, column="prediction", **options):
+        return self(as_sql(book, "a title", "rows", self.dialect), frame, column, **options)
 
 
-def _creation(frame):
-    columns = [f"{_quoted(name)} {_TYPES[kind.base_type()]}" for name, kind in frame.schema.items()]
+def _creation(frame, quoted=True):
+    names = ['"' + name.replace('"', '""') + '"' if quoted else name for name in frame.columns]
+    columns = [
+        f"{name} {_TYPES[kind.base_type()]}{' WITH TIME ZONE' * bool(getattr(kind, 'time_zone', None))}"
+        for name, kind in zip(names, frame.dtypes, strict=True)
+    ]
     return f"CREATE TEMPORARY TABLE rows ({', '.join(columns)})"
 
 
-def _numbered(frame):
-    return frame.with_columns(row_number=pl.int_range(len(frame)))
+def _dicts(cursor):
+    names = [column[0] for column in cursor.description]
+    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
-def _in_order(query, column):
-    return f"SELECT {_quoted(column)} FROM ({query}) AS priced ORDER BY row_number"
-
-
-def in_sqlite(query, frame, column):
-    frame = _numbered(frame)
+def run_sqlite(query, frame=None):
     with closing(sqlite3.connect(":memory:")) as database:
-        database.execute(_creation(frame))
-        rows = frame.with_columns(pl.selectors.temporal().cast(pl.String)).rows()
-        database.executemany(f"INSERT INTO rows VALUES ({', '.join('?' * frame.width)})", rows)
-        return [value for (value,) in database.execute(_in_order(query, column))]
+        if frame is not None:
+            database.execute(_creation(frame))
+            rows = frame.with_columns((pl.selectors.temporal() | pl.selectors.decimal()).cast(pl.String)).rows()
+            database.executemany(f"INSERT INTO rows VALUES ({', '.join('?' * frame.width)})", rows)
+        return _dicts(database.execute(query))
 
 
-def in_duckdb(query, frame, column):
+def run_duckdb(query, frame=None):
     with duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False}) as database:
-        database.register("rows", _numbered(frame).to_arrow())
-        return [value for (value,) in database.execute(_in_order(query, column)).fetchall()]
+        if frame is not None:
+            database.register("rows", frame.to_arrow())
+        return _dicts(database.execute(query))
+
+
+in_sqlite = Engine(run_sqlite)
 
 
 @contextmanager
@@ -69,45 +89,57 @@ def postgres():
             shutil.chown(folder, **owner)
 
         def call(name, *arguments, **options):
-            result = subprocess.run(
-                [programs / name, *arguments], cwd=folder, capture_output=True, encoding="utf-8", **owner, **options
-            )
-            assert result.returncode == 0, result.stderr
+            result = subprocess.run([programs / name, *arguments], cwd=folder, capture_output=True, **owner, **options)
+            if result.returncode:
+                raise RuntimeError(result.stderr.decode())
             return result.stdout
 
-        def in_postgres(query, frame, column):
-            frame = _numbered(frame)
-            filling = f"COPY rows FROM STDIN CSV HEADER;\n{frame.write_csv()}\\."
-            script = f"{_creation(frame)};\n{filling}\n{_in_order(query, column)}"
-            out = call(
-                "psql",
-                "-h",
-                folder,
-                "-U",
-                "test",
-                "-d",
-                "postgres",
-                "-Xqt",
-                "--csv",
-                "-v",
-                "ON_ERROR_STOP=1",
-                input=script,
-            )
-            return [_value(line) for line in csv.reader(io.StringIO(out))]
+        def run(query, frame=None, first="", quoted=True):
+            script = f"{first};\nSELECT COALESCE(json_agg(result), '[]') FROM (\n{query}\n) AS result"
+            if frame is not None:
+                script = (
+                    f"{_creation(frame, quoted)};\nCOPY rows FROM STDIN CSV HEADER;\n{frame.write_csv()}\\.\n{script}"
+                )
+            options = ["-h", folder, "-U", "test", "-d", "postgres", "-XqtA", "-v", "ON_ERROR_STOP=1"]
+            return json.loads(call("psql", *options, input=script.encode()))
 
         call("initdb", "-D", "data", "-U", "test", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
         call("pg_ctl", "-D", "data", "-l", "log", "-o", f"-k {folder} -h '' -F", "-w", "start")
         try:
-            yield in_postgres
+            yield run
         finally:
             call("pg_ctl", "-D", "data", "-m", "immediate", "-w", "stop")
 
 
-def _value(line):
-    try:
-        return float(line[0]) if line else None
-    except ValueError:
-        return line[0]
+@contextmanager
+def spark():
+    program("java")
+    from pyspark.sql import SparkSession
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYSPARK_PYTHON", sys.executable)
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        settings = {
+            "spark.ui.enabled": False,
+            "spark.sql.session.timeZone": "Asia/Seoul",
+            "spark.sql.execution.arrow.maxRecordsPerBatch": 50,
+            "spark.sql.shuffle.partitions": 1,
+        }
+        with SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as session:
+            yield session
+
+
+def run_spark(session, query, frame=None):
+    from pyspark.errors import PySparkException
+
+    with tempfile.TemporaryDirectory() as folder:
+        if frame is not None:
+            frame.write_parquet(f"{folder}/rows.parquet")
+            session.read.parquet(f"{folder}/rows.parquet").createOrReplaceTempView("rows")
+        try:
+            return [row.asDict() for row in session.sql(query).collect()]
+        except PySparkException as error:
+            raise RuntimeError(str(error)) from None
 
 
 def saved_by_libreoffice(files, folder, *options):
@@ -118,19 +150,27 @@ def saved_by_libreoffice(files, folder, *options):
     return [folder / f"{file.stem}.xlsx" for file in files]
 
 
-def in_calculator(workbook, rows, folder):
-    """For each row, everything that the calculator shows, by its name."""
-    book = openpyxl.load_workbook(io.BytesIO(workbook))
-    files = []
-    for number, row in enumerate(rows):
-        for name, cell in book["Calculator"].iter_rows(min_row=5, max_col=2):
-            if name.value is None:
-                break
-            cell.value = row[name.value]
-            if isinstance(cell.value, str):
-                cell.data_type = "s"
-        files.append(folder / f"{number}.xlsx")
-        book.save(files[-1])
-    computed = saved_by_libreoffice(files, folder / "computed")
-    sheets = (openpyxl.load_workbook(file, data_only=True)["Calculator"] for file in computed)
-    return [dict(sheet.iter_rows(max_col=2, values_only=True)) for sheet in sheets]
+def in_calculator(workbook, rows, folder, titled=()):
+    """For each row, everything that the calculator shows, by its name. The sheets `titled` first get a new top row."""
+    soffice = program("soffice")
+    if subprocess.run([program(_SYSTEM_PYTHON), "-c", "import uno"], capture_output=True).returncode:
+        pytest.skip("LibreOffice's Python bridge is not installed")
+    (folder / "calculator.xlsx").write_bytes(workbook)
+    typed = json.dumps([{name: _typed(cell) for name, cell in row.items()} for row in rows])
+    command = [
+        _SYSTEM_PYTHON,
+        "-I",
+        Path(__file__).with_name("libreoffice.py"),
+        soffice,
+        folder / "calculator.xlsx",
+        folder,
+    ]
+    result = subprocess.run([*command, *titled], input=typed, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def _typed(cell):
+    if isinstance(cell, date):
+        return (datetime.fromisoformat(cell.isoformat()) - datetime(1899, 12, 30)) / timedelta(days=1)
+    return cell if cell is None or isinstance(cell, str) else float(cell)

@@ -1,17 +1,20 @@
-"""On a public table with many gaps, the API, the three databases and the recalculated workbook agree."""
+"""On public tables, the API, the three databases and the recalculated workbook agree."""
 
 import polars as pl
 import pytest
 
 import tabserve
+from tabserve.common.names import snake_case
+from tabserve.store.folder import Store
 from tabserve.tariffs.book import RateBook
 from tests.helpers import run, serving, shared
+from tests.policy.frozen import published
 from tests.tariffs import engines
 
 pytestmark = pytest.mark.slow
 
 
-def test_hmeq(tmp_path, in_postgres):
+def test_hmeq(tmp_path, run_postgres):
     file = shared("tables/hmeq.csv")
     loans = pl.read_csv(file, infer_schema_length=None).with_columns(
         pl.selectors.numeric().exclude("BAD").cast(pl.Float64)
@@ -35,11 +38,62 @@ def test_hmeq(tmp_path, in_postgres):
     risks = [reply.get("probabilities", {}).get("1") for reply in replies]
     assert risks.count(None) < len(risks) / 4
     query = (tmp_path / "card.sql").read_text()
-    for engine in (engines.in_sqlite, engines.in_duckdb, in_postgres):
+    for engine in map(engines.Engine, (engines.run_sqlite, engines.run_duckdb, run_postgres)):
         assert engine(query, rows, "probability_1") == pytest.approx(risks, abs=1e-9)
 
-    chosen = slice(0, len(edges), len(edges) // 8)
     by_name = rows.rename({field.column: field.name for field in book.read_fields}).to_dicts()
-    shown = engines.in_calculator((tmp_path / "card.xlsx").read_bytes(), by_name[chosen], tmp_path)
-    expected = ["refused" if risk is None else risk for risk in risks[chosen]]
+    shown = engines.in_calculator((tmp_path / "card.xlsx").read_bytes(), by_name, tmp_path)
+    expected = ["refused" if risk is None else risk for risk in risks]
     assert [each["probability_1"] for each in shown] == pytest.approx(expected, abs=1e-9)
+
+
+PREMIUM = """
+[models]
+frequency = "frequency"
+severity = "severity"
+
+[constants]
+loading = 1.31
+cap = 0.1
+
+[fields.current]
+min = 0
+example = 200
+
+[outputs]
+risk_premium = "frequency * severity"
+technical = "max((loading * risk_premium + 40 * exposure) / (1 - 0.15), 120 * exposure)"
+gross_premium = "round(min(max(technical, (1 - cap) * current), (1 + cap) * current), 2)"
+"""
+
+
+def test_a_capped_gross_premium_on_french_motor(tmp_path, run_postgres, run_spark):
+    policies = pl.read_parquet(shared("tables/french-motor.parquet"))
+    options = {"models": tmp_path / "models", "quiet": True}
+    one_way = {"extends": "rating", "learners": {"rating": {"two_way": 0}}}
+    tabserve.train(policies.drop("ClaimAmount"), "ClaimNb", name="frequency", recipe=one_way, **options)
+    claims = policies.filter(pl.col("ClaimAmount") > 0, ClaimNb=1).drop("ClaimNb", "Exposure")
+    tabserve.train(claims, "ClaimAmount", name="severity", recipe="rating", family="gamma", **options)
+    published(Store(tmp_path / "models"), PREMIUM.replace('= "severity"', '= "severity:1"'), "premium")
+
+    rows = policies.sample(1000, seed=0).drop("ClaimNb", "ClaimAmount")
+    rows = rows.with_columns(current=(pl.col("Exposure") * (30 + 3.3 * pl.col("BonusMalus"))).round(2))
+    with serving(cwd=tmp_path) as server:
+        answers = server.predict("premium", rows.to_dicts())["predictions"]
+    premiums = [answer["outputs"]["gross_premium"] for answer in answers]
+    capped = [abs(answer["outputs"]["technical"] - own) > 0.01 for answer, own in zip(answers, premiums, strict=True)]
+    assert 100 < sum(capped) < 900
+
+    runs = {"sqlite": engines.run_sqlite, "duckdb": engines.run_duckdb, "postgres": run_postgres, "spark": run_spark}
+    for dialect, in_engine in runs.items():
+        run("export", "premium", "-o", "premium.sql", "--from", "rows", "--dialect", dialect, "--quoted", cwd=tmp_path)
+        assert engines.Engine(in_engine)((tmp_path / "premium.sql").read_text(), rows, "gross_premium") == premiums
+        assert {row["verdict"] for row in in_engine((tmp_path / "premium.test.sql").read_text())} == {"ok"}
+    run("export", "premium", "-o", "premium.xlsx", cwd=tmp_path)
+    shown = engines.in_calculator(
+        (tmp_path / "premium.xlsx").read_bytes(), rows.rename(snake_case).to_dicts(), tmp_path
+    )
+    assert [each["gross_premium"] for each in shown] == premiums
+
+    run("export", "frequency", "-o", "frequency.sql", cwd=tmp_path)
+    assert len((tmp_path / "frequency.sql").read_text().splitlines()) < 150

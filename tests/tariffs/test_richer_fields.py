@@ -46,9 +46,13 @@ def test_each_is_rated_in_its_own_words(book):
     assert len(book.lookups["zip"]) > 140 and "job" in book.summary()
 
 
+def test_sql_joins_a_large_lookup(book):
+    assert as_sql(book, "", "rows").count("LEFT JOIN") == 1
+
+
 def test_sql_computes_them(book, engine):
     rows = pl.concat([AWKWARD, applications().head(200).select(AWKWARD.columns)], how="vertical_relaxed")
-    assert engine(as_sql(book, "", "rows"), rows, "probability_1") == pytest.approx(risks(book, rows), abs=1e-9)
+    assert engine.answers(book, rows, "probability_1") == pytest.approx(risks(book, rows), abs=1e-9)
 
 
 @pytest.mark.slow
@@ -56,6 +60,13 @@ def test_the_calculator_computes_them(book, tmp_path):
     shown = in_calculator(as_workbook(book, "title"), AWKWARD.to_dicts(), tmp_path)
     expected = ["refused" if risk is None else risk for risk in risks(book, AWKWARD)]
     assert [each["probability_1"] for each in shown] == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.slow
+def test_the_calculator_finds_a_levels_group_below_a_title(book, tmp_path):
+    rows = pl.DataFrame([ROW | {"zip": level} for level in list(book.lookups["zip"])[:40]])
+    shown = in_calculator(as_workbook(book, "title"), rows.to_dicts(), tmp_path, titled=["zip groups", "zip", "Levels"])
+    assert [each["probability_1"] for each in shown] == pytest.approx(risks(book, rows), abs=1e-9)
 
 
 def test_an_unedited_lookup_comes_back_the_same(book):

@@ -1,9 +1,12 @@
 import io
 
+import numpy as np
 import openpyxl
 import pytest
 
+from tabserve.fields.field import Field
 from tabserve.tariffs.export.workbook import as_workbook
+from tabserve_training.data.fields import typical
 from tests.tariffs.engines import in_calculator
 from tests.tariffs.portfolio import answers, rate_book, requests
 
@@ -27,7 +30,7 @@ def test_each_table_has_a_sheet_whose_names_stay_text():
 )
 def test_libreoffice_quotes_as_the_model_does(tmp_path, family, column):
     book = rate_book(family)
-    rows = requests(book, 20 if family == "poisson" else 12)[0 if family == "poisson" else 6 :]
+    rows = requests(book, 200)
     shown = in_calculator(as_workbook(book, "title"), by_name(book, rows), tmp_path)
     expected = ["refused" if answer is None else answer for answer in answers(book, rows, column)]
     assert [each[column] for each in shown] == pytest.approx(expected, abs=1e-5)
@@ -47,3 +50,20 @@ def test_the_calculator_follows_edits(tmp_path):
     workbook.save(edited)
     (shown,) = in_calculator(edited.getvalue(), by_name(book, rows), tmp_path)
     assert shown["prediction"] == pytest.approx(expected) != before
+
+
+@pytest.mark.slow
+def test_an_edge_that_is_stored_as_text_is_still_that_edge(tmp_path):
+    book = rate_book("poisson")
+    rows = requests(book, 40, faults=False)
+    workbook = openpyxl.load_workbook(io.BytesIO(as_workbook(book, "title")))
+    for cell in (cell for line in workbook["age"]["B2:C40"] for cell in line if cell.value):
+        cell.value = str(cell.value)
+    workbook.save(edited := io.BytesIO())
+    shown = in_calculator(edited.getvalue(), by_name(book, rows), tmp_path)
+    assert [each["prediction"] for each in shown] == pytest.approx(answers(book, rows), abs=1e-7)
+
+
+def test_an_example_has_no_noise_in_its_last_digits():
+    field = Field(name="share", column="share", type="number")
+    assert typical(field, np.array([0.1, 0.57, 0.9]) * 100) == 57 != 0.57 * 100

@@ -201,6 +201,11 @@ class Field(Frozen):
         return plain(value)
 
 
+def without_noise(number: float) -> float:
+    """57 for the 56.99999999999999 that a table's own arithmetic left: it reads as 57, but lies in the band below."""
+    return number if number % 1 == 0 else float(f"{number:.13g}")
+
+
 def per_year(fields: Iterable[Field]) -> float:
     """That of the exposure among these fields, or 1 without any."""
     return next((field.per_year for field in fields if field.role == "exposure"), 1.0)

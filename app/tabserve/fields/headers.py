@@ -51,7 +51,7 @@ def exposure_notes(fields: Sequence[Field], header: Sequence[str]) -> list[str]:
     notes = []
     for field in fields:
         if field.role == "exposure" and field.name not in positions:
-            period = "a full year" if field.exposure_unit else "one unit of exposure"
+            period = "a full year" if field.exposure_unit else "an exposure of 1"
             close = nearest(field.column, spare)
             advice = f" If {repr(close) if close else 'another column'} is the exposure, rename it." if spare else ""
             notes.append(f"The table has no column '{field.column}', so each answer is for {period}.{advice}")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
@@ -13,7 +12,6 @@ from tabserve.common.figures import plain
 from tabserve.common.names import tidy
 from tabserve.features.base import Column, Layout
 from tabserve.features.control import CONTROL
-from tabserve.fields.categories import CategoryIndex
 from tabserve.fields.field import OTHER, Field
 
 MISSING = "(missing)"
@@ -150,17 +148,3 @@ def _codes(source: Field, layout: Layout) -> dict[str, Mark]:
         if column.field == source.name and column.kind == "special":
             codes |= {word: (position, level) for level, word in enumerate(special_words(source), 1)}
     return codes
-
-
-def spellings(source: Field) -> tuple[dict[str, str], dict[str, str]]:
-    """The word of a category for each of its spellings, and for each in lower case that no look-alike shares."""
-    exact = {}
-    for level, word in zip(source.categories, level_words(source), strict=False):
-        for spelling in map(tidy, (level.label, level.code)):
-            exact[spelling] = word
-            if spelling.removeprefix("-").isdecimal():
-                exact.setdefault(f"{spelling}.0", word)  # as a column of floats holds the code
-    index = CategoryIndex(source.categories)
-    exact = {spelling: word for spelling, word in exact.items() if index.find(spelling) is not None}
-    sharing = Counter(lowered for lowered, _ in {(spelling.lower(), word) for spelling, word in exact.items()})
-    return exact, {spelling.lower(): word for spelling, word in exact.items() if sharing[spelling.lower()] == 1}

@@ -11,7 +11,7 @@ import numpy as np
 from tabserve.common.arrays import Floats
 from tabserve.fields.categories import CategoryIndex
 from tabserve.fields.cells import FLAG_CODES, CellReader, Refused
-from tabserve.fields.field import NO_TEXT, Field, Level
+from tabserve.fields.field import NO_TEXT, Field, Level, without_noise
 from tabserve.fields.units import DURATION, FRACTION, PERCENT, decimal_shift
 from tabserve.tables.options import TableError
 from tabserve.tables.parsing.dates import FIRST_YEAR
@@ -81,6 +81,7 @@ def typical(field: Field, values: Floats) -> float:
         named = counts[: max(len(field.categories), 1)]
         return float(named.argmax())
     middle = np.sort(present)[(len(present) - 1) // 2]
+    middle = without_noise(middle) if field.type == "number" else middle
     return float(np.clip(middle, field.min, field.max))
 
 

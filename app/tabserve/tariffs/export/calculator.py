@@ -2,138 +2,142 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from datetime import date, datetime
+from typing import Any
 
 from openpyxl import Workbook
 from openpyxl.styles import Alignment, Font
-from openpyxl.utils import get_column_letter, quote_sheetname
 from openpyxl.worksheet.datavalidation import DataValidation
-from openpyxl.worksheet.worksheet import Worksheet
 
-from tabserve.fields.field import Field
-from tabserve.tariffs.book import Page, RateBook
-from tabserve.tariffs.export.sheet_formulas import BOLD, EDITABLE, EPOCH_DAY, SheetFields, SheetFormulas, put
-from tabserve.tariffs.export.translation import Value
-from tabserve.tariffs.export.workings import Reading, readings
-from tabserve.tariffs.inputs import SEPARATOR
-from tabserve.tariffs.lines import ROW_COLUMNS
+from tabserve.fields.field import Field, without_noise
+from tabserve.tariffs.book import RateBook
+from tabserve.tariffs.export.policies import DECISION, RULES, PolicyBook, policy_answers
+from tabserve.tariffs.export.sheet_fields import SheetFields
+from tabserve.tariffs.export.sheet_formulas import BOLD, EDITABLE, SheetFormulas, put, put_formula
+from tabserve.tariffs.export.sheet_tables import SheetTables, Titles
+from tabserve.tariffs.export.workings import Reading, accepted, tariff_answers
 
 CALCULATOR = "Calculator"
 WORKINGS = "Workings"
 LEVELS = "Levels"
 _FIRST_FIELD_ROW = 5
-_SPARE_ROWS = 100  # so that lines added below a table are read
+_RIGHT = Alignment(horizontal="right")
 
 
-def write_calculator(
-    workbook: Workbook, book: RateBook, title: str, base: str, sheets: Sequence[str], lookups: dict[str, str]
-) -> None:
-    """`base` is the base's address. `sheets` has the title of each table's sheet, and `lookups` of each field's."""
-    sheet = workbook[CALCULATOR]
-    workings = workbook.create_sheet(WORKINGS)
-    workings.column_dimensions["A"].width = 40
-    formulas = SheetFormulas(workings)
-    rows = {field.name: row for row, field in enumerate(book.read_fields, _FIRST_FIELD_ROW)}
-    cells = {name: f"{CALCULATOR}!$B${row}" for name, row in rows.items()}
-    fields = SheetFields(formulas, cells, workbook.create_sheet(LEVELS), lookups)
-    values, inputs = readings(book, fields)
+class Calculator(SheetFields):
+    """It writes its sheet from the top down. `titles` is by a policy's name for each model, or by "" for a lone one."""
 
-    for letter, width in zip("ABC", (34, 24, 70), strict=True):
-        sheet.column_dimensions[letter].width = width
-    put(sheet, 1, 1, title).font = Font(bold=True, size=14)
-    put(sheet, 2, 1, book.rule())
-    _heading(sheet, _FIRST_FIELD_ROW - 1, "Field", "Value", "Accepts")
-    for field in book.read_fields:
-        _ask(sheet, rows[field.name], field, fields)
-    accepted = formulas.define("all accepted", formulas.all_of(*fields.checks.values()))
+    is_editable = True
 
-    first = _FIRST_FIELD_ROW + len(rows) + 2
-    _heading(sheet, first - 1, "Table", f"Its {book.tariff.unit}")
-    found = [_lookup(formulas, book, page, name, inputs) for page, name in zip(book.pages, sheets, strict=True)]
-    names = ["base", *(page.name for page in book.pages)]
-    for row, (name, lookup) in enumerate(zip(names, [base, *found], strict=True), first):
-        put(sheet, row, 1, name)
-        sheet.cell(row, 2, f'=IF({accepted},{lookup},"")')
+    def __init__(self, workbook: Workbook, book: RateBook | PolicyBook, titles: Mapping[str, Titles]) -> None:
+        self._sheet = workbook[CALCULATOR]
+        self._book = book
+        self._titles = titles
+        self._row = _FIRST_FIELD_ROW - 2
+        self._constants: dict[str, str] = {}
+        workings = workbook.create_sheet(WORKINGS)
+        for sheet in (self._sheet, workings):
+            for letter, width in zip("ABC", (34, 24, 70), strict=True):
+                sheet.column_dimensions[letter].width = width
+        rows = enumerate(book.read_fields, _FIRST_FIELD_ROW)
+        cells = {field.name: f"{CALCULATOR}!$B${row}" for row, field in rows}
+        super().__init__(SheetFormulas(workings), cells, workbook.create_sheet(LEVELS))
 
-    last = first + len(found)
-    total = f"{'PRODUCT' if book.tariff.unit == 'factor' else 'SUM'}(B{first}:B{last})"
-    for row, (name, answer) in enumerate(_answers(formulas, book, total, values).items(), last + 2):
-        put(sheet, row, 1, name).font = BOLD
-        sheet.cell(row, 2, f'=IF({accepted},{answer},"refused")').font = BOLD
-        sheet.cell(row, 2).alignment = Alignment(horizontal="right")
+    def write(self, title: str) -> None:
+        book = self._book
+        put(self._sheet, 1, 1, title).font = Font(bold=True, size=14)
+        put(self._sheet, 2, 1, book.summary() if isinstance(book, PolicyBook) else book.rule())
+        self._heading("Field", "Value", "Accepts")
+        for field in book.read_fields:
+            self._ask(field)
+        if isinstance(book, PolicyBook):
+            self._write_policy(book)
+        else:
+            self._write_tariff(book)
 
+    def constant(self, name: str, value: float) -> str:
+        if not self._constants:
+            self._heading("Constant", "Value", gap=1)
+        cell = self._line(name, float(value))
+        cell.fill = EDITABLE
+        address = f"{CALCULATOR}!$B${self._row}"
+        self._constants[name] = self._to.define(name, f"IF(ISNUMBER({address}),{address},NA())")
+        return self._constants[name]
 
-def _heading(sheet: Worksheet, row: int, *words: str) -> None:
-    for column, word in enumerate(words, 1):
-        put(sheet, row, column, word).font = BOLD
+    def total(self, book: RateBook, label: str, readings: Mapping[str, Reading], accepted: str) -> str:
+        to = self._to
+        accepted = to.define(f"{label} all accepted", accepted)
+        self._heading(f"Table of {label}" if label else "Table", f"Its {book.tariff.unit}", gap=1)
+        first = self._row + 1
+        names = ["base", *(page.name for page in book.pages)]
+        for name, cell in zip(names, SheetTables(self, book, self._titles[label], readings).cells(), strict=True):
+            self._computed(name, to.choose([(accepted, cell)], to.gap))
+        total = f"{'PRODUCT' if book.tariff.unit == 'factor' else 'SUM'}({CALCULATOR}!$B${first}:$B${self._row})"
+        return to.define(f"{label} total", to.choose([(accepted, total)], to.gap))
 
+    def _write_tariff(self, book: RateBook) -> None:
+        answers = tariff_answers(self, book, book.read_fields)
+        if book.tariff.points:
+            del answers[f"probability_{book.target.labels[0]}"]
+        self._row += 1
+        is_answered = accepted(self, book.read_fields)
+        for name, answer in answers.items():
+            self._answer(name, answer, is_answered)
 
-def _ask(sheet: Worksheet, row: int, field: Field, fields: SheetFields) -> None:
-    example: str | float | date | None = field.example
-    if field.type == "date" and isinstance(example, str):
-        example = datetime.fromisoformat(example) if field.has_time else date.fromisoformat(example[:10])
-    put(sheet, row, 1, field.name)
-    cell = put(sheet, row, 2, example)
-    cell.fill = EDITABLE
-    cell.alignment = Alignment(horizontal="right")
-    accepts = fields.language.text(field.accepts + ("" if field.required else "; may be left empty"))
-    sheet.cell(row, 3, f'=IF({fields.checks[field.name]},"","Refused: give ")&{accepts}')
-    if field.type == "category":
-        cell.number_format = "@"
-        choices = DataValidation(type="list", formula1=fields.choices[field.name], allow_blank=True)
-        choices.add(cell.coordinate)
-        sheet.add_data_validation(choices)
+    def _write_policy(self, book: PolicyBook) -> None:
+        to, spec = self._to, book.policy.spec
+        answers = policy_answers(self, book)
+        if spec.rules:
+            self._heading("Rule", "Holds", "Its condition, decision and reason", gap=1)
+        for number, (rule, own) in enumerate(zip(spec.rules, answers.rules, strict=True), 1):
+            words = [(to.is_gap(own), to.text("cannot tell")), (f"{own}=1", to.text("yes"))]
+            holds = to.choose([(answers.is_answered, to.choose(words, to.text("no")))], to.gap)
+            self._computed(f"rule {number}", holds, f"If {rule.when}: {rule.decision}. {rule.reason or ''}".strip())
+        self._heading("Answer", "Value", "How it is found", gap=1)
+        meanings = {alias: own.rule() for alias, own in book.books.items()} | spec.outputs
+        meanings |= {
+            DECISION: f"That of the first rule that holds, or else {spec.otherwise}.",
+            RULES: "Those that hold.",
+        }
+        for name in [*book.books, *spec.outputs, RULES, DECISION]:
+            if name in answers.columns:
+                self._answer(name, answers.columns[name], answers.is_answered, meanings[name])
 
+    def _ask(self, field: Field) -> None:
+        to = self._to
+        example: str | float | date | None = field.example
+        if field.type == "date" and isinstance(example, str):
+            moment = datetime.fromisoformat(example).replace(tzinfo=None)
+            example = moment if field.has_time else moment.date()
+        cell = self._line(field.name, without_noise(example) if isinstance(example, float) else example)
+        cell.fill = EDITABLE
+        accepts = to.text(field.accepts + ("" if field.required else "; may be left empty"))
+        put_formula(self._sheet, self._row, 3, f'IF({self.accepts(field)},"","Refused: give ")&{accepts}', field.name)
+        if field.type == "category":
+            cell.number_format = "@"
+            choices = DataValidation(type="list", formula1=self.choices(field), allow_blank=True)
+            choices.add(cell.coordinate)
+            self._sheet.add_data_validation(choices)
 
-def _lookup(to: SheetFormulas, book: RateBook, page: Page, title: str, inputs: dict[str, Reading]) -> str:
-    """The one line that holds, or else #N/A. A table whose sheet has been deleted counts for nothing."""
-    last_row = 1 + len(page.table.cells) + _SPARE_ROWS
+    def _answer(self, name: str, expression: str, is_answered: str, remark: str = "") -> None:
+        cell = self._computed(name, self._to.choose([(is_answered, expression)], '"refused"'), remark)
+        cell.font = self._sheet.cell(self._row, 1).font = BOLD
 
-    def column(position: int) -> str:
-        letter = get_column_letter(position + 1)
-        return f"{quote_sheetname(title)}!${letter}$2:${letter}${last_row}"
+    def _computed(self, name: str, expression: str, remark: str = "") -> Any:
+        self._line(name, None)
+        put(self._sheet, self._row, 3, remark or None)
+        return put_formula(self._sheet, self._row, 2, expression, name)
 
-    tests = [f'({column(0)}<>"")']
-    for axis, rated in enumerate(page.inputs):
-        reading = inputs[rated.name]
-        low, high, levels = (column(axis * len(ROW_COLUMNS[0]) + offset) for offset in (1, 2, 3))
-        key = to.define(f"{rated.name} as a level", f'"{SEPARATOR}"&{reading.word}&"{SEPARATOR}"')
-        listed = f'SUBSTITUTE(SUBSTITUTE(TRIM({levels})," {SEPARATOR}","{SEPARATOR}"),"{SEPARATOR} ","{SEPARATOR}")'
-        test = f'({levels}<>"")*ISNUMBER(FIND({key},"{SEPARATOR}"&{listed}&"{SEPARATOR}"))'
-        if rated.has_bands:
-            number = reading.number
-            if rated.is_date:
-                number = to.define(
-                    f"{rated.name} as a date", to.choose([(to.is_gap(number), to.gap)], f"{number}+{EPOCH_DAY}")
-                )
-            within = f'(({low}="")+({low}<={number})>0)*(({high}="")+({high}>{number})>0)'
-            test += f'+({levels}="")*ISNUMBER({number})*{within}'
-        tests.append(f"({test})")
-    holds = "*".join(tests)
-    cells = column(len(page.inputs) * len(ROW_COLUMNS[0]))
-    neutral = 1 if book.tariff.unit == "factor" else 0
-    return f"IF(ISREF({cells}),IF(SUMPRODUCT({holds})=1,SUMPRODUCT({holds}*{cells}),NA()),{neutral})"
+    def _line(self, name: str, value: str | float | date | None) -> Any:
+        self._row += 1
+        put(self._sheet, self._row, 1, name)
+        cell = put(self._sheet, self._row, 2, value)
+        cell.alignment = _RIGHT
+        return cell
 
-
-def _answers(to: SheetFormulas, book: RateBook, total: str, values: dict[str, Value]) -> dict[str, str]:
-    tariff, target = book.tariff, book.target
-    if tariff.points:
-        negative, positive = target.labels
-        probability = (
-            f"1/(1+EXP(MIN(({to.number(tariff.points.even)}-{total})/{to.number(tariff.points.per_logit)},700)))"
-        )
-        is_positive = f"ROUND({probability},10)>={to.number(target.threshold)}"
-        decision = to.choose([(is_positive, to.text(positive))], to.text(negative))
-        return {"points": total, f"probability_{positive}": probability, "prediction": decision}
-
-    for function, limit in zip(("MAX", "MIN"), book.limits(), strict=True):
-        if limit is not None:
-            total = f"{function}({total},{to.number(limit)})"
-    if target.offset:
-        total += f"*{values[target.offset]}"
-    if not book.exposure:
-        return {"prediction": total}
-    exposure = values[book.exposure.name].text
-    years = to.choose([(to.is_gap(exposure), "1")], f"{exposure}/{to.number(book.exposure.per_year)}")
-    return {"rate": total, "prediction": f"{total}*{years}"}
+    def _heading(self, *words: str, gap: int = 0) -> None:
+        self._row += 1 + gap
+        for column, word in enumerate(words, 1):
+            put(self._sheet, self._row, column, word).font = BOLD
+        self._sheet.cell(self._row, 2).alignment = _RIGHT

@@ -1,194 +1,171 @@
-"""A formula in another language: SQL, or a spreadsheet's.
-
-Neither has an infinity that all engines share, so `BEYOND` stands in for it. Neither may be let fail, so each
-operation first tests for the cases that it has no answer to.
-"""
+"""A formula in another language: SQL, or a spreadsheet's."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
 
 from tabserve.fields.field import OTHER, Level
-from tabserve.formulas.tree import Constant, Name, Node, Operation
+from tabserve.formulas import Formula, decimals
+from tabserve.formulas.running import computing
+from tabserve.formulas.tree import Constant, Name, Node, Operation, names_in
+from tabserve.tariffs.export.arithmetic import Arithmetic, Binding, Term, Value, varying
+from tabserve.tariffs.export.language import Language
 from tabserve.tariffs.inputs import distinct_words
 
-BEYOND = "1e300"
-_LARGEST_POWER = 690  # of e, below BEYOND
-_COMPARISONS = {"<": "<", "<=": "<=", ">": ">", ">=": ">=", "==": "=", "!=": "<>"}
-
-Cases = list[tuple[str, str]]
-"""Conditions with their values. The first that holds decides."""
+_BINARY_TOLERANCE = 1e-14  # of rounding, before format 4
+_OPPOSITES = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+_TESTS = (*_OPPOSITES, "==", "!=", "in", "and", "or", "not", "missing")
 
 
-class Language(ABC):
-    """Arithmetic and comparisons are written alike in both. A flag is 0 or 1, and a category is its word."""
+class Test(NamedTuple):
+    """Two conditions. At a gap neither is true."""
 
-    gap: str
-    floor: str
+    holds: str
+    fails: str
 
-    @abstractmethod
-    def define(self, name: str, expression: str) -> str:
-        """Computes it once, and gives what refers to it."""
-
-    @abstractmethod
-    def choose(self, cases: Cases, otherwise: str) -> str: ...
-
-    @abstractmethod
-    def is_gap(self, value: str) -> str: ...
-
-    @abstractmethod
-    def all_of(self, *conditions: str) -> str: ...
-
-    @abstractmethod
-    def any_of(self, *conditions: str) -> str: ...
-
-    @abstractmethod
-    def number(self, value: float) -> str: ...
-
-    @abstractmethod
-    def text(self, word: str) -> str: ...
-
-    @abstractmethod
-    def is_word(self, value: str, word: str) -> str: ...
+    @property
+    def opposite(self) -> Test:
+        return Test(self.fails, self.holds)
 
 
-@dataclass(frozen=True)
-class Value:
-    text: str
-    may_be_beyond: bool = False
+def translated(
+    to: Language, name: str, formula: Formula, known: Mapping[str, Value], *, has_bands: bool = True
+) -> Value:
+    """Defines it. Without `has_bands` its last bits cannot matter, as other formulas allow for them."""
+    program = formula.program
+    if not has_bands and isinstance(program, Operation) and program.operator == "settle" and not program.operands[1:]:
+        (program,) = program.operands
+    value = _Translator(to, name, known).value(program)
+    if formula.type in ("number", "date"):
+        value = Arithmetic(to, name).double(value)
+    text = to.define(name, value.text, f"{name} = {formula.text}")
+    return replace(value, text=text, binding=Binding.NAME, constant=None)
 
-    def __str__(self) -> str:
-        return self.text
+
+def cuts_in_binary(node: Node) -> bool:
+    """Whether it has a `//` or `%` from before format 4 by what may be a fraction, which no other engine repeats."""
+    if not isinstance(node, Operation):
+        return False
+    divisor = node.operands[-1]
+    is_exact = node.tolerant or (isinstance(divisor, Constant) and divisor.value % 0.25 == 0)
+    return (node.operator in ("//", "%") and not is_exact) or any(map(cuts_in_binary, node.operands))
 
 
-class Translator:
+def words_of(levels: Sequence[Level]) -> list[str]:
+    """What stands for each of a category's levels in the other language."""
+    words = distinct_words(level.label for level in levels)
+    return [OTHER if level.label == OTHER else word for level, word in zip(levels, words, strict=True)]
+
+
+class _Translator:
     def __init__(self, language: Language, name: str, known: Mapping[str, Value]) -> None:
         self._to = language
-        self._name = name
         self._known = known
+        self._arithmetic = Arithmetic(language, name)
 
     def value(self, node: Node) -> Value:
+        to, arithmetic = self._to, self._arithmetic
         if isinstance(node, Name):
             return self._known[node.name]
-        if isinstance(node, Constant):
-            is_level = node.type == "category"
-            return Value(self._to.text(_word(node.levels, node.value)) if is_level else self._to.number(node.value))
-        operands = [self.value(operand) for operand in node.operands]
-        cases, otherwise = self._logic(node, operands) or self._arithmetic(node, operands)
-        if node.operator not in ("and", "or", "missing", "if"):
-            unknown = [
-                value for value, own in zip(operands, node.operands, strict=True) if not isinstance(own, Constant)
-            ]
-            cases = [(self._to.is_gap(value.text), self._to.gap) for value in unknown] + cases
-        may_be_beyond = node.operator in ("/", "//", "**", "log", "exp") or any(each.may_be_beyond for each in operands)
-        step = self._to.define(f"{self._name}: {node.operator}", self._to.choose(cases, otherwise))
-        return Value(step, may_be_beyond and node.type in ("number", "date"))
+        if isinstance(node, Constant) or not any(names_in(node)):
+            with np.errstate(all="ignore"):
+                number = float(computing(node)({}))
+            if node.type == "category":
+                return Value(to.text(words_of(node.levels)[int(number)]) if number == number else to.gap)
+            return arithmetic.constant(number)
+        if node.operator in _TESTS:
+            test = self._test(node)
+            return arithmetic.either(test.holds, arithmetic.constant(1), test.fails, arithmetic.constant(0))
+        if node.operator == "if":
+            test, (first, second) = self._test(node.operands[0]), map(self.value, node.operands[1:])
+            return arithmetic.either(test.holds, first, test.fails, second)
+        if node.operator == "settle":
+            return arithmetic.settled([self._term(operand) for operand in node.operands])
+        return self._computed(node, [self.value(operand) for operand in node.operands])
 
-    def _logic(self, node: Operation, operands: Sequence[Value]) -> tuple[Cases, str] | None:
-        to = self._to
-        first, *others = (each.text for each in operands)
-        match node.operator:
-            case "missing":
-                return [(to.is_gap(first), "1")], "0"
-            case "not":
-                return [], f"1 - {first}"
-            case "if":
-                return [(to.is_gap(first), to.gap), (f"{first} > 0", others[0])], others[1]
-            case "and" | "or":
-                deciding, otherwise = ("0", "1") if node.operator == "and" else ("1", "0")
-                decided = to.any_of(*(f"{each} = {deciding}" for each in operands))
-                return [(decided, deciding), (to.any_of(*map(to.is_gap, [first, *others])), to.gap)], otherwise
-            case "in" if node.operands[0].type == "category":
-                return [(to.any_of(*(to.is_word(first, option) for option in others)), "1")], "0"
-            case "in":
-                return [(to.any_of(*(f"{first} = {option}" for option in others)), "1")], "0"
-            case symbol if symbol in _COMPARISONS:
-                return [(f"{first} {_COMPARISONS[symbol]} {others[0]}", "1")], "0"
-        return None
+    def _term(self, node: Node) -> Term:
+        if isinstance(node, Operation) and node.operator == "negate":
+            return "-", self.value(node.operands[0])
+        return "+", self.value(node)
 
-    def _arithmetic(self, node: Operation, operands: Sequence[Value]) -> tuple[Cases, str]:
-        to = self._to
+    def _computed(self, node: Operation, operands: Sequence[Value]) -> Value:
+        arithmetic = self._arithmetic
         a, b = operands[0], operands[-1]
         match node.operator:
-            case "negate":
-                return [], f"0 - {a}"
-            case "abs":
-                return [], f"ABS({a})"
-            case "sqrt":
-                return [(f"{a} < 0", to.gap), *self._if_beyond([a], BEYOND)], f"SQRT({a})"
-            case "log":
-                return [(f"{a} < 0", to.gap), (f"{a} = 0", f"-{BEYOND}"), *self._if_beyond([a], BEYOND)], f"LN({a})"
-            case "exp":
-                return [(f"{a} > {_LARGEST_POWER}", BEYOND), (f"{a} < -{_LARGEST_POWER}", "0")], f"EXP({a})"
-            case "min" | "max":
-                symbol = "<=" if node.operator == "min" else ">="
-                return [
-                    (to.all_of(*(f"{own} {symbol} {each}" for each in operands)), own.text) for own in operands
-                ], to.gap
-            case "round":
-                assert isinstance(node.operands[1], Constant)
-                return self._if_beyond([a], a.text), self._rounded(a, int(node.operands[1].value))
+            case "+" | "-":
+                return arithmetic.sum(node.operator, a, b)
+            case "*":
+                return arithmetic.product(a, b)
+            case "/":
+                return arithmetic.quotient(a, b)
+            case "//":
+                return arithmetic.whole_quotient(a, b, node.tolerant)
+            case "%":
+                return arithmetic.remainder(a, b, node.tolerant)
             case "**":
-                return self._power(a, b)
-        return self._of_two(node.operator, a, b)
+                return arithmetic.power(a, b)
+            case "min" | "max":
+                return arithmetic.extreme(operands, is_least=node.operator == "min")
+            case "round":
+                return arithmetic.rounded(
+                    a, int(b.constant or 0), decimals.TOLERANCE if node.tolerant else _BINARY_TOLERANCE
+                )
+        of_one = {
+            "negate": arithmetic.negated,
+            "abs": arithmetic.size,
+            "sqrt": arithmetic.root,
+            "log": arithmetic.logarithm,
+            "exp": arithmetic.exponential,
+        }
+        return of_one[node.operator](a)
 
-    def _of_two(self, symbol: str, a: Value, b: Value) -> tuple[Cases, str]:
+    def _test(self, node: Node) -> Test:
+        to, arithmetic = self._to, self._arithmetic
+        if not isinstance(node, Operation) or node.operator not in _TESTS:
+            return self._comparison(">", arithmetic.named(self.value(node)), arithmetic.constant(0), tolerant=False)
+        match node.operator:
+            case "not":
+                return self._test(node.operands[0]).opposite
+            case "and":
+                return self._all([self._test(operand) for operand in node.operands])
+            case "or":
+                return self._all([self._test(operand).opposite for operand in node.operands]).opposite
+        subject, *others = (arithmetic.named(self.value(operand)) for operand in node.operands)
+        if node.operator == "missing":
+            return Test(to.is_gap(subject.text), to.is_given(subject.text))
+        if node.operator not in ("in", "==", "!="):
+            return self._comparison(node.operator, subject, others[0], node.tolerant)
+        if node.operands[0].type == "category":
+            found = to.any_of(*(to.is_word(subject.text, option.text) for option in others))
+        else:
+            found = to.any_of(*(self._is_equal(subject, option, node.tolerant) for option in others))
+        unknown = [subject.text] if node.operator == "in" else varying([subject, *others])
+        test = Test(to.if_given(unknown, found), to.if_given(unknown, f"NOT({found})"))
+        return test.opposite if node.operator == "!=" else test
+
+    def _all(self, tests: Sequence[Test]) -> Test:
+        holding, failing = zip(*tests, strict=True)
+        return Test(self._to.all_of(*holding), self._to.any_of(*failing))
+
+    def _comparison(self, symbol: str, a: Value, b: Value, tolerant: bool) -> Test:
+        low, high = self._margins(b, tolerant)
+        limit = low if symbol in ("<", ">=") else high
+        return Test(*(self._to.if_given(varying([a, b]), f"{a} {own} {limit}") for own in (symbol, _OPPOSITES[symbol])))
+
+    def _is_equal(self, a: Value, b: Value, tolerant: bool) -> str:
+        low, high = self._margins(b, tolerant)
+        return f"{a} = {low}" if low == high else self._to.all_of(f"{a} >= {low}", f"{a} <= {high}")
+
+    def _margins(self, value: Value, tolerant: bool) -> tuple[str, str]:
         to = self._to
-        signed = f"SIGN({a}) * SIGN({b}) * {BEYOND}"
-        if symbol in ("+", "-"):
-            cancelling = to.choose([(f"{a} {symbol} {b} = 0", to.gap)], a.text)
-            cases = self._if_beyond([a, b], cancelling) + self._if_beyond([a], a.text)
-            return cases + self._if_beyond([b], f"0 {symbol} {b}"), f"{a} {symbol} {b}"
-        if symbol == "*":
-            product = to.choose([(to.any_of(f"{a} = 0", f"{b} = 0"), to.gap)], signed)
-            return self._if_beyond([a], product) + self._if_beyond([b], product), f"{a} * {b}"
-
-        # A flag is a whole number, which SQL would divide as one.
-        quotient = f"{to.number(1)} * {a} / {b}"
-        by_zero = to.choose([(f"{a} = 0", to.gap)], f"SIGN({a}) * {BEYOND}")
-        if symbol == "/":
-            cases = [(f"{b} = 0", by_zero), *self._if_beyond([a, b], to.gap), *self._if_beyond([a], signed)]
-            return cases + self._if_beyond([b], "0"), quotient
-        opposed = f"SIGN({a}) * SIGN({b}) < 0"
-        if symbol == "//":
-            cases = [(f"{b} = 0", by_zero), *self._if_beyond([a], to.gap)]
-            return cases + self._if_beyond([b], to.choose([(opposed, "-1")], "0")), f"{to.floor}({quotient})"
-        cases = [(f"{b} = 0", to.gap), *self._if_beyond([a], to.gap)]
-        return cases + self._if_beyond(
-            [b], to.choose([(opposed, b.text)], a.text)
-        ), f"{a} - {b} * {to.floor}({quotient})"
-
-    def _power(self, a: Value, b: Value) -> tuple[Cases, str]:
-        to = self._to
-        size = f"LN({to.choose([(f'{a} = 0', to.number(1))], f'ABS({a})')})"
-        is_odd = f"{b} - 2 * {to.floor}({b} / {to.number(2)}) = 1"
-        beyond = to.choose([(to.all_of(f"{a} < 0", is_odd), f"-{BEYOND}")], BEYOND)
-        cases = [
-            (f"{b} = 0", "1"),
-            (f"{a} = 0", to.choose([(f"{b} > 0", "0")], BEYOND)),
-            *self._if_beyond([a], to.choose([(f"{b} > 0", beyond)], "0")),
-            (to.all_of(f"{a} < 0", f"{b} <> {to.floor}({b})"), to.gap),
-            (f"{b} * {size} > {_LARGEST_POWER}", beyond),
-            (f"{b} * {size} < -{_LARGEST_POWER}", "0"),
-        ]
-        return cases, f"POWER({a}, {b})"
-
-    def _rounded(self, value: Value, decimals: int) -> str:
-        """Halves go away from zero, also those that are stored a little below themselves."""
-        up, down = (self._to.number(10.0 ** max(places, 0)) for places in (decimals, -decimals))
-        size = f"ABS({value}) * {up} / {down}"
-        nudge = self._to.choose([(f"{size} < 1e11", f"{size} * 1e-14")], "1e-3")
-        return f"SIGN({value}) * {self._to.floor}({size} + {nudge} + 0.5) * {down} / {up}"
-
-    def _if_beyond(self, values: Sequence[Value], result: str) -> Cases:
-        if not all(value.may_be_beyond for value in values):
-            return []
-        return [(reduce(self._to.all_of, [f"ABS({value}) >= {BEYOND}" for value in values]), result)]
-
-
-def _word(levels: Sequence[Level], position: float) -> str:
-    level = levels[int(position)]
-    return OTHER if level.label == OTHER else distinct_words(each.label for each in levels)[int(position)]
+        if not tolerant:
+            return value.text, value.text
+        if value.constant is not None:
+            low, high = decimals.margins(value.constant)
+            return to.number(float(f"{low:.15g}")), to.number(float(f"{high:.15g}"))
+        margin = f"{to.number(decimals.TOLERANCE)} * ABS({value})"
+        return f"{value} - {margin}", f"{value} + {margin}"

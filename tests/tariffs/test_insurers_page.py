@@ -60,7 +60,7 @@ def test_from_policies_to_an_edited_tariff_that_is_live(tmp_path):
 
     importing, promote, export = commands("Editing the tariff, and making it live")
     workbook = openpyxl.load_workbook(tmp_path / "tariff.xlsx")
-    (city,) = (factor for *_, levels, factor in workbook["region"].iter_rows() if levels.value == "city")
+    (city,) = (factor for *_, levels, factor in workbook["region"].iter_rows(max_col=5) if levels.value == "city")
     fitted, city.value = city.value, "dear"
     workbook.save(tmp_path / "tariff.xlsx")
     refusal = run(*shlex.split(importing)[1:], cwd=tmp_path, status=1).stderr

@@ -59,6 +59,8 @@ class Statements:
     """For each input with a fixed cell, a point in the row that its values are measured from."""
     left_out: frozenset[str] = frozenset()
     """Inputs that get no table."""
+    dropped: frozenset[str] = frozenset()
+    """Those whose own table the spec fixes at no effect. One that is in no two-way table is left out."""
     guesses_pairs: bool = True
     barred: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """For a field, the directions that its fixed cells or groups go against."""

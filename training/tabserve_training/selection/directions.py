@@ -220,7 +220,7 @@ def _overruled(guess: str, trend: Trend, pilot: Pilot, statements: Statements) -
     elif guess == NO_EFFECT and has_table:
         value, why = DIRECTIONS[1 if trend.own > 0 else -1], "The spec keeps it, so it follows its own trend."
     if value in statements.barred.get(name, ()):
-        value, why = FREE, f"The spec's cells or groups are not {value}."
+        value, why = FREE, f"The spec's cells or groups leave no room for it to be {value}."
     return (value, why) if value != guess else None
 
 

@@ -31,7 +31,8 @@ class DraftTable:
 
     @property
     def is_stated(self) -> bool:
-        return all(each.variable.is_kept for each in self.inputs)
+        is_dropped = not np.isnan(self.fixed).any() and not self.effects.any()
+        return all(each.variable.is_kept for each in self.inputs) and not is_dropped
 
     def table(self, cells: Floats, errors: Floats) -> Table:
         axes = [each.grouped(side.groups) for each, side in zip(self.inputs, self.sides, strict=True)]

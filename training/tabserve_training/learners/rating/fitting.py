@@ -78,9 +78,12 @@ def _add_pairs(
     tables = []
     for positions in [*stated, *guessed]:
         table = stated.get(positions)
-        if table and (table.is_complete or not table.is_fitted):
+        can_be_cut = all(variables[position].size > 1 for position in positions)
+        if table and (table.is_complete or not table.is_fitted or not can_be_cut):
             sides = given_sides(positions, inputs, table)
             tables.append(replace(two_way(sides, variables, weights), may_merge=False))
+            continue
+        if not can_be_cut:
             continue
         # Once a table has earned its place, a doubtful cut costs little, since the fit smooths over it.
         pair = best_cuts(positions, variables, *solver.derivatives(scores), cut_cost=0.6)

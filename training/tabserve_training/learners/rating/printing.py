@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from tabserve.common.arrays import Floats
+from tabserve.common.arrays import Floats, Mask
 from tabserve.learners.rating import Points, Table, Tariff, Unit
 from tabserve_training.additive.terms import Side, Step
 from tabserve_training.learners.rating.drafts import Draft, DraftTable
@@ -83,24 +84,52 @@ def _keep_directions(
     (side,) = table.sides
     sign = 1 if printing.step > 0 else -1
     steps = [replace(step, direction=sign * step.direction) for step in _outward_steps(table)]
-    shortfalls = np.zeros(len(steps))
-    for other, own in every:
-        for axis, other_side in enumerate(other.sides):
-            if len(other.sides) == 2 and other_side.variable == side.variable:
-                by_row = np.moveaxis(printing.term(own), axis, 0)
-                shortfalls -= other_side.rises(by_row, steps).min(axis=1)
+    crossed = [
+        _Crossed(other_side, np.moveaxis(own, axis, 0), np.moveaxis(np.isnan(other.fixed), axis, 0))
+        for other, own in every
+        for axis, other_side in enumerate(other.sides)
+        if len(other.sides) == 2 and other_side.variable == side.variable
+    ]
+    least_rises = [each.side.rises(printing.term(each.cells), steps).min(axis=1) for each in crossed]
+    shortfalls = -np.sum([np.zeros(len(steps)), *least_rises], axis=0)
 
     moves = list(zip(steps, shortfalls.clip(0), strict=True))
-    if not np.isnan(table.fixed).all():  # where the end is fixed, the start gives way
+    has_fixed = not np.isnan(table.fixed).all()
+    if has_fixed:  # where the end is fixed, the start gives way
         moves += [(step.backward(), least) for step, least in reversed(moves)]
     for step, least in moves:
         settled, row = side.groups[[step.start, step.end]]
-        if row == settled or (row,) == table.base or not np.isnan(table.fixed[row]):
-            continue
-        needed = float(printing.term(cells[settled])) + step.direction * least
-        for nudge in (0, step.direction):
-            if step.direction * (printing.term(cells[row]) - needed) < -_NOISE:
-                cells[row] = printing.cell(needed, nudge)
+        if row != settled and (row,) != table.base and np.isnan(table.fixed[row]):
+            cells[row] = _reaching(cells[row], cells[settled], least, step.direction, printing)
+
+    if has_fixed and crossed:  # and where both are, a two-way table does
+        deficits = shortfalls - side.rises(printing.term(cells), steps)
+        for step, deficit, rise in zip(steps, deficits, least_rises[0], strict=True):
+            crossed[0].make_up(step, rise + deficit, printing)
+
+
+class _Crossed(NamedTuple):
+    """A two-way table, with one variable's rows as its first axis."""
+
+    side: Side
+    cells: Floats
+    is_free: Mask
+
+    def make_up(self, step: Step, least: float, printing: Printing) -> None:
+        """In place, so that the step rises by at least so much in every column."""
+        settled, row = self.side.groups[[step.start, step.end]]
+        for column in np.flatnonzero(self.is_free[row] & (row != settled)):
+            end, start = self.cells[[row, settled], column]
+            self.cells[row, column] = _reaching(end, start, least, step.direction, printing)
+
+
+def _reaching(end: float, start: float, least: float, direction: int, printing: Printing) -> float:
+    """The printed cell nearest to `end` that is at least so far from `start`, in this direction."""
+    needed = float(printing.term(start)) + direction * least
+    for nudge in (0, direction):
+        if direction * (printing.term(end) - needed) < -_NOISE:
+            end = printing.cell(needed, nudge)
+    return end
 
 
 def _outward_steps(table: DraftTable) -> list[Step]:

@@ -59,18 +59,19 @@ def restated(old: RateBook, new: RateBook, stated: Statements) -> Restatement:
     restatement = Restatement()
     for key, page in (before | after).items():
         table = stated.tables.get(_names(page)) or stated.tables.get(_names(page)[::-1]) or StatedTable()
+        is_dropped = len(key) == 1 and key <= stated.dropped
         if key not in after:
-            restatement.withdrawn += table.fixed
-            restatement.dropped += page.inputs if len(key) == 1 and not key <= stated.left_out else []
+            restatement.withdrawn += () if is_dropped else table.fixed
+            restatement.dropped += page.inputs if len(key) == 1 and not is_dropped else []
             continue
-        edit = _Edit(before.get(key), page, table, neutral)
+        edit = _Edit(before.get(key), page, StatedTable() if is_dropped else table, neutral)
         if edit.is_untouched:
             continue
         if len(key) == 2:
             edit.restate_two_way(restatement)
             continue
         edit.restate_one_way(restatement)
-        restatement.revived += page.inputs if key <= stated.left_out else []
+        restatement.revived += page.inputs if is_dropped else []
     restatement.pairs = _pairs(before, after, restatement, stated, neutral)
     return restatement
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from typing import get_args
+
+from tabserve.fields.field import Direction
 from tabserve.learners.rating import NEUTRAL, Unit
 from tabserve.tariffs.book import Row
 from tabserve_training.data.dataset import Dataset
@@ -29,13 +32,15 @@ def stated_in(spec: Spec, dataset: Dataset, inputs: Inputs, lines: SpecLines) ->
         refuse_conflicts(table, inputs, lines)
 
     paired = {name for names in reading.tables if len(names) == 2 for name in names}
-    left_out = {names[0] for names, table in reading.tables.items() if _is_neutral(table, unit)} - paired
+    dropped = {names[0] for names, table in reading.tables.items() if _is_neutral(table, unit)}
+    left_out = dropped - paired
     tables = {names: table for names, table in reading.tables.items() if names[0] not in left_out}
     with_fixed = [rated for table in tables.values() if table.fixed for rated in table.inputs]
     own_tables = {rated.name: tables.get((rated.name,)) or Written((rated,), "") for rated in with_fixed}
     bases = {name: _base(table, inputs) for name, table in own_tables.items()}
 
     sign = -objective_of(dataset.family).worse_way if unit == "points" else 1
+    in_fixed_pairs = {name for names, table in tables.items() if len(names) == 2 and table.fixed for name in names}
     barred = {}
     for (name, *others), table in tables.items():
         source = table.inputs[0].source
@@ -45,11 +50,14 @@ def stated_in(spec: Spec, dataset: Dataset, inputs: Inputs, lines: SpecLines) ->
         if source.monotone in reasons:
             place = lines.place("fields", source.name, "monotone")
             raise SpecError(f"{place}: '{source.name}' cannot be {source.monotone}, since {reasons[source.monotone]}.")
-        barred[source.name] = frozenset(reasons)
+        # Its own table cannot make up for a fixed two-way step if its rows are held too.
+        is_tied = (table.fixed or table.given) and name in in_fixed_pairs
+        barred[source.name] = frozenset(get_args(Direction) if is_tied else reasons)
     return Statements(
         tables={names: _stated(table) for names, table in tables.items()},
         bases=bases,
         left_out=frozenset(left_out),
+        dropped=frozenset(dropped),
         guesses_pairs=spec.rating.pairs is None,
         barred=barred,
         plan=tuple(reading.plan),

@@ -15,7 +15,7 @@ from tabserve.tariffs.export.calculator import CALCULATOR, LEVELS, WORKINGS, Cal
 from tabserve.tariffs.export.policies import PolicyBook
 from tabserve.tariffs.export.sheet_formulas import BOLD, EDITABLE, put
 from tabserve.tariffs.export.sheet_tables import Titles
-from tabserve.tariffs.lines import Line, base_line, lookup_lines, page_lines
+from tabserve.tariffs.lines import Line, base_line, experience_lines, lookup_lines, page_lines
 
 BASE_SHEET = "Base"
 _GREY = Font(color="666666")
@@ -42,7 +42,8 @@ def _add_tables(workbook: Workbook, book: RateBook, label: str) -> Titles:
     base = add(BASE_SHEET, [base_line(book)])
     pages = []
     for page in book.pages:
-        pages.append(add(page.name, page_lines(book, page)))
+        lines = zip(page_lines(book, page), experience_lines(book, page), strict=True)
+        pages.append(add(page.name, [cell | experience for cell, experience in lines]))
     lookups = {str(lines[0]["field"]): add(name, lines, GROUP) for name, lines in lookup_lines(book).items()}
     return Titles(base, pages, lookups)
 

@@ -7,6 +7,7 @@ import subprocess
 import numpy as np
 import polars as pl
 import pytest
+import tomlkit
 
 import tabserve
 from tests.helpers import program, serving
@@ -36,6 +37,16 @@ def book(count):
     return pl.DataFrame(loans, nan_to_null=True)
 
 
+def state(folder, keys):
+    """Adds the page's keys to the spec."""
+    path = folder / "models/credit/model.toml"
+    spec, added = tomlkit.parse(path.read_text()), tomlkit.parse(keys).unwrap()
+    for name, own in added.pop("fields").items():
+        spec["fields"][name].update(own)
+    spec.update(added)
+    path.write_text(tomlkit.dumps(spec))
+
+
 @pytest.mark.slow
 def test_from_a_table_to_a_decline_and_a_second_version(tmp_path, monkeypatch):
     monkeypatch.setenv("TABSERVE_RECIPE", "linear")
@@ -57,7 +68,10 @@ def test_from_a_table_to_a_decline_and_a_second_version(tmp_path, monkeypatch):
     assert (decline["prediction"], decline["threshold"]) == ("yes", 0.2)
     assert {"income", "debt_ratio"} <= {reason["field"] for reason in decline["adverse_reasons"]}
 
-    follow("Decline with reasons", 1)
+    state(tmp_path, blocks(PAGE, "Decline with reasons", "toml")[0])
+    assert "Yearly income" in follow("Decline with reasons", 1)
+    follow("Decline with reasons", 2)
+    assert "Yearly income is too low." in (tmp_path / "decisions.csv").read_text()
     decisions = pl.read_csv(tmp_path / "decisions.csv")
     assert decisions["reason_1"].is_not_null().equals(decisions["prediction"] == "yes")
 
@@ -65,5 +79,13 @@ def test_from_a_table_to_a_decline_and_a_second_version(tmp_path, monkeypatch):
     assert "Decisions that change" in output and "Segments that move most" in output
     follow("Retrain", 1)
     live = tabserve.load("credit", models=tmp_path / "models")
-    assert (live.version, live.manifest.target.threshold) == (3, 0.2)
+    assert (live.version, live.manifest.target.threshold) == (4, 0.2)
     assert "Score by period" in live.report.decode() and "Sex: f" in live.report.decode()
+
+    state(tmp_path, blocks(PAGE, "A scorecard", "toml")[0])
+    _, by_points, by_money = (run_shown(line, tmp_path) for line in blocks(PAGE, "A scorecard", "sh")[0].splitlines())
+    assert "530 points and up" in by_points and "Their bad rate is" in by_money
+    card = tabserve.load("credit", models=tmp_path / "models")
+    assert card.manifest.target.threshold == pytest.approx(1200 / 7200, abs=0.01)
+    owner, renter = (card.predict(card.example | {"home": home})["points"] for home in ("own", "rent"))
+    assert renter - owner == -15

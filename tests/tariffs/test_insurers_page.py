@@ -27,8 +27,8 @@ def ask(command, folder):
         return json.loads(subprocess.check_output([program("curl"), "-sS", "--noproxy", "*", *words]))
 
 
-def made_up_policies(count=3000):
-    generator = np.random.default_rng(0)
+def made_up_policies(count=3000, seed=0):
+    generator = np.random.default_rng(seed)
     age, region = generator.integers(18, 80, count), generator.choice(["north", "south", "city"], count)
     exposure = generator.uniform(0.05, 1, count).round(2)
     claims = generator.poisson(0.2 * np.exp(0.8 * (age < 30) + 0.6 * (region == "city")) * exposure)
@@ -81,3 +81,12 @@ def test_from_policies_to_an_edited_tariff_that_is_live(tmp_path):
     assert ask(request, tmp_path)["version"] == 3
     query = (tmp_path / "tariff.sql").read_text().replace('"policies"', "rows")
     assert in_sqlite(query, policies, "prediction") == pytest.approx(after.to_list())
+
+    made_up_policies(seed=1).write_csv(tmp_path / "next-year.csv")
+    for command in commands("Keeping an edit through every retrain"):
+        run_shown(command, tmp_path)
+    assert load(4).predict(policies)["prediction"].sum() == pytest.approx(policies["cost"].sum(), rel=0.001)
+    for model in (load(4), load(5)):
+        reasons = model.predict(model.example | {"region": "city"}, explain=True)["reasons"]
+        assert [reason["factor"] for reason in reasons if reason["field"] == "region"] == pytest.approx([fitted * 1.1])
+        assert "Agreed with underwriting" in model.report.decode()

@@ -27,7 +27,8 @@ def describe_versions(old: StoredPredictor, new: StoredPredictor) -> Iterator[st
 
 def describe_changes(old: Manifest, new: Manifest) -> Iterator[str]:
     yield _scores(old, new)
-    if (file := edited_file(old)) and not edited_file(new):
+    may_keep_edits = edited_file(new) or new.evaluation.without_statements
+    if (file := edited_file(old)) and not may_keep_edits:
         yield f"The edits imported from '{file}' are not kept."
     yield from _field_changes(old.fields, new.fields)
     for change in target_changes(old, new):

@@ -22,7 +22,7 @@ from benchmarks.policies.logic import LENDING, PREMIUM, lending_in_polars, predi
 from benchmarks.serving.single_rows import requests_a_second
 from tests.helpers import Server, serving
 
-COMPARED_ROWS, SINGLE_ROWS, ROUNDS = 20_000, 300, 3
+COMPARED_ROWS, SINGLE_ROWS, TURN_ROWS, ROUNDS = 20_000, 300, 2000, 3
 
 
 def of_answers(answers: list[dict]) -> pl.DataFrame:
@@ -105,6 +105,27 @@ def print_speed(server: Server, folder: Path) -> None:
     print_table("Two models and twenty rules", ["", "Policy", "One model; for a file, each in turn", "Ratio"], lines)
 
 
+def print_speed_with_reasons(server: Server, folder: Path) -> None:
+    policy = tabserve.load("lending", models=folder / "models")
+    table = pl.read_csv(folder / "lending.csv", infer_schema_length=None).tail(TURN_ROWS)
+    rows = table.select(pl.col(field.column).alias(field.name) for field in policy.inputs).to_dicts()
+    answers = policy.predict(rows)["predictions"]
+    pairs = [(row, each) for row, each in zip(rows, answers, strict=True) if each["outputs"]["price"] is not None]
+    cited = [row for row, each in pairs if any("model" in reason for reason in each["adverse_reasons"])]
+    mixes = {f"Loans as they come, {len(cited) / len(pairs):.0%} declined by the model": [row for row, _ in pairs]}
+    bodies, script, lines = folder / "rows.jsonl", Path(__file__).with_name("in_turn.lua"), []
+    for mix, sent in (mixes | {"Only its declines": cited}).items():
+        bodies.write_text("\n".join(map(json.dumps, sent)))
+        for connections in (1, 32):
+            rounds = [
+                [requests_a_second(server, name, bodies, connections, script) for name in ("lending", "credit")]
+                for _ in range(ROUNDS)
+            ]
+            ours, model = np.median(rounds, axis=0)
+            lines.append([mix, connections, f"{ours:,.0f}", f"{model:,.0f}", f"{ours / model:.2f}"])
+    print_table("Single rows a second, with reasons", ["", "Connections", "Policy", "Its model", "Ratio"], lines)
+
+
 def prepare(folder: Path, motor_table: Path, loans_table: Path, recipe: str) -> None:
     motor = pl.read_parquet(motor_table).drop("IDpol").sample(fraction=1, shuffle=True, seed=0)
     loans = pl.read_csv(loans_table, infer_schema_length=None)
@@ -136,6 +157,7 @@ def main() -> None:
         with serving("--models", folder / "models", "--no-access-log") as server:
             print_agreement(server, folder)
             print_speed(server, folder)
+            print_speed_with_reasons(server, folder)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ models = { risk = "credit" }
 outputs = { price = "round(min(0.29, 0.06 + 0.6 * risk), 4)" }
 rules = [
     { when = "dti > 25", decision = "decline", reason = "Obligations are too high for the income." },
-    { when = "risk >= 0.3", decision = "decline", reasons_from = "risk" },
+    { when = "risk.adverse >= 0.2", decision = "decline", reasons_from = "risk" },
     { when = "mths_since_last_delinq < 6 and purpose in ['car', 'other']", decision = "refer" },
 ]
 """
@@ -60,8 +60,9 @@ def lending_in_polars(table: Path, models: Path) -> pl.DataFrame:
     loans = pl.read_csv(table, infer_schema_length=None)
     risk = pl.lit(predicted("credit", table, models)["probability_1"])
     is_recent = (pl.col("mths_since_last_delinq") < 6) & pl.col("purpose").is_in(["car", "other"])
-    decision = pl.when(risk.is_null()).then(pl.lit("refer"))
-    decision = decision.when((pl.col("dti") > 25) | (risk >= 0.3)).then(pl.lit("decline"))
-    decision = decision.when(is_recent.fill_null(True)).then(pl.lit("refer")).otherwise(pl.lit("approve"))
+    decision = pl.when((pl.col("dti") > 25) | (risk >= 0.2)).then(pl.lit("decline"))
+    decision = (
+        decision.when(risk.is_null() | is_recent.fill_null(True)).then(pl.lit("refer")).otherwise(pl.lit("approve"))
+    )
     price = (0.06 + 0.6 * risk).clip(upper_bound=0.29).round(4, mode="half_away_from_zero")
     return loans.select(price=price, decision=decision)

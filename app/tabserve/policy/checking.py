@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ UNSCORABLE = "unscorable"
 """The code of the warning that says why a row was not decided."""
 
 _WELL_FORMED = ("missing", "out_of_limits", "unknown_category")
+_READING = attrgetter("name", "categories", "missing", "special", "has_time", "numbered")
 
 
 class PolicyValidator(Validator):
@@ -37,10 +39,18 @@ class PolicyValidator(Validator):
         self._refuses_blank = refuses_blank
         self._field_names = frozenset(field.name for field in fields)
         self._given = set().union(*(names for _, names in models))
+        # A single row's cells are read once: what a model has read as the form would is taken from that model.
+        readers = [check for check, _ in models]
+        has_text = any(field.type == "text" for field in self.inputs)
+        alike = [] if has_text else [field for field in self.inputs if _position(field, readers) is not None]
+        self._rest = Validator(
+            [each.model_copy(update={"role": "ignored"}) if each in alike else each for each in fields]
+        )
+        self._order = np.array([_position(field, [self._rest, *readers]) for field in self.inputs], dtype=np.intp)
 
     def row(self, row: object) -> Rows:
         try:
-            checked = self._form.row(row)
+            checked = self._rest.row(row)
             cells = self._by_name(row)
             parts = [check.row({name: cells.get(name) for name in names}) for check, names in self._models]
         except InvalidInput:
@@ -48,6 +58,7 @@ class PolicyValidator(Validator):
             if checked.problems:
                 raise InvalidInput(checked.problems[0]) from None
             return checked
+        checked.values = np.concatenate([each.values for each in (checked, *parts)], axis=1).take(self._order, axis=1)
         checked.warnings = {}
         checked.parts = tuple(parts)
         return checked
@@ -104,6 +115,12 @@ class PolicyValidator(Validator):
             problems = checked.problems.setdefault(row, [])
             if all(known.loc not in (problem.loc, ()) for known in problems):
                 problems.append(problem)
+
+
+def _position(field: Field, validators: Sequence[Validator]) -> int | None:
+    """Among all their inputs, that of the first whose accepted cells have the same inner values as the field's."""
+    inputs = (other for validator in validators for other in validator.inputs)
+    return next((position for position, other in enumerate(inputs) if _READING(other) == _READING(field)), None)
 
 
 def unscorable(field: str, message: str) -> Notice:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from itertools import chain
 
@@ -53,7 +54,8 @@ def _no_values(decisions: Decisions, formulas: PolicyFormulas, values: Values) -
         lacking = ~np.broadcast_to(is_finite, len(decisions))[decisions.scored]
         for row in decisions.scored[lacking].tolist():
             _, cause = _blame(formula, values, row)
-            yield row, {"field": name, "code": NO_VALUE, "message": f"'{name}' cannot be computed: {cause}."}
+            message = sys.intern(f"'{name}' cannot be computed: {cause}.")  # most rows repeat another's
+            yield row, {"field": name, "code": NO_VALUE, "message": message}
 
 
 def _blame(formula: Formula, values: Values, row: int) -> tuple[str, str]:

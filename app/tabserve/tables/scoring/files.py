@@ -18,6 +18,7 @@ from tabserve.fields.rows import Rows
 from tabserve.fields.validation import Cells
 from tabserve.model.predictions import Predictions
 from tabserve.policy.decisions import Decisions
+from tabserve.policy.policy import Policy
 from tabserve.store.stored import StoredPredictor
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.parsing.cells import TypedCells
@@ -34,7 +35,7 @@ _Result = TypeVar("_Result")
 
 _PIECE_ROWS = 5000  # enough to pay for reading each column, and few enough to share among threads
 _EXPLAINED_CELLS = 400_000
-_MOST_CELLS = 2_000_000
+_POLICY_CELLS = 300_000  # each may be a warning or a reason, and far larger than a number
 _DTYPES = {float: pl.Float64(), str: pl.String()}
 
 
@@ -143,7 +144,8 @@ class FileScoring:
         size = max(_PIECE_ROWS, math.ceil(self.rows / self._threads))
         if self._explain:
             size = min(_PIECE_ROWS, _EXPLAINED_CELLS // len(self._model.inputs) + 1)
-        size = min(size, _MOST_CELLS // self._model.width + 1)
+        if isinstance(self._model, Policy):
+            size = min(size, _POLICY_CELLS // self._model.width + 1)
         for batch in self.table.batches():
             yield from batch.pieces(size)
 

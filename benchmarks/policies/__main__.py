@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,9 +19,11 @@ import tritonclient.http as triton
 import tabserve
 from benchmarks import commands
 from benchmarks.common import met, print_machine, print_table
-from benchmarks.policies.logic import LENDING, PREMIUM, lending_in_polars, predicted, premium_in_polars
+from benchmarks.policies.logic import LENDING, PREMIUM, RENEWAL, lending_in_polars, predicted, premium_in_polars
 from benchmarks.serving.single_rows import requests_a_second
-from tests.helpers import Server, serving
+from tabserve.store.folder import Store
+from tests.helpers import Server, run, serving
+from tests.policy.frozen import published
 
 COMPARED_ROWS, SINGLE_ROWS, TURN_ROWS, ROUNDS = 20_000, 300, 2000, 3
 
@@ -126,6 +129,24 @@ def print_speed_with_reasons(server: Server, folder: Path) -> None:
     print_table("Single rows a second, with reasons", ["", "Connections", "Policy", "Its model", "Ratio"], lines)
 
 
+def print_solving(folder: Path) -> None:
+    """The total is checked by scoring the book with the solved policy."""
+    models, book = folder / "models", folder / "book.parquet"
+    motor = pl.read_csv(folder / "motor.csv")
+    annual = (120 + 2.5 * pl.col("BonusMalus")) * np.random.default_rng(0).lognormal(0, 0.15, len(motor))
+    motor = motor.with_columns(current=(annual * pl.col("Exposure")).round(2))
+    motor.write_parquet(book)
+    wanted = round(0.95 * motor["current"].sum())
+    published(Store(models), RENEWAL, "renewal")
+    started = time.perf_counter()
+    asked = ["--current", "current", "--solve", "loading", "--total", wanted, "--json", "--models", models]
+    value = json.loads(run("evaluate", "renewal", book, *asked).stdout)["versions"][0]["solved"]["value"]
+    seconds = time.perf_counter() - started
+    total = published(Store(models), RENEWAL.replace("1.3", str(value)), "renewal").predict(motor)["price"].sum()
+    line = [f"{len(motor):,}", f"{wanted:,}", value, f"{total / wanted - 1:+.5%}", f"{seconds:.1f}"]
+    print_table("Solving a capped premium", ["Rows", "Total", "Loading", "Miss", "Seconds"], [line])
+
+
 def prepare(folder: Path, motor_table: Path, loans_table: Path, recipe: str) -> None:
     motor = pl.read_parquet(motor_table).drop("IDpol").sample(fraction=1, shuffle=True, seed=0)
     loans = pl.read_csv(loans_table, infer_schema_length=None)
@@ -154,6 +175,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         prepare(folder, arguments.motor, arguments.loans, arguments.recipe)
+        print_solving(folder)
         with serving("--models", folder / "models", "--no-access-log") as server:
             print_agreement(server, folder)
             print_speed(server, folder)

@@ -26,6 +26,15 @@ for bonus, age, decision in LIMITS:
     PREMIUM += f'[[rules]]\nwhen = "bonus_malus > {bonus} and driv_age < {age}"\n'
     PREMIUM += f'decision = "{decision}"\nreason = "The bonus-malus is over {bonus}."\n'
 
+RENEWAL = """
+models = { frequency = "frequency", severity = "severity:1" }
+constants = { loading = 1.3 }
+fields = { current = { min = 0 } }
+[outputs]
+technical = "loading * frequency * severity + 40 * exposure"
+price = "round(max(min(technical, 1.1 * current), 0.8 * current, 150 * exposure), 2)"
+"""
+
 LENDING = """
 otherwise = "approve"
 unscorable = "refer"

@@ -149,3 +149,18 @@ def test_a_running_server_stops_answering_without_a_pinned_version(server, store
     away.rename(pinned)
     eventually(lambda: not error())
     assert server.predict("lending", ROW)["decision"] == "approve"
+
+
+def test_a_row_alone_is_read_as_it_is_in_a_batch(store):
+    policy = tabserve.load("lending", models=store.root)
+    alone = np.concatenate([policy.check.row(row).values for row in ROWS])
+    np.testing.assert_array_equal(alone, policy.check.rows(ROWS).values)
+
+
+def test_rules_and_reasons_count_in_the_limit_on_a_batch(server, store):
+    rules = "".join(f'[[rules]]\nwhen = "size > {n}"\ndecision = "decline"\nreason = "Over {n}."\n' for n in range(500))
+    published(store, f'otherwise = "approve"\n[models]\nrisk = "defaulted:1"\n{rules}', "long")
+    eventually(lambda: server.post("/predict/long", json=ROW).is_success)
+    assert server.post("/predict/long/file", content=to_csv([ROW] * 100)).is_success
+    refusal = server.post("/predict/long/file", content=to_csv([ROW] * 7000))
+    assert (refusal.status_code, "may hold at most 6," in refusal.text) == (413, True)

@@ -18,7 +18,7 @@ from tabserve.tariffs.export.workbook import as_workbook
 from tests.tariffs.engines import in_calculator
 from tests.tariffs.generated import Generated
 
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))]
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 4))]
 
 
 @pytest.fixture(scope="module", params=SEEDS)

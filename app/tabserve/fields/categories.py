@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tabserve.common.names import category_key, tidy
-from tabserve.fields.field import Level
+from tabserve.fields.field import Field, Level
 
 
 class CategoryIndex:
@@ -23,3 +23,12 @@ class CategoryIndex:
         if len(positions) > 1:
             return look_alikes.get(tidy(text))
         return positions.pop() if positions else None
+
+
+def two_meanings(field: Field) -> dict[str, list[str]]:
+    """By the key of each text that is one level's code and another's label, the names of those levels."""
+    names: dict[str, list[str]] = {}
+    for level in field.categories if field.has_value_labels else ():
+        for text in level.meanings:
+            names.setdefault(category_key(text), []).append(level.label)
+    return names

@@ -16,7 +16,7 @@ import numpy as np
 from tabserve.common.errors import Problem, echo
 from tabserve.common.figures import plain
 from tabserve.common.names import LONGEST_TEXT, category_key, did_you_mean, fold
-from tabserve.fields.categories import CategoryIndex
+from tabserve.fields.categories import CategoryIndex, two_meanings
 from tabserve.fields.field import Field
 from tabserve.fields.lengths import parse_length
 from tabserve.fields.rows import Notice
@@ -71,6 +71,7 @@ class CellReader:
         self._special = frozenset(field.special_values)
         self._zone = find_zone(field.zone) if field.zone else None
         self._categories = CategoryIndex(field.categories)
+        self._meanings = two_meanings(field)
         converters = {"flag": self._flag, "category": self._category, "date": self._date, "text": self._text}
         self._convert = converters.get(field.type, self._number)
         self.clear_low, self.clear_high = self._clear_range()
@@ -171,6 +172,8 @@ class CellReader:
         position = self._categories.find(text)
         if position is not None:
             return float(position)
+        if meanings := self._meanings.get(category_key(text)):
+            raise self._refusal("unknown_category", cell, f" It could mean {' or '.join(map(repr, meanings))}.")
         if self.field.open:
             return float(len(self.field.categories))
         labels = [level.label for level in self.field.categories]
@@ -211,7 +214,7 @@ class CellReader:
 
     def _moment(self, text: str) -> datetime | None:
         if self.field.numbered and _NUMBER.fullmatch(text):
-            return moment_from_number(float(text))
+            return moment_from_number(float(text), self.field.days_since)
         try:
             return datetime.fromisoformat(text)
         except ValueError:

@@ -12,7 +12,7 @@ from tabserve.common.arrays import Floats
 from tabserve.common.errors import listing
 from tabserve.common.figures import plain
 from tabserve.common.frozen import Frozen
-from tabserve.fields.times import DAY_SECONDS, EPOCH
+from tabserve.fields.times import DAY_SECONDS, EPOCH, DayCount
 
 FieldType = Literal["number", "integer", "flag", "category", "date", "text"]
 Role = Literal["input", "derived", "control", "protected", "ignored"]
@@ -29,6 +29,7 @@ OTHER = "(other)"
 NO_TEXT = -1.0
 """The inner value of a text that has no words."""
 _MOST_LISTED = 50
+_CODE = " (code "
 
 
 class Level(Frozen):
@@ -39,7 +40,18 @@ class Level(Frozen):
 
     @property
     def shown(self) -> str:
-        return self.label if self.label == self.code else f"{self.label} ({self.code})"
+        return self.label if self.code in (self.label, *self.meanings) else f"{self.label} ({self.code})"
+
+    @property
+    def meanings(self) -> tuple[str, ...]:
+        """The label and the code within a name that `with_code` made."""
+        label, _, code = self.label.rpartition(_CODE)
+        return (label, code[:-1]) if label and code.endswith(")") else ()
+
+
+def with_code(label: str, code: str) -> str:
+    """The name of a level whose label is another's code, or whose code is another's label."""
+    return f"{label}{_CODE}{code})"
 
 
 class Wording(Frozen):
@@ -69,6 +81,8 @@ class Field(Frozen):
     range: tuple[float, float] | None = None
     categories: tuple[Level, ...] = ()
     open: bool = False
+    has_value_labels: bool = False
+    """Whether its categories came from a file with both codes and labels."""
     ordered: bool = False
     """Whether the categories are listed from low to high."""
     many_levels: bool = False
@@ -92,6 +106,8 @@ class Field(Frozen):
     """Times in other zones are converted to this one. Without it, every clock is taken as it reads."""
     numbered: bool = False
     """Whether the table held its dates as numbers, such as Unix times, so that requests may too."""
+    days_since: DayCount | None = None
+    """The year from which such a number counts days, if it is not a spreadsheet's."""
     date_parts: tuple[DatePart, ...] = ("trend", "season", "weekday", "hour")
     """What the learners see of a date."""
     is_event: bool = False

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, time, timedelta, tzinfo
+from typing import Literal
 from zoneinfo import ZoneInfo
 
 EPOCH = datetime(1970, 1, 1)
@@ -12,7 +13,16 @@ DAY_SECONDS = 86400
 YEAR = 365.2425
 """In days."""
 
-_SHEET_EPOCH = datetime(1899, 12, 30)
+DayCount = Literal[1900, 1904, 1960, 1970]
+DAY_ZERO: dict[DayCount, datetime] = {
+    1900: datetime(1899, 12, 30),
+    1904: datetime(1904, 1, 1),
+    1960: datetime(1960, 1, 1),
+    1970: EPOCH,
+}
+"""By the year from which days are counted: a spreadsheet's, an old Mac's, SAS's and Stata's, and R's."""
+
+_MOST_DAYS = 100_000
 _SHEET_DAYS = (10_000, 70_000)  # 1927 to 2091
 _COMPACT_DATES = (1900_01_01, 2099_12_31)
 _NEVER = 9999_12_31
@@ -44,10 +54,10 @@ def days_since_epoch(moment: datetime, zone: tzinfo | None) -> float:
     return elapsed.days + elapsed.seconds / DAY_SECONDS
 
 
-def moment_from_number(number: float) -> datetime | None:
-    """A sheet's count of days, a date such as 20240131, or a Unix time: their sizes tell them apart."""
-    if _SHEET_DAYS[0] <= number < _SHEET_DAYS[1]:
-        return _SHEET_EPOCH + timedelta(seconds=round(number * DAY_SECONDS))
+def moment_from_number(number: float, days_since: DayCount | None = None) -> datetime | None:
+    """A count of days, by default a sheet's; a date such as 20240131; or a Unix time. Their sizes tell them apart."""
+    if abs(number) < _MOST_DAYS if days_since else _SHEET_DAYS[0] <= number < _SHEET_DAYS[1]:
+        return DAY_ZERO[days_since or 1900] + timedelta(seconds=round(number * DAY_SECONDS))
     is_compact = _COMPACT_DATES[0] <= number <= _COMPACT_DATES[1] and number % 1 == 0
     if is_compact or number == _NEVER:
         with suppress(ValueError):

@@ -1,5 +1,6 @@
 import io
 import shutil
+import struct
 import sys
 from datetime import date, datetime
 from pathlib import Path
@@ -15,6 +16,8 @@ from tabserve.tables.options import ReadOptions, TableError
 from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
 from tabserve.tables.scoring.files import FileScoring
+from tabserve_training.data.fields import read_field
+from tabserve_training.spec.fields import FieldSpec
 from tests.helpers import MODELS, from_csv
 from tests.tables.files import field, first_values, read, source, xls
 
@@ -51,6 +54,84 @@ def test_cells_keep_their_types(written, kind):
         ["1955-03-01", "2024-02-29"],
         ["2024-01-02 03:04:05", ""],
     ]
+
+
+SPSS_DAY = (date(2021, 6, 7) - date(1582, 10, 14)).days * 86400
+
+
+@pytest.mark.parametrize(
+    ("kind", "formats", "stored", "shown"),
+    [
+        ("Stata", ["%tdDD/NN/CCYY", "%-tdMonth_dd,_CCYY", "%dD_m_Y"], 22438, "2021-06-07"),
+        ("Stata", ["%tcDDmonCCYY_HH:MM", "%tC"], 22438 * 86_400_000 + 90_000, "2021-06-07 00:01:30"),
+        ("Stata", ["%tcHH:MM:SS", "%tchh:MM_am"], 30.5 * 3_600_000, "30:30:00"),
+        ("Stata", ["%tm", "%tmCCYY-NN"], 737, "2021-06-01"),
+        ("Stata", ["%tq"], -1, "1959-10-01"),
+        ("Stata", ["%tw"], 53, "1961-01-08"),
+        ("Stata", ["%ty", "%9.0g"], 2021, "2021"),
+        ("SAS", ["MONYY7.", "WORDDATE18.", "YYQ6.", "E8601DA10.", "EURDFDD10.", "NLDATE20."], 22438, "2021-06-07"),
+        ("SAS", ["DTDATE9.", "E8601DZ20.", "DATETIME22.3"], 22438 * 86400 + 90, "2021-06-07 00:01:30"),
+        ("SAS", ["TIME8.", "HHMM5."], 30.5 * 3600, "30:30:00"),
+        ("SAS", ["TOD8."], 22438 * 86400 + 90, "0:01:30"),
+        ("SAS", ["DOLLAR8.", "DAYS8."], 22438, "22438"),
+        ("SPSS", ["MOYR8", "QYR8", "EDATE10"], SPSS_DAY, "2021-06-07"),
+        ("SPSS", ["TIME8", "DTIME12"], 30.5 * 3600, "30:30:00"),
+    ],
+)
+def test_a_date_or_a_time_is_known_by_its_columns_format(written, kind, formats, stored, shown):
+    by_name = {f"c{number}": own for number, own in enumerate(formats)}
+    content = written(
+        kind, {name: [stored, None, stored] for name in [*by_name, "x"]} | {"x": [1, 2, 3]}, variable_format=by_name
+    )
+    assert [column.text.to_list() for column in read(content).columns[:-1]] == [[shown, "", shown]] * len(formats)
+
+
+def test_a_model_that_knows_a_date_as_its_number_still_gets_that(written):
+    content = written("Stata", {"opened": [22438]}, variable_format={"opened": "%tdDD/NN/CCYY"})
+    assert first_values(content, field("opened")) == [22438]
+
+
+def trained_on_labels(written, labels):
+    codes = [*labels] * 10
+    (column,) = read(written("SPSS", {"region": codes}, variable_value_labels={"region": labels})).columns
+    return read_field("region", FieldSpec(type="category", open=True), column)[0]
+
+
+def test_a_model_trained_on_labels_knows_their_codes_but_not_a_code_with_another_label(written):
+    known = trained_on_labels(written, {7: "North", 3: "South"})
+    assert first_values("region\n7\n3.0\nsouth\n", known) == [0, 1, 1]
+    recoded = written("SPSS", {"region": [3, 7]}, variable_value_labels={"region": {3: "North", 7: "West"}})
+    assert first_values(recoded, known) == [0, 2]
+
+
+def test_a_text_that_is_one_levels_code_and_anothers_label_is_refused_with_both(written):
+    labels = {1: "0", 2: "1", 3: "2", 4: "3+"}
+    known = trained_on_labels(written, labels)
+    assert first_values(written("SPSS", {"region": [*labels]}, variable_value_labels={"region": labels}), known) == [
+        0,
+        1,
+        2,
+        3,
+    ]
+    *clear, unclear = first_values("region\n0\n1 (code 2)\n3\n4\n3+\n1\n", known)
+    assert clear == [0, 1, 2, 3, 3] and "could mean '0 (code 1)' or '1 (code 2)'" in unclear
+
+
+@pytest.mark.parametrize("version", [2, 3, 4])
+def test_a_sheet_of_excel_4_or_before_is_read(version):
+    def record(code, content):
+        return struct.pack("<HH", code, len(content)) + content
+
+    def cell(row, value):
+        place = struct.pack("<HH", row, 0) + bytes(3 if version == 2 else 2)
+        if isinstance(value, str):
+            length = struct.pack("<B" if version == 2 else "<H", len(value))
+            return record(0x4 if version == 2 else 0x204, place + length + value.encode("cp1252"))
+        return record(0x3 if version == 2 else 0x203, place + struct.pack("<d", value))
+
+    start = record({2: 0x9, 3: 0x209, 4: 0x409}[version], struct.pack("<HH", 0, 0x10) + bytes(2 * (version > 2)))
+    (column,) = read(start + cell(0, "Größe") + cell(1, 1.5) + cell(2, 7) + record(0xA, b"")).columns
+    assert (column.name, column.numbers.tolist()) == ("Größe", [1.5, 7])
 
 
 @pytest.mark.parametrize("kind", ["SPSS", "Stata"])

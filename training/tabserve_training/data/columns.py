@@ -20,7 +20,7 @@ from tabserve.common.errors import listing, shorten
 from tabserve.common.names import HeaderIndex, category_key, did_you_mean, fold, tidy
 from tabserve.fields.cells import GapMarks
 from tabserve.fields.field import FieldType
-from tabserve.fields.times import days_since_epoch, find_zone
+from tabserve.fields.times import DayCount, days_since_epoch, find_zone
 from tabserve.fields.units import DURATION, FRACTION, PERCENT, percent_shift, same_unit
 from tabserve.tables.options import ReadOptions, TableError
 from tabserve.tables.parsing.cells import TypedCells, factorised
@@ -47,6 +47,10 @@ class Column:
     """Whether 30% is read as 0.3."""
     zone: str | None = None
     first_year: int = FIRST_YEAR
+    days_since: DayCount | None = None
+    """The year from which its numbers count days."""
+    holds_months: bool = False
+    """Whether Mar 15 is known to be a month of 2015."""
 
     @cached_property
     def text(self) -> pl.Series:
@@ -119,7 +123,7 @@ class Column:
     def moments(self) -> list[datetime | None]:
         """For each of the `distinct` spellings."""
         order = self.formats.require_order(self.position).order
-        return [parse_date(text, order, self.first_year) for text in self.distinct[0]]
+        return [parse_date(text, order, self.first_year, self.days_since) for text in self.distinct[0]]
 
     @cached_property
     def days(self) -> Floats:
@@ -182,7 +186,8 @@ class Column:
 
     def read_as(self, kind: FieldType) -> Column:
         """By its value labels or by its codes, where it has both."""
-        return self if self.cells.labels is None else replace(self, cells=self.cells.read_as(kind))
+        cells = self.cells.read_as(kind)
+        return self if cells is self.cells else replace(self, cells=cells)
 
     def take(self, rows: Indices) -> Column:
         return replace(self, cells=self.cells.take(rows), lines=self.lines[rows])

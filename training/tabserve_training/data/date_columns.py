@@ -26,9 +26,11 @@ _CLEAR_GAP_YEARS = 10
 
 def holds_dates(column: Column) -> bool:
     """Numbers count as dates only in a column that is named as one, unless they spell a day, as 20240131 does."""
+    if column.days_since or column.holds_months:
+        return True
     name = snake_case(column.name)
     forms = [_COMPACT]
-    if _DATE_NAME.search(name) and not _AS_OF_A_DATE.search(name):
+    if named_as_a_date(column):
         forms += [_SHEET_DAYS, _UNIX]
     elif _TIME_NAME.search(name):
         forms.append(_UNIX)
@@ -47,8 +49,13 @@ def holds_dates(column: Column) -> bool:
     return bool(np.isfinite(column.days).sum() > len(filled) / 2)
 
 
+def named_as_a_date(column: Column) -> bool:
+    name = snake_case(column.name)
+    return bool(_DATE_NAME.search(name)) and not _AS_OF_A_DATE.search(name)
+
+
 def holds_dates_as_numbers(column: Column) -> bool:
-    return _all_match(column.filled_texts, r"[0-9]{3,}(\.[0-9]+)?")
+    return bool(column.days_since) or _all_match(column.filled_texts, r"[0-9]{3,}(\.[0-9]+)?")
 
 
 def shared_zone(column: Column) -> str | None:

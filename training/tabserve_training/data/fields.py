@@ -18,7 +18,7 @@ from tabserve.tables.parsing.dates import FIRST_YEAR
 from tabserve_training.data.columns import Column
 from tabserve_training.data.date_columns import holds_dates_as_numbers
 from tabserve_training.data.kinds import stray_error
-from tabserve_training.data.levels import MANY_LEVELS, TERM_ROWS, kept_levels, rated_levels
+from tabserve_training.data.levels import MANY_LEVELS, TERM_ROWS, kept_levels, rated_levels, with_their_codes
 from tabserve_training.spec.fields import LARGEST, FieldSpec
 from tabserve_training.spec.spec import SpecError
 
@@ -34,6 +34,9 @@ def read_field(name: str, spec: FieldSpec, column: Column) -> tuple[Field, Float
         return _text_field(declared, spec, column)
     if spec.type == "category":
         values, learned = _categories(name, spec, column)
+        if column.cells.codes is not None and not spec.labels:
+            levels = with_their_codes(learned.get("categories", declared.categories), column)
+            learned |= {"categories": levels, "has_value_labels": True}
     else:
         values, learned = _values(spec, column), _notation(declared, column)
     present = values[~np.isnan(values)]
@@ -118,7 +121,7 @@ def declared_field(name: str, spec: FieldSpec) -> Field:
 def _notation(declared: Field, column: Column) -> dict[str, Any]:
     """The ways of writing a value that the table used, and so requests may."""
     if declared.type == "date":
-        return {"numbered": holds_dates_as_numbers(column)}
+        return {"numbered": holds_dates_as_numbers(column), "days_since": column.days_since}
     signs = column.amounts.by_sign() if declared.type in _NUMERIC else {}
     if DURATION in signs:
         return {"duration": True}

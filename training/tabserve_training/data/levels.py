@@ -11,7 +11,9 @@ from itertools import combinations
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
-from tabserve.common.names import natural_order, tidy
+from tabserve.common.names import category_key, natural_order, tidy
+from tabserve.fields.field import Level, with_code
+from tabserve.tables.parsing.cells import TypedCells
 from tabserve_training.data.columns import Column
 
 MANY_LEVELS = 25
@@ -43,6 +45,26 @@ def rated_levels(column: Column) -> list[str]:
     """Those of a column with many levels that get an effect of their own, the commonest first."""
     named = [(-rows, level) for level, rows in _count_levels(column, ()).items() if rows >= NAMED_ROWS]
     return [level for _, level in sorted(named)[:MOST_RATED_LEVELS]]
+
+
+def with_their_codes(levels: Sequence[Level], column: Column) -> list[Level]:
+    """Levels that are named by a column's value labels, so that a request may give their codes too.
+
+    Where code 1 is labelled 0 and code 2 is labelled 1, a bare 1 is neither, and both get longer names.
+    """
+    assert column.cells.codes is not None
+    pairs = Counter(zip(map(category_key, column.text), TypedCells.of(column.cells.codes).text, strict=True))
+    code_of = {label: code for (label, code), _ in reversed(pairs.most_common())}
+    label_of = {category_key(code): label for label, code in pairs}
+    coded = []
+    for level in levels:
+        label = category_key(level.label)
+        code = code_of.get(label, level.code)
+        label_is_clear = label_of.get(label, label) == label
+        code_is_clear = category_key(code) == label or category_key(code) not in code_of
+        name = level.label if label_is_clear and code_is_clear else with_code(level.label, code)
+        coded.append(Level(code=code if code_is_clear else level.label if label_is_clear else name, label=name))
+    return coded
 
 
 def _count_levels(column: Column, apart: Collection[str]) -> Counter[str]:

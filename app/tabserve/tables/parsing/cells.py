@@ -30,7 +30,7 @@ _DTYPES: dict[type, pl.DataType] = {
     timedelta: pl.Duration("us"),
 }
 _STORED_AS_THEY_ARE = {str, float, date}
-_REMARKS = ("signs", "causes", "codes", "labels")
+_REMARKS = ("signs", "causes", "codes", "labels", "counts")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +61,8 @@ class TypedCells:
     """In a column with value labels, what each cell stores."""
     labels: pl.Series | None = None
     """In such a column, each cell's label, or else its code."""
+    counts: pl.Series | None = None
+    """In a column that only its format makes dates, the numbers that it stores."""
 
     @classmethod
     def of(cls, values: pl.Series) -> TypedCells:
@@ -122,6 +124,8 @@ class TypedCells:
     def read_as(self, kind: FieldType) -> TypedCells:
         """A column with value labels gives those to a category, and its codes to any other kind of field."""
         chosen = self.labels if kind == "category" else self.codes
+        if self.counts is not None and kind in ("number", "integer"):
+            chosen = self.counts
         return self if chosen is None else replace(self, parts=(chosen,))
 
     def emptied(self, rows: Mask) -> TypedCells:

@@ -10,7 +10,7 @@ import polars as pl
 from dateutil import parser
 
 from tabserve.common.arrays import Mask
-from tabserve.fields.times import moment_from_number
+from tabserve.fields.times import DayCount, moment_from_number
 from tabserve.tables.options import DateOrder
 from tabserve.tables.parsing.cells import factorised
 
@@ -31,6 +31,9 @@ _MONTH_AND_YEAR = re.compile(r"(?P<month>0?[1-9]|1[0-2])[-/](?P<year>(?:19|20)\d
 DOTTED_MONTH = re.compile(r"(?P<month>0[1-9]|1[0-2])\.(?P<year>(?:19|20)[0-9]{2})")
 """A date such as 04.2002, which on its own could as well be a number."""
 _MONTHS = (_NAMED_MONTH, _YEAR_AND_MONTH, _MONTH_AND_YEAR)
+SHORT_MONTH = re.compile(rf"(?P<month>{_MONTH}) ?(?P<year>\d\d)", re.IGNORECASE)
+"""A month such as Mar 15, which on its own could as well be a day."""
+DAY_NUMBER = re.compile(r"-?[0-9]{1,5}(\.[0-9]+)?")
 _NUMBER = re.compile(r"[0-9]{5,13}(\.[0-9]+)?")
 _DAY_AND_MONTH = r"^\s*([0-9]{1,2})([-/.])([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})(?:[Tt,:\s]|$)"
 _LONGEST_DATE = 60
@@ -43,9 +46,13 @@ def looks_like_date(cell: str) -> bool:
     return len(text) < _LONGEST_DATE and any(pattern.fullmatch(text) for pattern in patterns)
 
 
-def parse_date(cell: str, order: DateOrder, first_year: int = FIRST_YEAR) -> datetime | None:
+def parse_date(
+    cell: str, order: DateOrder, first_year: int = FIRST_YEAR, days_since: DayCount | None = None
+) -> datetime | None:
     """With its zone, where it names one."""
     text = cell.strip()
+    if days_since and DAY_NUMBER.fullmatch(text):
+        return moment_from_number(float(text), days_since)
     return _parsed(text, order, first_year) if len(text) < _LONGEST_DATE else None
 
 
@@ -74,6 +81,7 @@ def short_year(cell: str) -> int | None:
     """The year of a date that gives only its last two digits."""
     text = cell.strip()[:_LONGEST_DATE]
     match = _YEAR_LAST.fullmatch(text) or _NAMED_MONTH.fullmatch(text) or _NAMED.fullmatch(text)
+    match = match or SHORT_MONTH.fullmatch(text)
     return int(match["year"]) if match and len(match["year"]) == 2 else None
 
 
@@ -89,7 +97,7 @@ def readable_orders(written: pl.Series) -> tuple[Mask, Mask]:
 
 
 def _first_of_month(text: str, first_year: int) -> datetime | None:
-    for pattern in (*_MONTHS, DOTTED_MONTH):
+    for pattern in (*_MONTHS, DOTTED_MONTH, SHORT_MONTH):
         if match := pattern.fullmatch(text):
             month = match["month"]
             number = int(month) if month.isdigit() else parser.parserinfo().month(month.rstrip("."))

@@ -6,31 +6,35 @@ import re
 from collections.abc import Callable
 
 import numpy as np
+import polars as pl
 
 from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.fields.categories import CategoryIndex
 from tabserve.fields.cells import Unreadable
-from tabserve.fields.field import Field
-from tabserve.fields.times import EPOCH, YEAR
+from tabserve.fields.field import Field, with_code
+from tabserve.fields.times import DAY_ZERO, EPOCH, YEAR, DayCount
 from tabserve.fields.units import decimal_shift, foreign_sign_hint
 from tabserve.fields.validation import Distinct
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.parsing.cells import TypedCells, distinct_text, factorised
-from tabserve.tables.parsing.dates import FIRST_YEAR, parse_date, readable_orders
+from tabserve.tables.parsing.dates import DAY_NUMBER, FIRST_YEAR, SHORT_MONTH, parse_date, readable_orders
 from tabserve.tables.parsing.formats import AMBIGUOUS_DECIMAL, AMBIGUOUS_ORDER, MarkVerdict, OrderVerdict
 from tabserve.tables.parsing.numbers import FILE_GAPS, OTHER_MARK, Amounts, find_gaps, read_amounts, readable_marks
 
+_NEAR_YEARS, _FAR_YEARS = 3, 30
 _WHOLE_WITH_COMMA = re.compile(r"([01]),0{1,2}")
 
 
 def as_categories(field: Field, cells: TypedCells) -> Distinct:
     column = _by_spelling(cells, str)
     if cells.codes is not None:
-        # A model that was trained on a table without the labels knows the codes.
         index = CategoryIndex(field.categories)
-        codes = _by_spelling(TypedCells.of(cells.codes), str)
-        rows = np.flatnonzero(~_is_known(column, index) & _is_known(codes, index))
-        column = _replacing(column, rows, Distinct(codes.cells, codes.codes[rows]))
+        other = TypedCells.of(cells.codes).text  # which a model that was trained without the labels knows
+        if field.has_value_labels:  # to this one, a code with a new label is a new level
+            other = pl.select(pl.format(with_code("{}", "{}"), cells.text, other)).to_series()
+        spelt = _by_spelling(TypedCells.of(other), str)
+        rows = np.flatnonzero(~_is_known(column, index) & _is_known(spelt, index))
+        column = _replacing(column, rows, Distinct(spelt.cells, spelt.codes[rows]))
     return _with_valueless(column, cells)
 
 
@@ -48,7 +52,11 @@ def as_dates(field: Field, cells: TypedCells, verdict: OrderVerdict, options: Re
     def moment(text: str) -> object:
         if _unless_gap(text) is None:
             return None
-        return parse_date(text, verdict.order, first_year) or Unreadable(text)
+        if SHORT_MONTH.fullmatch(text.strip()) and not _holds_months(field):
+            return Unreadable(text, " It could be a day or a month.")
+        if DAY_NUMBER.fullmatch(text.strip()) and (year := _other_day_count(field, float(text))):
+            return Unreadable(text, f" It seems to count days since {year}, which the model's table did not.")
+        return parse_date(text, verdict.order, first_year, field.days_since) or Unreadable(text)
 
     column = _by_spelling(cells, moment)
     if not verdict.is_sure and cells.written is not None:
@@ -117,6 +125,22 @@ def _first_year(field: Field) -> int:
         return FIRST_YEAR
     first, last = (EPOCH.year + int(days // YEAR) for days in field.range)
     return max((first + last) // 2 - 49, last - 99)
+
+
+def _holds_months(field: Field) -> bool:
+    return field.range is not None and all(str(field.show(end)).endswith("-01") for end in field.range)
+
+
+def _other_day_count(field: Field, number: float) -> int | None:
+    """The year from which the number counts to a day near the training range, where the field's own count does not."""
+
+    def is_near(year: DayCount, years: int) -> bool:
+        low, high = field.range or (-np.inf, np.inf)
+        return low - years * YEAR <= number + (DAY_ZERO[year] - EPOCH).days <= high + years * YEAR
+
+    if is_near(field.days_since or 1900, _FAR_YEARS):
+        return None
+    return next((year for year in DAY_ZERO if is_near(year, _NEAR_YEARS)), None)
 
 
 def _unless_gap(text: str) -> str | None:

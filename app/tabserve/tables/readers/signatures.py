@@ -12,7 +12,8 @@ Format = Literal["text", "xlsx", "xls", "Parquet", "SAS", "SAS transport", "SPSS
 _SIGNATURES: dict[Format, bytes] = {
     "Parquet": rb"PAR1.*\x00",  # a text file may begin with a column named PAR1, but holds no NUL
     "xlsx": rb"PK\x03\x04",
-    "xls": rb"\xd0\xcf\x11\xe0",
+    # Before Excel 5, a file is a bare stream. Its first record has a length, a version, and the kind of stream.
+    "xls": rb"\xd0\xcf\x11\xe0|\x09[\x00\x02\x04\x08][\x04-\x14]\x00..(\x05\x00|\x10\x00|\x00\x01)",
     "SAS": rb"\x00{12}\xc2\xea\x81\x60",
     "SAS transport": rb"HEADER RECORD\*{7}LIB",
     "SPSS": rb"\$FL[23]@\(#\)",

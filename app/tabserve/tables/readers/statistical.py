@@ -18,6 +18,7 @@ from tabserve.tables.parsing.cells import TypedCells
 from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.signatures import Format
 from tabserve.tables.readers.source import Source
+from tabserve.tables.readers.statistical_times import Meaning, meaning_of
 
 _READERS: dict[Format, Any] = {
     "SAS": partial(pyreadstat.read_sas7bdat, user_missing=True),
@@ -47,6 +48,11 @@ class StatisticalFile:
             letters = about.missing_user_values.get(name, ())
             values = _without_missing(cells, letters, about.missing_ranges.get(name, ()))
             codes = _typed(values, is_single)
+            meaning = meaning_of(kind, about.original_variable_types.get(name))
+            if meaning and codes.given.dtype.is_numeric():
+                self._columns.append(_as_times(codes.given, meaning))
+                stored[name] = self._columns[-1].given.to_arrow()
+                continue
             self._columns.append(_labelled(codes, values, labels.get(name, {})))
             stored[name] = (codes if values is cells else _as_stored(cells, letters, is_single)).given.to_arrow()
         self._stored = pa.RecordBatch.from_pydict(stored)
@@ -60,7 +66,8 @@ def _read(source: Source, kind: Format, encoding: str | None) -> tuple[dict[str,
     with source.open() as file:
         content = io.BytesIO(file.read())
     read: Callable[..., tuple[dict[str, list[Any]], Any]] = _READERS[kind]
-    return read(content, output_format="dict", encoding=encoding)
+    # The library knows only some formats of dates, and cuts a duration at 24 hours.
+    return read(content, output_format="dict", encoding=encoding, disable_datetime_conversion=True)
 
 
 def _catalog(source: Source) -> Path | None:
@@ -98,6 +105,11 @@ def _typed(values: list[Any], is_single: bool) -> TypedCells:
         is_whole = ((cells % 1 == 0) & (cells.abs() <= 2**53)).all()
         cells = cells.cast(pl.Int64 if is_whole else pl.Float32 if is_single else pl.Float64)
     return TypedCells.of(cells)
+
+
+def _as_times(counts: pl.Series, meaning: Meaning) -> TypedCells:
+    times = meaning(counts.cast(pl.Float64).fill_nan(None))
+    return TypedCells((times,), counts=None if times.dtype == pl.Duration else counts)
 
 
 def _as_stored(cells: list[Any], letters: Sequence[str], is_single: bool) -> TypedCells:

@@ -102,6 +102,8 @@ class SheetFields:
         key = to.define(f"{field.name} key", f'IF(RIGHT({text},1)=".",LEFT({lowered},LEN({lowered})-1),{lowered})')
         keys = {padded: word for own, word in spellings.keys.items() for padded in spellings.padded(own)}
         found = to.text(OTHER) if field.open else _REFUSED
+        if spellings.refused:
+            found = to.choose([(to.among(key, spellings.refused), _REFUSED)], found)
         for sought, words, header in ((key, keys, "in lower case"), (text, spellings.exact, "as spelled")):
             if words:
                 place = place_in(self._list(header, list(words)), sought)

@@ -7,7 +7,7 @@ import unicodedata
 from collections import defaultdict
 
 from tabserve.common.names import fold, tidy
-from tabserve.fields.categories import CategoryIndex
+from tabserve.fields.categories import CategoryIndex, two_meanings
 from tabserve.fields.cells import GapMarks
 from tabserve.fields.field import Field
 from tabserve.tariffs.inputs import level_words
@@ -29,10 +29,13 @@ class Spellings:
         words = level_words(field)
         marks = GapMarks(field.missing).words
         given = [spelling for level in field.categories for spelling in (level.label, level.code)]
-        self.has_numbers = any(_NUMBER.fullmatch(text) for text in (*given, *marks))
+        self.has_numbers = any(_NUMBER.fullmatch(text) for text in (*given, *marks, *two_meanings(field)))
         self.has_spaces = any(" " in fold(text) for text in (*given, *marks))
         self.gaps = sorted({key for mark in marks for text in _forms(mark) for key in self._keys(text)} - {""})
         """The keys that mean a gap."""
+
+        self.refused = [key for text in two_meanings(field) if index.find(text) is None for key in self._keys(text)]
+        """The keys that could be either of two levels."""
 
         found = {text: index.find(text) for spelling in given for text in _forms(spelling)}
         by_key: dict[str, dict[str, str]] = defaultdict(dict)

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from tabserve.families import family_of
-from tabserve.fields.field import Field
+from tabserve.fields.field import OTHER, Field
 from tabserve.formulas.tree import WITH_CODES
 from tabserve.tariffs.book import RateBook
 from tabserve.tariffs.export.arithmetic import Value
 from tabserve.tariffs.export.language import Language
 from tabserve.tariffs.export.translation import translated
-from tabserve.tariffs.inputs import MISSING, RatedInput
+from tabserve.tariffs.inputs import MISSING, RatedInput, level_words
 
 POINTS = "points"
 RATE = "rate"
@@ -63,6 +63,11 @@ def operands(engine: Engine, fields: Sequence[Field]) -> dict[str, Value]:
         own = engine.read(field)
         if field.role == "exposure":
             own = to.define(f"{field.name} or default", to.choose([(to.is_gap(own), to.number(field.per_year))], own))
+        for level, word in zip(field.categories, level_words(field), strict=False):
+            if level.label == OTHER:  # formulas go by the label, which is also that of the pooled levels
+                own = to.define(
+                    f"{field.name} pooled", to.choose([(to.is_word(own, to.text(word)), to.text(OTHER))], own)
+                )
         is_whole = field.type in ("integer", "flag") or (field.type == "date" and not field.has_time)
         if field.special:
             values[field.name + WITH_CODES] = Value(own)

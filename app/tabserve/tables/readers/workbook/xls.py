@@ -23,7 +23,8 @@ class XlsBook:
         self.sheets = [SheetEntry(sheet.name, sheet.name, not sheet.visibility) for sheet in self._book.sheets()]
         defined = {number: own.format_str for number, own in self._book.format_map.items() if own.format_str}
         is_1904 = bool(self._book.datemode)
-        self._meanings = [meaning_of(style.format_key, defined, is_1904=is_1904) for style in self._book.xf_list]
+        styles = enumerate(self._book.xf_list)  # programs that write the oldest formats often leave them out
+        self._meanings = {place: meaning_of(style.format_key, defined, is_1904=is_1904) for place, style in styles}
 
     def blocks(self, sheet: SheetEntry) -> Iterator[Block]:
         own = self._book.sheet_by_name(sheet.place)
@@ -41,7 +42,7 @@ class XlsBook:
 
     def _value(self, cell: xlrd.sheet.Cell) -> object:
         if cell.ctype in (xlrd.XL_CELL_NUMBER, xlrd.XL_CELL_DATE):
-            return typed_number(cell.value, self._meanings[cell.xf_index])
+            return typed_number(cell.value, self._meanings.get(cell.xf_index))
         if cell.ctype == xlrd.XL_CELL_BOOLEAN:
             return bool(cell.value)
         if cell.ctype == xlrd.XL_CELL_ERROR:

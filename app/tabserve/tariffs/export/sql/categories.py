@@ -28,6 +28,7 @@ class Category:
         self._field = field
         spellings = Spellings(field)
         self._words = spellings.keys | {_EXACT + text: word for text, word in spellings.exact.items()}
+        self._refused = spellings.refused
         self._has_long_codes = any(key.isdecimal() and len(key) > 6 for key in self._words)
         self.key = self._key(column, spellings)
         """NULL for a gap."""
@@ -43,6 +44,8 @@ class Category:
         if not field.open:
             is_listed = len(self._words) <= _MOST_LISTED
             valid = sql.among(self.key, self._words) if is_listed else sql.is_given(self._found or self._joined())
+        elif self._refused:
+            valid = f"NOT({sql.among(self.key, self._refused)})"
         elif self._has_long_codes:
             # Some engines write a long code in a column of floats as 1.2e7, which is no new level.
             valid = f"{self.key} NOT LIKE '_.%e%' AND {self.key} NOT LIKE '_e+%'"

@@ -37,7 +37,7 @@ Free = Annotated[list[str] | None, option("free", "A column that may move the an
 Require = Annotated[list[str] | None, option("require", "A column that every request must give, though it has gaps.")]
 Category = Annotated[list[str] | None, option("category", "A column to read as categories; may be repeated.")]
 Number = Annotated[list[str] | None, option("number", "A column to read as numbers; may be repeated.")]
-Date = Annotated[list[str] | None, option("date", "A column to read as dates; may be repeated.")]
+Date = Annotated[list[str] | None, option("date", "A column of dates, or COLUMN=1960 for days since; may be repeated.")]
 Text = Annotated[list[str] | None, option("text", "A column whose words are inputs; may be repeated.")]
 Derive = Annotated[list[str] | None, option("derive", "A field to compute, as NAME=FORMULA; may be repeated.")]
 Special = Annotated[list[str] | None, option("special", "A code among numbers, as COLUMN=VALUE; may be repeated.")]

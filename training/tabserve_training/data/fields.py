@@ -50,6 +50,8 @@ def read_field(name: str, spec: FieldSpec, column: Column) -> tuple[Field, Float
 def as_specified(column: Column, spec: FieldSpec) -> Column:
     """The column with the spec's type, percent scale, zone, century and marks for a gap."""
     column = column.read_as(spec.type)
+    if spec.days_since:
+        column = replace(column, days_since=spec.days_since)
     if spec.percent == "fraction" or spec.zone or spec.first_year:
         first_year = spec.first_year or FIRST_YEAR
         column = replace(column, as_fraction=spec.percent == "fraction", zone=spec.zone, first_year=first_year)

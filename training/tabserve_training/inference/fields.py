@@ -21,6 +21,7 @@ from tabserve_training.data.fields import category_positions, widened
 from tabserve_training.data.kinds import CONSTANT, WEIGHT, Kind, classify, named_like_an_id
 from tabserve_training.data.levels import MANY_LEVELS, MOST_LEVELS, RARE_ROWS, LookAlikes, kept_levels, rated_levels
 from tabserve_training.data.target.reading import MIN_ROWS
+from tabserve_training.data.unclear_dates import stated_day_counts, with_dates_settled
 from tabserve_training.inference.orders import gaps_among_ordered, has_an_order, in_spelt_order, spelt_order
 from tabserve_training.inference.sentinels import date_sentinels, shared_codes, special_codes
 from tabserve_training.spec.fields import FieldSpec, Mark
@@ -30,7 +31,7 @@ from tabserve_training.spec.spec import Spec, SpecError
 Keys = dict[str, Any]
 
 _KEYS_OF_A_TYPE = (
-    *("min", "max", "percent", "zone", "first_year", "special", "many_levels", "within"),
+    *("min", "max", "percent", "zone", "first_year", "days_since", "special", "many_levels", "within"),
     *("categories", "labels", "open", "ordered", "example"),
 )
 
@@ -42,6 +43,8 @@ def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, Field
     if overrides.count:
         causes[table.require("count column", overrides.count).name] = "the count"
     table = table.disregarding(causes.keys() | protected)
+    not_dates = _stated_types(table, overrides).keys() | _named(table, [overrides.target] if overrides.target else [])
+    table = with_dates_settled(table, overrides.date, not_dates, causes.keys() | protected)
     target = table.require("target column", overrides.target) if overrides.target else None
     controls = _controls(table, overrides)
     if target and target.name in ignored | protected | controls:
@@ -89,6 +92,8 @@ def field_changes(spec: Spec, table: RawTable, overrides: Overrides) -> dict[str
             continue
         unlisted.discard(column.name)
         keys = changes[name] = _retyped(field, types[column.name]) if column.name in types else {}
+        if year := stated_day_counts(table, overrides.date).get(column.name):
+            keys["days_since"] = year
         if column.name in ignored | protected:
             keys["role"] = "protected" if column.name in protected else "ignored"
         elif column.name in controls:
@@ -254,6 +259,9 @@ class _Draft:
             self.column = replace(self.column, first_year=year)
             self.keys["first_year"] = year
             self.notes.append(f"The two-digit years of '{name}' are read as {year} to {year + 99}.")
+        if since := self.column.days_since:
+            self.keys["days_since"] = since
+            self.notes.append(f"The numbers in '{name}' are read as days since {since}.")
         if zone := shared_zone(self.column):
             self.keys["zone"] = zone
             self.notes.append(f"'{name}' is in the zone {zone}, to which other times will be converted.")
@@ -342,7 +350,7 @@ def _stated_types(table: RawTable, overrides: Overrides) -> dict[str, FieldType]
     stated: dict[FieldType, Sequence[str]] = {
         "category": overrides.category,
         "number": overrides.number,
-        "date": overrides.date,
+        "date": list(stated_day_counts(table, overrides.date)),
         "text": overrides.text,
     }
     types: dict[str, FieldType] = {}

@@ -17,6 +17,7 @@ from tabserve_training.data.kinds import CONSTANT
 from tabserve_training.data.levels import kept_levels
 from tabserve_training.data.target.costs import target_cells
 from tabserve_training.data.target.reading import read_target
+from tabserve_training.data.unclear_dates import stated_day_counts
 from tabserve_training.inference.calendar_years import calendar_year
 from tabserve_training.inference.fields import added_marks, infer_fields, infer_group
 from tabserve_training.inference.orders import in_spelt_order
@@ -232,7 +233,8 @@ def _column_name(table: RawTable, spelling: str | None) -> str | None:
 
 def _typed_or_left_out(table: RawTable, overrides: Overrides) -> set[str]:
     """The columns that the user has called something other than the exposure."""
-    names = [*overrides.number, *overrides.category, *overrides.date, *overrides.ignore, *overrides.protect]
+    names = [*overrides.number, *overrides.category, *overrides.ignore, *overrides.protect]
+    names += stated_day_counts(table, overrides.date)
     names += filter(None, [overrides.weight, overrides.offset, *overrides.control])
     return {table.require("column", name).name for name in names}
 

@@ -62,7 +62,7 @@ class Trend:
 
 def spells_an_order(field: Field, dataset: Dataset) -> bool:
     """Whether a category lists its levels from low to high by their names, as `A` to `G` does."""
-    levels = [level.code for level in field.categories]
+    levels = [level.label if field.has_value_labels else level.code for level in field.categories]
     if "monotone" not in dataset.open_to_guess.get(field.name, ()) or len(levels) < 2 or field.open:
         return False
     return has_an_order(levels) and spelt_order(levels) == levels

@@ -13,7 +13,7 @@ from tabserve.common.errors import listing
 from tabserve.common.frozen import Frozen
 from tabserve.common.names import category_key, tidy
 from tabserve.fields.field import Direction, FieldType, GapEffect, Level, PercentScale, Role, Wording
-from tabserve.fields.times import find_zone
+from tabserve.fields.times import DayCount, find_zone
 
 LARGEST = 1e30  # training runs in single precision
 
@@ -89,6 +89,7 @@ class FieldSpec(Described):
     percent: PercentScale | None = None
     zone: str | None = None
     first_year: int | None = Field(None, ge=1000, le=9900)
+    days_since: DayCount | None = None
     monotone: Direction | None = None
     gap_effect: GapEffect | None = None
     flat: bool = False
@@ -150,8 +151,8 @@ class FieldSpec(Described):
             raise ValueError('percent needs type = "number"')
         if isinstance(self.reason, Wording) and self.type == "category" and not self.ordered:
             raise ValueError("a category has no low or high unless it is ordered: give it one reason")
-        if (self.zone or self.first_year) and self.type != "date":
-            raise ValueError('zone and first_year need type = "date"')
+        if (self.zone or self.first_year or self.days_since) and self.type != "date":
+            raise ValueError('zone, first_year and days_since need type = "date"')
         if self.zone and find_zone(self.zone) is None:
             raise ValueError(f"'{self.zone}' is not a zone such as UTC, +05:30 or Europe/Oslo")
         return self

@@ -1,4 +1,6 @@
 from datetime import date, timedelta
+from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 
@@ -26,7 +28,8 @@ def opened(tmp_path):
         """The field of the first column."""
         rows = [{name: own[n] for name, own in columns.items()} | {"x": n % 7, "y": n % 11 + 0.5} for n in range(80)]
         (tmp_path / "t.csv").write_text(to_csv(rows))
-        project = open_file(Store(tmp_path / "m"), "t", tmp_path / "t.csv", ReadOptions(), Overrides("y", **overrides))
+        store = Store(Path(mkdtemp(dir=tmp_path)))  # without the spec of an earlier call
+        project = open_file(store, "t", tmp_path / "t.csv", ReadOptions(), Overrides("y", **overrides))
         return project.dataset.fields[0]
 
     return opened

@@ -75,7 +75,7 @@ def test_useless_columns_are_ignored_with_their_reason(infer):
 @pytest.mark.parametrize(("no", "yes"), [("N", "Y"), ("0", "1"), ("Rejected", "Approved"), ("FALSE", "TRUE")])
 def test_labels_keep_the_tables_spelling(infer, no, yes):
     target = infer(rows(y=lambda n: f" {no.lower()}" if n == 0 else yes if n % 3 else no), adverse=no).dataset.target
-    assert (target.family, target.labels) == ("binary", [no, yes])
+    assert (target.family, {*target.labels}, target.adverse) == ("binary", {no, yes}, no)
 
 
 def test_dates_that_look_like_numbers(infer):

@@ -19,8 +19,10 @@ from tabserve_training.data.target.costs import target_cells
 from tabserve_training.data.target.reading import read_target
 from tabserve_training.data.unclear_dates import stated_day_counts
 from tabserve_training.inference.calendar_years import calendar_year
-from tabserve_training.inference.fields import added_marks, infer_fields, infer_group
+from tabserve_training.inference.fields import infer_fields
+from tabserve_training.inference.groups import infer_group
 from tabserve_training.inference.orders import in_spelt_order
+from tabserve_training.inference.overrides import added_marks
 from tabserve_training.inference.sentinels import number_sentinels
 from tabserve_training.inference.target.amounts import CLAIM_FAMILIES
 from tabserve_training.inference.target.exposure import (

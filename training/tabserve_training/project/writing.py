@@ -14,9 +14,9 @@ from tabserve.common.figures import plain
 from tabserve.common.frozen import Frozen
 from tabserve.tables.options import ReadOptions
 from tabserve_training.data.columns import RawTable
+from tabserve_training.inference.changes import field_changes
 from tabserve_training.inference.constraints import stated_constraints
 from tabserve_training.inference.derived import stated_formulas
-from tabserve_training.inference.fields import field_changes
 from tabserve_training.project.drafting import Keys, table_changes, target_changes
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides

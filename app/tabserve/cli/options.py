@@ -29,6 +29,7 @@ Seed = Annotated[int, option("seed", "The same seed gives the same weights on on
 TargetColumn = Annotated[str | None, option("target", "The column to predict.")]
 TaskChoice = Annotated[Task | None, option("task", "Override the guess.")]
 Ignore = Annotated[list[str] | None, option("ignore", "A column to leave out; may be repeated.")]
+Id = Annotated[str | None, option("id", "The column that names each case, in the decision log and among outcomes.")]
 Protect = Annotated[list[str] | None, option("protect", "A column to audit but never predict from; may be repeated.")]
 Use = Annotated[list[str] | None, option("use", "A column to predict from, though it would be protected by default.")]
 Increasing = Annotated[list[str] | None, option("increasing", "A column with which the answer may only rise.")]

@@ -15,7 +15,7 @@ from tabserve.common.frozen import Frozen
 from tabserve.fields.times import DAY_SECONDS, EPOCH, DayCount
 
 FieldType = Literal["number", "integer", "flag", "category", "date", "text"]
-Role = Literal["input", "derived", "control", "protected", "ignored"]
+Role = Literal["input", "derived", "control", "protected", "ignored", "id"]
 Direction = Literal["increasing", "decreasing"]
 GapEffect = Literal["raises", "lowers"]
 DatePart = Literal["trend", "season", "weekday", "hour"]
@@ -25,6 +25,8 @@ ExposureUnit = Literal["days", "months", "years"]
 _FIRST_DAY, _LAST_DAY = ((moment - EPOCH).days for moment in (datetime.min, datetime.max))
 _THIRTY_PERCENT = {"points": 30, "fraction": 0.3}
 PER_YEAR: dict[ExposureUnit, float] = {"days": 365, "months": 12, "years": 1}
+IGNORED_ROLES = ("ignored", "id")
+"""An id is ignored by everything but the decision log, where it names the case."""
 OTHER = "(other)"
 NO_TEXT = -1.0
 """The inner value of a text that has no words."""
@@ -147,9 +149,13 @@ class Field(Frozen):
         return self.role in ("input", "exposure")
 
     @property
+    def is_ignored(self) -> bool:
+        return self.role in IGNORED_ROLES
+
+    @property
     def is_offered(self) -> bool:
         """Whether a request is asked for it. The others are accepted, and passed over."""
-        return self.role not in ("derived", "control", "ignored")
+        return self.role not in ("derived", "control", *IGNORED_ROLES)
 
     @property
     def per_year(self) -> float:

@@ -37,7 +37,7 @@ class Predictor(ABC):
 
     @property
     def example(self) -> Answer:
-        given = [field for field in self.fields if field.role != "ignored" and field.example is not None]
+        given = [field for field in self.fields if not field.is_ignored and field.example is not None]
         return {field.name: field.example for field in given}
 
     @abstractmethod

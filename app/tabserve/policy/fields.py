@@ -201,9 +201,10 @@ def _require_distinct(file: PolicyFile, fields: Sequence[Field], uses: Mapping[s
 
 def _ignored(models: Mapping[str, Model], used: Sequence[Field]) -> list[Field]:
     taken = {letters(spelling) for field in used for spelling in (field.name, field.column)}
-    ignored = {}
+    ignored: dict[str, Field] = {}
     for model in models.values():
         for field in model.fields:
             if taken.isdisjoint([letters(field.name), letters(field.column)]):
-                ignored[field.name] = Field(name=field.name, column=field.column, type=field.type, role="ignored")
+                plain_field = Field(name=field.name, column=field.column, type=field.type, role="ignored")
+                ignored[field.name] = field if field.role == "id" else ignored.get(field.name, plain_field)
     return list(ignored.values())

@@ -31,8 +31,8 @@ class PolicyFormulas:
     ) -> None:
         self._arithmetic = arithmetic
         self._models = models
-        self._known = [field for field in fields if field.role != "ignored"]
-        ignored = [field.name for field in fields if field.role == "ignored"]
+        self._known = [field for field in fields if not field.is_ignored]
+        ignored = [field.name for field in fields if field.is_ignored]
         self._barred = dict.fromkeys(ignored, "ignored by the models and not listed under [fields]")
         self._barred |= dict.fromkeys(file.spec.outputs, "not computed until here or further down")
 

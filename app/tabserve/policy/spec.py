@@ -38,7 +38,7 @@ class OwnField(Frozen):
     """A field that no model reads."""
 
     type: Literal["number", "integer", "flag", "category", "date"] = "number"
-    role: Literal["input", "protected"] = "input"
+    role: Literal["input", "protected", "id"] = "input"
     column: Words | None = None
     optional: bool = False
     unit: str | None = None

@@ -9,7 +9,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import listing
 from tabserve.families import family_of
-from tabserve.fields.field import Field
+from tabserve.fields.field import IGNORED_ROLES, Field
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.dataset import Dataset, Timeline
@@ -37,7 +37,7 @@ def build_dataset(spec: Spec, table: RawTable) -> Dataset:
 
 def _unused_columns(spec: Spec, table: RawTable) -> set[str]:
     """Those that bear on no answer."""
-    fields = [name for name, field in spec.fields.items() if field.role not in ("ignored", "protected")]
+    fields = [name for name, field in spec.fields.items() if field.role not in (*IGNORED_ROLES, "protected")]
     used = [table.find(spec.column_of(name), name) for name in fields]
     used += map(table.find, filter(None, [spec.target.column, spec.table.weight, spec.table.time]))
     return {column.name for column in table.columns} - {column.name for column in used if column}
@@ -115,7 +115,8 @@ class _Builder:
         owners = {self._target_column.position: "the target"}
         for name, field in self._spec.fields.items():
             spellings = (self._spec.column_of(name), name)
-            if field.role in ("ignored", "derived") or (field.role == "protected" and not self._table.find(*spellings)):
+            is_absent = field.role == "protected" and not self._table.find(*spellings)
+            if field.is_ignored or field.role == "derived" or is_absent:
                 continue
             column = self._table.require("column", *spellings)
             if column.position in owners:
@@ -217,6 +218,8 @@ def _describe_field(field: Field) -> str | None:
         cause = f": {field.description}" if field.description else ""
         advice = _ADVICE.get(field.description, "").format(field.column)
         return f"Ignored '{field.column}'{cause}.{advice}"
+    if field.role == "id":
+        return f"'{field.column}' is the id: send it with each request, so that outcomes can be matched to decisions."
     if field.formula:
         return f"'{field.name}' is computed as {field.formula}, here and for every request."
     if field.special:

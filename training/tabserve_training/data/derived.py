@@ -20,6 +20,7 @@ MOST_FORMULAS = 100
 _NOT_FOR_FORMULAS = {
     "exposure": "the exposure",
     "control": "a control",
+    "id": "the id",
     "ignored": "ignored (make it an input, with flat = true)",
 }
 _PROBED_ROWS = 5000

@@ -106,7 +106,7 @@ def beyond_limits(column: Column, values: Floats, low: float | None, high: float
 def declared_field(name: str, spec: FieldSpec) -> Field:
     keys = spec.model_dump(include={"type", "role", "description", "title", "reason", "reason_code", "cite"})
     keys.update(name=name, column=spec.column or name)
-    if spec.role == "ignored":
+    if spec.is_ignored:
         return Field(**keys)
     keys |= spec.model_dump(include={"unit", "missing", "percent", "zone"})
     if spec.type in _NUMERIC:
@@ -150,7 +150,7 @@ def _contract(declared: Field, spec: FieldSpec, column: Column, values: Floats) 
 
 
 def _with_example(field: Field, spec: FieldSpec, values: Floats | None) -> Field:
-    if field.role == "ignored":
+    if field.is_ignored:
         return field
     example = spec.example.isoformat() if isinstance(spec.example, date) else spec.example
     if example is not None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tabserve.common.names import category_key
-from tabserve.fields.field import FieldType
+from tabserve.fields.field import IGNORED_ROLES, FieldType
 from tabserve_training.data.columns import RawTable
 from tabserve_training.data.unclear_dates import stated_day_counts
 from tabserve_training.inference.drafts import Keys, labelled_codes
@@ -14,6 +14,7 @@ from tabserve_training.inference.overrides import (
     control_columns,
     directed_columns,
     factor_types,
+    id_column,
     named_columns,
     stated_codes,
     stated_types,
@@ -33,14 +34,21 @@ def field_changes(spec: Spec, table: RawTable, overrides: Overrides) -> dict[str
     ignored, protected = named_columns(table, overrides.ignore), named_columns(table, overrides.protect)
     types = factor_types(table, overrides) | stated_types(table, overrides)
     controls = control_columns(table, overrides)
-    unlisted = protected | controls | types.keys()
+    case_id = id_column(table, overrides)
+    unlisted = protected | controls | types.keys() | ({case_id} if case_id else set())
     directed = directed_columns(table, overrides)
     changes: dict[str, Keys] = {}
     for name, field in spec.fields.items():
         column = table.find(spec.column_of(name), name)
+        if case_id and field.role == "id":
+            changes[name] = {"role": "ignored"}
         if column is None:
             continue
         unlisted.discard(column.name)
+        if column.name == case_id:
+            changes[name] = {"role": "id"} | ({"description": None} if field.role == "ignored" else {})
+        if name in changes:
+            continue
         keys = changes[name] = _retyped(field, types[column.name]) if column.name in types else {}
         if year := stated_day_counts(table, overrides.date).get(column.name):
             keys["days_since"] = year
@@ -48,7 +56,7 @@ def field_changes(spec: Spec, table: RawTable, overrides: Overrides) -> dict[str
             keys["role"] = "protected" if column.name in protected else "ignored"
         elif column.name in controls:
             keys["role"] = "control"
-        is_used = keys.get("role", field.role) != "ignored"
+        is_used = keys.get("role", field.role) not in IGNORED_ROLES
         marks = added_marks(field.missing, column, table, overrides) if is_used else []
         if marks:
             keys.update(missing=[*field.missing, *marks], optional=None)
@@ -74,7 +82,7 @@ def _without_marks(categories: Sequence[str], marks: Sequence[Mark]) -> list[str
 
 def _retyped(field: FieldSpec, kind: FieldType) -> Keys:
     keys: Keys = {}
-    if field.role == "ignored":
+    if field.is_ignored:
         keys.update(role=None, description=None)
     if kind != field.type:
         keys.update(dict.fromkeys(_KEYS_OF_A_TYPE), type=kind)

@@ -18,7 +18,7 @@ def stated_constraints(spec: Spec, table: RawTable, overrides: Overrides) -> dic
     changes: dict[str, Keys] = {}
     for spelling in overrides.use:
         name = _field_name(spec, table, spelling)
-        if spec.fields[name].role == "ignored":
+        if spec.fields[name].is_ignored:
             raise SpecError(f"'{spelling}' is ignored, not protected. To use it, pass --number, --category or --date.")
         if spec.fields[name].role == "protected":
             changes[name] = {"role": None}

@@ -15,6 +15,7 @@ from tabserve_training.inference.overrides import (
     control_columns,
     directed_columns,
     factor_types,
+    id_column,
     named_columns,
     stated_codes,
     stated_types,
@@ -30,6 +31,8 @@ def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, Field
     causes = dict.fromkeys(ignored, "as asked")
     if overrides.count:
         causes[table.require("count column", overrides.count).name] = "the count"
+    if case_id := id_column(table, overrides):
+        causes[case_id] = "the id"
     table = table.disregarding(causes.keys() | protected)
     not_dates = set(stated_types(table, overrides))
     if overrides.target:
@@ -60,6 +63,8 @@ def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, Field
         name = _unused_name(draft.column, fields)
         draft.is_directed = draft.column.name in directed
         fields[name] = draft.field(look_alikes, is_protected=draft.column.name in protected)
+        if draft.column.name == case_id:
+            fields[name] = FieldSpec(column=case_id, type="category", role="id")
         if draft.column.name in controls and fields[name].role == "input":
             fields[name] = fields[name].model_copy(update={"role": "control", "min": None, "max": None})
     if not any(field.role == "input" for field in fields.values()):

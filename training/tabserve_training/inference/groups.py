@@ -12,7 +12,7 @@ def infer_group(table: RawTable, fields: dict[str, FieldSpec]) -> str | None:
     """An id that repeats, such as a customer's over several years."""
     for name, field in fields.items():
         column = table.require("column", field.column or name)
-        if field.role != "ignored" or not named_like_an_id(column):
+        if field.role != "id" and not (field.role == "ignored" and named_like_an_id(column)):
             continue
         sizes = column.cells.given.filter(~column.cells.blanks).unique_counts().to_numpy()
         repeats = MIN_ROWS <= len(sizes) < 0.9 * sizes.sum()

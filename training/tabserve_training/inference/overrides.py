@@ -34,6 +34,17 @@ def control_columns(table: RawTable, overrides: Overrides) -> set[str]:
     return controls
 
 
+def id_column(table: RawTable, overrides: Overrides) -> str | None:
+    if not overrides.id:
+        return None
+    name = table.require("id column", overrides.id).name
+    single = [overrides.target, overrides.exposure, overrides.offset, overrides.weight, overrides.count, overrides.time]
+    used = named_columns(table, [*filter(None, single), *overrides.protect, *overrides.control])
+    if name in used | stated_types(table, overrides).keys():
+        raise TableError(f"'{name}' is the id, which names a case and can have no other use.")
+    return name
+
+
 def stated_types(table: RawTable, overrides: Overrides) -> dict[str, FieldType]:
     stated: dict[FieldType, Sequence[str]] = {
         "category": overrides.category,

@@ -44,7 +44,7 @@ def with_default_protection(table: RawTable, overrides: Overrides) -> tuple[Over
         raise SpecError(f"Give '{min(both)}' either --use or --protect, not both.")
     spoken_for = [*overrides.use, *overrides.ignore, *overrides.protect, *overrides.control]
     spoken_for += filter(
-        None, [overrides.target, overrides.exposure, overrides.offset, overrides.weight, overrides.count]
+        None, [overrides.target, overrides.exposure, overrides.offset, overrides.weight, overrides.count, overrides.id]
     )
     settled = _names(table, spoken_for)
     found = [column.name for column in table.columns if column.name not in settled and _is_protected(column)]

@@ -37,7 +37,7 @@ def inspect_table(file: Path, options: ReadOptions, overrides: Overrides) -> Ins
         fields, notes = infer_fields(table, overrides)
     summaries = []
     for name, field in fields.items():
-        if field.role != "ignored":
+        if not field.is_ignored:
             column = table.require("column", field.column or name)
             summaries.append(summarise(*read_field(name, field, column)))
         elif spec is None:

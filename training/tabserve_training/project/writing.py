@@ -25,7 +25,7 @@ from tabserve_training.spec.spec import AUTO, Spec, SpecError
 
 _PREAMBLE = """\
 # Inferred from the table. Edit anything and train again: your edits are never overwritten.
-# type: number, integer, flag, category, date or text.  role: input, control, protected or ignored.
+# type: number, integer, flag, category, date or text.  role: input, control, protected, ignored or id.
 # Requests beyond min and max, or outside categories (unless open = true), are refused.
 # A field may also have a unit, a description, and monotone = "increasing" or "decreasing".
 # With guess = true, each training guesses the directions that you leave open. free = true keeps a field from that.

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 from tabserve.common.errors import listing
 from tabserve.common.frozen import Frozen
 from tabserve.common.names import category_key, tidy
-from tabserve.fields.field import Direction, FieldType, GapEffect, Level, PercentScale, Role, Wording
+from tabserve.fields.field import IGNORED_ROLES, Direction, FieldType, GapEffect, Level, PercentScale, Role, Wording
 from tabserve.fields.times import DayCount, find_zone
 
 LARGEST = 1e30  # training runs in single precision
@@ -112,7 +112,7 @@ class FieldSpec(Described):
 
     @model_validator(mode="after")
     def _fits_formula(self) -> Self:
-        if self.role != "ignored" and (self.role == "derived") != bool(self.formula):
+        if not self.is_ignored and (self.role == "derived") != bool(self.formula):
             raise ValueError("a derived field needs a formula, and a field with a formula can only be derived")
         if self.formula and (self.column or self.special or self.type not in ("number", "flag")):
             raise ValueError("a field with a formula has no column or special codes, and is a number or a flag")
@@ -120,13 +120,17 @@ class FieldSpec(Described):
 
     @model_validator(mode="after")
     def _fits_levels(self) -> Self:
-        if self.has_many_levels and self.role != "ignored" and (self.type != "category" or self.ordered):
+        if self.has_many_levels and not self.is_ignored and (self.type != "category" or self.ordered):
             raise ValueError('many_levels and within need type = "category", and rule out ordered')
         if self.special and self.type not in ("number", "integer"):
             raise ValueError('special needs type = "number"')
         if len({_code_value(code) for code in self.special}) < len(self.special):
             raise ValueError("special lists one code twice")
         return self
+
+    @property
+    def is_ignored(self) -> bool:
+        return self.role in IGNORED_ROLES
 
     @property
     def has_many_levels(self) -> bool:
@@ -145,7 +149,7 @@ class FieldSpec(Described):
             raise ValueError("a field can be only one of monotone, flat and free")
         if self.ordered and (self.type != "category" or not self.levels or self.open):
             raise ValueError('ordered needs type = "category" and its categories, and rules out open')
-        if self.type != "category" and self.role != "ignored" and (self.labels or self.categories or self.open):
+        if self.type != "category" and not self.is_ignored and (self.labels or self.categories or self.open):
             raise ValueError('labels, categories and open need type = "category"')
         if self.percent and self.type not in ("number", "integer"):
             raise ValueError('percent needs type = "number"')

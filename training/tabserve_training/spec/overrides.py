@@ -15,6 +15,7 @@ class Overrides:
     target: str | None = None
     task: Task | None = None
     ignore: Sequence[str] = ()
+    id: str | None = None
     protect: Sequence[str] = ()
     use: Sequence[str] = ()
     """Columns that would otherwise be protected."""
@@ -55,6 +56,7 @@ class Overrides:
         return [
             *single,
             *self.ignore,
+            *filter(None, [self.id]),
             *self.protect,
             *self.control,
             *self.category,

@@ -164,6 +164,8 @@ class Spec(Frozen):
         inputs = {name for name, field in self.fields.items() if field.role == "input"}
         if not inputs - {self.exposure, self.offset}:
             raise ValueError("no field is an input")
+        if len(ids := [name for name, field in self.fields.items() if field.role == "id"]) > 1:
+            raise ValueError(f'only one field can have role = "id", not {listing(ids)}')
         if odd := [name for name in self.fields if not name or snake_case(name) != name]:
             raise ValueError(
                 f"field names are snake_case, with the table's spelling in 'column': rename {listing(odd)}"

@@ -68,7 +68,7 @@ class LoggedInputs:
 
 
 def _is_kept_as_text(field: Field) -> bool:
-    return field.role in ("ignored", "protected") or field.type in ("category", "text")
+    return field.is_ignored or field.role == "protected" or field.type in ("category", "text")
 
 
 def _fill(objects: list[dict[str, object]], name: str, cells: Sequence[object]) -> None:

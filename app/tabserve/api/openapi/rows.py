@@ -31,6 +31,8 @@ def field_schema(field: Field) -> Schema:
     """One type a field, as code generators need. Its other spellings are in the description."""
     if field.role in ("control", "ignored"):
         return {"description": "Accepted and ignored."}
+    if field.role == "id":
+        return {"description": "Names the case in the decision log. It cannot change the answer."}
     schema = _value_schema(field)
     if not field.required:
         schema = {"anyOf": [schema, {"type": "null"}]}

@@ -76,7 +76,7 @@ function readControl(field) {
 /** A message is `{field, tone, text}`, where the tone is "error", "warning" or "note". */
 export class Form {
   constructor(model) {
-    this.fields = model.fields.filter((field) => !["ignored", "control"].includes(field.role));
+    this.fields = model.fields.filter((field) => !["ignored", "id", "control"].includes(field.role));
     byId("fields").replaceChildren(...this.fields.map(entry));
     this.fillExample();
   }

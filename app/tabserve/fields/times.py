@@ -55,7 +55,10 @@ def days_since_epoch(moment: datetime, zone: tzinfo | None) -> float:
 
 
 def moment_from_number(number: float, days_since: DayCount | None = None) -> datetime | None:
-    """A count of days, by default a sheet's; a date such as 20240131; or a Unix time. Their sizes tell them apart."""
+    """A count of days, by default a sheet's; a date such as 20240131; or a Unix time. Their sizes tell them apart.
+
+    SAS and Stata count their seconds and milliseconds from 1960 too, by a clock without a zone.
+    """
     if abs(number) < _MOST_DAYS if days_since else _SHEET_DAYS[0] <= number < _SHEET_DAYS[1]:
         return DAY_ZERO[days_since or 1900] + timedelta(seconds=round(number * DAY_SECONDS))
     is_compact = _COMPACT_DATES[0] <= number <= _COMPACT_DATES[1] and number % 1 == 0
@@ -64,7 +67,8 @@ def moment_from_number(number: float, days_since: DayCount | None = None) -> dat
             return datetime.fromisoformat(str(int(number)))
     for per_second in (1, 1000):
         if _UNIX_SECONDS[0] <= number / per_second < _UNIX_SECONDS[1]:
-            return EPOCH.replace(tzinfo=UTC) + timedelta(seconds=number / per_second)
+            start = DAY_ZERO[1960] if days_since == 1960 else EPOCH.replace(tzinfo=UTC)
+            return start + timedelta(seconds=number / per_second)
     return None
 
 

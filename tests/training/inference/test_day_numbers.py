@@ -75,3 +75,50 @@ def test_a_month_with_two_digits_is_settled_or_asked_about(opened):
         assert field.show(first_values("issued\nMar 15\n", field)[0]) == "2015-03-01"
     assert opened({"issued": [f"{month:%b} {month.year - 1925}" for month in months]}).type == "date"
     assert "a day or a month" in first_values("issued\nMar 15\n", opened({"issued": DAYS}))[0]
+
+
+def test_years_settle_days_under_any_name_but_an_ids(opened):
+    assert opened({"Tag": counted(1960), "Jahr": YEARS}).range[0] == counted(1970)[0]
+    assert opened({"policy_no": counted(1960), "Jahr": YEARS}).role == "ignored"
+
+
+def test_a_row_number_of_the_size_of_days_gets_a_note(tmp_path):
+    (tmp_path / "t.csv").write_text(to_csv([{"Tag": 44197 + n, "x": n % 7, "y": n % 11 + 0.5} for n in range(80)]))
+    project = open_file(Store(tmp_path / "m"), "t", tmp_path / "t.csv", ReadOptions(), Overrides("y"))
+    assert "'Tag' counts up from 44197. If those are days, pass --date 'Tag'." in project.notes
+
+
+def test_births_around_day_zero_are_asked_about(opened):
+    births = [date(1950, 1, 1) + timedelta(days=150 * n) for n in range(80)]
+    with pytest.raises(TabserveError, match=r"'born=1960' if they are from SAS or Stata \(1950 to 1982\)"):
+        opened({"born": counted(1960, births)}, date=["born"])
+
+
+@pytest.mark.parametrize("per_day", [86_400, 86_400_000])
+def test_the_times_of_sas_and_stata_are_not_unix_times(opened, per_day):
+    times = [per_day * days for days in counted(1960)]
+    field = opened({"paid_date": times, "cohort": YEARS})
+    assert CellReader(field).read(times[0])[0] == field.range[0] == counted(1970)[0]
+    assert opened({"paid_date": [per_day * days for days in counted(1970)]}).range[0] == counted(1970)[0]
+    lately = [date.today() - timedelta(days=3 * n) for n in range(80)]
+    with pytest.raises(TabserveError, match="numbers of seconds"):
+        opened({"paid_date": [per_day * days for days in counted(1960, lately)]})
+
+
+def test_months_that_excel_took_for_days(opened):
+    months = [date(1996 + n // 4, 3 * (n % 4) + 1, 1) for n in range(80)]
+    saved = [f"{month.year - 2000}-{month:%b}" if month.year > 2000 else f"{month:%b-%y}" for month in months]
+    field = opened({"issued": saved})
+    assert [field.show(end) for end in field.range] == ["1996-01-01", "2015-10-01"]
+    assert field.show(first_values("issued\n5-Mar\n", field)[0]) == "2005-03-01"
+
+
+@pytest.mark.parametrize("form", ["%b-%d", "%d-%b"])
+def test_days_without_a_year_are_not_months(opened, form):
+    with pytest.raises(TabserveError, match="a month and its year, or a day"):
+        opened({"issued": [f"{DAYS[0] + timedelta(days=n):{form}}" for n in range(80)]})
+
+
+def test_one_among_whole_dates_has_lost_its_year(opened):
+    with pytest.raises(TabserveError, match="holds dates, except for 'Mar 15' on line 2"):
+        opened({"issued": ["Mar 15", *DAYS[1:]]})

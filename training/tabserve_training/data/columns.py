@@ -24,7 +24,7 @@ from tabserve.fields.times import DayCount, days_since_epoch, find_zone
 from tabserve.fields.units import DURATION, FRACTION, PERCENT, percent_shift, same_unit
 from tabserve.tables.options import ReadOptions, TableError
 from tabserve.tables.parsing.cells import TypedCells, factorised
-from tabserve.tables.parsing.dates import FIRST_YEAR, parse_date
+from tabserve.tables.parsing.dates import FIRST_YEAR, is_short_month, parse_date
 from tabserve.tables.parsing.formats import Formats
 from tabserve.tables.parsing.numbers import Amounts, find_gaps, looks_numeric, read_amounts
 from tabserve.tables.readers.batch import Batch
@@ -123,7 +123,12 @@ class Column:
     def moments(self) -> list[datetime | None]:
         """For each of the `distinct` spellings."""
         order = self.formats.require_order(self.position).order
-        return [parse_date(text, order, self.first_year, self.days_since) for text in self.distinct[0]]
+        texts = self.distinct[0]
+        moments = [parse_date(text, order, self.first_year, self.days_since) for text in texts]
+        if all(moment.day == 1 for moment in moments if moment):
+            return moments
+        # Among days, Mar 15 is one that has lost its year.
+        return [None if is_short_month(text) else moment for text, moment in zip(texts, moments, strict=True)]
 
     @cached_property
     def days(self) -> Floats:

@@ -51,6 +51,8 @@ _AMOUNT_NAME = re.compile(
 )
 _ID_DIGITS = 8
 YEARS = (1800, 2200)
+DAY_NUMBERS = (10_000, 70_000)
+_ROW_NUMBER = "a row number"
 
 
 @dataclass(frozen=True)
@@ -149,7 +151,13 @@ def _classify_numbers(column: Column) -> Kind:
         return Kind("flag")
     if distinct < len(values) and _CODE_NAME.search(snake_case(column.name)):
         return _classify_text(column)
-    return Kind("number", _why_an_id(column, values) if distinct == len(values) else None)
+    cause = _why_an_id(column, values) if distinct == len(values) else None
+    if cause == _ROW_NUMBER and DAY_NUMBERS[0] <= values.min() and values.max() < DAY_NUMBERS[1]:
+        name = column.name
+        return Kind(
+            "number", cause, f"'{name}' counts up from {values.min():.0f}. If those are days, pass --date '{name}'."
+        )
+    return Kind("number", cause)
 
 
 def _too_many_ids(distinct: int, filled: int) -> bool:
@@ -170,7 +178,7 @@ def _why_an_id(column: Column, values: Floats) -> str | None:
     steps = np.diff(values)
     fills_its_span = np.ptp(values) + 1 == len(values)
     counts_up = (steps > 0).all() and (steps == 1).mean() > 0.7
-    return "a row number" if fills_its_span or counts_up else None
+    return _ROW_NUMBER if fills_its_span or counts_up else None
 
 
 def _classify_mixed(column: Column, numeric_share: float) -> Kind:

@@ -14,16 +14,19 @@ from tabserve.common.arrays import Floats
 from tabserve.common.names import snake_case
 from tabserve.fields.times import DAY_ZERO, EPOCH, DayCount
 from tabserve.tables.options import TableError
-from tabserve.tables.parsing.dates import DAY_NUMBER, SHORT_MONTH
+from tabserve.tables.parsing.dates import DAY_NUMBER, is_month_with_short_year, is_short_month
 from tabserve_training.data.columns import Column, RawTable
-from tabserve_training.data.date_columns import named_as_a_date
+from tabserve_training.data.date_columns import holds_dates, named_as_a_date
+from tabserve_training.data.kinds import DAY_NUMBERS, named_like_an_id
 
 _MAYBE_A_DATE = re.compile(r"(^|_)(day|dt|period|time|start|end|opened|closed|issued|created)$|_(on|at)$")
-_DAY_NUMBERS = (10_000, 70_000)
+_SECONDS = re.compile(r"[12][0-9]{9}([0-9]{3})?(\.[0-9]+)?")  # or milliseconds
 _YEARS = (1900, 2100)
 _MOST = 0.9  # of the cells; the rest may be marks for a gap
 _FARTHEST_AHEAD = 15  # years
+_USUAL_AHEAD = 2  # years
 _COUNTERS: dict[DayCount, str] = {1900: "a spreadsheet", 1960: "SAS or Stata", 1970: "R"}
+_CLOCKS: dict[DayCount, str] = {1960: "SAS or Stata", 1970: "Unix"}
 
 
 def stated_day_counts(table: RawTable, stated: Sequence[str]) -> dict[str, DayCount | None]:
@@ -53,7 +56,8 @@ def with_dates_settled(
         if stated.get(column.name):
             column = replace(column, days_since=stated[column.name])
         elif (is_stated or column.name not in {*others, *unused}) and _is_plain(column):
-            column = _as_months(column, years, is_stated) or _as_days(column, years, is_stated) or column
+            readings = (read(column, years, is_stated) for read in (_as_months, _as_days, _as_seconds))
+            column = next(filter(None, readings), column)
         columns.append(column)
     return replace(table, columns=columns)
 
@@ -64,10 +68,19 @@ def _is_plain(column: Column) -> bool:
     return cells.labels is None and cells.causes is None and not has_nested and not column.gaps.all()
 
 
+def _middle_cell(column: Column) -> str:
+    """It rules most columns out, without spelling all their cells."""
+    given = np.flatnonzero(~column.gaps)
+    return str(column.take(given[len(given) // 2 :][:1]).text.item()).strip()
+
+
+def _first_cell(column: Column) -> str:
+    return column.cite(np.flatnonzero(~column.gaps)[:1])
+
+
 def _numbers(column: Column) -> Floats | None:
     """Of a column of short, plain numbers."""
-    given = np.flatnonzero(~column.gaps)
-    if not DAY_NUMBER.fullmatch(column.take(given[len(given) // 2 :][:1]).text.item().strip()):
+    if not DAY_NUMBER.fullmatch(_middle_cell(column)):
         return None
     with suppress(TableError):
         return column.numbers
@@ -78,9 +91,8 @@ def _years(column: Column) -> Floats | None:
     numbers = _numbers(column) if _is_plain(column) else None
     if numbers is None:
         return None
-    return (
-        numbers if _share(column, (numbers >= _YEARS[0]) & (numbers <= _YEARS[1]) & (numbers % 1 == 0)) == 1 else None
-    )
+    is_a_year = (numbers >= _YEARS[0]) & (numbers <= _YEARS[1]) & (numbers % 1 == 0)
+    return numbers if _share(column, is_a_year) == 1 else None
 
 
 def _share(column: Column, holds: np.ndarray) -> float:
@@ -98,15 +110,17 @@ def _agree(own: Floats, years: Sequence[Floats]) -> bool:
 
 
 def _as_months(column: Column, years: Sequence[Floats], is_stated: bool) -> Column | None:
-    if column.cells.written is None or not all(SHORT_MONTH.fullmatch(text.strip()) for text in column.filled_texts):
+    if column.cells.written is None or not all(map(is_month_with_short_year, column.filled_texts)):
         return None
     if not np.isfinite(column.days[~column.gaps]).all():  # such as Market 12
         return None
     own = _year_of(column.days)
-    cannot_be_days = bool(((own % 100 == 0) | (own % 100 > 31)).any())
-    if is_stated or cannot_be_days or _agree(own, years):
+    low, high = np.nanmin(own % 100), np.nanmax(own % 100)
+    can_be_days = low >= 1 and high <= 31
+    is_in_doubt = any(map(is_short_month, column.filled_texts)) or (low == 1 and high >= 28)
+    if is_stated or not (can_be_days and is_in_doubt) or _agree(own, years):
         return replace(column, holds_months=True)
-    name, first = column.name, column.cite(np.flatnonzero(~column.gaps)[:1])
+    name, first = column.name, _first_cell(column)
     raise TableError(
         f"The column '{name}' holds dates such as {first}, which could be a month and its year, or a day without one. "
         f"Pass --date '{name}' for months, or else --category '{name}' or --ignore '{name}'."
@@ -118,13 +132,15 @@ def _as_days(column: Column, years: Sequence[Floats], is_stated: bool) -> Column
     if numbers is None:
         return None
     is_named = is_stated or named_as_a_date(column)
-    is_sized = _share(column, (numbers >= _DAY_NUMBERS[0]) & (numbers < _DAY_NUMBERS[1])) >= _MOST
+    is_sized = _share(column, (numbers >= DAY_NUMBERS[0]) & (numbers < DAY_NUMBERS[1])) >= _MOST
     if not (is_named or is_sized):
         return None
     by_count = {year: _year_of(numbers + (DAY_ZERO[year] - EPOCH).days) for year in _COUNTERS}
     agreeing = [year for year, own in by_count.items() if _agree(own, years)]
-    if len(agreeing) == 1 and (is_named or _MAYBE_A_DATE.search(snake_case(column.name))):
+    if len(agreeing) == 1 and (is_named or not named_like_an_id(column)):
         return replace(column, days_since=agreeing[0])
+    if is_stated and not is_sized and _years(column) is None:
+        raise _question(column, "days", by_count, _COUNTERS)
 
     given = numbers[~np.isnan(numbers)]
     passes_for_an_id = len(np.unique(given)) == len(given) and np.mean(np.diff(np.sort(given)) == 1) > 0.7
@@ -132,17 +148,29 @@ def _as_days(column: Column, years: Sequence[Floats], is_stated: bool) -> Column
         return None
     if np.nanquantile(by_count[1960], _MOST) > date.today().year + _FARTHEST_AHEAD:
         return column if is_named else replace(column, days_since=1900)
-    raise _question(column, by_count)
+    raise _question(column, "days", by_count, _COUNTERS)
 
 
-def _question(column: Column, by_count: dict[DayCount, Floats]) -> TableError:
+def _as_seconds(column: Column, years: Sequence[Floats], is_stated: bool) -> Column | None:
+    """The times of SAS and Stata pass for Unix times, ten years late."""
+    if not _SECONDS.fullmatch(_middle_cell(column)) or not (is_stated or holds_dates(column)):
+        return None
+    by_count = {year: _year_of(column.days + (DAY_ZERO[year] - EPOCH).days) for year in _CLOCKS}
+    if _agree(by_count[1960], years):
+        return replace(column, days_since=1960)
+    if np.nanmedian(by_count[1970]) > date.today().year + _USUAL_AHEAD and not _agree(by_count[1970], years):
+        raise _question(column, "seconds", by_count, _CLOCKS)
+    return None
+
+
+def _question(column: Column, unit: str, by_count: dict[DayCount, Floats], sources: dict[DayCount, str]) -> TableError:
     name = column.name
     readings = [
-        f"--date '{name}={year}' if they are from {_COUNTERS[year]} ({np.nanmin(own):.0f} to {np.nanmax(own):.0f})"
+        f"--date '{name}={year}' if they are from {sources[year]} ({np.nanmin(own):.0f} to {np.nanmax(own):.0f})"
         for year, own in by_count.items()
     ]
     return TableError(
-        f"The column '{name}' holds numbers of days, such as {column.cite(np.flatnonzero(~column.gaps)[:1])}, and "
+        f"The column '{name}' holds numbers of {unit}, such as {_first_cell(column)}, and "
         f"the table does not say since when. Pass {', '.join(readings)}, or --number '{name}'."
     )
 

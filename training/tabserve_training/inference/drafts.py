@@ -120,7 +120,7 @@ class Draft:
             self.notes.append(f"The two-digit years of '{name}' are read as {year} to {year + 99}.")
         if since := self.column.days_since:
             self.keys["days_since"] = since
-            self.notes.append(f"The numbers in '{name}' are read as days since {since}.")
+            self.notes.append(f"The numbers in '{name}' are read as dates, counted from {since}.")
         if zone := shared_zone(self.column):
             self.keys["zone"] = zone
             self.notes.append(f"'{name}' is in the zone {zone}, to which other times will be converted.")

@@ -31,8 +31,10 @@ _MONTH_AND_YEAR = re.compile(r"(?P<month>0?[1-9]|1[0-2])[-/](?P<year>(?:19|20)\d
 DOTTED_MONTH = re.compile(r"(?P<month>0[1-9]|1[0-2])\.(?P<year>(?:19|20)[0-9]{2})")
 """A date such as 04.2002, which on its own could as well be a number."""
 _MONTHS = (_NAMED_MONTH, _YEAR_AND_MONTH, _MONTH_AND_YEAR)
-SHORT_MONTH = re.compile(rf"(?P<month>{_MONTH}) ?(?P<year>\d\d)", re.IGNORECASE)
-"""A month such as Mar 15, which on its own could as well be a day."""
+_SHORT_MONTHS = (
+    re.compile(rf"(?P<month>{_MONTH})[ /]?(?P<year>\d\d)", re.IGNORECASE),
+    re.compile(rf"(?P<year>\d\d?)[- ](?P<month>{_MONTH})", re.IGNORECASE),  # Excel saves Mar-05 as 5-Mar
+)
 DAY_NUMBER = re.compile(r"-?[0-9]{1,5}(\.[0-9]+)?")
 _NUMBER = re.compile(r"[0-9]{5,13}(\.[0-9]+)?")
 _DAY_AND_MONTH = r"^\s*([0-9]{1,2})([-/.])([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})(?:[Tt,:\s]|$)"
@@ -46,12 +48,23 @@ def looks_like_date(cell: str) -> bool:
     return len(text) < _LONGEST_DATE and any(pattern.fullmatch(text) for pattern in patterns)
 
 
+def is_short_month(cell: str) -> bool:
+    """Such as Mar 15 or 15-Mar, which on its own could as well be a day."""
+    return any(pattern.fullmatch(cell.strip()) for pattern in _SHORT_MONTHS)
+
+
+def is_month_with_short_year(cell: str) -> bool:
+    """Those too, and such as Mar-15, which is a month unless its column says otherwise."""
+    match = _NAMED_MONTH.fullmatch(cell.strip())
+    return len(match["year"]) == 2 if match else is_short_month(cell)
+
+
 def parse_date(
     cell: str, order: DateOrder, first_year: int = FIRST_YEAR, days_since: DayCount | None = None
 ) -> datetime | None:
     """With its zone, where it names one."""
     text = cell.strip()
-    if days_since and DAY_NUMBER.fullmatch(text):
+    if days_since and (DAY_NUMBER.fullmatch(text) or _NUMBER.fullmatch(text)):
         return moment_from_number(float(text), days_since)
     return _parsed(text, order, first_year) if len(text) < _LONGEST_DATE else None
 
@@ -80,9 +93,10 @@ def _parsed(text: str, order: DateOrder, first_year: int) -> datetime | None:
 def short_year(cell: str) -> int | None:
     """The year of a date that gives only its last two digits."""
     text = cell.strip()[:_LONGEST_DATE]
-    match = _YEAR_LAST.fullmatch(text) or _NAMED_MONTH.fullmatch(text) or _NAMED.fullmatch(text)
-    match = match or SHORT_MONTH.fullmatch(text)
-    return int(match["year"]) if match and len(match["year"]) == 2 else None
+    for pattern in (_YEAR_LAST, _NAMED_MONTH, _NAMED, *_SHORT_MONTHS):
+        if match := pattern.fullmatch(text):
+            return int(match["year"]) if len(match["year"]) <= 2 else None
+    return None
 
 
 def readable_orders(written: pl.Series) -> tuple[Mask, Mask]:
@@ -97,7 +111,7 @@ def readable_orders(written: pl.Series) -> tuple[Mask, Mask]:
 
 
 def _first_of_month(text: str, first_year: int) -> datetime | None:
-    for pattern in (*_MONTHS, DOTTED_MONTH, SHORT_MONTH):
+    for pattern in (*_MONTHS, DOTTED_MONTH, *_SHORT_MONTHS):
         if match := pattern.fullmatch(text):
             month = match["month"]
             number = int(month) if month.isdigit() else parser.parserinfo().month(month.rstrip("."))

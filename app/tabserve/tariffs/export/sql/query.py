@@ -54,7 +54,9 @@ def as_sql(
     if not (dialect.lateral or dialect.without):
         about.append(f"The columns that begin with {PREFIX} show the working.")
     single = "A cast by way of text makes 0.7 in single precision 0.7." if query.decimals else ""
-    return statement([" ".join(about), f"{dialect.remark} {single}".strip()], tables, select)
+    has_levels = any(field.type == "category" for field in book.read_fields)
+    levels = "Levels are compared in lower case, without stray spaces or a last full stop." if has_levels else ""
+    return statement([" ".join(about), " ".join(filter(None, [levels, dialect.remark, single]))], tables, select)
 
 
 def _decimals(book: RateBook | PolicyBook) -> set[str]:
@@ -71,5 +73,5 @@ def _decimals(book: RateBook | PolicyBook) -> set[str]:
 
 
 def statement(remarks: Sequence[str], tables: Sequence[str], select: str) -> str:
-    start = "WITH " + ", ".join(tables) + "\n" if tables else ""
+    start = "WITH " + ",\n".join(tables) + "\n" if tables else ""
     return ("".join(map(comment, remarks)) + start + select + "\n").replace(LINE_BREAK, "\n")

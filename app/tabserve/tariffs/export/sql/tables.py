@@ -39,7 +39,8 @@ class SqlEngine(SqlFields):
         for page in book.pages:
             cells.append(sql.define(f"{label} {page.name} {book.tariff.unit}", self._case(page, readings, groups)))
         total = wrapped(cells, " * " if book.tariff.unit == "factor" else " + ")
-        return sql.define(f"{label} total", sql.choose([(accepted, total)], sql.gap))
+        remark = "Only for a row whose every field is accepted, whether or not it has a table."
+        return sql.define(f"{label} total", sql.choose([(accepted, total)], sql.gap), remark)
 
     def _case(self, page: Page, readings: Mapping[str, Reading], groups: Mapping[str, str]) -> str:
         def by_row(rows: Sequence[Row], values: Sequence[str]) -> str:

@@ -122,3 +122,21 @@ def test_days_without_a_year_are_not_months(opened, form):
 def test_one_among_whole_dates_has_lost_its_year(opened):
     with pytest.raises(TabserveError, match="holds dates, except for 'Mar 15' on line 2"):
         opened({"issued": ["Mar 15", *DAYS[1:]]})
+
+
+@pytest.mark.parametrize("mark", [",", ".", " ", "\u202f"])
+def test_days_with_a_thousands_mark(opened, mark):
+    grouped = [f"{days:,}".replace(",", mark) for days in counted(1960)]
+    field = opened({"paid_date": grouped}, date=["paid_date=1960"])
+    assert first_values(f'paid_date,x\n"{grouped[0]}",1\n', field)[0] == field.range[0] == counted(1970)[0]
+
+
+def test_a_no_break_space_in_a_date_is_a_space(opened):
+    for form in ("%d\u00a0%b\u00a0%Y", "%b\u00a0%y"):
+        field = opened({"issued": [f"{day:{form}}" for day in DAYS], "cohort": YEARS})
+        assert field.show(field.range[0]).startswith("2019-11")
+
+
+def test_a_word_among_months_is_named(opened):
+    with pytest.raises(TabserveError, match="holds dates, except for 'soon' on line 2"):
+        opened({"issued": ["soon", *(f"{day:%b %y}" for day in DAYS[1:])], "cohort": YEARS})

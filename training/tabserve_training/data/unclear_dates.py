@@ -14,7 +14,7 @@ from tabserve.common.arrays import Floats
 from tabserve.common.names import snake_case
 from tabserve.fields.times import DAY_ZERO, EPOCH, DayCount
 from tabserve.tables.options import TableError
-from tabserve.tables.parsing.dates import DAY_NUMBER, is_month_with_short_year, is_short_month
+from tabserve.tables.parsing.dates import day_number, is_month_with_short_year, is_short_month
 from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.date_columns import holds_dates, named_as_a_date
 from tabserve_training.data.kinds import DAY_NUMBERS, named_like_an_id
@@ -23,6 +23,7 @@ _MAYBE_A_DATE = re.compile(r"(^|_)(day|dt|period|time|start|end|opened|closed|is
 _SECONDS = re.compile(r"[12][0-9]{9}([0-9]{3})?(\.[0-9]+)?")  # or milliseconds
 _YEARS = (1900, 2100)
 _MOST = 0.9  # of the cells; the rest may be marks for a gap
+_SAMPLED_CELLS = 200
 _FARTHEST_AHEAD = 15  # years
 _USUAL_AHEAD = 2  # years
 _COUNTERS: dict[DayCount, str] = {1900: "a spreadsheet", 1960: "SAS or Stata", 1970: "R"}
@@ -80,7 +81,7 @@ def _first_cell(column: Column) -> str:
 
 def _numbers(column: Column) -> Floats | None:
     """Of a column of short, plain numbers."""
-    if not DAY_NUMBER.fullmatch(_middle_cell(column)):
+    if day_number(_middle_cell(column)) is None:
         return None
     with suppress(TableError):
         return column.numbers
@@ -110,9 +111,12 @@ def _agree(own: Floats, years: Sequence[Floats]) -> bool:
 
 
 def _as_months(column: Column, years: Sequence[Floats], is_stated: bool) -> Column | None:
-    if column.cells.written is None or not all(map(is_month_with_short_year, column.filled_texts)):
+    if column.cells.written is None:
         return None
-    if not np.isfinite(column.days[~column.gaps]).all():  # such as Market 12
+    sample = column.take(np.flatnonzero(~column.gaps)[:_SAMPLED_CELLS]).text
+    if np.mean(list(map(is_month_with_short_year, sample))) < _MOST:
+        return None
+    if _share(column, np.isfinite(column.days)) < _MOST:  # such as Market 12
         return None
     own = _year_of(column.days)
     low, high = np.nanmin(own % 100), np.nanmax(own % 100)

@@ -35,7 +35,8 @@ _SHORT_MONTHS = (
     re.compile(rf"(?P<month>{_MONTH})[ /]?(?P<year>\d\d)", re.IGNORECASE),
     re.compile(rf"(?P<year>\d\d?)[- ](?P<month>{_MONTH})", re.IGNORECASE),  # Excel saves Mar-05 as 5-Mar
 )
-DAY_NUMBER = re.compile(r"-?[0-9]{1,5}(\.[0-9]+)?")
+_DAY_NUMBER = re.compile(r"-?[0-9]{1,5}(\.[0-9]+)?")
+_GROUPED_DAYS = re.compile(r"(-?[0-9]{1,2})[.,' ]([0-9]{3})(?:[.,]0+)?")
 _NUMBER = re.compile(r"[0-9]{5,13}(\.[0-9]+)?")
 _DAY_AND_MONTH = r"^\s*([0-9]{1,2})([-/.])([0-9]{1,2})[-/.](?:[0-9]{4}|[0-9]{2})(?:[Tt,:\s]|$)"
 _LONGEST_DATE = 60
@@ -43,19 +44,27 @@ _REMEMBERED_DATES = 2**15  # each batch of a file has much the same days, and a 
 
 
 def looks_like_date(cell: str) -> bool:
-    text = cell.strip()
+    text = _spaced(cell)
     patterns = (_YEAR_FIRST, _YEAR_LAST, _NAMED, *_MONTHS)
     return len(text) < _LONGEST_DATE and any(pattern.fullmatch(text) for pattern in patterns)
 
 
+def day_number(cell: str) -> float | None:
+    """Whatever the file's decimal mark, 21.923 is a day of this century, and no moment of the count's first month."""
+    text = _spaced(cell)
+    if match := _GROUPED_DAYS.fullmatch(text):
+        return float(match[1] + match[2])
+    return float(text) if _DAY_NUMBER.fullmatch(text) else None
+
+
 def is_short_month(cell: str) -> bool:
     """Such as Mar 15 or 15-Mar, which on its own could as well be a day."""
-    return any(pattern.fullmatch(cell.strip()) for pattern in _SHORT_MONTHS)
+    return any(pattern.fullmatch(_spaced(cell)) for pattern in _SHORT_MONTHS)
 
 
 def is_month_with_short_year(cell: str) -> bool:
     """Those too, and such as Mar-15, which is a month unless its column says otherwise."""
-    match = _NAMED_MONTH.fullmatch(cell.strip())
+    match = _NAMED_MONTH.fullmatch(_spaced(cell))
     return len(match["year"]) == 2 if match else is_short_month(cell)
 
 
@@ -63,9 +72,9 @@ def parse_date(
     cell: str, order: DateOrder, first_year: int = FIRST_YEAR, days_since: DayCount | None = None
 ) -> datetime | None:
     """With its zone, where it names one."""
-    text = cell.strip()
-    if days_since and (DAY_NUMBER.fullmatch(text) or _NUMBER.fullmatch(text)):
-        return moment_from_number(float(text), days_since)
+    text = _spaced(cell)
+    if days_since and (number := float(text) if _NUMBER.fullmatch(text) else day_number(text)) is not None:
+        return moment_from_number(number, days_since)
     return _parsed(text, order, first_year) if len(text) < _LONGEST_DATE else None
 
 
@@ -92,7 +101,7 @@ def _parsed(text: str, order: DateOrder, first_year: int) -> datetime | None:
 
 def short_year(cell: str) -> int | None:
     """The year of a date that gives only its last two digits."""
-    text = cell.strip()[:_LONGEST_DATE]
+    text = _spaced(cell)[:_LONGEST_DATE]
     for pattern in (_YEAR_LAST, _NAMED_MONTH, _NAMED, *_SHORT_MONTHS):
         if match := pattern.fullmatch(text):
             return int(match["year"]) if len(match["year"]) <= 2 else None
@@ -108,6 +117,11 @@ def readable_orders(written: pl.Series) -> tuple[Mask, Mask]:
     day_first = matters & (second <= 12)
     month_first = matters & (first <= 12) & ((parts["2"] != ".") | (second > 12))
     return day_first.to_numpy()[codes], month_first.to_numpy()[codes]
+
+
+def _spaced(cell: str) -> str:
+    """Web pages and newer locales put no-break spaces in a date."""
+    return " ".join(cell.split())
 
 
 def _first_of_month(text: str, first_year: int) -> datetime | None:

@@ -17,7 +17,7 @@ from tabserve.fields.units import decimal_shift, foreign_sign_hint
 from tabserve.fields.validation import Distinct
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.parsing.cells import TypedCells, distinct_text, factorised
-from tabserve.tables.parsing.dates import DAY_NUMBER, FIRST_YEAR, is_short_month, parse_date, readable_orders
+from tabserve.tables.parsing.dates import FIRST_YEAR, day_number, is_short_month, parse_date, readable_orders
 from tabserve.tables.parsing.formats import AMBIGUOUS_DECIMAL, AMBIGUOUS_ORDER, MarkVerdict, OrderVerdict
 from tabserve.tables.parsing.numbers import FILE_GAPS, OTHER_MARK, Amounts, find_gaps, read_amounts, readable_marks
 
@@ -54,7 +54,7 @@ def as_dates(field: Field, cells: TypedCells, verdict: OrderVerdict, options: Re
             return None
         if is_short_month(text) and not _holds_months(field):
             return Unreadable(text, " It could be a day or a month.")
-        if DAY_NUMBER.fullmatch(text.strip()) and (year := _other_day_count(field, float(text))):
+        if (number := day_number(text)) is not None and (year := _other_day_count(field, number)):
             return Unreadable(text, f" It seems to count days since {year}, which the model's table did not.")
         return parse_date(text, verdict.order, first_year, field.days_since) or Unreadable(text)
 

@@ -8,7 +8,9 @@ tests:
       - { series: 'tabserve_requests_total{model="loans", status="200"}', values: 0+1000x40 }
       - { series: 'tabserve_errors_total{model="loans", status="422"}', values: 0+50x40 }
       - { series: 'tabserve_errors_total{model="loans", status="503"}', values: 0+1x40 }
-      - { series: 'tabserve_drift_index{model="loans", version="2", field="income"}', values: 0.01x10 0.9x4 0.01x25 }
+      - { series: 'tabserve_drift_alarm{model="loans", version="2", field="income"}', values: 0x10 1x4 0x25 }
+      - { series: 'tabserve_drift_index{model="loans", version="2", field="branch"}', values: 0.9x40 }
+      - { series: 'tabserve_ready{instance="b"}', values: 0 1x39 }
       - { series: 'tabserve_refused_share{model="loans", version="2"}', values: 0.05x40 }
     promql_expr_test:
       - expr: count_over_time(ALERTS{alertstate="firing"}[40m])
@@ -18,8 +20,8 @@ tests:
   - name: A broken feed
     interval: 1m
     input_series:
-      - { series: 'tabserve_drift_index{model="loans", version="1", field="income"}', values: 0.01x10 0.9x20 }
-      - { series: 'tabserve_drift_index{model="loans", version="2", field="income"}', values: 0.01x30 }
+      - { series: 'tabserve_drift_alarm{model="loans", version="1", field="income"}', values: 0x10 1x20 }
+      - { series: 'tabserve_drift_alarm{model="loans", version="2", field="income"}', values: 0x30 }
       - { series: 'tabserve_refused_share{model="loans", version="2"}', values: 0x10 0.5x20 }
     alert_rule_test:
       - alertname: TabserveDrift
@@ -58,6 +60,18 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, model: loans }
             exp_annotations: { summary: loans fails 10% of its requests. }
+
+  - name: The log's disk is full, so the server gets no request that could fail
+    interval: 1m
+    input_series:
+      - { series: 'tabserve_ready{instance="a"}', values: 1x5 0x10 }
+    alert_rule_test:
+      - alertname: TabserveNotReady
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: a }
+            exp_annotations:
+              summary: a is not ready. Its decision log cannot be written, or its models have not loaded.
 
   - name: The server goes away
     interval: 1m

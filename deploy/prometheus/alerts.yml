@@ -9,6 +9,13 @@ groups:
         annotations:
           summary: No server reports a live model. It is down, has no models, or refuses Prometheus's key.
 
+      - alert: TabserveNotReady
+        expr: tabserve_ready == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} is not ready. Its decision log cannot be written, or its models have not loaded."
+
       - alert: TabserveServerErrors
         expr: |
           sum by (model) (rate(tabserve_errors_total{model!="", status=~"5.."}[5m]))
@@ -33,7 +40,7 @@ groups:
           summary: "Replicas serve different live versions of {{ $labels.model }}."
 
       - alert: TabserveDrift
-        expr: avg by (model, version, field) (tabserve_drift_index) > 0.2
+        expr: avg by (model, version, field) (tabserve_drift_alarm) > 0.5
         for: 10m
         labels: { severity: warning }
         annotations:

@@ -1,6 +1,8 @@
+import json
+
 from playwright.sync_api import expect
 
-from tests.helpers import from_csv, shop_rows, to_csv
+from tests.helpers import from_csv, serving, shop_rows, to_csv
 
 
 def choose(page, text):
@@ -41,3 +43,15 @@ def test_an_error_points_at_the_control_that_settles_it(page, server):
 
     choose(page, to_csv([row | {"prediction": 1} for row in shop_rows(3)]))
     expect(result).to_contain_text("Set “Prefix for new columns” in the file options.")
+
+
+def test_a_file_is_a_trial_unless_it_is_said_to_hold_decisions(page, tmp_path):
+    with serving("--examples", "--decision-log", tmp_path) as server:
+        page.goto(f"{server.url}/#auto-insurance")
+        expect(page.locator(".prediction")).to_be_visible()
+        scored(page, "claims\n17\n")
+        page.get_by_label("These are real decisions").check()
+        scored(page, "claims\n19\n")
+    lines = [json.loads(line) for file in tmp_path.glob("*.jsonl") for line in file.read_text().splitlines()]
+    assert [line["inputs"]["claims"] for line in lines if not line["trial"]] == [19]
+    assert 17 in [line["inputs"]["claims"] for line in lines]

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Tensors
-from tabserve.fields.field import Field
 from tabserve.model.definition import Definition
-from tabserve.model.drift import Distribution
 from tabserve.model.model import Model
 from tabserve.model.unusual import NormalScores, UnusualRows
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.fields import typical
-from tabserve_training.data.summaries import distribution
+from tabserve_training.evaluation.population import answer_profile, input_bins
 from tabserve_training.fitting.fit import Fitted
 from tabserve_training.fitting.reference import with_reference
+from tabserve_training.selection.information import FEW_EVENTS
+from tabserve_training.selection.plan import Selection
 from tabserve_training.unusual import fit_usual
 
 _CLUSTER_ROWS = 25
@@ -28,20 +28,28 @@ _MOST_CLUSTERS = 200
 def with_monitoring(dataset: Dataset, fitted: Fitted, seed: int) -> Fitted:
     usual, usual_tensors = fit_usual(dataset, seed)
     learned = {"target": dataset.target, "usual": usual}
-    definition = fitted.definition.model_copy(update=learned)
+    definition = _with_learned_gaps(fitted.definition.model_copy(update=learned), fitted.selection)
     definition = _with_usual_example(dataset, definition, usual_tensors)
     tensors = with_reference(dataset, definition, {**fitted.tensors, **usual_tensors})
     return replace(fitted, definition=definition, tensors=tensors, model=Model(definition, tensors))
 
 
-def drift_bins(dataset: Dataset, model: Model, sample: Indices) -> dict[str, Any]:
-    """The manifest's distributions. That of the predictions comes from the `sample` of rows."""
-    inputs = model.monitored_inputs(dataset.values)
-    predicted = model.family.monitored(model.score(dataset.request(sample)).columns)
-    return {
-        "input_distributions": tuple(map(_input_bins, dataset.inputs, inputs.T)),
-        "prediction_distribution": distribution(model.family.monitored_field, predicted),
-    }
+def drift_bins(dataset: Dataset, model: Model, sample: Indices | None = None) -> dict[str, Any]:
+    """The manifest's distributions, as the rows' weights have them."""
+    weights = dataset.outcomes.weight
+    inputs = zip(dataset.inputs, model.monitored_inputs(dataset.values).T, strict=True)
+    bins = [input_bins(field, values, weights) for field, values in inputs]
+    return answer_profile(model, dataset.request(np.arange(dataset.rows)), weights, bins)
+
+
+def _with_learned_gaps(definition: Definition, selection: Selection) -> Definition:
+    """By the rule that lets a field be optional."""
+    information = selection.information
+    is_gap = np.isnan(selection.dataset.values[selection.rows])
+    events = information.events * (information.shares @ is_gap)
+    learned = {field.name for field, own in zip(definition.inputs, events, strict=True) if own >= FEW_EVENTS}
+    fields = [field.model_copy(update={"has_learned_gap": field.name in learned}) for field in definition.fields]
+    return definition.model_copy(update={"fields": tuple(fields)})
 
 
 def _with_usual_example(dataset: Dataset, definition: Definition, tensors: Tensors) -> Definition:
@@ -79,9 +87,3 @@ def _nearby_middles(
         for position in checked:
             middle[0, position] = typical(dataset.inputs[position], dataset.values[cluster, position])
         yield middle
-
-
-def _input_bins(field: Field, values: Floats) -> Distribution:
-    if field.measured_from:
-        field = field.model_copy(update={"type": "number"})  # its days from the event
-    return distribution(field, values).model_copy(update={"watched": not field.is_event})

@@ -31,6 +31,9 @@ class Service:
     def _serve(self, model: StoredPredictor) -> Served:
         return Served(model, Observer(model, self.metrics, self.decisions))
 
+    async def is_ready(self) -> bool:
+        return bool(self.catalog.live) and await self.has_started() and await self.can_record()
+
     async def has_started(self) -> bool:
         """Whether all the models had loaded at some time, here or in a worker that this one joins or replaces."""
         counters = self.metrics.counters

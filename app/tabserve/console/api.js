@@ -88,10 +88,10 @@ export async function answerRows(model, rows) {
   return batch.predictions;
 }
 
-export async function scoreFile(model, file, options) {
+export async function scoreFile(model, file, options, areDecisions) {
   const body = new FormData();
   body.append("file", file);
-  const query = new URLSearchParams([...options, ["version", model.version]]);
+  const query = new URLSearchParams([...options, ["version", model.version], ["monitor", areDecisions]]);
   const { text, headers } = await request(`${predictPath(model)}/batch?${query}`, { method: "POST", body });
   return {
     text,

@@ -14,7 +14,7 @@ function versionView(drift) {
   const badge = el("span", { class: "badge", "data-status": drift.status }, drift.status);
   const counted = `Version ${drift.version} has answered ${figure(drift.rows)} rows since the server started`;
   if (drift.status === "too few rows") {
-    const needs = `; drift needs ${drift.min_rows}. Rows tried in the form are not counted.`;
+    const needs = `; drift needs ${drift.min_rows}. Rows and files tried here are not counted.`;
     return [hint(badge, " ", counted, needs), refusedView(drift.refused)];
   }
   const latest = figure(drift.window.rows + drift.refused.rows);
@@ -32,21 +32,26 @@ function refusedView({ rows, share, fields }) {
   return rows > 0 && hint(`Refused: ${figure(rows)} of the latest rows (${roundPercent(share)})`, cause, ".");
 }
 
+function shiftView({ field, since, alarm }) {
+  return hint(`${field} shifted at about ${moment(since)}`, alarm ? "." : ", which moves the answers little.");
+}
+
 function indexesView(drift, counted) {
   const overall = new Map([...drift.overall.fields, drift.overall.prediction].map(({ field, psi }) => [field, psi]));
   const unwatched = drift.fields.filter((entry) => entry.status === "not watched");
   const watched = drift.fields.filter((entry) => !unwatched.includes(entry));
-  const largest = watched.toSorted((a, b) => b.psi - a.psi).slice(0, SHOWN_FIELDS);
-  const rows = [...largest, drift.prediction].map(({ field, psi, status }) => ({
+  const largest = watched.toSorted((a, b) => b.alarm - a.alarm || b.psi - a.psi).slice(0, SHOWN_FIELDS);
+  const rows = [...largest, drift.prediction].map(({ field, psi, alarm }) => ({
     label: field,
     value: Math.min(psi, 2 * drift.threshold),
     text: `${psi.toFixed(2)} (${overall.get(field).toFixed(2)})`,
-    tone: status === "drift" ? "adverse" : "muted",
+    tone: alarm ? "adverse" : "muted",
   }));
   const unwatchedNames = listing(unwatched.map((entry) => entry.field));
   return [
     barChart(rows, 2 * drift.threshold),
-    hint(`A stability index over ${drift.threshold} counts as drift. ${counted}, and their index is in brackets.`),
+    largest.filter((entry) => entry.status === "drift").map(shiftView),
+    hint(`A stability index over ${drift.threshold} is a shift. ${counted}, and their index is in brackets.`),
     unwatched.length > 0 && hint(`Not watched, since time always moves on: ${unwatchedNames}.`),
   ];
 }

@@ -17,6 +17,7 @@ export function openFiles(opened) {
     turns.end();
     showResult();
     byId("file-details").open = false;
+    byId("file-real").checked = false;
   }
   model = opened;
 }
@@ -72,7 +73,7 @@ async function score(file) {
   const isWanted = turns.take();
   unmarkOptions();
   showResult(hint(`Scoring ${file.name}…`));
-  const outcome = await scoreFile(model, file, chosenOptions()).catch((error) => error);
+  const outcome = await scoreFile(model, file, chosenOptions(), byId("file-real").checked).catch((error) => error);
   if (!isWanted()) return;
   if (outcome instanceof Error) showFailed(file, outcome);
   else showScored(file, outcome);

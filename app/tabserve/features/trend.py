@@ -26,6 +26,12 @@ class TrendSettings(Frozen):
     """Of the answer's logarithm, for each unit of time."""
     reach: float = 0.0
     """How far past the last row the growth goes on."""
+    grace: float = 0.0
+    """How far past it a date needs no warning, where the model does not follow its passing. From format 4."""
+
+    @property
+    def horizon(self) -> float:
+        return max(self.tested, self.grace)
 
 
 class Trend(Feature):
@@ -34,13 +40,14 @@ class Trend(Feature):
         self._own = own = TrendSettings.model_validate(settings)
         self._position = position_of(own.field, layout)
         event = fields[own.field]
-        message = f"'{event.name}' is after {tested_until(event, own)}, which is as far ahead as the model was tested."
+        why = "long after the last training row" if own.grace > own.tested else "as far ahead as the model was tested"
+        message = f"'{event.name}' is after {tested_until(event, own)}, which is {why}."
         self._warning = {"field": event.name, "code": "far_ahead", "message": f"{message} {course(event, own)}"}
 
     def __call__(self, columns: Floats, context: Context) -> Floats:
         own = self._own
         ahead = columns[:, self._position] - own.last
-        context.warnings += [(row, self._warning) for row in np.flatnonzero(ahead > own.tested).tolist()]
+        context.warnings += [(row, self._warning) for row in np.flatnonzero(ahead > own.horizon).tolist()]
         if own.growth:
             context.factors[own.field] = np.exp(own.growth * ahead.clip(0, own.reach))
         held = columns.copy(order="K")
@@ -49,7 +56,7 @@ class Trend(Feature):
 
 
 def tested_until(event: Field, trend: TrendSettings) -> str:
-    return _shown(event, trend.last + trend.tested)
+    return _shown(event, trend.last + trend.horizon)
 
 
 def course(event: Field, trend: TrendSettings) -> str:

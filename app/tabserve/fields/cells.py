@@ -91,7 +91,7 @@ class CellReader:
                 raise self._refusal("missing", cell)
             if self.field.role == "exposure":
                 return self.field.per_year, None
-            return math.nan, self._missing
+            return math.nan, None if self.field.has_learned_gap else self._missing
         if self.field.type == "category":
             is_pooled = value == len(self.field.categories)
             return value, self._unseen if is_pooled else None

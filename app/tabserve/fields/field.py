@@ -119,6 +119,8 @@ class Field(Frozen):
     monotone: Direction | None = None
     gap_effect: GapEffect | None = None
     """Which way a gap may move the answer from that for the median."""
+    has_learned_gap: bool = False
+    """Whether training had enough gaps to learn what one means, so that one needs no warning. From format 4."""
     flat: bool = False
     """Whether every value gives the same answer. A gap may still give another."""
     title: str | None = None

@@ -14,7 +14,9 @@ from tabserve.common.frozen import Frozen
 PREDICTION = "(prediction)"  # no field can have this name
 MIN_ROWS = 200
 THRESHOLD = 0.2
+LEAST_IMPACT = 1 / 3  # as when a field that carries a ninth of the score's variance goes dead
 _DRAWS = 40
+_QUANTILES = (np.arange(200) + 0.5) / 200
 
 
 class Distribution(Frozen):
@@ -25,6 +27,15 @@ class Distribution(Frozen):
     counts: tuple[int, ...]
     watched: bool = True
     """False for what orders the rows in time, which moves on without anything having changed."""
+    effects: tuple[tuple[float, float], ...] | None = None
+    """The mean and standard deviation of the field's effect in each bin, over that of the score. From format 4."""
+
+    @property
+    def leaning(self) -> float:
+        """The variance of the field's effect over that of the score, or infinity if that is not known."""
+        if self.effects is None:
+            return math.inf
+        return float(np.average(np.square(self.effects).sum(axis=1), weights=self.counts))
 
 
 class Binner:
@@ -49,6 +60,30 @@ def count_bins(edges: Sequence[float], values: Floats) -> list[int]:
     return list(Binner([edges]).count(np.array([values])).tolist())
 
 
+def bin_positions(edges: Sequence[float], values: Floats) -> Indices:
+    return np.where(np.isnan(values), len(edges) + 1, np.searchsorted(edges, values))
+
+
+def impact(training: Distribution, live: Sequence[int]) -> float | None:
+    """How far a field's shift moves its effects, in standard deviations of the score: their Wasserstein distance."""
+    if training.effects is None or not sum(live):
+        return None
+    means, spreads = np.array(training.effects).T
+    points = np.concatenate([means - spreads, means + spreads])
+    before, now = (
+        np.quantile(points, _QUANTILES, weights=np.tile(counts, 2), method="inverted_cdf")
+        for counts in (training.counts, live)
+    )
+    return float(np.sqrt(np.square(now - before).mean()))
+
+
+def stability_index(training: Distribution, live: Sequence[int]) -> float:
+    """The textbook one, noise and all."""
+    before, now = np.array(training.counts), np.array(live)
+    used = before + now > 0
+    return float(_stability_index(before[used], now[used]))
+
+
 def compare(training: Distribution, live: Sequence[int]) -> dict[str, Any]:
     """The population stability index, less what sampling noise alone would give."""
     before = np.array(training.counts)
@@ -64,7 +99,7 @@ def compare(training: Distribution, live: Sequence[int]) -> dict[str, Any]:
         return {"status": "not watched", "psi": None, "bins": bins}
     if now.sum() < MIN_ROWS:
         return {"status": "too few rows", "psi": None, "bins": bins}
-    excess = _stability_index(before[used], now[used]) - _noise(before[used], now[used])
+    excess = stability_index(training, live) - _noise(before[used], now[used])
     psi = max(0.0, float(excess))
     return {"status": "drift" if psi > THRESHOLD else "stable", "psi": psi, "bins": bins}
 

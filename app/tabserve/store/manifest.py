@@ -102,6 +102,8 @@ class Manifest(Definition):
     fingerprint: Fingerprint | None = None
     input_distributions: tuple[Distribution, ...]
     prediction_distribution: Distribution
+    mean_effects: dict[str, float] | None = None
+    """Each field's over the training rows, on the log odds, the log of a rate, or an amount. From format 4."""
     evaluation: Evaluation
     training: Provenance
     plan: Plan | None = None

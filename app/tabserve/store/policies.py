@@ -75,7 +75,7 @@ class StoredPolicy(Policy, StoredPredictor):
         self.origin = "policy"
         self.width = self.row_cells()
         self.beats_constant = True  # a weak model is in it only if it was forced live, or named by its version
-        self.distributions, self._watched = _distributions(self.models)
+        self.distributions, self._watched = _distributions(self.models, [field.name for field, _ in self._read])
         policy = self.details()["policy"]
         self.report = render_report(self.identity, self.title, self.description, self.fields, policy).encode()
 
@@ -113,18 +113,26 @@ class StoredPolicy(Policy, StoredPredictor):
         return {"policy": policy}
 
 
-def _distributions(models: Mapping[str, StoredModel]) -> tuple[dict[str, Distribution], list[int]]:
+def _distributions(
+    models: Mapping[str, StoredModel], read: Collection[str]
+) -> tuple[dict[str, Distribution], list[int]]:
     """What drift is measured against, and the positions of those among all the models' `monitored` columns.
 
-    A field is compared with the table of the first model that reads it, whose prediction comes last.
+    A field is compared with the table of the model that leans on it most. The first model's prediction comes last.
+    `read` names the fields that formulas read, whose every shift may move a decision.
     """
     listed = [(alias, *pair) for alias, model in models.items() for pair in model.distributions.items()]
     positions: dict[str, int] = {}
-    for position, (alias, name, _) in enumerate(listed):
-        is_later_prediction = name == PREDICTION and name in positions
-        positions.setdefault(f"({alias})" if is_later_prediction else name, position)
+    for position, (alias, name, bins) in enumerate(listed):
+        if name == PREDICTION and name in positions:
+            positions[f"({alias})"] = position
+        elif name not in positions or bins.leaning > listed[positions[name]][2].leaning:
+            positions[name] = position
     positions[PREDICTION] = positions.pop(PREDICTION)
-    return {name: listed[position][2] for name, position in positions.items()}, list(positions.values())
+    distributions = {name: listed[position][2] for name, position in positions.items()}
+    for name in distributions.keys() & read:
+        distributions[name] = distributions[name].model_copy(update={"effects": None})
+    return distributions, list(positions.values())
 
 
 def holds_policy(folder: Path) -> bool:

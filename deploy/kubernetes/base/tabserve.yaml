@@ -12,7 +12,6 @@ spec:
   template:
     metadata:
       labels: { app.kubernetes.io/name: tabserve }
-      annotations: { prometheus.io/scrape: "true", prometheus.io/port: "8000" }
     spec:
       # Otherwise the Service below sets TABSERVE_PORT=tcp://..., which the server reads as its own option.
       enableServiceLinks: false

@@ -34,7 +34,7 @@ from tabserve_training.assessment.current import Current
 from tabserve_training.assessment.prices import Basis
 from tabserve_training.data.columns import checksum
 from tabserve_training.data.target.wording import describe
-from tabserve_training.evaluation.fingerprint import Hashes, identities, row_hashes, share_seen
+from tabserve_training.evaluation.fingerprint import Hashes, Identities, identities, row_hashes, share_seen
 from tabserve_training.evaluation.summary_tables import actual_against_expected
 
 _FEWEST_ROWS = 2
@@ -80,7 +80,7 @@ class _Scorer:
         self.columns = CheckedTable([field for field in model.fields if field.role != "protected"], table)
         self.refused = _LeftOut(f"because version {model.version} refuses them")
         self.parts: list[Backtest] = []
-        self.hash_parts: list[Hashes] = []
+        self.identities: list[Identities] = []
         self._counts = [np.zeros(len(each.counts)) for each in model.manifest.input_distributions]
         for field in model.fields:
             if field.role == "exposure" and field.name not in self.columns.positions:
@@ -90,7 +90,7 @@ class _Scorer:
     def is_like_its_table(self) -> bool:
         """For a version from before fingerprints: the same number of rows, spread over each field in the same way."""
         manifest = self.model.manifest
-        if sum(map(len, self.hash_parts)) != manifest.table.rows:
+        if sum(len(part.y) for part in self.identities) != manifest.table.rows:
             return False
         # A large table's distributions are of a sample.
         pairs = zip(self._counts, manifest.input_distributions, strict=True)
@@ -102,7 +102,7 @@ class _Scorer:
             distributions = self.model.manifest.input_distributions
             for counts, known, values in zip(self._counts, distributions, watched, strict=True):
                 counts += count_bins(known.edges, values)
-        self.hash_parts.append(identities(self.model.inputs, rows.values, outcomes.y))
+        self.identities.append(identities(self.model.inputs, rows.values, outcomes.y))
         self.parts.append(self.model.family.backtest(outcomes, self.model.score(rows).columns))
 
 
@@ -155,7 +155,7 @@ class _Pass:
 
         hashes = row_hashes([outcomes.exposure, outcomes.weight, *protected.T, *prices])
         for scorer in self.scorers:
-            hashes = 31 * hashes + scorer.hash_parts[-1]
+            hashes = 31 * hashes + scorer.identities[-1].hashes
         self._hash_parts.append(hashes)
 
     def arranged(self) -> tuple[Indices, Indices | None]:
@@ -237,6 +237,7 @@ def _assessed(found: _Pass, order: Indices, groups: Indices | None, sha256: str,
     for scorer in found.scorers:
         model = scorer.model
         backtest = replace(Backtest.joined(scorer.parts).take(order), groups=groups)
+        seen = _seen_before(scorer, sha256)
         scorer.parts.clear()
         assessed = Assessed(
             version=model.version,
@@ -245,7 +246,7 @@ def _assessed(found: _Pass, order: Indices, groups: Indices | None, sha256: str,
             promised=model.manifest.evaluation,
             protected=protected,
             is_live=model.version == live,
-            seen=_seen_before(scorer, sha256),
+            seen=seen,
         )
         versions.append(assessed)
 
@@ -293,7 +294,8 @@ def _seen_before(scorer: _Scorer, sha256: str) -> str:
         return f"This file is {source}."
     if model.manifest.fingerprint is None:
         return f"This file seems to be a copy of {source}." if scorer.is_like_its_table else ""
-    share = share_seen(model.manifest.fingerprint, np.concatenate(scorer.hash_parts))
+    risks = np.concatenate([part.expected.reshape(len(part.outcomes), -1)[:, -1] for part in scorer.parts])
+    share = share_seen(model.manifest.fingerprint, Identities.joined(scorer.identities), risks.astype(np.float32))
     if not share:
         return ""
     amount = "These rows are" if share > 0.95 else f"Roughly {100 * share:.0f}% of these rows are"

@@ -40,7 +40,7 @@ def bundle_import(
     backtest = family.backtest(dataset.outcomes, converted.model.score(dataset.request(every_row)).columns)
     manifest = Manifest(
         **dict(converted.definition),
-        **drift_bins(dataset, converted.model, every_row),
+        **drift_bins(dataset, converted.model),
         title=f"{dataset.target.column} from {network.name}",
         description="A network that was trained in Keras, and imported.",
         table=TableInfo(rows=dataset.rows, sha256=table.sha256),

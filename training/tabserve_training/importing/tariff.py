@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
-from tabserve.common.arrays import Floats
 from tabserve.common.figures import figure
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.binary import Binary
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.fields.rows import Rows
-from tabserve.model.drift import Distribution
 from tabserve.store import bundle
 from tabserve.store.approvals import Approvals
 from tabserve.store.manifest import Evaluation, Manifest
@@ -28,15 +27,13 @@ from tabserve_training.assessment.assessment import Assessed
 from tabserve_training.assessment.movement import movement
 from tabserve_training.assessment.page import render_page
 from tabserve_training.assessment.reading import Question, assess
-from tabserve_training.data.summaries import distribution
 from tabserve_training.evaluation.approvals import approvals_of, describe_cutoff
+from tabserve_training.evaluation.population import answer_profile
 from tabserve_training.evaluation.scores import measure_folds
 from tabserve_training.evaluation.totals import Totals
 from tabserve_training.fitting.experience import with_experience
 from tabserve_training.provenance import provenance
 from tabserve_training.report.rating import Portfolio, rating_section
-
-_SAMPLE_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,7 @@ def bundle_edit(
         "pipeline": new.definition.pipeline,
         "evaluation": evaluation,
         "approvals": _approvals(after),
-        "prediction_distribution": _prediction_bins(model, new, after.inputs),
+        **_profile(model, new, after),
     }
     manifest = manifest.model_copy(update=measured)
 
@@ -111,11 +108,11 @@ def _approvals(edited: Assessed) -> Approvals | None:
     return approvals_of(edited.family, backtest.expected, backtest.outcomes.weight, backtest, "which is not held out")
 
 
-def _prediction_bins(model: StoredModel, book: RateBook, values: Floats) -> Distribution:
-    sample = np.random.default_rng(0).permutation(len(values))[:_SAMPLE_ROWS]
-    exposure = np.ones(len(sample)) if model.family.target.exposure else None
-    predicted = model.family.monitored(model.score(Rows(book.without_texts(values[sample]), exposure=exposure)).columns)
-    return distribution(model.family.monitored_field, predicted)
+def _profile(model: StoredModel, book: RateBook, edited: Assessed) -> dict[str, Any]:
+    assert edited.inputs is not None
+    exposure = np.ones(len(edited.inputs)) if model.family.target.exposure else None
+    rows = Rows(book.without_texts(edited.inputs), exposure=exposure)
+    return answer_profile(model, rows, edited.backtest.outcomes.weight, model.manifest.input_distributions)
 
 
 def _evaluation(base: StoredModel, before: Assessed, after: Assessed, table_name: str) -> Evaluation:

@@ -22,8 +22,9 @@ from tabserve.api.logs import log
 Key = tuple[str, ...]
 Counts = NDArray[np.int64]
 
+_PAGE = "page-"
 _PAGE_BYTES = 64 * 1024
-_CELL_BYTES = 8
+CELL_BYTES = 8
 _HEADER = struct.Struct("<II")  # a record is the sizes of its key and of its cells, the key as JSON, and the cells
 
 
@@ -31,9 +32,7 @@ class Counters:
     """Records are laid end to end in pages. With several workers each page is a file in a folder that they share."""
 
     def __init__(self, shared_folder: Path | None) -> None:
-        self.worker = secrets.token_hex(6)
-        """For a key whose counts must not be added to other workers'."""
-        self._folder = shared_folder
+        self.folder = shared_folder
         self._cells: dict[Key, memoryview] = {}
         self._private_pages: list[memoryview] = []
         self._room = memoryview(b"")
@@ -49,7 +48,7 @@ class Counters:
     def totals(self) -> dict[Key, Counts]:
         """The sums over all workers, past ones included."""
         pages = [bytes(page) for page in self._private_pages]
-        for path in self._folder.glob("*") if self._folder else ():
+        for path in self.folder.glob(f"{_PAGE}*") if self.folder else ():
             with suppress(FileNotFoundError):
                 pages.append(path.read_bytes())
         totals: dict[Key, Counts] = {}
@@ -60,9 +59,9 @@ class Counters:
 
     def _allocate(self, key: Key, size: int) -> memoryview:
         name = orjson.dumps(key)
-        name += b" " * (-len(name) % _CELL_BYTES)
+        name += b" " * (-len(name) % CELL_BYTES)
         start = _HEADER.size + len(name)
-        end = start + size * _CELL_BYTES
+        end = start + size * CELL_BYTES
         if len(self._room) < end:
             self._room = self._new_page(max(end, _PAGE_BYTES))
         record, self._room = self._room[:end], self._room[end:]
@@ -71,14 +70,20 @@ class Counters:
         return record[start:].cast("q")
 
     def _new_page(self, size: int) -> memoryview:
-        if self._folder:
-            try:
-                return _mapped_file(self._folder / secrets.token_hex(8), size)
-            except OSError as error:
-                log("error", "metrics not shared between workers", reason=error.strerror)
-        page = memoryview(mmap.mmap(-1, size, access=mmap.ACCESS_COPY))  # what is never written takes no memory
-        self._private_pages.append(page)
+        page, is_shared = new_page(self.folder and self.folder / f"{_PAGE}{secrets.token_hex(8)}", size)
+        if not is_shared:
+            self._private_pages.append(page)
         return page
+
+
+def new_page(path: Path | None, size: int) -> tuple[memoryview, bool]:
+    """Zeros, and whether they are in that file, where other workers can read them."""
+    if path:
+        try:
+            return _mapped_file(path, size), True
+        except OSError as error:
+            log("error", "metrics not shared between workers", reason=error.strerror)
+    return memoryview(mmap.mmap(-1, size, access=mmap.ACCESS_COPY)), False  # what is never written takes no memory
 
 
 def _mapped_file(path: Path, size: int) -> memoryview:
@@ -98,4 +103,4 @@ def _records(page: bytes) -> Iterator[tuple[Key, Counts]]:
         start = position + _HEADER.size + name_bytes
         name = page[position + _HEADER.size : start]
         yield tuple(orjson.loads(name)), np.frombuffer(page, np.int64, size, start)
-        position = start + size * _CELL_BYTES
+        position = start + size * CELL_BYTES

@@ -11,7 +11,7 @@ import numpy as np
 from tabserve.api.observers.counters import Counts
 from tabserve.api.observers.snapshots import Stretches
 from tabserve.api.observers.traffic import Traffic
-from tabserve.model.drift import MIN_ROWS, PREDICTION, THRESHOLD, compare
+from tabserve.model.drift import LEAST_IMPACT, MIN_ROWS, PREDICTION, THRESHOLD, Distribution, compare, impact
 
 WINDOW_ROWS = 400
 REFUSED_THRESHOLD = 0.1
@@ -36,7 +36,8 @@ class Drift:
             entry["since"] = self._field_since(entry["field"]) if entry["status"] == "drift" else None
         refused = recent["refused"]
         refused["since"] = self._refused_since() if refused["status"] == "drift" else None
-        beginnings = [entry["since"] for entry in (*recent["fields"], recent["prediction"], refused)]
+        alarms = [entry for entry in (*recent["fields"], recent["prediction"]) if entry["alarm"]]
+        beginnings = [entry["since"] for entry in (*alarms, refused)]
 
         overall = self._judge(self._stretches.counts.sum(axis=0))
         in_window = self._stretches.starts[self._weights > 0]
@@ -58,11 +59,11 @@ class Drift:
         places = self._traffic.places
         entries = []
         for name, training in self._traffic.distributions.items():
-            entries.append({"field": name} | compare(training, counts[places[name]].tolist()))
+            entries.append({"field": name} | _judge_column(training, counts[places[name]].tolist()))
         *fields, prediction = entries
         rows = int(counts[places[PREDICTION]].sum())
         refused = self._judge_refused(counts, rows)
-        has_drifted = any(entry["status"] == "drift" for entry in (*fields, refused))
+        has_drifted = refused["status"] == "drift" or any(entry["alarm"] for entry in fields)
         status = "drift" if has_drifted else prediction["status"]
         return {"rows": rows, "status": status, "fields": fields, "prediction": prediction, "refused": refused}
 
@@ -90,6 +91,14 @@ class Drift:
         log_ratios = np.log(now / now.sum()) - np.log(before / before.sum())
         evidence = np.cumsum(counts @ log_ratios)
         return _time(self._stretches.starts[evidence.argmax()])
+
+
+def _judge_column(training: Distribution, live: list[int]) -> Reading:
+    """A shift is an alarm unless the model is known not to lean on the field."""
+    reading = compare(training, live)
+    moved = None if reading["psi"] is None else impact(training, live)
+    is_alarm = reading["status"] == "drift" and (moved is None or moved > LEAST_IMPACT)
+    return reading | {"impact": moved, "alarm": is_alarm}
 
 
 def _window_weights(rows: Counts) -> Any:

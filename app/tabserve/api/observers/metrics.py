@@ -56,19 +56,21 @@ class Metrics:
         latency = self.counters.cells(("latency", route, model), len(_BUCKETS) + 1)
         return requests, latency
 
-    def exposition(self, live: Sequence[Traffic], canaries: Canaries, failures: Collection[str]) -> bytes:
-        totals = self.counters.totals()
+    def exposition(
+        self, live: Sequence[Traffic], canaries: Canaries, failures: Collection[str], *, is_ready: bool
+    ) -> bytes:
         by_kind: dict[str, Series] = defaultdict(dict)
-        for (kind, *labels), counts in totals.items():
+        for (kind, *labels), counts in self.counters.totals().items():
             by_kind[kind][tuple(labels)] = counts
         models = {"", *failures, *(traffic.model.name for traffic in live)}
         in_service = [*live, *(traffic for traffic, _ in canaries)]
-        records = {traffic: traffic.records(totals) for traffic in in_service}
+        records = {traffic: traffic.records() for traffic in in_service}
         families = [
             *_request_counters(by_kind["requests"], self._expected(models)),
             _latency(by_kind["latency"]),
             _counter("predictions", "Rows predicted.", _VERSION_LABELS, by_kind["predictions"]),
             _counter("warnings", "Warnings given.", ["model", "field", "code"], by_kind["warnings"]),
+            GaugeMetricFamily("tabserve_ready", "Whether it can take traffic.", is_ready),
             *_model_gauges(live, canaries, failures),
             *_traffic_counters(records),
             *_drift_gauges(records),
@@ -152,12 +154,15 @@ def _drift_gauges(records: Records) -> list[Metric]:
     """A series is absent while its window has too few rows."""
     about = "The population stability index of the latest rows."
     indexes = GaugeMetricFamily("tabserve_drift_index", about, labels=[*_VERSION_LABELS, "field"])
+    about = "Whether a shift raises the drift status."
+    alarms = GaugeMetricFamily("tabserve_drift_alarm", about, labels=[*_VERSION_LABELS, "field"])
     refused = GaugeMetricFamily("tabserve_refused_share", "Refused among the latest rows.", labels=_VERSION_LABELS)
     for traffic, own in records.items():
         recent = Drift(traffic, own).recent()
         for entry in [*recent["fields"], recent["prediction"]]:
             if entry["psi"] is not None:
                 indexes.add_metric([*traffic.labels[:2], entry["field"]], entry["psi"])
+                alarms.add_metric([*traffic.labels[:2], entry["field"]], entry["alarm"])
         if recent["refused"]["status"] != "too few rows":
             refused.add_metric(traffic.labels[:2], recent["refused"]["share"])
-    return [indexes, refused]
+    return [indexes, alarms, refused]

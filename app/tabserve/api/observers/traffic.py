@@ -9,7 +9,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from tabserve.api.observers.counters import Counters, Counts, Key
+from tabserve.api.observers.counters import Counters, Counts
+from tabserve.api.observers.records import Records
 from tabserve.api.observers.snapshots import Recorder, record_size
 from tabserve.common.arrays import Floats
 from tabserve.common.errors import Problem
@@ -38,14 +39,12 @@ class Traffic:
 
         self._edges = [each.edges for each in self.distributions.values()]
         self._binner = Binner(self._edges)
-        self._counters = counters
-        self._key = ("traffic", *self.labels, str(self.width))
+        self._records = Records(counters.folder, self.labels, record_size(self.width))
 
     @cached_property
     def _recorder(self) -> Recorder:
         """Made with the first row, so that a version without traffic takes no room."""
-        own_key = (*self._key, self._counters.worker)
-        return Recorder(self._counters.cells(own_key, record_size(self.width)))
+        return Recorder(self._records.open_own())
 
     def begin(self, rows: int) -> None:
         """Call this before a request's rows are counted. All counting takes one thread at a time."""
@@ -72,8 +71,6 @@ class Traffic:
             for name in names & self.refusal_places.keys():
                 cells[self.refusal_places[name]] += 1
 
-    def records(self, totals: dict[Key, Counts] | None = None) -> list[Counts]:
+    def records(self) -> list[Counts]:
         """Those of all workers."""
-        if totals is None:
-            totals = self._counters.totals()
-        return [record for key, record in totals.items() if key[:-1] == self._key]
+        return self._records.read()

@@ -70,6 +70,8 @@ _COLUMN_DRIFT = {
     "field": TEXT,
     "status": _STATUS,
     "psi": {"type": ["number", "null"], "description": "The population stability index."},
+    "impact": {"type": ["number", "null"], "description": "How far it moves the score, in standard deviations."},
+    "alarm": FLAG | {"description": "Whether it has shifted and bears on the answers, which raises the status."},
     "bins": array(record({"label": TEXT, "training": NUMBER, "live": NUMBER})),
     "since": _SINCE,
 }

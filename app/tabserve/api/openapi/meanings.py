@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 WARNINGS = {
-    "missing": "An optional field was not given, and the model filled it in.",
+    "missing": "An optional field was not given, and training had too few such gaps to learn from.",
     "out_of_range": "The value is within the field's limits, but outside the range that the model was trained on.",
     "unseen_category": "The category was rare or absent in training, so the model knows little of it.",
     "far_ahead": "The event is further past the last training row than the model was tested.",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from fastapi import APIRouter
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from starlette.concurrency import run_in_threadpool
 from starlette.responses import PlainTextResponse, Response
 
 from tabserve.api.errors import json_response
@@ -21,14 +22,15 @@ def operation_routes(service: Service) -> APIRouter:
 
     @router.get("/health/ready", summary="It can take traffic", responses={503: {"description": "It cannot."}})
     async def ready() -> Response:
-        is_ready = bool(catalog.live) and await service.has_started() and await service.can_record()
+        is_ready = await service.is_ready()
         return json_response({"ready": is_ready}, 200 if is_ready else 503)
 
     @router.get("/metrics", summary="Prometheus metrics", response_class=PlainTextResponse)
-    def metrics() -> Response:
+    async def metrics() -> Response:
         live = [served.observer.traffic for served in catalog.live.values()]
         canaries = [(served.observer.traffic, canary.share) for canary, served in catalog.canaries.values()]
-        text = service.metrics.exposition(live, canaries, catalog.failures)
+        is_ready = await service.is_ready()
+        text = await run_in_threadpool(service.metrics.exposition, live, canaries, catalog.failures, is_ready=is_ready)
         return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     return router

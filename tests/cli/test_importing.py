@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import tabserve
-from tests.helpers import ROOT, run
+from tests.helpers import ROOT, from_csv, run, to_csv
 
 FROZEN = ROOT / "tests" / "store" / "format_3"
 OTHER_SCALE = '\n[recipes.low]\nextends = "rating"\n[recipes.low.learners.rating]\npoints = 300\ndoubling = 40\n'
@@ -79,14 +79,13 @@ def test_a_retrain_first_says_that_it_loses_edits(folder):
     assert "The edits imported from 'edited.xlsx' are not kept." in shown
 
 
-def test_python_says_so_too_of_a_later_threshold_that_is_not_live(folder, capsys):
-    def said_before_training():
-        with pytest.raises(tabserve.TabserveError, match="recipe"):
-            tabserve.train(folder / "table.csv", name="card", recipe="unknown", models=folder / "models")
-        return capsys.readouterr().out
-
-    assert "edited" not in said_before_training()
+@pytest.mark.filterwarnings("error:Version")
+def test_python_says_so_too_of_a_later_threshold_that_is_not_live(folder):
     run("export", "card", "-o", "card.csv", cwd=folder)
+    *lines, last = from_csv((folder / "card.csv").read_text())
+    (folder / "card.csv").write_text(to_csv([*lines, last | {"points": int(last["points"]) + 5}]))
     run("import", "card", "card.csv", cwd=folder)
     run("threshold", "card", 0.6, "--version", 2, cwd=folder)
-    assert "Version 3 comes from the edited table 'card.csv'" in said_before_training()
+    with pytest.raises(UserWarning, match=r"Version 3 comes from the edited table 'card\.csv'"):
+        tabserve.train(folder / "table.csv", name="card", recipe="rating", models=folder / "models", quiet=True)
+    assert not (folder / "models" / "card" / "versions" / "4").exists()

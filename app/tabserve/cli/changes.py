@@ -36,7 +36,15 @@ def describe_changes(old: Manifest, new: Manifest) -> Iterator[str]:
 
 
 def _field_changes(old: Sequence[Field], new: Sequence[Field]) -> list[str]:
-    return list(map(_field_change, field_changes(old, new))) or ["The fields are unchanged."]
+    lines = list(map(_field_change, field_changes(old, new)))
+    before = {field.name: _wording(field) for field in old}
+    if reworded := [field.name for field in new if field.name in before and before[field.name] != _wording(field)]:
+        lines.append(f"Another title, reason or code for: {listing(reworded)}.")
+    return lines or ["The fields are unchanged."]
+
+
+def _wording(field: Field) -> tuple[object, ...]:
+    return field.shown_title, field.reason, field.reason_code, field.cite
 
 
 def _pin_changes(old: StoredPolicy, new: StoredPolicy) -> Iterator[str]:

@@ -25,13 +25,12 @@ from tabserve.cli.output import say, show_table
 from tabserve.cli.train import go_live, require_training_extra, train_aloud
 from tabserve.cli.versions import make_live
 from tabserve.common.errors import TabserveError
-from tabserve.common.names import tidy
 from tabserve.store.bundle import REPORT
 from tabserve.store.folder import DEFAULT_FOLDER, Store
 from tabserve.store.stored import StoredModel
 from tabserve.tables.options import ReadOptions
 from tabserve.tariffs.book import RateBook
-from tabserve.tariffs.versions import rate_book, rate_books, rating_version
+from tabserve.tariffs.versions import rate_book, rating_version
 
 _FORMATS = (".xlsx", ".csv", ".sql")
 _NETWORKS = (".keras", ".h5", ".hdf5")
@@ -59,7 +58,11 @@ def import_model(
         option("data", "The table to score or refit on; a network's, unscaled.", show_default="the spec's"),
     ] = None,
     version: Annotated[
-        int | None, typer.Option(help="The version that was exported.", show_default="the live or newest rating table")
+        int | None,
+        typer.Option(
+            help="The version that was exported.",
+            show_default="the live or newest rating table; for --refit, that most like the file",
+        ),
     ] = None,
     refit: Annotated[bool, option("refit", "Write the edits into the spec, and fit the rest around them.")] = False,
     note: Annotated[str | None, option("note", "With --refit: why the edits were made.", metavar="TEXT")] = None,
@@ -100,7 +103,7 @@ def import_model(
     if file.suffix.lower() in _FORMATS or (file.suffix.lower() not in _NETWORKS and not target):
         if any([input_scaler, target_scaler, inputs, classes, task, ignore, protect]):
             raise TabserveError("Scalers, inputs, classes and roles describe a network. A rating table takes none.")
-        base, edited = _read_tariff(store, name, file, version, options)
+        base, edited = _read_tariff(store, name, file, version, options, refit=refit)
         number = _refit(store, base, edited, data, note) if refit else _store_exactly(store, base, edited, file, data)
         _offer(store, name, number, promote, models)
         return
@@ -125,11 +128,12 @@ def import_model(
 
 
 def _read_tariff(
-    store: Store, name: str, file: Path, version: int | None, options: ReadOptions
+    store: Store, name: str, file: Path, version: int | None, options: ReadOptions, *, refit: bool
 ) -> tuple[StoredModel, RateBook]:
     """The version that was exported, and what was made of it."""
     from tabserve.tables.readers.source import Source
     from tabserve.tariffs.edits.assembling import assemble
+    from tabserve.tariffs.edits.matching import nearest_trained, version_on_scale
     from tabserve.tariffs.edits.reading import read_lines, stated_scale
 
     base = store.load(name, version or rating_version(store, name))
@@ -137,15 +141,18 @@ def _read_tariff(
     source = Source.from_path(file)
     lines, notes = read_lines(source, options, old)
     if old.tariff.points:
-        scaled = _version_on_scale(store, name, version, file, stated_scale(source, lines))
+        scaled = version_on_scale(store, name, version, file.name, stated_scale(source, lines))
         if scaled != base.version:
             notes.append(f"The file is on the points scale of version {scaled}, so the import starts from that.")
             base = store.load(name, scaled)
             old = rate_book(store, base)
-    edited = assemble(old, lines)
+    if refit and version is None:
+        base = store.load(name, nearest_trained(store, name, old, lines) or base.version)
+        old = rate_book(store, base)
+        notes.append(f"The file is taken as an edit of version {base.version}; --version names another.")
     for note in notes:
         say(note)
-    return base, edited
+    return base, assemble(old, lines)
 
 
 def _refit(store: Store, base: StoredModel, edited: RateBook, data: Path | None, note: str | None) -> int:
@@ -178,26 +185,6 @@ def _store_exactly(store: Store, base: StoredModel, new: RateBook, file: Path, d
         say(note)
     say(edited.evaluation.verdict, style="bold")
     return store.add_version(base.name, edited.files)
-
-
-def _version_on_scale(store: Store, name: str, version: int | None, file: Path, stated: str | None) -> int:
-    """The scorecard to start from. On another scale, the same points would mean other odds."""
-    scales = {number: tidy(book.rule()) for number, book in rate_books(store, name) if book.tariff.points}
-    if stated is None:
-        if version is None and len(set(scales.values())) > 1:
-            raise TabserveError(
-                f"'{file.name}' does not state its points scale, and the versions of {name} have different ones. "
-                "Name the version that it was exported from with --version."
-            )
-        return version or next(iter(scales))
-    alike = [number for number, scale in scales.items() if scale == stated]
-    if alike and version in (None, *alike):
-        return version or alike[0]
-    advice = (
-        f"Use --version {alike[0]}." if alike else "No stored version is on it: train one that is, or export again."
-    )
-    other = f"version {version} of {name}" if version else name
-    raise TabserveError(f"'{file.name}' is on another points scale than {other}. It says: {stated} {advice}")
 
 
 def _offer(store: Store, name: str, version: int, promote: bool, models: Path | None) -> None:

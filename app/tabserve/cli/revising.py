@@ -34,7 +34,7 @@ def threshold(
     from tabserve_training.revision.threshold import Wish, choose_threshold, store_with_threshold
     from tabserve_training.spec.spec import SPEC_FILE
 
-    if [threshold, approve, points, gain or loss].count(None) != 3 or (gain is None) != (loss is None):
+    if [threshold, approve, points, gain].count(None) != 3 or (gain is None) != (loss is None):
         raise TabserveError("Give one of: a probability, --approve PERCENT, --points N, or --gain with --loss.")
     store = Store(models or DEFAULT_FOLDER)
     base = store.load(name, version)

@@ -7,7 +7,7 @@ import pytest
 import tabserve
 from tabserve.common.errors import TabserveError
 from tabserve_training.revision.threshold import Wish, choose_threshold, store_with_threshold
-from tests.helpers import run
+from tests.helpers import from_csv, run, to_csv
 
 
 def decided(card, loans, wish, data=None):
@@ -54,6 +54,7 @@ def test_other_applicants_set_the_approval_rate(card, loans, tmp_path):
         (Wish(points=60_000), "off this card's scale"),
         (Wish(probability=560), "--points takes a score"),
         (Wish(gain="amout", loss="1"), "The formula of --gain is invalid"),
+        (Wish(gain="", loss="1"), "The formula is empty"),
         (Wish(gain="1", loss="defaulted"), "the target"),
         (Wish(gain="1", loss="-5"), "as a positive amount"),
         (Wish(gain="0", loss="5"), "no threshold is expected to make a profit"),
@@ -62,6 +63,11 @@ def test_other_applicants_set_the_approval_rate(card, loans, tmp_path):
 def test_a_wish_that_cannot_be_met_says_why(card, wish, cause):
     with pytest.raises(TabserveError, match=cause):
         choose_threshold(card, card.load("card"), wish, None)
+
+
+def test_a_cut_off_that_needs_training_names_the_cards_recipe(card):
+    with pytest.raises(TabserveError, match=r"tabserve train card --recipe rating --threshold 0\.01"):
+        store_with_threshold(card, card.load("card"), 0.01)
 
 
 def test_the_spec_changes_only_with_promote(card):
@@ -88,3 +94,14 @@ def test_the_reports_formula_and_figures_are_those_of_the_answers(card, loans):
     assert float(evidence) == pytest.approx(pl.Series([goods / bads]).log().item(), abs=1e-3)
     auc = card.load("card").manifest.evaluation.scores["auc"].mean
     assert float(re.search(r"<th>Gini</th><td[^>]*>([\d.]+)", page)[1]) == pytest.approx(2 * auc - 1, abs=0.02)
+
+
+def test_the_report_marks_points_that_run_against_the_evidence(card):
+    mark = "Its points run against its WoE"
+    assert mark not in card.load("card").report.decode()
+    file = card.root / "card.csv"
+    run("export", "card", "-o", file, "--models", card.root)
+    lines = from_csv(file.read_text())
+    file.write_text(to_csv([line | {"points": 40} if line["levels"] == "rent" else line for line in lines]))
+    run("import", "card", file, "--models", card.root)
+    assert card.load("card", 2).report.decode().count(mark) == 1

@@ -35,6 +35,7 @@ def test_a_revised_version_has_the_specs_words_and_limits_and_the_same_figures(c
     reword(card, income='title = "Yearly <pay>"\nreason_code = "I1"', debt='reason = "Obligations are too high."')
     said = in_a_serving_install(card, "revise", "card")
     assert all(words in said for words in ("Yearly <pay>", "I1", "Obligations", "0.98"))
+    assert "Another title, reason or code for: income, debt." in said
 
     old, new = (tabserve.load("card", version, models=card.root) for version in (1, 2))
     answer = new.predict(APPLICANT, explain=True)
@@ -49,6 +50,7 @@ def test_a_revised_version_has_the_specs_words_and_limits_and_the_same_figures(c
     assert "version 2" in page and "Version 1 has this threshold" not in page and "--version 1" not in page
     assert "Actual against expected by Yearly &lt;pay&gt;" in page and "from 0 to 0.98" in page
     assert "Income is too low" not in page and "Yearly &lt;pay&gt; is too low." in page
+    assert "pay&gt; is too high" not in page and "Home is “…”." in page
     assert "Held-out accuracy" in page
 
     in_a_serving_install(card, "threshold", "card", "--gain", "1", "--loss", "4")

@@ -130,7 +130,7 @@ def _changes(answers: _Answers) -> tuple[SummaryTable, Measure]:
 
 
 def growth_measure(before: Floats, after: Floats) -> Measure:
-    return Measure("Change in total", lambda rows: _growth(before[rows], after[rows]), "{:+.1%}".format)
+    return Measure("Change in total", lambda rows: _growth(before[rows], after[rows]), "{:+z.1%}".format)
 
 
 def _growth(before: Floats, after: Floats) -> float:

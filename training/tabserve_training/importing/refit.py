@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from tabserve.common.errors import TabserveError
+from tabserve.common.errors import TabserveError, listing
 from tabserve.common.figures import plain
 from tabserve.store.folder import Store
 from tabserve.store.stored import StoredModel
@@ -17,7 +17,7 @@ from tabserve.tariffs.edits.origin import trained_source
 from tabserve_training.project.opening import open_named
 from tabserve_training.project.preparing import with_recipe_of
 from tabserve_training.project.project import Project, with_spec
-from tabserve_training.project.stated.edits import restated
+from tabserve_training.project.stated.edits import Restatement, restated
 from tabserve_training.project.stated.writing import with_restatement
 from tabserve_training.project.writing import save_spec
 from tabserve_training.spec.lines import SpecLines
@@ -68,5 +68,18 @@ def refit_of(store: Store, base: StoredModel, edited: RateBook, data: Path | Non
             f"The base was edited, to {plain(edited.tariff.base)}. That is not kept, since a refit balances the base. "
             "A loading belongs in a policy."
         )
-    project, recipe = with_recipe_of(store, replace(project, warnings=notes), source)
+    copied = _copied_cells(trained, restatement, source.version)
+    project = replace(project, warnings=notes, cautions=[*project.cautions, *copied])
+    project, recipe = with_recipe_of(store, project, source)
     return Refit(project, recipe, source.manifest.training.seed, path, restate)
+
+
+def _copied_cells(trained: RateBook, restatement: Restatement, version: int) -> list[str]:
+    """A fixed cell is the same in every fold, so one that was fitted has seen the held-out rows."""
+    fixed = {frozenset(row.input.name for row in cell.rows) for cell in restatement.fixed if len(cell.rows) == 2}
+    names = [page.name for page in trained.pages if {each.name for each in page.inputs} in fixed]
+    caution = (
+        f"All cells of {listing(names)} are now fixed, also those that version {version} fitted. On rows that it was "
+        "trained on, they flatter the held-out scores. For a fair figure, run 'tabserve evaluate' on later rows."
+    )
+    return [caution] if names else []

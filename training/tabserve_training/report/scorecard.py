@@ -18,6 +18,8 @@ from tabserve_training.evaluation.cutoffs import count_text
 from tabserve_training.evaluation.totals import Totals
 
 _MOST_CORRELATIONS = 5
+_REVERSED = -0.3  # a correlation
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
@@ -65,8 +67,10 @@ def _information_value(experience: Experience) -> float:
 
 def _characteristic(page: Page, experience: Experience) -> SummaryTable:
     about = f"Information value {_information_value(experience):.3f}."
-    table = SummaryTable(page.name, about, ["", "Accounts", "Bad", "Bad rate", "WoE"])
     evidence = np.log(np.divide(*_shares(experience)))
+    if _is_reversed(page.grid, evidence, np.array(experience.exposures)):
+        about += " Its points run against its WoE, so the riskier accounts get more. Check that you can defend this."
+    table = SummaryTable(page.name, about, ["", "Accounts", "Bad", "Bad rate", "WoE"])
     for row, accounts, bads, weight in zip(
         page.rows[0], experience.exposures, experience.events, evidence, strict=True
     ):
@@ -77,6 +81,12 @@ def _characteristic(page: Page, experience: Experience) -> SummaryTable:
                 row.label[:300], count_text(accounts), count_text(bads), f"{bads / accounts:.1%}", f"{weight:.3f}"
             )
     return table
+
+
+def _is_reversed(points: Floats, evidence: Floats, accounts: Floats) -> bool:
+    """Beside the characteristics that go with it, one can have the opposite of its effect alone."""
+    covariances = np.cov(points, evidence, aweights=accounts, ddof=0)
+    return bool(covariances[0, 1] < _REVERSED * np.sqrt(covariances.diagonal().prod()) - _ROUNDING)
 
 
 def _separation(totals: Totals, is_held_out: bool) -> SummaryTable:

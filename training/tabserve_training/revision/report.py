@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 from markupsafe import escape
 
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families import family_of
-from tabserve.fields.field import Field
-from tabserve.reasons.wording import Side, adverse_message
 from tabserve.store.manifest import Manifest
 from tabserve.store.stored import StoredModel
 from tabserve_training.report.templating import TEMPLATES
+from tabserve_training.revision.reasons import possible_reasons
 
 _OF_VERSION = re.compile(r"<!--threshold-->.*?<!--/threshold-->", re.DOTALL)
 _OF_FIELD = re.compile(r"<!--(title|description):(\w+)-->(.*?)<!--/-->", re.DOTALL)
 _FIELDS = re.compile(r"<!--fields-->.*?<!--/fields-->", re.DOTALL)
 _CHOICE = re.compile(r'(<input type="radio" name="threshold" [^>]*?value="([^"]*)")(?: checked)?')
-_SIDES: tuple[Side, Side] = ("low", "high")
 
 
 def revised_report(base: StoredModel, manifest: Manifest, version: int, changes: SummaryTable, cutoff: str) -> str:
@@ -51,7 +48,9 @@ def revised_report(base: StoredModel, manifest: Manifest, version: int, changes:
         changes=changes,
         cutoff=cutoff,
         is_marked=bool(_FIELDS.search(page)),
-        wordings=_wordings(manifest) if family.has_adverse_answers and 'id="reasons"' not in page else None,
+        wordings=possible_reasons(manifest, base.bundle.tensors)
+        if family.has_adverse_answers and 'id="reasons"' not in page
+        else None,
     )
     return page.replace("<body>", f"<body>\n{heading}", 1)
 
@@ -81,18 +80,3 @@ def _with_version(page: str, base: StoredModel, version: int, *, is_at_threshold
         return page
     page = page.replace(f"Version {base.version} has this threshold", f"Version {version} has this threshold")
     return page.replace(f"{escape(base.name)} {base.version}</code>", f"{escape(base.name)} {version}</code>")
-
-
-def _wordings(manifest: Manifest) -> SummaryTable:
-    table = SummaryTable("The wording of reasons", "", ["Field", "Code", "Wording"])
-    for field in manifest.fields:
-        if field.role in ("input", "derived") and not field.is_event:
-            wording = f"Cited as {field.cite}." if field.cite else " ".join(dict.fromkeys(_messages(field)))
-            table.add(field.shown_title, "" if field.cite else field.reason_code or field.name, wording)
-    return table
-
-
-def _messages(field: Field) -> Iterator[str]:
-    """For each way in which a value can fall short. A category's first level stands for them all."""
-    for value, side in enumerate(_SIDES):
-        yield adverse_message(field, value if field.type == "flag" else 0, "value", side)

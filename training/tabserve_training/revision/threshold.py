@@ -11,7 +11,8 @@ from tabserve.families.binary import POSITIVE, Binary
 from tabserve.store.folder import Store
 from tabserve.store.manifest import Evaluation, Measurement
 from tabserve.store.stored import StoredModel
-from tabserve.tariffs.book import RateBook
+from tabserve.tariffs.book import LEARNER, RateBook
+from tabserve.tariffs.edits.origin import edited_file
 from tabserve_training.evaluation.approvals import approvals_of, describe_cutoff
 from tabserve_training.project.sources import scoring_table
 from tabserve_training.revision.applicants import Applicants, read_applicants
@@ -95,12 +96,13 @@ def _checked(threshold: float) -> float:
 
 
 def _applicants(store: Store, base: StoredModel, wish: Wish, data: Path | None) -> Applicants | None:
+    formulas = [(option, text) for option, text in (("--gain", wish.gain), ("--loss", wish.loss)) if text is not None]
+
     def read() -> Applicants:
-        formulas = [("--gain", wish.gain), ("--loss", wish.loss)] if wish.gain and wish.loss else []
         return read_applicants(base, *scoring_table(store.folder(base.name), data), formulas)
 
     is_counted = base.manifest.approvals is not None
-    if data or wish.gain or (wish.approve is not None and not is_counted):
+    if data or formulas or (wish.approve is not None and not is_counted):
         return read()
     if not is_counted:
         with suppress(TabserveError):  # a threshold that is given needs no table
@@ -117,9 +119,12 @@ def _require_reasons(base: StoredModel, family: Binary, threshold: float) -> Non
     else:
         is_too_strict = threshold > max(family.target.threshold, reference)
     if is_too_strict:
+        recipe = LEARNER if edited_file(base.manifest) else base.manifest.training.recipe
+        same_kind = f" --recipe {recipe}" if RateBook.of(base.manifest, base.bundle.tensors) else ""
         raise TabserveError(
             f"A threshold of {threshold:g} would decline the applicant whom reasons compare with, at {reference:.3g}, "
-            f"so a decline could get no reason. To go that far: tabserve train {base.name} --threshold {threshold:g}"
+            "so a decline could get no reason. "
+            f"To go that far: tabserve train {base.name}{same_kind} --threshold {threshold:g}"
         )
 
 

@@ -7,14 +7,13 @@ from datetime import date, datetime
 from typing import Any
 
 from openpyxl import Workbook
-from openpyxl.styles import Alignment, Font
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from tabserve.fields.field import Field, without_noise
 from tabserve.tariffs.book import RateBook
 from tabserve.tariffs.export.policies import DECISION, RULES, PolicyBook, policy_answers
 from tabserve.tariffs.export.sheet_fields import SheetFields
-from tabserve.tariffs.export.sheet_formulas import BOLD, EDITABLE, SheetFormulas, put, put_formula
+from tabserve.tariffs.export.sheet_formulas import BOLD, EDITABLE, FONT, RIGHT, SheetFormulas, put, put_formula
 from tabserve.tariffs.export.sheet_tables import SheetTables, Titles
 from tabserve.tariffs.export.workings import Reading, accepted, tariff_answers
 
@@ -22,7 +21,6 @@ CALCULATOR = "Calculator"
 WORKINGS = "Workings"
 LEVELS = "Levels"
 _FIRST_FIELD_ROW = 5
-_RIGHT = Alignment(horizontal="right")
 
 
 class Calculator(SheetFields):
@@ -46,7 +44,7 @@ class Calculator(SheetFields):
 
     def write(self, title: str) -> None:
         book = self._book
-        put(self._sheet, 1, 1, title).font = Font(bold=True, size=14)
+        put(self._sheet, 1, 1, title).font = FONT(bold=True, size=14)
         put(self._sheet, 2, 1, book.summary() if isinstance(book, PolicyBook) else book.rule())
         self._heading("Field", "Value", "Accepts")
         for field in book.read_fields:
@@ -133,11 +131,11 @@ class Calculator(SheetFields):
         self._row += 1
         put(self._sheet, self._row, 1, name)
         cell = put(self._sheet, self._row, 2, value)
-        cell.alignment = _RIGHT
+        cell.alignment = RIGHT
         return cell
 
     def _heading(self, *words: str, gap: int = 0) -> None:
         self._row += 1 + gap
         for column, word in enumerate(words, 1):
             put(self._sheet, self._row, column, word).font = BOLD
-        self._sheet.cell(self._row, 2).alignment = _RIGHT
+        self._sheet.cell(self._row, 2).alignment = RIGHT

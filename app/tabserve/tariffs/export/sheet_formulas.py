@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from datetime import date
+from functools import partial
 from typing import Any
 
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-from openpyxl.styles import Font, PatternFill
+from openpyxl.styles import DEFAULT_FONT, Alignment, Font, PatternFill
 from openpyxl.worksheet.worksheet import Worksheet
 
 from tabserve.common.errors import TabserveError, shorten
 from tabserve.common.figures import plain
 from tabserve.tariffs.export.language import Cases, Language
 
-BOLD = Font(bold=True)
+FONT = partial(Font, name=DEFAULT_FONT.name, size=DEFAULT_FONT.size)
+BOLD = FONT(bold=True)
+RIGHT = Alignment(horizontal="right")
 EDITABLE = PatternFill("solid", fgColor="FFF8DC")
 EPOCH_DAY = "DATE(1970,1,1)"
 LONGEST_FORMULA = 8192

@@ -7,18 +7,17 @@ import re
 from collections.abc import Sequence
 
 from openpyxl import Workbook
-from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
 from tabserve.tariffs.book import GROUP, RateBook
 from tabserve.tariffs.export.calculator import CALCULATOR, LEVELS, WORKINGS, Calculator
 from tabserve.tariffs.export.policies import PolicyBook
-from tabserve.tariffs.export.sheet_formulas import BOLD, EDITABLE, put
+from tabserve.tariffs.export.sheet_formulas import BOLD, EDITABLE, FONT, RIGHT, put
 from tabserve.tariffs.export.sheet_tables import Titles
 from tabserve.tariffs.lines import Line, base_line, experience_lines, lookup_lines, page_lines
 
 BASE_SHEET = "Base"
-_GREY = Font(color="666666")
+_GREY = FONT(color="666666")
 _FORMATS = {"bad rate": "0.0%", "mean": "General"}
 _LONGEST_TITLE = 31
 _UNFIT_FOR_TITLE = re.compile(r"[\\/*?:\[\]']")
@@ -59,6 +58,8 @@ def _add_sheet(workbook: Workbook, name: str, lines: Sequence[Line], editable: s
     last = list(lines[0]).index(editable) + 1
     for column, header in enumerate(lines[0], 1):
         put(sheet, 1, column, header).font = BOLD
+        if not any(isinstance(line[header], str) for line in lines):
+            sheet.cell(1, column).alignment = RIGHT  # above its numbers
         for row, line in enumerate(lines, 2):
             cell = put(sheet, row, column, line[header])
             if header.startswith("levels"):

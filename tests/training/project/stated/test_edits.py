@@ -4,7 +4,9 @@ import tomllib
 import pytest
 
 from tabserve.tariffs.lines import as_csv
+from tabserve_training.importing.refit import refit_of
 from tests.helpers import from_csv, run, to_csv
+from tests.tariffs.test_edits import imported as read_edit
 from tests.training.project.stated.books import Model, cells, table
 
 
@@ -54,9 +56,11 @@ def test_edits_become_statements_that_a_retrain_keeps(model):
     assert stored.manifest.evaluation.held_out
     assert "Filed &lt;cap&gt;" in stored.report.decode()
 
-    # A second edit of a cell takes the place of the first.
+    # A second edit of a cell takes the place of the first. That the live version's cells differ is no edit.
     file = edited(model, 3, lambda line: [line | {"factor": 1.7} if line["below"] == "21" else line])
-    imported(model, file, "--refit", "--version", 3)
+    assert model.store.current("m") == 1
+    assert "an edit of version 3" in imported(model, file, "--refit").stdout
+    assert len(tomllib.loads(model.spec.read_text())["rating"]["fixed"]) == len(spec["rating"]["fixed"])
     assert [*cells(model.book(4), "age").values()][:2] == [1.7, 1.6]
     assert model.spec.read_text().count("below = 21") == 1
 
@@ -88,3 +92,13 @@ def test_an_edit_against_a_stated_direction_changes_nothing(model):
     assert "cannot be decreasing" in imported(model, file, "--refit", status=1).stderr
     assert model.spec.read_text() == spec
     assert model.store.versions("m") == [1]
+
+
+def test_an_edited_two_way_table_is_said_to_flatter_the_scores(model):
+    book = model.state('[rating]\npairs = [["age", "sporty"]]').train()
+    assert not refit_of(model.store, model.store.load("m", 2), book, None, None).project.cautions
+    last = from_csv(as_csv(book).decode())[-1]
+    file = edited(model, 2, lambda line: [line | {"factor": 1.5} if line == last else line])
+    refit = refit_of(model.store, model.store.load("m", 2), read_edit(book, file.read_bytes()), None, None)
+    (caution,) = refit.project.cautions
+    assert "age by sporty" in caution and "flatter the held-out scores" in caution

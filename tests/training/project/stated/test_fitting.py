@@ -76,6 +76,22 @@ def test_given_bands_and_groups_are_the_tables_rows_even_in_a_thin_tail(tmp_path
     assert powerful.columns["rate"] == pytest.approx(9 * usual.columns["rate"], rel=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("field", "cell", "given", "values"),
+    [
+        ("sporty", {"levels": '"no"'}, {}, (False, True)),
+        ("age", {"from_": 25}, {"age": "bands = [25]"}, (50, 20)),
+        ("age", {"from_": 19}, {}, (50, 18)),
+    ],
+)
+def test_a_value_for_the_commonest_cell_is_relative_to_another(tmp_path, field, cell, given, values):
+    model = Model(tmp_path, table(rows=3000)).state(fixed(field, 0.95, **cell), **given)
+    model.fit()
+    served = model.fitted.model
+    common, other = served.score(served.check.rows([served.example | {field: each} for each in values])).columns["rate"]
+    assert common / other == pytest.approx(0.95, rel=1e-5)
+
+
 def test_a_field_fixed_at_one_has_no_table(tmp_path):
     book = Model(tmp_path, table()).state(fixed("age", 1)).fit()
     assert "age" not in [each.name for each in book.used_inputs]

@@ -71,21 +71,29 @@ class Inputs:
     def highest(self, rated: RatedInput) -> float:
         return float(self._columns[:, rated.column].max())
 
-    def median(self, rated: RatedInput) -> Row:
+    def median(self, rated: RatedInput, avoided: Sequence[Row]) -> Row:
         """A band that holds only the median."""
-        is_plain = self._is_plain(rated)
-        if not is_plain.any():
+        is_counted = self._is_plain_outside(rated, avoided)
+        if not is_counted.any():
             return Row(rated)
-        values = self._columns[is_plain, rated.column]
-        middle = float(np.quantile(values, 0.5, weights=self._exposures[is_plain], method="inverted_cdf"))
+        values = self._columns[is_counted, rated.column]
+        middle = float(np.quantile(values, 0.5, weights=self._exposures[is_counted], method="inverted_cdf"))
         return Row(rated, middle, math.nextafter(middle, math.inf))
 
-    def commonest(self, rated: RatedInput, groups: Sequence[Row]) -> Row:
-        """Of these groups and the other levels, that with the most exposure."""
-        positions = self._columns[:, rated.column].astype(np.intp)
-        exposures = np.bincount(positions, self._exposures * self._is_plain(rated), len(rated.levels) + 1)
-        level = max(rated.levels, key=lambda word: exposures[int(rated.levels[word])])
-        return max([*groups, Row(rated, words=(level,))], key=self.exposure_in)
+    def commonest(self, rated: RatedInput, given: Sequence[Row], avoided: Sequence[Row]) -> Row:
+        """Of the given bands or groups, and any other levels, that with the most exposure."""
+        counted = self._exposures * self._is_plain_outside(rated, avoided)
+        rows = list(given)
+        if rated.levels:
+            by_level = np.bincount(self._columns[:, rated.column].astype(np.intp), counted, len(rated.levels) + 1)
+            rows.append(Row(rated, words=(max(rated.levels, key=lambda word: by_level[int(rated.levels[word])]),)))
+        return max(rows, key=lambda row: counted[self._holds(row)].sum())
+
+    def _is_plain_outside(self, rated: RatedInput, avoided: Sequence[Row]) -> Mask:
+        """Where `avoided` leaves none, all the plain rows."""
+        is_plain = self._is_plain(rated)
+        is_outside: Mask = np.all([is_plain, *(~self._holds(row) for row in avoided)], axis=0)
+        return is_outside if is_outside.any() else is_plain
 
     def _holds(self, row: Row) -> Mask:
         rated = row.input

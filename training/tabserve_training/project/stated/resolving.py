@@ -37,7 +37,7 @@ def stated_in(spec: Spec, dataset: Dataset, inputs: Inputs, lines: SpecLines) ->
     tables = {names: table for names, table in reading.tables.items() if names[0] not in left_out}
     with_fixed = [rated for table in tables.values() if table.fixed for rated in table.inputs]
     own_tables = {rated.name: tables.get((rated.name,)) or Written((rated,), "") for rated in with_fixed}
-    bases = {name: _base(table, inputs) for name, table in own_tables.items()}
+    bases = {name: _base(table, inputs, unit) for name, table in own_tables.items()}
 
     sign = -objective_of(dataset.family).worse_way if unit == "points" else 1
     in_fixed_pairs = {name for names, table in tables.items() if len(names) == 2 and table.fixed for name in names}
@@ -68,14 +68,16 @@ def _is_neutral(table: Written, unit: Unit) -> bool:
     return table.rest is not None and all(cell.value == NEUTRAL[unit] for cell in table.fixed) and not table.is_listed
 
 
-def _base(table: Written, inputs: Inputs) -> Row:
+def _base(table: Written, inputs: Inputs, unit: Unit) -> Row:
+    """A cell with another value than a base's is passed over: relative to itself, that value would say nothing."""
     (rated,) = table.inputs
     if marked := next((cell for cell in table.fixed if cell.is_base), None):
         return marked.rows[rated.name]
-    if not rated.has_bands:
-        return inputs.commonest(rated, table.groups or ())
-    # Guessed bands differ from one training to the next, and the median hardly does.
-    return max(table.bands, key=inputs.exposure_in) if table.bands else inputs.median(rated)
+    avoided = [cell.rows[rated.name] for cell in table.fixed if cell.value != NEUTRAL[unit]]
+    if rated.has_bands and not table.bands:
+        # Guessed bands differ from one training to the next, and the median hardly does.
+        return inputs.median(rated, avoided)
+    return inputs.commonest(rated, (table.bands if rated.has_bands else table.groups) or (), avoided)
 
 
 def _held_base(table: Written, base: Row | None, unit: Unit) -> StatedCell | None:

@@ -1,0 +1,40 @@
+"""The reasons that a decline can get, for a report that has no held-out declines to count."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tabserve.common.arrays import Tensors
+from tabserve.common.summary_table import SummaryTable
+from tabserve.families.binary import POSITIVE
+from tabserve.fields.field import Field
+from tabserve.reasons.wording import Side, adverse_message
+from tabserve.store.manifest import Manifest
+from tabserve.tariffs.book import RateBook
+
+
+def possible_reasons(manifest: Manifest, tensors: Tensors) -> SummaryTable:
+    about = "Of the fields that can be cited. A gap and a special code keep the default wording."
+    table = SummaryTable("The wording of reasons", about, ["Field", "Code", "Wording"])
+    book = RateBook.of(manifest, tensors)
+    inputs = [field for field in manifest.fields if field.role in ("input", "derived") and not field.is_event]
+    used = {each.source.name for each in book.used_inputs} if book else {field.name for field in inputs}
+    cited = {field.cite for field in inputs if field.name in used}
+    is_rise_adverse = manifest.target.adverse == manifest.target.labels[POSITIVE]
+    for field in inputs:
+        if field.cite and field.name in used:
+            table.add(field.shown_title, "", f"Cited as {field.cite}.")
+        elif field.name in used | cited:
+            messages = dict.fromkeys(_messages(field, is_rise_adverse))
+            table.add(field.shown_title, field.reason_code or field.name, " ".join(messages))
+    return table
+
+
+def _messages(field: Field, is_rise_adverse: bool) -> Iterator[str]:
+    """For each way in which a value can fall short."""
+    sides: list[Side] = ["low", "high"]
+    if field.monotone:
+        sides = ["high" if (field.monotone == "increasing") == is_rise_adverse else "low"]
+    for side in sides:
+        message = adverse_message(field, float(field.type == "flag" and side == "high"), "value", side)
+        yield message.replace(f"“{field.show(0)}”", "“…”") if field.type == "category" else message

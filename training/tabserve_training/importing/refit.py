@@ -11,9 +11,10 @@ from tabserve.common.errors import TabserveError, listing
 from tabserve.common.figures import plain
 from tabserve.store.folder import Store
 from tabserve.store.stored import StoredModel
-from tabserve.tariffs.book import RateBook
+from tabserve.tariffs.book import RateBook, Row
 from tabserve.tariffs.edits.differences import are_same
 from tabserve.tariffs.edits.origin import trained_source
+from tabserve_training.data.statements import Statements
 from tabserve_training.project.opening import open_named
 from tabserve_training.project.preparing import with_recipe_of
 from tabserve_training.project.project import Project, with_spec
@@ -54,6 +55,7 @@ def refit_of(store: Store, base: StoredModel, edited: RateBook, data: Path | Non
     assert trained is not None
     project = open_named(store, base.name, data, adopt_example=True)
     restatement = restated(trained, edited, project.statements)
+    copied = _copied(trained, restatement, project.statements)
     path = store.folder(base.name) / SPEC_FILE
     restate = partial(with_restatement, spec=project.spec, restatement=restatement, unit=trained.tariff.unit, note=note)
     text = restate(project.text)
@@ -68,18 +70,31 @@ def refit_of(store: Store, base: StoredModel, edited: RateBook, data: Path | Non
             f"The base was edited, to {plain(edited.tariff.base)}. That is not kept, since a refit balances the base. "
             "A loading belongs in a policy."
         )
-    copied = _copied_cells(trained, restatement, source.version)
-    project = replace(project, warnings=notes, cautions=[*project.cautions, *copied])
+    cautions = list(project.cautions)
+    if copied:
+        # A statement is the same in every fold, so one that was fitted has seen the held-out rows.
+        cautions.append(
+            f"The spec now holds cells or groups of {listing(copied)} that version {source.version} learned. On rows "
+            "that it was trained on, they flatter the held-out scores. For a fair figure, run 'tabserve evaluate' on "
+            "later rows."
+        )
+    project = replace(project, warnings=notes, cautions=cautions)
     project, recipe = with_recipe_of(store, project, source)
     return Refit(project, recipe, source.manifest.training.seed, path, restate)
 
 
-def _copied_cells(trained: RateBook, restatement: Restatement, version: int) -> list[str]:
-    """A fixed cell is the same in every fold, so one that was fitted has seen the held-out rows."""
-    fixed = {frozenset(row.input.name for row in cell.rows) for cell in restatement.fixed if len(cell.rows) == 2}
-    names = [page.name for page in trained.pages if {each.name for each in page.inputs} in fixed]
-    caution = (
-        f"All cells of {listing(names)} are now fixed, also those that version {version} fitted. On rows that it was "
-        "trained on, they flatter the held-out scores. For a fair figure, run 'tabserve evaluate' on later rows."
-    )
-    return [caution] if names else []
+def _copied(trained: RateBook, restatement: Restatement, stated: Statements) -> list[str]:
+    """The tables whose fitted cells, or whose groups of levels, become statements although nobody chose them."""
+    crossed = {frozenset(row.input.name for row in cell.rows) for cell in restatement.fixed if len(cell.rows) == 2}
+    groups = {frozenset(row.words) for cell in restatement.fixed for row in cell.rows}
+    groups |= {frozenset(words) for _, own in restatement.groups for words in own}
+
+    def is_copied(row: Row) -> bool:
+        is_learned = len(row.words) > 1 and not any(own.holds(row) for own in stated.rows_of(row.input.name))
+        return is_learned and not row.input.source.ordered and frozenset(row.words) in groups
+
+    return [
+        page.name
+        for page in trained.pages
+        if {each.name for each in page.inputs} in crossed or (len(page.rows) == 1 and any(map(is_copied, page.rows[0])))
+    ]

@@ -1,6 +1,7 @@
 import re
 import tomllib
 
+import polars as pl
 import pytest
 
 from tabserve.tariffs.lines import as_csv
@@ -102,3 +103,16 @@ def test_an_edited_two_way_table_is_said_to_flatter_the_scores(model):
     refit = refit_of(model.store, model.store.load("m", 2), read_edit(book, file.read_bytes()), None, None)
     (caution,) = refit.project.cautions
     assert "age by sporty" in caution and "flatter the held-out scores" in caution
+
+
+def test_so_is_an_edited_group_that_training_chose(tmp_path):
+    frame = table(rows=4000).select("years", "y", dealer=pl.int_range(pl.len()) % 40)
+    frame = frame.with_columns(y=pl.col("y") + (pl.col("dealer") % 2), dealer=pl.format("D{}", "dealer"))
+    model = Model(tmp_path, frame)
+    book = model.train(recipe="rating")
+    first = from_csv(as_csv(book).decode())[1]
+    file = edited(model, 1, lambda line: [line | {"factor": 1.5} if line == first else line])
+    project = refit_of(model.store, model.store.load("m", 1), read_edit(book, file.read_bytes()), None, None).project
+    (caution,) = project.cautions
+    assert "groups of dealer that version 1 learned" in caution
+    assert max(len(choice.subject) for choice in project.statements.plan) < 80

@@ -20,6 +20,8 @@ from tabserve_training.spec.lines import SpecLines
 from tabserve_training.spec.rating import FixedSpec, PairSpec
 from tabserve_training.spec.spec import Spec, SpecError
 
+_MOST_LEVELS = 8
+
 
 @dataclass
 class Written:
@@ -94,7 +96,7 @@ class Reading:
             table.groups = table.groups or []
             table.groups += [self._inputs.levels(rated, levels, place)] if levels else []
             table.groups_place = place
-        listed = "; ".join(listing(levels, 8) for levels in groups)
+        listed = "; ".join(listing(levels, _MOST_LEVELS) for levels in groups)
         self._record("groups", name, listed or "each level alone")
 
     def _read_pair(self, pair: PairSpec, place: str) -> None:
@@ -123,7 +125,7 @@ class Reading:
             table.rest = cell
         else:
             table.fixed.append(cell)
-        subject = ", ".join(f"{row.input.name} {'(the rest)' if is_rest else row.label}" for row in rows)
+        subject = ", ".join(f"{row.input.name} {'(the rest)' if is_rest else _named(row)}" for row in rows)
         self._record("fixed cell", subject, f"{plain(value)}{', as the base' * fixed.base}", fixed.note)
 
     def _row(self, name: str, low: Edge | None, high: Edge | None, levels: Sequence[str] | None, place: str) -> Row:
@@ -143,6 +145,10 @@ class Reading:
 
     def _record(self, kind: Kind, subject: str, value: str, note: str | None = None) -> None:
         self.plan.append(Choice(kind=kind, subject=subject, value=value, stated=True, note=note))
+
+
+def _named(row: Row) -> str:
+    return row.label if len(row.words) <= _MOST_LEVELS else listing(row.words, _MOST_LEVELS)
 
 
 def _the_rest(table: Written) -> list[StatedCell]:

@@ -75,6 +75,15 @@ def test_from_a_table_to_a_decline_and_a_second_version(tmp_path, monkeypatch):
     decisions = pl.read_csv(tmp_path / "decisions.csv")
     assert decisions["reason_1"].is_not_null().equals(decisions["prediction"] == "yes")
 
+    (tmp_path / "models/lending").mkdir()
+    (tmp_path / "models/lending/policy.toml").write_text(blocks(PAGE, "Add rules of your own", "toml")[0])
+    loans.tail(1000).with_columns(bureau_score=pl.col("income") // 100).write_csv(tmp_path / "past-loans.csv")
+    _, swaps = (run_shown(line, tmp_path) for line in blocks(PAGE, "Add rules of your own", "sh")[0].splitlines())
+    assert "Swapped in" in swaps and "higher values are safer" in swaps
+    policy = tabserve.load("lending", models=tmp_path / "models")
+    letter = policy.predict(policy.example | {"debt_ratio": 0.8, "income": 21_000})
+    assert (letter["rules"], [reason["code"] for reason in letter["adverse_reasons"]].count("D1")) == ([1, 2], 1)
+
     output = follow("Retrain")
     assert "Decisions that change" in output and "Segments that move most" in output
     follow("Retrain", 1)

@@ -118,6 +118,7 @@ def test_a_formula_tells_its_type_and_what_it_reads_and_can_be_pickled():
         ("a > 1,000", "without commas", "a > 1,000"),
         ("min(a, 1,000)", "1,000 could be one number", ","),
         ("max(a, 2 * 1,500.50)", "1,500.50 could be one number", ","),
+        ("max(a - 1,000)", "1,000 could be one number", ","),
         ("min(a, 1.000,50)", "could be one number", ","),
         ("round(a * 1,5)", "1,5 could be one number", ","),
         ("a in [1,000, 2,000]", "could be one number", ","),

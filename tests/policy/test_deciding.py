@@ -61,6 +61,7 @@ def test_adverse_is_the_bad_outcome_and_a_decline_has_its_reasons_unasked(store,
         HEAD + rule("risk.adverse < 0.3 and debt > 20"),
         HEAD + '[outputs]\nloss = "risk * amount"\n' + rule("loss > 250000"),
         HEAD.replace("approve", "decline") + rule("risk < 0.1", "approve", ""),
+        HEAD.replace("approve", "refer") + rule("risk < 0.1", "approve", ""),
     ],
 )
 def test_a_rule_that_declines_as_the_risk_falls_is_refused(store, text):
@@ -102,7 +103,23 @@ def test_a_low_risk_that_is_declined_for_another_cause_does_not_cite_the_model(s
     write_policy(store, text)
     assert "another cause than their model: 1" in run("publish", "lending", "--models", store.root).stdout
     worded = published(store, text + 'reason = "It is too much."\nreason_code = "K2"')
-    assert codes(worded.predict(large)) == ["K2"]
+    answers = worded.predict([large, risky, both])["predictions"]
+    assert [set(codes(each)) for each in answers] == [{"K2"}, {"income", "debt"}, {"K2", "income", "debt"}]
+
+
+@pytest.mark.parametrize("own", ['reason = "Debt is too high."', 'reason = "Too much."\nreason_code = "debt"'])
+def test_a_letter_gives_no_reason_twice(store, own):
+    text = HEAD.replace("[fields", 'again = "credit"\n[fields') + rule("risk.adverse >= 0.7")
+    text += rule("debt > 25", more=own) + rule("again.adverse >= 0.7", more='reasons_from = "again"')
+    reasons = published(store, text).predict(RISKY)["adverse_reasons"]
+    assert [(reason["rule"], reason.get("field")) for reason in reasons] == [(1, "income"), (2, None)]
+
+
+def test_not_approved_is_no_approval(store):
+    text = HEAD.replace("refer", "not approved") + rule("debt > 25", "not approved", "")
+    policy = published(store, text)
+    assert policy.details()["policy"]["approvals"] == ["approve"]
+    assert policy.predict(SAFE | {"income": None})["decision"] == "not approved"
 
 
 def test_a_strict_cut_off_cites_the_model_even_for_a_low_risk(store):

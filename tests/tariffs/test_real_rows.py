@@ -1,5 +1,7 @@
 """On public tables, the API, the three databases and the recalculated workbook agree."""
 
+import json
+
 import polars as pl
 import pytest
 
@@ -67,17 +69,26 @@ gross_premium = "round(min(max(technical, (1 - cap) * current), (1 + cap) * curr
 """
 
 
-def test_a_capped_gross_premium_on_french_motor(tmp_path, run_postgres, run_spark):
+def test_a_solved_and_capped_gross_premium_on_french_motor(tmp_path, run_postgres, run_spark):
     policies = pl.read_parquet(shared("tables/french-motor.parquet"))
     options = {"models": tmp_path / "models", "quiet": True}
     one_way = {"extends": "rating", "learners": {"rating": {"two_way": 0}}}
     tabserve.train(policies.drop("ClaimAmount"), "ClaimNb", name="frequency", recipe=one_way, **options)
     claims = policies.filter(pl.col("ClaimAmount") > 0, ClaimNb=1).drop("ClaimNb", "Exposure")
     tabserve.train(claims, "ClaimAmount", name="severity", recipe="rating", family="gamma", **options)
-    published(Store(tmp_path / "models"), PREMIUM.replace('= "severity"', '= "severity:1"'), "premium")
+    store, text = Store(tmp_path / "models"), PREMIUM.replace('= "severity"', '= "severity:1"')
+    published(store, text, "premium")
 
-    rows = policies.sample(1000, seed=0).drop("ClaimNb", "ClaimAmount")
-    rows = rows.with_columns(current=(pl.col("Exposure") * (30 + 3.3 * pl.col("BonusMalus"))).round(2))
+    book = policies.drop("ClaimNb", "ClaimAmount")
+    book = book.with_columns(current=(pl.col("Exposure") * (30 + 3.3 * pl.col("BonusMalus"))).round(2))
+    book.write_parquet(tmp_path / "book.parquet")
+    total = round(1.03 * book["current"].sum())
+    shown = run("evaluate", "premium", "book.parquet", "--solve", "loading", "--total", total, "--json", cwd=tmp_path)
+    loading = json.loads(shown.stdout)["versions"][0]["solved"]["value"]
+    solved = published(store, text.replace("1.31", str(loading)), "premium")
+    assert solved.predict(book)["gross_premium"].sum() == pytest.approx(total, rel=1e-4)
+
+    rows = book.sample(1000, seed=0)
     with serving(cwd=tmp_path) as server:
         answers = server.predict("premium", rows.to_dicts())["predictions"]
     premiums = [answer["outputs"]["gross_premium"] for answer in answers]

@@ -57,7 +57,7 @@ class Checker:
     def __init__(self, source: Source, fields: Sequence[Field], barred: Mapping[str, str], reads_codes: bool) -> None:
         self._source = source
         self._fields = {field.column: field for field in fields} | {field.name: field for field in fields}
-        self._offered = [field.name for field in fields if field.role != "protected" and field.name not in barred]
+        self._known = fields
         self._barred = barred
         self._reads_codes = reads_codes
         self._depth = 0
@@ -122,7 +122,8 @@ class Checker:
         if field is None and name in ("true", "false"):
             return Constant(float(name == "true"), "flag")
         if field is None:
-            hint = did_you_mean(name, self._offered) or f" The names are {listing(self._offered)}."
+            offered = [each.name for each in self._known if each.role != "protected" and each.name not in self._barred]
+            hint = did_you_mean(name, offered) or f" The names are {listing(offered)}."
             raise self._source.error(f"'{shorten(name)}' is not a field.{hint}", syntax)
         if field.type == "text":
             raise self._source.error(f"'{name}' is free text, so a formula cannot read it.", syntax)

@@ -14,12 +14,12 @@ _FEWEST_VALUES = {"min": 2, "max": 2, "round": 1}
 
 
 def refuse_commas_in_numbers(source: Source, syntax: ast.expr) -> None:
-    """Only where the formula could be read both ways. In a list, `[1,2]` is taken for two values."""
+    """A comma that the formula needs, as in `[1,2]` or `max(0,5 - x)`, is no decimal mark."""
     for node in ast.walk(syntax):
         match node:
             case ast.Call(func=ast.Name(id=function), args=values) if len(values) > _FEWEST_VALUES.get(function, 0):
                 _refuse(source, values, _DECIMAL_COMMA)
-            case ast.List(elts=values) | ast.Tuple(elts=values) | ast.Set(elts=values):
+            case ast.Call(args=values) | ast.List(elts=values) | ast.Tuple(elts=values) | ast.Set(elts=values):
                 _refuse(source, values, _THOUSANDS)
 
 

@@ -60,9 +60,13 @@ class Operation:
 Node = Constant | Name | Operation
 
 
-def names_in(node: Node) -> Iterator[str]:
-    if isinstance(node, Name):
-        yield node.name
-    elif isinstance(node, Operation):
+def leaves(node: Node) -> Iterator[Constant | Name]:
+    if isinstance(node, Operation):
         for operand in node.operands:
-            yield from names_in(operand)
+            yield from leaves(operand)
+    else:
+        yield node
+
+
+def names_in(node: Node) -> Iterator[str]:
+    return (leaf.name for leaf in leaves(node) if isinstance(leaf, Name))

@@ -76,10 +76,10 @@ class Causes:
                 others.append(holds & still)
             yield from (is_model, *others)
 
-    def of(self, number: int, signs: bytes) -> Cause:
-        """For a rule that holds, from one row's `signs`."""
+    def of(self, number: int, signs: bytes) -> Cause | None:
+        """For a rule that holds, from one row's `signs`. None for one that is not among `mixed_rules`."""
         if number not in self._rules:
-            return Cause(is_model=True)
+            return None
         _, branches = self._rules[number]
         is_model, *others = signs[self._starts[number] : self._starts[number] + 1 + len(branches)]
         fields = [field for branch, holds in zip(branches, others, strict=True) if holds for field in branch.fields]

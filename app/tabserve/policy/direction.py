@@ -12,7 +12,7 @@ from tabserve.families.binary import POSITIVE, Binary
 from tabserve.fields.cells import CellReader, Refused
 from tabserve.fields.field import Field
 from tabserve.formulas.running import Values, testing
-from tabserve.formulas.tree import WITH_CODES, Constant, Node, Operation
+from tabserve.formulas.tree import WITH_CODES, Constant, leaves
 from tabserve.model.model import Model
 from tabserve.policy.file import PolicyFile
 from tabserve.policy.policy import Policy
@@ -41,11 +41,13 @@ def _reversed(policy: Policy, values: Values) -> Iterator[int]:
     spec, shape = policy.spec, (_ROWS, len(_RISKS))
     tests = [testing(condition.program) for condition in policy.formulas.conditions]
     held = [np.broadcast_to(test(values)[0], _ROWS * len(_RISKS)).reshape(shape) for test in tests]
-    declined = np.select(held, [is_decline(rule.decision) for rule in spec.rules], is_decline(spec.otherwise or ""))
-    relents = _stops(declined)
+    decisions = np.select(held, [rule.decision for rule in spec.rules], spec.otherwise or "")
+    declined = np.isin(decisions, list(filter(is_decline, spec.decisions)))
+    withheld = declined | (decisions == spec.undecided)
     for position, (rule, holds) in enumerate(zip(spec.rules, held, strict=True)):
         if is_decline(rule.decision) or is_approval(rule.decision):
             is_against = holds if is_decline(rule.decision) else ~holds
+            relents = _stops(declined) if is_decline(rule.decision) else _stops(declined) | _stops(withheld)
             if (_stops(is_against) & relents).any() and not _stops(~is_against).any():
                 yield position
 
@@ -71,7 +73,7 @@ def _made_up(policy: Policy) -> dict[str, Floats]:
     """A value for all that a formula can read, in each row."""
     generator = np.random.default_rng(0)
     formulas = policy.formulas
-    stated = [number for formula in formulas.conditions for number in _numbers(formula.tree)]
+    stated = [leaf.value for each in formulas.conditions for leaf in leaves(each.tree) if isinstance(leaf, Constant)]
     stated += [float(constant) for constant in formulas.constants.values()]
     near_limits = np.add.outer([0.0, *stated], [-1, 0, 1]).ravel()
     columns = {}
@@ -99,11 +101,3 @@ def _values(field: Field, near_limits: Floats, generator: np.random.Generator) -
     least = min(field.range[0], 0) if field.range else field.min or 0
     drawn = np.where(generator.random(_ROWS) < 0.5, usual, generator.choice(near_limits, _ROWS))
     return np.fmax(drawn.round() if field.type == "integer" else drawn, least)
-
-
-def _numbers(node: Node) -> Iterator[float]:
-    if isinstance(node, Constant):
-        yield node.value
-    elif isinstance(node, Operation):
-        for operand in node.operands:
-            yield from _numbers(operand)

@@ -149,7 +149,7 @@ class Policy(Predictor):
         )
         add_warnings(decisions, self.formulas, values)
         if explain or self._cited:
-            cite_models(decisions, self.models, never_none=self.conventions.always_cites)
+            cite_models(decisions, self.models, for_letter=self.conventions.always_cites)
         if self._declines_undecided:
             cite_unscorable(decisions)
         return decisions

@@ -15,8 +15,8 @@ from tabserve.policy.rules import NO_APPROVAL, Reason
 _BLOCK_ROWS = 1000
 
 
-def cite_models(decisions: Decisions, models: Mapping[str, Model], *, never_none: bool) -> None:
-    """Adds their reasons to the rows whose rules ask for them."""
+def cite_models(decisions: Decisions, models: Mapping[str, Model], *, for_letter: bool) -> None:
+    """Adds their reasons to the rows whose rules ask for them. A letter has at least one, and none twice."""
     verdicts = decisions.rows_where(lambda verdict: bool(verdict.reasons_from))
     if not verdicts:
         return
@@ -29,7 +29,20 @@ def cite_models(decisions: Decisions, models: Mapping[str, Model], *, never_none
             reasons[row] += [source | reason for reason in adverse]
     for row, own in reasons.items():
         own.sort(key=itemgetter("rule"))
-        decisions.own_reasons[row] = own or ([NO_APPROVAL] if never_none else [])
+        decisions.own_reasons[row] = (_each_once(own) or [NO_APPROVAL]) if for_letter else own
+
+
+def _each_once(reasons: list[Reason]) -> list[Reason]:
+    """A model's reason gives way to a rule's, or an earlier model's, that has its code or its words."""
+    keys = ("code", "message")
+    said_by = {reason[key]: reason.get("model") for reason in reasons if "model" not in reason for key in keys}
+    kept = []
+    for reason in reasons:
+        model = reason.get("model")
+        sayers = {said_by.setdefault(reason[key], model) for key in keys}
+        if sayers == {model}:
+            kept.append(reason)
+    return kept
 
 
 def _adverse(model: Model, scored: Predictions, positions: Indices) -> Iterator[list[Reason]]:

@@ -105,7 +105,7 @@ class Rules:
         return Verdict(decision, held, deciding, reasons=reasons, reasons_from=models)
 
     def _reasons(
-        self, decision: str, held: Iterable[int], causes: Mapping[int, Cause]
+        self, decision: str, held: Iterable[int], causes: Mapping[int, Cause | None]
     ) -> tuple[tuple[Reason, ...], dict[str, int]]:
         """A reason or a model that several rules name is given once."""
         reasons: dict[object, Reason] = {}
@@ -114,7 +114,8 @@ class Rules:
             rule, cause = self._spec.rules[number - 1], causes.get(number)
             if rule.decision != decision:
                 continue
-            if rule.reason:
+            # Where a rule can hold for two causes, its own words are for the one that is not the model.
+            if rule.reason and (cause is None or cause.fields is not None):
                 reasons.setdefault((rule.reason_code, rule.reason), self._stated[number])
             elif cause and cause.fields is not None:
                 reasons.setdefault(frozenset(cause.fields), self._of_fields(number, cause.fields))

@@ -19,6 +19,7 @@ UNDECIDED = "refer"
 
 _DECLINE = re.compile(r"\b(declin|den(y|ied|ial)|reject|refus)")
 _APPROVAL = re.compile(r"\b(approv|accept|grant)")
+_NEGATION = re.compile(r"\b(not?|non)\b")
 _SOME_VALUE: dict[str, bool | int | str] = {"number": 0, "integer": 0, "flag": False, "date": "2025-01-31"}
 
 Words = Annotated[str, pydantic.StringConstraints(strip_whitespace=True, min_length=1)]
@@ -31,7 +32,9 @@ def is_decline(decision: str) -> bool:
 
 
 def is_approval(decision: str) -> bool:
-    return _APPROVAL.search(fold(decision).replace("_", " ")) is not None
+    words = fold(decision).replace("_", " ")
+    approval = _APPROVAL.search(words)
+    return approval is not None and not _NEGATION.search(words[: approval.start()])
 
 
 class OwnField(Frozen):

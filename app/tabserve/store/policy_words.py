@@ -55,11 +55,11 @@ def unscorable_rows(policy: Policy) -> str:
         fate = "Such a row is an error, and gets no answer."
     elif policy.conventions.decides_unscored and spec.rules:
         fate = (
-            "Such a row gets no output and a warning. A rule that can be settled without the models still decides, "
+            "Such a row gets a warning and no output. A rule that can be settled without the models still decides, "
             f"unless it would let the row through. Otherwise the decision is “{spec.unscorable}”."
         )
     else:
-        fate = f"Such a row gets “{spec.unscorable}”, no output and a warning."
+        fate = f"Such a row gets “{spec.unscorable}”, a warning and no output."
     gaps = f" Where a gap leaves the rules open, the decision is “{spec.undecided}”." if spec.rules else ""
     return f"{refused} {fate}{gaps}"
 

@@ -149,6 +149,23 @@ def test_the_swap_set_of_a_policy_on_points(store, book):
     assert by_score["both"]["rows"] > by_score["swapped_out"]["rows"]
 
 
+def test_a_counted_row_is_that_many_rows(book, tmp_path):
+    store = Store(tmp_path)
+    counted = book.head(400).with_columns(loans=pl.int_range(pl.len()) % 4)
+    learned = counted.select("age", "defaulted", "loans")
+    tabserve.train(learned, "defaulted", name="card", count="loans", recipe="linear", models=tmp_path, quiet=True)
+    text = LENDING.replace("risk.points < CUT", "risk >= 0.3").replace("risk.points", "min(risk, 0.4)")
+    published(store, text.replace('"card"', '"card:1"'))
+
+    def of(table):
+        table.write_csv(tmp_path / "book.csv")
+        return figures(store, "lending", current="was") | {"notes": []}
+
+    assert of(counted) == of(counted[np.repeat(np.arange(400), counted["loans"])].drop("loans"))
+    with pytest.raises(tabserve.TabserveError, match="line 2 has none: 'loans'"):
+        of(counted.with_columns(pl.col("loans") - 1))
+
+
 @pytest.mark.slow
 def test_the_command_and_its_page(store, tmp_path):
     published(store, f"title = '{SCRIPT}'\n{PREMIUM}", "titled")

@@ -34,5 +34,5 @@ def test_the_figures_are_those_of_the_scored_table(tmp_path):
     assert figures["rules"][1]["decides"] == (held.list.first() == "2").sum()
 
     shown = run(*command).stdout
-    for words in ("Rules that never hold: 5.", "Bad rate", "By Sex", "no output: 3", "is on line 11"):
+    for words in ("Rules that never hold: 5.", "Bad rate", "By Sex", "Mean premium", "no output: 3", "is on line 11"):
         assert words in shown

@@ -176,7 +176,8 @@ class PolicyAssessment:
         if highest:
             about += f" The ratio is a group's rate of '{self._approval}' over the highest."
             header.append("Ratio")
-        means = {} if self._given else self._outputs
+        names = list(self._outputs)[-1:] if self._given else self._outputs  # beside decisions, there is room for one
+        means = {name: self._outputs[name] for name in names}
         table = SummaryTable(f"By {field}", about, [*header, *(f"Mean {name}" for name in means)])
         for group, rows in self._cohorts[field].items():
             shares = [share(given[rows]) for given in self._given.values()]

@@ -21,9 +21,8 @@ from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
 from tabserve.tables.scoring.checking import CheckedTable
 from tabserve_training.assessment.actuals import ProtectedColumns
+from tabserve_training.assessment.policies.cases import Cases
 from tabserve_training.data.columns import checksum
-
-_PIECE_CELLS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -68,15 +67,16 @@ class PolicyRun:
         requests = CheckedTable(policy.fields, table, validator=policy.validator)
         self._protected = ProtectedColumns([policy], table)
         self._outcomes = _outcomes(policy, table)
-        for batch in table.batches():
-            for piece in batch.pieces(_PIECE_CELLS // policy.width + 1):
-                self._add(piece, requests.check(piece))
+        self._cases = Cases(policy, table)
+        for batch in self._cases.batches():
+            self._add(batch, requests.check(batch))
 
         self.rows = sum(piece.rows for piece in self.pieces)
         if not self.rows:
             raise TableError(f"'{source.name}' has no row that the policy can answer. {self._first_problem}".strip())
         self.refused_by_models = sum(len(piece.unscored) for piece in self.pieces)
-        self.notes = [*table.notes, *exposure_notes(policy.fields, table.names), *_cautions(policy, source, table)]
+        self.notes = [*table.notes, *exposure_notes(policy.fields, table.names), *_cautions(policy, source)]
+        self.notes += self._cases.notes
         if self.left_out:
             self.notes.append(f"Rows left out for an error: {self.left_out:,}. {self._first_problem}")
 
@@ -108,7 +108,7 @@ class PolicyRun:
     def numbers(self, field: Field) -> Floats:
         """Those of another column, with NaN for a cell that the field does not accept."""
         column, parts = CheckedTable([field], self.table), []
-        for batch in self.table.batches():
+        for batch in self._cases.batches():
             checked = column.check(batch)
             checked.values[list(checked.problems)] = np.nan
             parts.append(checked.values[:, 0])
@@ -118,7 +118,7 @@ class PolicyRun:
     def texts(self, name: str) -> Any:
         """The cells of another column as they are written. An empty one is an empty text."""
         position = CheckedTable([Field(name=name, column=name, type="text")], self.table).positions[name]
-        parts = [batch.columns[position].text.str.strip_chars().fill_null("") for batch in self.table.batches()]
+        parts = [batch.columns[position].text.str.strip_chars().fill_null("") for batch in self._cases.batches()]
         return np.concatenate([part.to_numpy() for part in parts])[np.concatenate(self._is_answered)]
 
     def bad(self) -> dict[str, Floats]:
@@ -139,16 +139,9 @@ def _outcomes(policy: StoredPolicy, table: Table) -> dict[str, _Outcome]:
     return found
 
 
-def _cautions(policy: StoredPolicy, source: Source, table: Table) -> list[str]:
-    sha256, header = checksum(source), HeaderIndex(table.names)
-    cautions = []
-    for model in policy.models.values():
-        trained_on = model.manifest.table
-        if trained_on.sha256 == sha256:
-            cautions.append(
-                f"This file is the training table of {model.name}, so the policy looks better on it than it is."
-            )
-        for column in filter(None, [trained_on.weight, trained_on.count]):
-            if header.find(column):
-                cautions.append(f"Every row counts once, whatever its '{column}'.")
-    return list(dict.fromkeys(cautions))
+def _cautions(policy: StoredPolicy, source: Source) -> list[str]:
+    sha256 = checksum(source)
+    names = dict.fromkeys(model.name for model in policy.models.values() if model.manifest.table.sha256 == sha256)
+    return [
+        f"This file is the training table of {name}, so the policy looks better on it than it is." for name in names
+    ]

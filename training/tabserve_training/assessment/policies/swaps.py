@@ -75,7 +75,6 @@ def swap_set(run: PolicyRun, approval: str, is_approved: Mask, column: str) -> E
 def _by_decision(texts: Any, approval: str, ours: Mask, column: str) -> tuple[Mask, str]:
     words = sorted(set(texts))
     approving = [word for word in words if is_approval(word) or category_key(word) == category_key(approval)]
-    approving = [word for word in approving if not category_key(word).startswith(("not", "non", "un", "dis"))]
     if approving:
         return np.isin(texts, approving), f"In '{column}', these are taken for approvals: {listing(approving)}."
     if len(words) != 2:

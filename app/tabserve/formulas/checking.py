@@ -56,8 +56,9 @@ _NOUNS: dict[Type, str] = {"number": "a number", "flag": "true or false", "date"
 class Checker:
     def __init__(self, source: Source, fields: Sequence[Field], barred: Mapping[str, str], reads_codes: bool) -> None:
         self._source = source
-        self._fields = {field.column: field for field in fields} | {field.name: field for field in fields}
         self._known = fields
+        self.read: dict[str, Field] = {}
+        """By name, the fields that have been met."""
         self._barred = barred
         self._reads_codes = reads_codes
         self._depth = 0
@@ -115,7 +116,7 @@ class Checker:
 
     def _name(self, syntax: ast.Name | ast.Attribute) -> Node:
         spelling = self._source.spelling(syntax).strip("`")
-        field = self._fields.get(spelling)
+        field = self._field(spelling)
         name = field.name if field else spelling
         if what := self._barred.get(name, "protected" if field and field.role == "protected" else None):
             raise self._source.error(f"'{name}' is {what}, so a formula cannot read it.", syntax)
@@ -127,13 +128,21 @@ class Checker:
             raise self._source.error(f"'{shorten(name)}' is not a field.{hint}", syntax)
         if field.type == "text":
             raise self._source.error(f"'{name}' is free text, so a formula cannot read it.", syntax)
+        self.read[name] = field
         if field.type == "category":
             pooled = (Level(code=OTHER, label=OTHER),) if field.open else ()
             return Name(name, "category", field.categories + pooled)
         return Name(name, "number" if field.type == "integer" else field.type)
 
+    def _field(self, spelling: str) -> Field | None:
+        """Searched for, since an index for each of a policy's thousands of formulas would cost more."""
+        by_name = (field for field in self._known if field.name == spelling)
+        by_column = (field for field in self._known if field.column == spelling)
+        return next(by_name, None) or next(by_column, None)
+
     def _has_attributes(self, owner: str) -> bool:
-        return any(name.startswith(f"{owner}.") for name in (*self._fields, *self._barred))
+        spellings = [spelling for field in self._known for spelling in (field.name, field.column)]
+        return any(name.startswith(f"{owner}.") for name in (*spellings, *self._barred))
 
     def _number(self, syntax: ast.expr) -> Node:
         return self._expect(self.check(syntax), "number", syntax)
@@ -215,7 +224,7 @@ class Checker:
     def _is_code(self, option: Node, subject: Node) -> bool:
         if not isinstance(subject, Name) or not isinstance(option, Constant):
             return False
-        return option.value in self._fields[subject.name].special_values
+        return option.value in self.read[subject.name].special_values
 
     def _option(self, subject: Node, index: CategoryIndex, syntax: ast.expr) -> Node:
         option = self.check(syntax)

@@ -50,11 +50,12 @@ class Formula:
         """
         source = Source(text)
         syntax = source.parse()
-        tree = Checker(source, fields, barred or {}, reads_codes).check(syntax)
+        checker = Checker(source, fields, barred or {}, reads_codes)
+        tree = checker.check(syntax)
         if arithmetic == "binary":
             return cls(text, tree, tree)
         refuse_commas_in_numbers(source, syntax)
-        return cls(text, tree, in_decimals(tree, {field.name for field in fields if field.formula}))
+        return cls(text, tree, in_decimals(tree, {name for name, field in checker.read.items() if field.formula}))
 
     def __call__(self, columns: Mapping[str, Floats], rows: int) -> Floats:
         """From a column of inner values `[rows]` for each of `names`, its own. They may be infinite."""

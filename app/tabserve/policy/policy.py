@@ -75,6 +75,9 @@ class Policy(Predictor):
         self._declines_undecided = is_decline(self.spec.undecided)
         cited = {rule.reasons_from for rule in self.spec.rules if rule.reasons_from and conventions.always_cites}
         self._cited = {alias: model for alias, model in models.items() if alias in cited}
+        self._cited_cells = _CITED_CELLS * MOST_REASONS * len(self._cited)
+        self.worded_cells = len(self.inputs) + len(formulas.outputs) + self._cited_cells
+        """Those of a row that can be a warning or a reason of its own, and so far larger than a number."""
         self.cost = sum(model.cost for model in models.values()) + _FORMULA_COST * len(every_formula)
         self.cost += sum(_CITING_COST + _CITING_PASSES * model.cost for model in self._cited.values())
         self.last_digit = max(model.last_digit for model in models.values())
@@ -102,10 +105,9 @@ class Policy(Predictor):
         spec = self.spec
         given = sum(len(model.inputs) + len(model.slots) for model in self.models.values())
         listed = len(spec.rules) + 2 * self._rules.most_reasons(0) + self._rules.pattern_bytes // _CELL_BYTES
-        cited = _CITED_CELLS * MOST_REASONS * len(self._cited)
         texts = [f"{rule.reason}{rule.reason_code}" for rule in spec.rules if rule.reason]
         texts += [slot.column + max(slot.labels, key=len, default="") for slot in self.slots]
-        return max(given + len(self.slots) + listed + cited, len("".join(texts).encode()) // _CELL_BYTES)
+        return max(given + len(self.slots) + listed + self._cited_cells, len("".join(texts).encode()) // _CELL_BYTES)
 
     def validator(self, fields: Sequence[Field]) -> Validator:
         """What is a gap to one model is a gap to all, unless it is a special code of theirs."""

@@ -35,7 +35,8 @@ _Result = TypeVar("_Result")
 
 _PIECE_ROWS = 5000  # enough to pay for reading each column, and few enough to share among threads
 _EXPLAINED_CELLS = 400_000
-_POLICY_CELLS = 300_000  # each may be a warning or a reason, and far larger than a number
+_POLICY_CELLS = 2_000_000
+_WORDED_CELLS = 300_000
 _DTYPES = {float: pl.Float64(), str: pl.String()}
 
 
@@ -145,7 +146,7 @@ class FileScoring:
         if self._explain:
             size = min(_PIECE_ROWS, _EXPLAINED_CELLS // len(self._model.inputs) + 1)
         if isinstance(self._model, Policy):
-            size = min(size, _POLICY_CELLS // self._model.width + 1)
+            size = min(size, _POLICY_CELLS // self._model.width + 1, _WORDED_CELLS // self._model.worded_cells + 1)
         for batch in self.table.batches():
             yield from batch.pieces(size)
 

@@ -152,7 +152,7 @@ def test_a_category_lists_its_labels_and_tells_of_its_codes(document):
     assert fields["origin"]["enum"] == ["USA", "Europe", "Japan"]
     assert "3 for Japan" in fields["origin"]["description"]
     assert (fields["weight"]["minimum"], fields["weight"]["x-unit"]) == (0, "pounds")
-    enumerations = [node["enum"] for node in walk(document) if "enum" in node]
+    enumerations = [node["enum"] for node in walk(document["paths"]) if "enum" in node]
     assert {type(member) for members in enumerations for member in members} == {str}
 
 

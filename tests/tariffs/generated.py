@@ -64,6 +64,7 @@ class Generated:
 
     def __init__(self, seed, folder):
         self.folder = folder
+        self._seed = seed
         self._random = random.Random(seed)
         roles = ["share", "count", "place", "code", "owner", "day", "debt", "pay", "score", "zip"]
         self.column = dict(zip(roles, self._random.sample(_NAMES, len(roles)), strict=True))
@@ -146,7 +147,7 @@ class Generated:
 
     def rows(self, name, count=150):
         """By column: those of the export's own test, and others that put each field on one of its values there."""
-        book, choice = self.books[name], self._random.choice
+        book, choice = self.books[name], random.Random(self._seed).choice
         samples = [row for row in Samples(book).rows() if all(map(_fits_single_precision, row.values()))]
         columns = {}
         for field in book.read_fields:

@@ -2,6 +2,7 @@
 
 import io
 import json
+from functools import cache
 
 import numpy as np
 import openpyxl
@@ -18,12 +19,18 @@ from tabserve.tariffs.export.workbook import as_workbook
 from tests.tariffs.engines import in_calculator
 from tests.tariffs.generated import Generated
 
-SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 4))]
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2))]
+
+
+@pytest.fixture(scope="module")
+def from_seed(tmp_path_factory):
+    """pytest would train each again for every case."""
+    return cache(lambda seed: Generated(seed, tmp_path_factory.mktemp("generated")))
 
 
 @pytest.fixture(scope="module", params=SEEDS)
-def generated(request, tmp_path_factory):
-    return Generated(request.param, tmp_path_factory.mktemp("generated"))
+def generated(request, from_seed):
+    return from_seed(request.param)
 
 
 class Case:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import WithJsonSchema
 
 from tabserve.common.arrays import Floats
 from tabserve.common.errors import listing
@@ -108,7 +109,7 @@ class Field(Frozen):
     """Times in other zones are converted to this one. Without it, every clock is taken as it reads."""
     numbered: bool = False
     """Whether the table held its dates as numbers, such as Unix times, so that requests may too."""
-    days_since: DayCount | None = None
+    days_since: Annotated[DayCount, WithJsonSchema({"type": "integer"})] | None = None  # clients want enums of text
     """The year from which such a number counts days, if it is not a spreadsheet's."""
     date_parts: tuple[DatePart, ...] = ("trend", "season", "weekday", "hour")
     """What the learners see of a date."""

@@ -32,14 +32,14 @@ def made_up_loans(count):
     return pl.DataFrame(columns)
 
 
-def test_a_lender_goes_from_a_challenger_to_a_finished_canary(tmp_path, monkeypatch, capsys):
+def test_a_lender_goes_from_a_challenger_to_a_finished_canary(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     earlier, later = made_up_loans(800).iter_slices(400)
     earlier.write_csv("loans.csv")
     later.write_csv("2011.csv")
     later.head(50).select("loan_id", "defaulted").write_csv("outcomes.csv")
     applications = later.drop("defaulted").to_dicts()
-    run("train", "loans.csv", "--target", "defaulted", "--ignore", "loan_id", "--protect", "sex", "--recipe", "linear")
+    run("train", "loans.csv", "--target", "defaulted", "--id", "loan_id", "--protect", "sex", "--recipe", "linear")
 
     def shown(block):
         return [run_shown(command, tmp_path) for command in block.splitlines()]
@@ -55,7 +55,7 @@ def test_a_lender_goes_from_a_challenger_to_a_finished_canary(tmp_path, monkeypa
 
         eventually(lambda: state() == (version, canary))
 
-    compare, start, quote, drift, end, finish = blocks(PAGE, WALK, "sh")
+    compare, start, quote, drift, monitor, end, finish = blocks(PAGE, WALK, "sh")
     with serving("--decision-log", "decisions") as server:
         server.predict("loans", applications, explain=True)
         server.predict("loans", applications[0] | {"income": 77_777}, monitor=False)
@@ -68,14 +68,14 @@ def test_a_lender_goes_from_a_challenger_to_a_finished_canary(tmp_path, monkeypa
         assert "canary at 10%" in run("models").stdout
         assert curl(quote)["version"] == curl(quote)["version"]
         assert curl(drift)["version"] == 2
-        exec(blocks(PAGE, WALK, "python")[0], {})
-        assert "prediction" in capsys.readouterr().out
+        server.predict("loans", applications[:50], version=2)
+        assert "Canary: version 2 had" in shown(monitor)[0]
         assert "has ended" in shown(end)[0]
         wait_until(1, None)
         shown(finish)
         wait_until(2, None)
 
-    assert "402 decisions and 1 trial, with no difference" in shown(blocks(PAGE, "Replay", "sh")[0])[0]
+    assert "452 decisions and 1 trial, with no difference" in shown(blocks(PAGE, "Replay", "sh")[0])[0]
     exec(blocks(PAGE, "Evaluate", "python")[0], {})
     assert 77_777 not in pl.read_parquet("joined.parquet")["income"].to_list()
     assert json.loads(shown(blocks(PAGE, "Evaluate", "sh")[1])[0])["rows"] == 50

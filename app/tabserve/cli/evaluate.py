@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -51,6 +52,24 @@ Losses = Annotated[
 ]
 Solve = Annotated[str | None, typer.Option(metavar="CONSTANT", help="Find this constant of a policy, for --total.")]
 Total = Annotated[float | None, typer.Option(metavar="AMOUNT", help="What the price is to add up to, with --solve.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
+Report = Annotated[Path | None, typer.Option(help="Also write a page with charts, to this .html file.")]
+Window = Annotated[
+    int | None,
+    typer.Option(metavar="MONTHS", min=0, max=1200, help="Outcomes take this long, so younger cases are not judged."),
+]
+DecisionDate = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="Dates each row, for --window.", show_default="the model's")
+]
+AsOf = Annotated[
+    datetime | None,
+    typer.Option(
+        metavar="DATE",
+        formats=["%Y-%m-%d"],
+        help="The day up to which the outcomes are known.",
+        show_default="inferred",
+    ),
+]
 
 
 def evaluate(
@@ -64,8 +83,11 @@ def evaluate(
     solve: Solve = None,
     total: Total = None,
     group: Group = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
-    report: Annotated[Path | None, typer.Option(help="Also write a page with charts, to this .html file.")] = None,
+    window: Window = None,
+    as_of: AsOf = None,
+    time: DecisionDate = None,
+    as_json: AsJson = False,
+    report: Report = None,
     models: Models = None,
     decimal: DecimalMark = None,
     date_order: Order = None,
@@ -87,8 +109,7 @@ def evaluate(
     if (losses and not current) or (output and not (current or solve)):
         raise TabserveError("--losses goes with --current, and --output with --current or --solve.")
     if report:
-        require_training_extra()
-        _check_report_path(report)
+        check_report_path(report)
     store = Store.for_reading(models)
     numbers = dict.fromkeys(version) if version else [None]
     loaded = [store.load_predictor(name, number) for number in numbers]
@@ -96,8 +117,8 @@ def evaluate(
         decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
     )
     if policies := [each for each in loaded if isinstance(each, StoredPolicy)]:
-        if group:
-            raise TabserveError(f"'{name}' is a policy, and --group is for models.")
+        if group or window or as_of or time:
+            raise TabserveError(f"'{name}' is a policy, and {'--group' if group else '--window'} is for models.")
         asked = PolicyQuestion(current, current_is, output, losses, solve, total or 0)
         _evaluate_policies(policies, Source.from_path(file), options, asked, report, as_json)
         return
@@ -110,6 +131,9 @@ def evaluate(
         group=group or spec_group(store.folder(name)),
         needs_group=bool(group),
         live=_live_version(store, name),
+        window=window,
+        as_of=as_of.date() if as_of else None,
+        time=time,
     )
     assessment = assess(chosen, Source.from_path(file), options, question)
     if report:
@@ -117,7 +141,7 @@ def evaluate(
 
         atomic.replace(report, render_page(assessment).encode())
     if as_json:
-        _show_json(assessment.as_json())
+        show_json(assessment.as_json())
     else:
         _show(assessment)
     if report:
@@ -142,7 +166,7 @@ def _evaluate_policies(
         atomic.replace(report, render_policy_page(f"{policies[0].title} on {source.name}", assessments).encode())
     if as_json:
         versions = [assessment.as_json() for assessment in assessments]
-        _show_json({"model": policies[0].name, "file": source.name, "versions": versions})
+        show_json({"model": policies[0].name, "file": source.name, "versions": versions})
     for assessment in () if as_json else assessments:
         compared = assessment.exhibit.tables if assessment.exhibit else []
         show_summary_tables([*assessment.summary_tables(), *compared], f"Version {assessment.version}: ")
@@ -154,8 +178,8 @@ def _evaluate_policies(
         say(f"The page is {report}", stderr=True)
 
 
-def _show_json(figures: object) -> None:
-    typer.echo(orjson.dumps(figures, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY))
+def show_json(figures: object) -> None:
+    typer.echo(orjson.dumps(figures, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS))
 
 
 def _live_version(store: Store, name: str) -> int | None:
@@ -165,7 +189,8 @@ def _live_version(store: Store, name: str) -> int | None:
         return None
 
 
-def _check_report_path(report: Path) -> None:
+def check_report_path(report: Path) -> None:
+    require_training_extra()
     if report.suffix.lower() not in (".html", ".htm"):
         raise TabserveError(f"The report is a web page: give it a name that ends in .html, not '{report}'.")
     if not report.parent.is_dir():

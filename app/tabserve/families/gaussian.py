@@ -39,6 +39,8 @@ class IntervalCalibration(Frozen):
     """The target's mean and standard deviation."""
     shift: float = 0.0
     """Added to every value, so that the training rows add up to their total."""
+    slope: float = 1.0
+    """What multiplies every value before that, once a version is recalibrated."""
 
 
 def error_signs(scores: Floats, prediction: Floats, center: float, spread: float) -> Floats:
@@ -81,7 +83,7 @@ class IdentityLink:
         return {"prediction": prediction, "rate": rate, "lower": lower, "upper": upper}
 
     def _value(self, scores: Floats) -> Floats:
-        value: Floats = self._scale.invert(scores[:, 0])
+        value: Floats = self._scale.invert(scores[:, 0]) * self._calibration.slope
         value += self._calibration.shift
         return value.clip(self._min, self._max, out=value)
 
@@ -104,7 +106,7 @@ class IdentityLink:
         """The same sums on plain floats: on one row, NumPy's overhead would cost as much as the network."""
         fit = self._calibration
         score, error_score = scores.tolist()[0]
-        value = _clip(float(self._scale.invert(score)) + fit.shift, self._min, self._max)
+        value = _clip(float(self._scale.invert(score)) * fit.slope + fit.shift, self._min, self._max)
         size = math.asinh((value - fit.center) / fit.spread)
         size = _clip(size, fit.low[0], fit.high[0])
         error_score = _clip(error_score, fit.low[1], fit.high[1])

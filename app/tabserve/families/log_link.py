@@ -69,6 +69,8 @@ class RateCalibration(Frozen):
     """How far the ends are from a prediction of each size. All are on the variance-stabilising scale."""
     whole: bool = False
     """Whether the outcomes were whole numbers, as the ends of an interval then are."""
+    slope: float = 1.0
+    """What multiplies the score, once a version is recalibrated."""
 
 
 def relative_rates(scores: Floats) -> Floats:
@@ -82,6 +84,7 @@ class LogLink:
         self._family = family
         self._whole = calibration.whole
         self._level = calibration.level
+        self._slope = calibration.slope
         self._sizes = np.array(calibration.sizes)
         self._reaches = np.array([calibration.below, calibration.above])
         self._precision = precision_for(calibration.level)
@@ -90,7 +93,7 @@ class LogLink:
         self._max = math.inf if family.target.max is None else family.target.max
 
     def expected(self, scores: Floats) -> Floats:
-        rate = self._rounded(self._level * relative_rates(scores))
+        rate = self._rounded(self._level * relative_rates(scores) ** self._slope)
         return rate.clip(self._min, self._max)[:, None]
 
     def columns(self, scores: Floats, exposure: Floats | None) -> Columns:

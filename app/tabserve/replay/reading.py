@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import gzip
+import io
 import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -113,9 +115,14 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _lines(path: Path) -> Iterator[bytes]:
-    opener = gzip.open if path.suffix == ".gz" else open
+    with opened(path) as file:
+        yield from file
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[io.BufferedIOBase]:
     try:
-        with opener(path, "rb") as file:
-            yield from file
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            yield file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise TabserveError(f"'{path}' is a damaged gzip file ({error}).") from None

@@ -38,6 +38,8 @@ class Assessed:
     is_live: bool = False
     seen: str = ""
     """Says how many of these rows it was trained on, if any."""
+    seems_young: bool = False
+    """Whether the latest rows seem to lack outcomes that are still to come."""
     inputs: Floats | None = None
     """The rows' inner values, where they were asked for."""
 
@@ -47,6 +49,8 @@ class Assessed:
 
     @cached_property
     def broken_promises(self) -> list[str]:
+        if self.seems_young:
+            return []
         broken = broken_promises(self.family, self.backtest, self.promised)
         return [f"{capitalised(self.name)} breaks a promise: {clause}." for clause in broken]
 
@@ -126,7 +130,16 @@ class Assessment:
     def warnings(self) -> list[str]:
         seen = [each.seen for each in self.versions if each.seen]
         broken = [sentence for each in self.versions for sentence in each.broken_promises]
-        return [*seen, *self.cautions, *broken]
+        return [*seen, *self._youth, *self.cautions, *broken]
+
+    @property
+    def _youth(self) -> list[str]:
+        warning = (
+            "The latest rows fall far shorter of what was expected than the earliest, as if their outcomes were still "
+            "to come. So no promise is judged. Leave them out with --window MONTHS, or pass --window 0 if they are "
+            "complete."
+        )
+        return [warning] if any(each.seems_young for each in self.versions) else []
 
     def scores(self) -> SummaryTable:
         header = [""]
@@ -135,7 +148,7 @@ class Assessment:
             header.append(capitalised(each.name))
             columns.append(_found(each))
             if each.promised is not None:
-                header.append("promised" if each.promised.held_out else "at import")
+                header.append("promised" if each.promised.held_out else "when stored")
                 columns.append(_promised(each.promised))
         names: dict[str, Cell] = {}
         for column in columns:
@@ -155,7 +168,7 @@ class Assessment:
             "rows": self.rows,
             "left_out": self.left_out,
             "versions": list(map(self._version_as_json, self.versions)),
-            "notes": [*self.notes, *self.cautions, *seen],
+            "notes": [*self.notes, *self.cautions, *self._youth, *seen],
         }
 
     def _version_as_json(self, assessed: Assessed) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tabserve.common.arrays import Indices
 from tabserve.families.backtest import Backtest
-from tabserve_training.evaluation.limits import student_quantile
+from tabserve_training.evaluation.limits import Z, student_quantile
 
 FEWEST_GROUPS = 20
 _MOST_BLOCKS = 100
@@ -24,6 +24,15 @@ class Estimate:
     value: float
     lower: float
     upper: float
+
+    @classmethod
+    def around(cls, value: float, error: float) -> Estimate:
+        """From its standard error."""
+        return cls(float(value), float(value - Z * error), float(value + Z * error))
+
+    @property
+    def error(self) -> float:
+        return (self.upper - self.value) / Z
 
     @property
     def is_tested(self) -> bool:

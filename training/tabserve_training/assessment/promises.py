@@ -15,15 +15,16 @@ from tabserve.families.classes import Classes
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.families.tweedie import Poisson
 from tabserve.store.manifest import Evaluation
+from tabserve_training.assessment.calibration import FEWEST_EVENTS
 from tabserve_training.assessment.comparison import Side, measure
 from tabserve_training.assessment.jackknife import estimate
+from tabserve_training.assessment.maturity import waits_for_outcomes
 from tabserve_training.data.target.wording import measured
 from tabserve_training.evaluation.totals import Totals
 
 _COVERAGE_SLACK = 0.03
 _LEVEL_SLACK = 0.05
 _ERROR_SLACK = 0.1
-_FEWEST_EVENTS = 20  # with fewer, the limits miss how large the next one may be
 
 
 def broken_promises(family: Family, backtest: Backtest, promised: Evaluation | None) -> Iterator[str]:
@@ -53,13 +54,17 @@ def _level(family: Family, backtest: Backtest) -> Iterator[str]:
         return {"actual": actual, "expected": expected, "gap": actual - expected}
 
     found = estimate(means, backtest)
-    if not found["gap"].is_clear or _events(totals) < _FEWEST_EVENTS:
+    if not found["gap"].is_clear or _events(totals) < FEWEST_EVENTS:
         return
     actual, expected = found["actual"].value, found["expected"].value
     if isinstance(family, Classes):
-        yield f"it expects {expected:.1%} of these rows to be {measured(family)}, and {actual:.1%} are"
+        clause = f"it expects {expected:.1%} of these rows to be {measured(family)}, and {actual:.1%} are"
     else:
-        yield f"it expects a mean {measured(family, per_unit=True)} of {figure(expected)}, and it is {figure(actual)}"
+        clause = (
+            f"it expects a mean {measured(family, per_unit=True)} of {figure(expected)}, and it is {figure(actual)}"
+        )
+    may_be_young = actual < expected and waits_for_outcomes(family)
+    yield clause + ". That holds only if no outcome is still to come" * may_be_young
 
 
 def _events(totals: Totals) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 
 import numpy as np
 
@@ -31,6 +32,7 @@ from tabserve_training.assessment.actuals import (
 )
 from tabserve_training.assessment.assessment import Assessed, Assessment, share_metrics
 from tabserve_training.assessment.current import Current
+from tabserve_training.assessment.maturity import AgeColumn, seems_young
 from tabserve_training.assessment.prices import Basis
 from tabserve_training.data.columns import checksum
 from tabserve_training.data.target.wording import describe
@@ -53,6 +55,14 @@ class Question:
     live: int | None = None
     keeps_inputs: bool = False
     """Whether the last version's inner values are kept, exactly."""
+    window: int | None = None
+    """Rows that are younger than so many months on the day `as_of`, by the column `time`, are left out."""
+    as_of: date | None = None
+    time: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.window is None and (self.as_of or self.time):
+            raise TabserveError("--as-of and --time say which rows are too young: pass --window MONTHS with them.")
 
 
 @dataclass
@@ -117,6 +127,10 @@ class _Pass:
         if question.group and question.needs_group and self.group is None:
             raise TableError(f"The table has no column '{question.group}'.{did_you_mean(question.group, table.names)}")
         self._current = CurrentColumn(models[0].family, question.current, table) if question.current else None
+        self._ages = None
+        if question.window:
+            self._ages = AgeColumn(models[0], table, question.time, question.window, question.as_of)
+        self._too_young = _LeftOut(f"as younger than {question.window} months, or undated")
         self._no_outcome = _LeftOut("for want of a usable outcome")
         self._no_exposure = _LeftOut("for want of exposure")
         self._no_current = _LeftOut(f"for want of a usable '{question.current}'")
@@ -134,7 +148,8 @@ class _Pass:
         requests = [scorer.columns.check(batch) for scorer in self.scorers]
         current = [self._current.check(batch)] if self._current else []
         exposure = self._first(exposure_of, requests)
-        kept = self._usable_rows(batch, [actual, *requests, check_exposure(exposure, len(batch)), *current])
+        ages = self._ages.check(batch) if self._ages else Rows(np.empty((len(batch), 0)))
+        kept = self._usable_rows(batch, [ages, actual, *requests, check_exposure(exposure, len(batch)), *current])
         kept = self.outcomes.cases(actual, kept)
         if not len(kept):
             return
@@ -168,6 +183,13 @@ class _Pass:
         alone = -np.arange(self.rows)
         return order, np.where(ranks[order], ranks[order], alone)
 
+    def days(self) -> Floats | None:
+        """Of the date that orders the rows, if the last version has one."""
+        for position, field in enumerate(self.scorers[-1].model.inputs):
+            if field.is_event and field.type == "date":
+                return np.concatenate([part[:, position] for part in self.input_parts])
+        return None
+
     def _first(self, read: Callable[[StoredModel, Rows], Floats | None], requests: Sequence[Rows]) -> Floats | None:
         """From the first version that has it."""
         found = map(read, (scorer.model for scorer in self.scorers), requests)
@@ -185,7 +207,7 @@ class _Pass:
     @property
     def _causes(self) -> list[_LeftOut]:
         refused = [scorer.refused for scorer in self.scorers]
-        return [self._no_outcome, *refused, self._no_exposure, self._no_current]
+        return [self._too_young, self._no_outcome, *refused, self._no_exposure, self._no_current]
 
     @property
     def left_out(self) -> list[_LeftOut]:
@@ -207,7 +229,7 @@ def assess(models: Sequence[StoredModel], source: Source, options: ReadOptions, 
     if found.rows < _FEWEST_ROWS:
         raise TableError(" ".join([f"'{source.name}' has too few rows to evaluate on: {found.rows}.", *causes]))
     order, groups = found.arranged()
-    versions = _assessed(found, order, groups, checksum(source), question.live)
+    versions = _assessed(found, order, groups, checksum(source), question)
     notes = [*table.notes, *causes, *found.outcomes.notes, *_remarks(models, question.live)]
 
     cautions = []
@@ -231,8 +253,9 @@ def assess(models: Sequence[StoredModel], source: Source, options: ReadOptions, 
     return Assessment(first.name, source.name, versions, notes, left_out, current, question.live, cautions)
 
 
-def _assessed(found: _Pass, order: Indices, groups: Indices | None, sha256: str, live: int | None) -> list[Assessed]:
+def _assessed(found: _Pass, order: Indices, groups: Indices | None, sha256: str, question: Question) -> list[Assessed]:
     protected = found.protected.by_field(np.concatenate(found.protected_parts)[order])
+    days = found.days() if question.window is None else None
     versions = []
     for scorer in found.scorers:
         model = scorer.model
@@ -245,7 +268,8 @@ def _assessed(found: _Pass, order: Indices, groups: Indices | None, sha256: str,
             backtest=backtest,
             promised=model.manifest.evaluation,
             protected=protected,
-            is_live=model.version == live,
+            is_live=model.version == question.live,
+            seems_young=days is not None and seems_young(model.family, backtest, days[order]),
             seen=seen,
         )
         versions.append(assessed)
@@ -288,6 +312,8 @@ def _seen_before(scorer: _Scorer, sha256: str) -> str:
     version = f"version {model.version}"
     if model.manifest.evaluation.held_out:
         source = f"the training table of {version}, so its scores here are too good"
+    elif model.manifest.training.based_on:
+        source = f"the training table of the version that {version} was made from, so its scores here are too good"
     else:
         source = f"the table that {version} was imported with, which may be its training table"
     if model.manifest.table.sha256 == sha256:

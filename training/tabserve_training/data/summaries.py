@@ -145,7 +145,7 @@ def distribution(field: Field, values: Floats, most_bins: int = 10) -> Distribut
     else:
         present = values[~np.isnan(field.without_special(values))]
         edges = _quantile_edges(present, most_bins)
-        labels = _range_labels(field, edges, not has_fractions(present))
+        labels = range_labels(field, edges, not has_fractions(present))
         edges, labels = _with_special_bins(field, edges, labels)
     counts = count_bins(edges, values)
     return Distribution(edges=tuple(edges), labels=(*labels, MISSING), counts=tuple(counts))
@@ -185,7 +185,7 @@ def _quantile_edges(present: Floats, most_bins: int) -> list[float]:
     return list(halfway.tolist())
 
 
-def _range_labels(field: Field, edges: list[float], are_whole: bool) -> list[str]:
+def range_labels(field: Field, edges: list[float], are_whole: bool) -> list[str]:
     """Whole numbers are named by the first and last that a range holds: "2 to 4" rather than "1.5 to 4.5"."""
     if not edges:
         return ["all"]

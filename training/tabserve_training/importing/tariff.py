@@ -56,7 +56,8 @@ def bundle_edit(
     before, after = assessment.versions
     assert after.inputs is not None
     cautions = list(broken_directions(new).values())
-    evaluation = _evaluation(base, before, after, data.name).model_copy(update={"cautions": tuple(cautions)})
+    evaluation = scores_in_sample("The edited table", base, before, after, data.name)
+    evaluation = evaluation.model_copy(update={"cautions": tuple(cautions)})
     new = with_experience(new, after.inputs, after.backtest.outcomes)
     measured = {
         "pipeline": new.definition.pipeline,
@@ -89,16 +90,16 @@ def bundle_edit(
 
 
 def _edited_manifest(base: StoredModel, new: RateBook, file_name: str) -> Manifest:
-    old = base.manifest
+    training = provenance(EDITED, {"file": file_name}, base.manifest.training.seed, ())
+    training = training.model_copy(update={"based_on": base.version})
+    return with_table(base.manifest, new).model_copy(update={"training": training})
+
+
+def with_table(old: Manifest, new: RateBook) -> Manifest:
     columns = new.encode(np.array(old.self_check.rows, dtype=np.float64))
     answers = new.definition.pipeline.target_scale.invert(new.tariff.scores(columns))
-    training = provenance(EDITED, {"file": file_name}, old.training.seed, ())
-    changes = {
-        "pipeline": new.definition.pipeline,
-        "self_check": old.self_check.model_copy(update={"answers": tuple(map(tuple, answers.tolist()))}),
-        "training": training.model_copy(update={"based_on": base.version}),
-    }
-    return old.model_copy(update=changes)
+    self_check = old.self_check.model_copy(update={"answers": tuple(map(tuple, answers.tolist()))})
+    return old.model_copy(update={"pipeline": new.definition.pipeline, "self_check": self_check})
 
 
 def _approvals(edited: Assessed) -> Approvals | None:
@@ -115,7 +116,7 @@ def _profile(model: StoredModel, book: RateBook, edited: Assessed) -> dict[str, 
     return answer_profile(model, rows, edited.backtest.outcomes.weight, model.manifest.input_distributions)
 
 
-def _evaluation(base: StoredModel, before: Assessed, after: Assessed, table_name: str) -> Evaluation:
+def scores_in_sample(subject: str, base: StoredModel, before: Assessed, after: Assessed, table_name: str) -> Evaluation:
     """A deliberate loading may score worse than a constant, so the right to go live is that of the table's source."""
     family = base.family
     was, scores = (
@@ -123,12 +124,12 @@ def _evaluation(base: StoredModel, before: Assessed, after: Assessed, table_name
     )
     metric = family.deciding_metric
     verdict = (
-        f"The edited table has {METRIC_NAMES[metric]} {figure(scores[metric].mean)} on '{table_name}', against "
-        f"{figure(was[metric].mean)} for version {base.version}. These scores are not held out: the table may have "
+        f"{subject} has {METRIC_NAMES[metric]} {figure(scores[metric].mean)} on '{table_name}', against "
+        f"{figure(was[metric].mean)} for version {base.version}. These scores are not held out: it may have "
         "been fitted to these rows. For a fair figure, run 'tabserve evaluate' on new ones."
     )
     return Evaluation(
-        method="the table given at import, not held out",
+        method=f"the rows of '{table_name}', not held out",
         metric=metric,
         scores=scores,
         baselines={},

@@ -1,0 +1,1 @@
+"""`tabserve monitor` on years whose truth is known."""

@@ -1,0 +1,1 @@
+"""`tabserve monitor`: the decision log and its outcomes, month by month."""

@@ -1,0 +1,125 @@
+"""What is monitored: a model or a policy, and the scores in its answers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tabserve.common.errors import TabserveError, listing
+from tabserve.common.names import HeaderIndex
+from tabserve.families.amounts import Amounts
+from tabserve.families.base import Family
+from tabserve.families.binary import Binary
+from tabserve.fields.field import Field
+from tabserve.policy.spec import is_approval
+from tabserve.replay.answering import Versions
+from tabserve.store.folder import Store
+from tabserve.store.policies import StoredPolicy
+from tabserve.store.stored import StoredModel, StoredPredictor
+from tabserve_training.assessment.maturity import waits_for_outcomes
+from tabserve_training.assessment.policies.results import price_output
+from tabserve_training.monitor.question import Question
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """A model's number for a case: the probability of the adverse class, a rate, or the position of a class."""
+
+    alias: str
+    """Its name in a policy, and empty for a model on its own."""
+    model: StoredModel
+    """The one in the live version."""
+
+    @property
+    def family(self) -> Family:
+        return self.model.family
+
+    @property
+    def waits(self) -> bool:
+        return waits_for_outcomes(self.family)
+
+    @property
+    def exposure(self) -> Field | None:
+        return next((field for field in self.model.fields if field.role == "exposure"), None)
+
+    def column(self, kind: str) -> str:
+        return f"{kind} {self.alias}"
+
+    def model_in(self, version: StoredPredictor | None) -> StoredModel | None:
+        """None unless it predicts the same thing there."""
+        model = version.models.get(self.alias) if isinstance(version, StoredPolicy) else version
+        if not isinstance(model, StoredModel):
+            return None
+        theirs, ours = model.family.target, self.family.target
+        return model if (theirs.column, sorted(theirs.labels)) == (ours.column, sorted(ours.labels)) else None
+
+    def exposure_in(self, version: StoredPredictor) -> Field | None:
+        """The field of that version's requests that its prediction is proportional to."""
+        fields = (
+            version.field_sets.by_model.get(self.alias, []) if isinstance(version, StoredPolicy) else version.fields
+        )
+        return next((field for field in fields if field.role == "exposure"), None)
+
+
+class Subject:
+    def __init__(self, store: Store, name: str, question: Question) -> None:
+        self.name = name
+        self.store = store
+        self.live = live = store.load_predictor(name)
+        self.canary = store.canary(name)
+        self.versions = Versions(store)
+        self.id_field = _id_field(live, question.on)
+        self.time_field = _time_field(live, question.time)
+        self.price: str | None = None
+        """What is averaged as the price: a policy's output, or a model's prediction."""
+        if isinstance(live, StoredPolicy):
+            self.scores = [Score(alias, model) for alias, model in live.models.items()]
+            self.approves = any(map(is_approval, live.spec.decisions))
+            if question.output or any(formula.type == "number" for formula in live.formulas.outputs.values()):
+                self.price = price_output(live, question.output)
+            return
+        assert isinstance(live, StoredModel)
+        if question.output:
+            raise TabserveError(f"'{name}' is a model, and --output is for policies.")
+        self.scores = [Score("", live)]
+        self.approves = isinstance(live.family, Binary)
+        self.price = "prediction" if isinstance(live.family, Amounts) else None
+
+    def version(self, number: int) -> StoredPredictor | None:
+        return self.live if number == self.live.version else self.versions.get(self.name, number)
+
+    def is_in_service(self, number: int) -> bool:
+        return number in (self.live.version, self.canary and self.canary.version)
+
+
+def _named(fields: Sequence[Field], spelling: str) -> Field | None:
+    for spellings in ([field.name for field in fields], [field.column for field in fields]):
+        if found := HeaderIndex(spellings).find(spelling):
+            return fields[found[0]]
+    return None
+
+
+def _id_field(live: StoredPredictor, on: str | None) -> Field | None:
+    """A version from before ids had a role keeps one as an ignored field."""
+    ignored = [field for field in live.fields if field.is_ignored]
+    found = (on and _named(ignored, on)) or next((field for field in ignored if field.role == "id"), None)
+    if on and not found:
+        raise TabserveError(f"'{on}' is no id of '{live.name}'. {id_advice(live)}")
+    return found or None
+
+
+def id_advice(live: StoredPredictor) -> str:
+    if ignored := [field.name for field in live.fields if field.is_ignored]:
+        return f"If requests carry the id in one of its ignored fields, name that with --on: {listing(ignored)}."
+    how = 'Give it a field with role = "id"' if isinstance(live, StoredPolicy) else "Train it with --id COLUMN"
+    return f"{how}, and send that with each request."
+
+
+def _time_field(live: StoredPredictor, spelling: str | None) -> Field | None:
+    if spelling is None:
+        return None
+    dates = [field for field in live.inputs if field.type == "date"]
+    if found := _named(dates, spelling):
+        return found
+    known = f"Its dates are {listing([field.name for field in dates])}." if dates else "It has none."
+    raise TabserveError(f"--time names a date among the inputs of '{live.name}', which '{spelling}' is not. {known}")

@@ -1,0 +1,1 @@
+"""`tabserve recalibrate`: a version with the same ranking, whose level fits new outcomes."""

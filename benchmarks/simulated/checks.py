@@ -34,7 +34,7 @@ def goes_live(table: Simulated, recipe: str) -> bool:
     dataset = table.dataset()
     folds = make_folds(dataset, seed=0)
     fits = fit(dataset, resolve_recipe(recipe, {}, dataset.rows), folds.train, seed=0)
-    by_fold = backtest_folds(dataset, folds, [fitted.model for fitted in fits])
+    by_fold = backtest_folds(folds, fits)
     constants = [constant_predictions(dataset, *rows) for rows in zip(folds.test, folds.train, strict=True)]
     capped = capped_outcomes(dataset, np.arange(dataset.rows))
     return evaluate(dataset, folds, by_fold, {CONSTANT: constants}, capped)[0].beats_constant

@@ -15,7 +15,8 @@ from tabserve.families.binary import Binary
 from tabserve.store import bundle
 from tabserve.store.approvals import Approvals
 from tabserve.store.folder import Store
-from tabserve.store.manifest import Evaluation, Manifest, Measurement, Provenance
+from tabserve.store.manifest import Evaluation, Manifest, Provenance
+from tabserve.store.plan import Plan
 from tabserve.store.stored import StoredModel
 from tabserve.tariffs.book import RateBook
 from tabserve_training.assessment.movement import movement
@@ -25,7 +26,7 @@ from tabserve_training.evaluation.baselines import baseline_predictions
 from tabserve_training.evaluation.cutoffs import with_best_cutoff
 from tabserve_training.evaluation.evaluate import HeldOut, backtest_folds, evaluate
 from tabserve_training.evaluation.fingerprint import fingerprint_of
-from tabserve_training.evaluation.scores import measure_folds
+from tabserve_training.evaluation.scores import measure_backtests
 from tabserve_training.evaluation.summary_tables import actual_against_expected, score_by_period
 from tabserve_training.families.base import Diverged
 from tabserve_training.fitting.experience import with_experience
@@ -53,6 +54,10 @@ _SAMPLE_ROWS = 20_000
 _MOST_FIELDS_COMPARED = 40
 
 
+def _unheard(stage: str, share: float) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class NewVersion:
     number: int
@@ -63,29 +68,45 @@ class NewVersion:
     """How its answers differ from those of the version that was live."""
 
 
-def train(
-    store: Store, project: Project, recipe_name: str, seed: int, progress: Announce = lambda stage, share: None
-) -> NewVersion:
+@dataclass(frozen=True)
+class Evaluated:
+    """A recipe's fits to each fold and to all rows, and how they fared. Nothing is stored yet."""
+
+    project: Project
+    dataset: Dataset
+    """With the plan's choices."""
+    provenance: Provenance
+    folds: Folds
+    fits: list[Fitted]
+    final: Fitted
+    plan: Plan
+    evaluation: Evaluation
+    held_out: HeldOut
+    notes: list[str]
+
+
+def train(store: Store, project: Project, recipe_name: str, seed: int, progress: Announce = _unheard) -> NewVersion:
     """Evaluate, fit on all rows and store the result. Making it live is the caller's choice."""
     store.check_writable(project.name)
+    return store_version(store, evaluate_recipe(project, recipe_name, seed, progress), progress)
+
+
+def evaluate_recipe(project: Project, recipe_name: str, seed: int, progress: Announce = _unheard) -> Evaluated:
     recipe = resolve_recipe(recipe_name, project.spec.recipes, project.dataset.rows)
     dataset = project.dataset_for(recipe)
     folds = make_folds(dataset, seed)
     # The fit on all rows shares the folds' compiled loop. No figure comes from it.
     row_sets = [*folds.train, np.arange(dataset.rows)]
     advance = partial(progress, "Evaluating, and fitting on all rows")
-    fits = fit(looking_ahead(dataset, folds, recipe), recipe, row_sets, seed, advance)
-    (*evaluated, final), widening = calibrated_on_later_rows(dataset, folds, fits)
+    all_fits = fit(looking_ahead(dataset, folds, recipe), recipe, row_sets, seed, advance)
+    (*fits, final), widening = calibrated_on_later_rows(dataset, folds, all_fits)
     dataset = final.selection.dataset
     plan = with_notes(served_plan(final.selection.plan, recipe), project.spec)
-    live = _live_version(store, project)
-    told = describe_plan(plan, dataset)
-    notes = [*told, *changed_guesses(live.manifest.plan if live else None, plan)]
-    notes += [*trend_notes(dataset, final), *widening]
+    notes = [*trend_notes(dataset, final), *widening]
 
     progress("Fitting the baselines", 1.0)
-    by_fold = backtest_folds(dataset, folds, [fitted.model for fitted in evaluated])
-    baselines = baseline_predictions([fitted.selection for fitted in evaluated], folds, seed)
+    by_fold = backtest_folds(folds, fits)
+    baselines = baseline_predictions([fitted.selection for fitted in fits], folds, seed)
     best, note = with_best_cutoff(dataset.family, Backtest.joined(by_fold))
     if note and project.spec.target.threshold == AUTO:
         dataset = replace(dataset, target=best)
@@ -95,8 +116,19 @@ def train(
     evaluation, held_out = evaluate(dataset, folds, by_fold, baselines, final.selection.outcomes)
     if dataset.statements:
         advance = partial(progress, "Evaluating without the statements")
-        free = _scores_of(fit(looking_ahead(project.dataset, folds, recipe), recipe, folds.train, seed, advance), folds)
+        free_fits = fit(looking_ahead(project.dataset, folds, recipe), recipe, folds.train, seed, advance)
+        free = measure_backtests(dataset.family, backtest_folds(folds, free_fits))
         evaluation = evaluation.model_copy(update={"without_statements": free[evaluation.metric]})
+    origin = _provenance(recipe_name, recipe, seed)
+    return Evaluated(project, dataset, origin, folds, fits, final, plan, evaluation, held_out, notes)
+
+
+def store_version(store: Store, evaluated: Evaluated, progress: Announce = _unheard) -> NewVersion:
+    project, dataset, final, plan = evaluated.project, evaluated.dataset, evaluated.final, evaluated.plan
+    evaluation, held_out, seed = evaluated.evaluation, evaluated.held_out, evaluated.provenance.seed
+    live = _live_version(store, project)
+    told = describe_plan(plan, dataset)
+    notes = [*told, *changed_guesses(live.manifest.plan if live else None, plan), *evaluated.notes]
 
     progress("Writing the report", 1.0)
     final = with_monitoring(dataset, final, seed)
@@ -112,7 +144,7 @@ def train(
         table=project.table,
         fingerprint=fingerprint_of(dataset),
         evaluation=evaluation.model_copy(update={"cautions": tuple(project.cautions)}),
-        training=_provenance(recipe_name, recipe, seed),
+        training=evaluated.provenance,
         plan=plan,
         approvals=_approvals(dataset, final, held_out),
         self_check=make_self_check(dataset, final),
@@ -121,8 +153,8 @@ def train(
         notes.append(describe_cutoff(dataset.target.threshold, manifest.approvals, book.tariff if book else None))
     moved = movement(live, final.model, project.reopen()) if live else []
     findings = _findings(dataset, held_out, notes[len(told) :])
-    counts = reason_counts(dataset, folds, evaluated)
-    report = prepare_report(manifest, dataset, final, folds, held_out, sample, findings, counts, moved)
+    counts = reason_counts(dataset, evaluated.folds, evaluated.fits)
+    report = prepare_report(manifest, dataset, final, evaluated.folds, held_out, sample, findings, counts, moved)
     number = store.add_version(
         project.name, lambda number: bundle.pack(manifest, final.tensors, report(project.name, number))
     )
@@ -136,7 +168,7 @@ def train(
 
 
 def compare(
-    project: Project, recipe_names: Sequence[str], seed: int, progress: Announce = lambda stage, share: None
+    project: Project, recipe_names: Sequence[str], seed: int, progress: Announce = _unheard
 ) -> dict[str, Evaluation | None]:
     """Each recipe on the same folds; None for one that diverged."""
     dataset = project.dataset
@@ -153,7 +185,7 @@ def compare(
             results[name] = None
         else:
             fitted, _ = calibrated_on_later_rows(dataset, folds, fits)
-            by_fold = backtest_folds(dataset, folds, [each.model for each in fitted])
+            by_fold = backtest_folds(folds, fitted)
             baselines = baselines or baseline_predictions([each.selection for each in fitted], folds, seed)
             results[name], _ = evaluate(dataset, folds, by_fold, baselines, capped)
     return results
@@ -164,12 +196,6 @@ def _approvals(dataset: Dataset, final: Fitted, held_out: HeldOut) -> Approvals 
         return None
     probabilities = dataset.family.expected(final.model.score(dataset.request(np.arange(dataset.rows))).columns)
     return approvals_of(dataset.family, probabilities, dataset.outcomes.weight, held_out.backtest, "on held-out rows")
-
-
-def _scores_of(fits: Sequence[Fitted], folds: Folds) -> dict[str, Measurement]:
-    dataset = fits[0].selection.dataset
-    by_fold = backtest_folds(dataset, folds, [fitted.model for fitted in fits])
-    return measure_folds(dataset.family, [fold.outcomes for fold in by_fold], [fold.expected for fold in by_fold])
 
 
 def _live_version(store: Store, project: Project) -> StoredModel | None:

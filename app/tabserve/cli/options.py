@@ -53,6 +53,12 @@ Offset = Annotated[str | None, option("offset", "A column of fixed factors, such
 Control = Annotated[list[str] | None, option("control", "A column to fit, but to hold at its latest value in answers.")]
 Cap = Annotated[float | None, option("cap", "Fit large losses up to this amount, and add the excess as a loading.")]
 Blank = Annotated[Literal["zero", "unknown"] | None, option("blank", "What a blank in the target means.")]
+Develop = Annotated[
+    list[str] | None, option("develop", "PERIOD=FACTOR multiplies a period's claims, for those still to come.")
+]
+Trend = Annotated[str | None, option("trend", "The yearly rise that carries prices to --as-of.", metavar="PERCENT")]
+AsOf = Annotated[str | None, option("as-of", "The date that prices are for.", metavar="DATE")]
+Where = Annotated[str | None, option("where", "Use only the rows for which this holds.", metavar="FORMULA")]
 Adverse = Annotated[str | None, option("adverse", "Of two classes, the bad outcome, such as a default or a decline.")]
 Threshold = Annotated[float | None, option("threshold", "The probability from which the positive class is the answer.")]
 Weight = Annotated[str | None, option("weight", "The column that weighs each row, in fitting and in every metric.")]

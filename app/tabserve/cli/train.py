@@ -10,6 +10,7 @@ import typer
 
 from tabserve.cli.options import (
     Adverse,
+    AsOf,
     Blank,
     Cap,
     Category,
@@ -20,6 +21,7 @@ from tabserve.cli.options import (
     DecimalMark,
     Decreasing,
     Derive,
+    Develop,
     Encoding,
     Exposure,
     Family,
@@ -47,9 +49,11 @@ from tabserve.cli.options import (
     Text,
     Threshold,
     Time,
+    Trend,
     Unit,
     Use,
     Weight,
+    Where,
     option,
 )
 from tabserve.cli.output import progress_bar, say, show_summary_tables, show_table
@@ -96,6 +100,9 @@ def train(
     control: Control = None,
     blank: Blank = None,
     cap: Cap = None,
+    develop: Develop = None,
+    trend: Trend = None,
+    as_of: AsOf = None,
     adverse: Adverse = None,
     threshold: Threshold = None,
     weight: Weight = None,
@@ -103,6 +110,7 @@ def train(
     group: Group = None,
     time: Time = None,
     shuffle: Shuffle = False,
+    where: Where = None,
     data: Data = None,
     recipe: Annotated[
         str | None,
@@ -159,6 +167,9 @@ def train(
         control=control or (),
         blank=blank,
         cap=cap,
+        develop=develop or (),
+        trend=trend,
+        as_of=as_of,
         adverse=adverse,
         threshold=threshold,
         weight=weight,
@@ -166,6 +177,7 @@ def train(
         group=group,
         time=time,
         shuffle=shuffle,
+        where=where,
     )
     project = open_project(store, source, name, data, options, overrides)
     project, recipe = prepared(store, project, recipe, toward, max_change)

@@ -18,6 +18,8 @@ class Outcomes:
     """The amount, or the position of the class."""
     exposure: Floats
     weight: Floats
+    cover: Floats | None = None
+    """The exposure as recorded, where `exposure` also holds an offset or the level of a period."""
 
     @classmethod
     def of(cls, y: Floats, exposure: Floats | None = None, weight: Floats | None = None) -> Outcomes:
@@ -33,13 +35,20 @@ class Outcomes:
         y = np.concatenate([part.y for part in parts])
         exposure = np.concatenate([part.exposure for part in parts])
         weight = np.concatenate([part.weight for part in parts])
-        return cls(y, exposure, weight)
+        has_cover = any(part.cover is not None for part in parts)
+        cover = np.concatenate([part.recorded_exposure for part in parts]) if has_cover else None
+        return cls(y, exposure, weight, cover)
 
     def __len__(self) -> int:
         return len(self.y)
 
     def take(self, rows: Indices | slice) -> Outcomes:
-        return Outcomes(self.y[rows], self.exposure[rows], self.weight[rows])
+        cover = None if self.cover is None else self.cover[rows]
+        return Outcomes(self.y[rows], self.exposure[rows], self.weight[rows], cover)
+
+    @property
+    def recorded_exposure(self) -> Floats:
+        return self.exposure if self.cover is None else self.cover
 
     @property
     def rate(self) -> Floats:

@@ -53,6 +53,8 @@ class Context:
     """Each with its row."""
     factors: dict[str, Floats] = field(default_factory=dict)
     """What multiplies each row's answer after the learners, by the name of the field that it comes from."""
+    controls: Floats | None = None
+    """Only where held-out rows are judged: their own, `[rows, controls]`, with NaN for the latest value."""
     derived: Floats | None = None
     """The derived fields' values, `[rows, derived]`, for reasons to show."""
 

@@ -27,4 +27,7 @@ class Control(Feature):
         self.layout = (*layout, *(replace(Column.of(fields[name]), kind=CONTROL) for name in held))
 
     def __call__(self, columns: Floats, context: Context) -> Floats:
-        return np.concatenate([columns, np.tile(self._values, (len(columns), 1))], axis=1)
+        held = np.tile(self._values, (len(columns), 1))
+        if context.controls is not None:
+            held = np.where(np.isnan(context.controls), held, context.controls)
+        return np.concatenate([columns, held], axis=1)

@@ -74,6 +74,8 @@ class TableInfo(Frozen):
     """The column that says how many identical cases a row stands for. `rows` counts the cases."""
     time: str | None = None
     """The column that orders the rows, where the model was evaluated on later ones."""
+    where: str | None = None
+    """The condition that the rows meet, if the file has others too."""
 
 
 class Provenance(Frozen):

@@ -7,7 +7,7 @@ from typing import Literal
 from tabserve.common.frozen import Frozen
 
 Kind = Literal[
-    "direction", "gap", "presence", "interaction", "date part", "growth", "cap",
+    "direction", "gap", "presence", "interaction", "date part", "growth", "cap", "level", "development", "trend",
     "bands", "groups", "table", "fixed cell", "start", "note",
 ]  # fmt: skip
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import listing
+from tabserve.common.names import snake_case
 from tabserve.families import family_of
 from tabserve.fields.field import IGNORED_ROLES, Field
 from tabserve.tables.options import TableError
@@ -15,10 +16,17 @@ from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.dataset import Dataset, Timeline
 from tabserve_training.data.derived import derived_fields
 from tabserve_training.data.events import dated
+from tabserve_training.data.experience_periods import Periods, find_periods
 from tabserve_training.data.fields import beyond_limits, read_field, texts_of, unread_field
 from tabserve_training.data.groups import groups_by_content, groups_by_id, merged
 from tabserve_training.data.kinds import FREE_TEXT, WEIGHT, classify
-from tabserve_training.data.target.costs import net_of_recoveries, recoveries_note, takes_recoveries, target_cells
+from tabserve_training.data.target.costs import (
+    CLAIMS_NAME,
+    net_of_recoveries,
+    recoveries_note,
+    takes_recoveries,
+    target_cells,
+)
 from tabserve_training.data.target.exposure import as_exposure, as_offset, read_amounts, read_weights
 from tabserve_training.data.target.reading import MIN_ROWS, read_target
 from tabserve_training.data.target.wording import describe
@@ -78,6 +86,8 @@ class _Builder:
         weight = None if self._weights is None else self._weights[self._kept]
         y = self._outcomes(weight)
         exposure = self._spec.exposure
+        controls = {name: column for name, column in values.items() if fields[name].role == "control"}
+        periods = self._periods([(fields[name], column) for name, column in controls.items()], timeline)
         return Dataset(
             fields=[*fields.values(), *derived],
             target=self._target.model_copy(update={"exposure": exposure, "offset": self._spec.offset}),
@@ -90,9 +100,20 @@ class _Builder:
             exposure=values[exposure] if exposure else None,
             weight=weight,
             timeline=timeline,
-            controls={name: column for name, column in values.items() if fields[name].role == "control"},
+            controls={name: own for name, own in controls.items() if not (periods and name == periods.field.name)},
             texts=self._texts(inputs),
+            periods=periods,
+            table_rows=self._kept,
         )
+
+    def _periods(self, controls: list[tuple[Field, Floats]], timeline: Timeline | None) -> Periods | None:
+        """A control's, or in a table of claims those of the column that orders the rows."""
+        if not family_of(self._target).has_factors:
+            return None
+        target = self._spec.target
+        are_claims = target.exposure or target.develop or CLAIMS_NAME.search(snake_case(target.column))
+        ordering = [(timeline.field, timeline.times)] if timeline and are_claims else []
+        return find_periods([*controls, *ordering], target)
 
     def _texts(self, inputs: list[Field]) -> dict[int, list[str]]:
         texts = {}

@@ -221,6 +221,9 @@ class RawTable:
             raise TableError(f"'{spellings[0]}' could mean {names}. Spell it exactly.")
         return found[0] if found else None
 
+    def take(self, rows: Indices) -> RawTable:
+        return replace(self, columns=[column.take(rows) for column in self.columns])
+
     def disregarding(self, unused: Collection[str]) -> RawTable:
         """The table in which the columns of these names have no say in how another's numbers and dates are read."""
         voters = [column.position for column in self.columns if column.name not in unused]

@@ -31,7 +31,7 @@ def written_out(table: RawTable, count: str | None) -> RawTable:
     refuse_too_many(column.name, counts.sum(), table.rows, len(table.columns))
     rows = np.repeat(np.arange(table.rows), counts.astype(int))
     note = f"By '{column.name}', the table's {table.rows:,} rows stand for {len(rows):,} cases. Each counts as a row."
-    return replace(table, columns=[each.take(rows) for each in table.columns], notes=[*table.notes, note])
+    return replace(table.take(rows), notes=[*table.notes, note])
 
 
 def refuse_totals(table: RawTable, count: str, target: str) -> None:

@@ -15,6 +15,7 @@ from tabserve.families.outcomes import Outcomes
 from tabserve.families.target import Target
 from tabserve.fields.field import Field, per_year
 from tabserve.fields.rows import Rows, Texts
+from tabserve_training.data.experience_periods import Periods
 from tabserve_training.data.statements import Statements
 
 
@@ -59,6 +60,14 @@ class Dataset:
     open_to_guess: Mapping[str, Collection[str]] = field(default_factory=dict)
     """For each field, the keys that its spec leaves to training."""
     statements: Statements = field(default_factory=Statements)
+    periods: Periods | None = None
+    """Under a log link. A control that holds them is here, and not among `controls`."""
+    levels: Floats | None = None
+    """Once a plan has them: each period's claims as recorded, over those that prices are for."""
+    loading: float = 1.0
+    """What multiplies every answer, for claims that are not among the outcomes."""
+    table_rows: Indices | None = None
+    """Where the rows are in the table that they were read from."""
 
     @property
     def inputs(self) -> list[Field]:
@@ -78,8 +87,16 @@ class Dataset:
 
     @cached_property
     def outcomes(self) -> Outcomes:
-        """Their exposure is all that multiplies a learner's rate: the years, times the offset."""
-        return Outcomes.of(self.y, self.years * self._offsets(), self.weight)
+        """Their exposure is all that multiplies a learner's rate: the years, the offset, and the row's level."""
+        outcomes = Outcomes.of(self.y, self.years * self._offsets() * self.row_levels, self.weight)
+        return replace(outcomes, cover=self.years)
+
+    @property
+    def row_levels(self) -> Floats:
+        """What is expected of each row as it was recorded, over its price."""
+        if self.periods is None or self.levels is None:
+            return np.full(self.rows, 1 / self.loading)
+        return self.levels[self.periods.of_rows] / self.loading
 
     @property
     def years(self) -> Floats:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 from joblib import Parallel, delayed
+from scipy.stats import rankdata
 from sklearn.base import is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import ConvergenceWarning
@@ -17,11 +18,13 @@ from threadpoolctl import threadpool_limits
 from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.features.base import position_of
 from tabserve.fields.field import Field
+from tabserve_training.additive.variables import number_variable
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.levels import MOST_LEVELS
 from tabserve_training.families import objective_of
 from tabserve_training.families.base import Estimator
 from tabserve_training.features.encoding import fit_encoding
+from tabserve_training.fitting.own_level import own_controls
 from tabserve_training.selection.plan import Selection
 from tabserve_training.splits.folds import Folds
 
@@ -30,6 +33,7 @@ LINEAR = "linear model"
 BOOSTING = "histogram boosting"
 _BOOSTING_LEVELS = 255
 _FEWEST_EXCEPTIONS = 4
+_CONTROL_BANDS = 20
 
 
 def baseline_predictions(selections: Sequence[Selection], folds: Folds, seed: int) -> dict[str, list[Floats]]:
@@ -75,7 +79,8 @@ def _fold_predictions(selection: Selection, test: Indices, seed: int) -> dict[st
         return objective.baseline_expected(baseline, columns[test], dataset.outcomes.exposure[test])
 
     encoding, known_columns = fit_encoding(dataset, train, "standard", selection.for_features)
-    layout, columns = encoding.layout, encoding.encode(dataset.values)
+    controls = own_controls(dataset, train) if dataset.controls else None
+    layout, columns = encoding.layout, encoding.encode(dataset.values, controls)
     columns[train] = known_columns
     levels = np.array([column.levels for column in layout])
     onehot = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), levels > 0), remainder="passthrough")
@@ -84,6 +89,8 @@ def _fold_predictions(selection: Selection, test: Indices, seed: int) -> dict[st
     _, repeats = np.unique(known.y, return_counts=True)
     if len(train) - repeats.max() < _FEWEST_EXCEPTIONS:  # the others cannot be fitted to so little
         return dict.fromkeys((CONSTANT, LINEAR, BOOSTING), constant)
+    if dataset.controls:  # or a model could beat it by what no request tells
+        constant = predict(objective.baselines().linear, _control_levels(dataset))
     features = onehot.fit(columns[train]).transform(_within_reach(columns, train, levels == 0))
     predictions = {CONSTANT: constant, LINEAR: predict(baselines.linear, features)}
 
@@ -97,6 +104,16 @@ def _fold_predictions(selection: Selection, test: Indices, seed: int) -> dict[st
     if is_classifier(baselines.boosting) and repeats.min() < 2:
         baselines.boosting.set_params(early_stopping=False)  # it would hold out a share of every class
     return predictions | {BOOSTING: predict(baselines.boosting, columns)}
+
+
+def _control_levels(dataset: Dataset) -> Floats:
+    """One-hot."""
+    bins = [
+        number_variable(rankdata(np.nan_to_num(own, nan=np.inf)), _CONTROL_BANDS).bins
+        for own in dataset.controls.values()
+    ]
+    levels: Floats = OneHotEncoder(sparse_output=False).fit_transform(np.column_stack(bins))
+    return levels
 
 
 def _within_reach(columns: Floats, train: Indices, is_number: Mask) -> Floats:

@@ -14,12 +14,13 @@ from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.families.outcomes import Outcomes
-from tabserve.model.model import Model
 from tabserve.store.manifest import Evaluation, Measurement
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import CONSTANT
 from tabserve_training.evaluation.fingerprint import digest, row_hashes
 from tabserve_training.evaluation.scores import measure_folds
+from tabserve_training.fitting.fit import Fitted
+from tabserve_training.fitting.own_level import answers_at_own_level
 from tabserve_training.selection.comparison import compare
 from tabserve_training.splits.folds import Folds
 
@@ -32,11 +33,11 @@ class HeldOut:
     backtest: Backtest
 
 
-def backtest_folds(dataset: Dataset, folds: Folds, models: Sequence[Model]) -> list[Backtest]:
+def backtest_folds(folds: Folds, fits: Sequence[Fitted]) -> list[Backtest]:
     by_fold = []
-    for model, rows in zip(models, folds.test, strict=True):
-        predictions = model.score(dataset.request(rows))
-        by_fold.append(dataset.family.backtest(dataset.outcomes.take(rows), predictions.columns))
+    for fitted, rows in zip(fits, folds.test, strict=True):
+        dataset = fitted.selection.dataset
+        by_fold.append(dataset.family.backtest(dataset.outcomes.take(rows), answers_at_own_level(fitted, rows)))
     return by_fold
 
 
@@ -52,7 +53,7 @@ def evaluate(
     rows = np.concatenate(folds.test)
     groups = None if dataset.groups is None else dataset.groups[rows]
     held_out = HeldOut(rows, replace(Backtest.joined(by_fold), groups=groups))
-    judged = replace(held_out.backtest, outcomes=capped.take(rows))
+    judged = replace(held_out.backtest, outcomes=replace(held_out.backtest.outcomes, y=capped.y[rows]))
     metric = family.deciding_metric
     beats_constant = beats_the_constant(family, by_fold, baselines[CONSTANT], judged)
     deciding = {name: found[metric] for name, found in others.items()}
@@ -63,7 +64,7 @@ def evaluate(
         baselines=others,
         coverage=held_out.backtest.coverage,
         beats_constant=beats_constant,
-        rows_digest=_rows_digest(held_out),
+        rows_digest=_rows_digest(dataset, held_out),
         verdict=_verdict(metric, scores[metric], deciding, beats_constant),
     )
     return evaluation, held_out
@@ -94,11 +95,12 @@ def beats_the_constant(family: Family, by_fold: Sequence[Backtest], constants: l
     return replace(skill, gain=gain).is_clear()
 
 
-def _rows_digest(held_out: HeldOut) -> str:
+def _rows_digest(dataset: Dataset, held_out: HeldOut) -> str:
     """Of their places and outcomes, not their inputs: a version may add a field and still be compared."""
     outcomes = held_out.backtest.outcomes
     groups = held_out.rows if held_out.backtest.groups is None else held_out.backtest.groups
-    columns = [held_out.rows, groups, outcomes.y, outcomes.exposure, outcomes.weight]
+    exposure = replace(dataset, levels=None).outcomes.exposure[held_out.rows]
+    columns = [held_out.rows, groups, outcomes.y, exposure, outcomes.weight]
     return digest(row_hashes(column.astype(float) for column in columns))
 
 

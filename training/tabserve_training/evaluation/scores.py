@@ -8,11 +8,16 @@ from statistics import stdev
 import numpy as np
 
 from tabserve.common.arrays import Floats
+from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
 from tabserve.families.outcomes import Outcomes
 from tabserve.store.manifest import Measurement
 
 _HOLDOUT_SLICES = 5
+
+
+def measure_backtests(family: Family, by_fold: Sequence[Backtest]) -> dict[str, Measurement]:
+    return measure_folds(family, [fold.outcomes for fold in by_fold], [fold.expected for fold in by_fold])
 
 
 def measure_folds(family: Family, actual: Sequence[Outcomes], expected: Sequence[Floats]) -> dict[str, Measurement]:

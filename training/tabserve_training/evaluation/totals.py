@@ -35,6 +35,8 @@ class Totals:
     """Exposure times weight."""
     weight: Floats
     groups: Indices | None
+    recorded_units: Floats
+    """As `units`, but without an offset or a period's level."""
 
     @classmethod
     def of(cls, family: Family, backtest: Backtest) -> Totals:
@@ -43,7 +45,8 @@ class Totals:
             rate, y = family.claims(outcomes, backtest.expected)
         else:
             rate, y = backtest.expected / outcomes.exposure, outcomes.y
-        return cls(family, outcomes.weight * y, rate, outcomes.rate_weight, outcomes.weight, backtest.groups)
+        recorded = outcomes.recorded_exposure * outcomes.weight
+        return cls(family, outcomes.weight * y, rate, outcomes.rate_weight, outcomes.weight, backtest.groups, recorded)
 
     @cached_property
     def expected(self) -> Floats:
@@ -95,12 +98,12 @@ class Totals:
     def _units_heading(self) -> list[str]:
         if self.family.target.exposure:
             return ["Exposure"]
-        return ["Weight"] if (self.units != 1).any() else []
+        return ["Weight"] if (self.weight != 1).any() else []
 
     def _cells(self, rows: Indices) -> list[Cell | str]:
         cells: list[Cell | str] = [f"{len(rows):,}"]
         if self._units_heading:
-            cells.append(figure(self.units[rows].sum()))
+            cells.append(figure(self.recorded_units[rows].sum()))
         cells += map(figure, self.means(rows))
         return [*cells, self.ratio(rows)]
 

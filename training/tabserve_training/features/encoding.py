@@ -25,8 +25,8 @@ class Encoding:
     steps: tuple[Step, ...]
     tensors: Tensors
     layout: Layout
-    encode: Callable[[Floats], Floats]
-    """From the dataset's inner values `[rows, inputs]` to `[rows, columns]`, as they are served."""
+    encode: Callable[..., Floats]
+    """From the dataset's inner values `[rows, inputs]` to `[rows, columns]`, as served or at given controls."""
     references: tuple[Callable[[Floats], Floats], ...]
 
     def encode_as_trained(self, values: Floats) -> Floats:
@@ -63,5 +63,7 @@ def fit_encoding(
     return Encoding(dataset.fields, scaler, tuple(steps), tensors, encoder.layout, encode, tuple(references)), columns
 
 
-def _run(step: Callable[[Floats, Context], Floats], dataset: Dataset, columns: Floats) -> Floats:
-    return step(columns, Context(dataset.texts))
+def _run(
+    step: Callable[[Floats, Context], Floats], dataset: Dataset, columns: Floats, controls: Floats | None = None
+) -> Floats:
+    return step(columns, Context(dataset.texts, controls=controls))

@@ -18,8 +18,8 @@ def with_experience(book: RateBook, values: Floats, outcomes: Outcomes) -> RateB
     outcomes = outcomes.take(rows)
     family = family_of(book.target)
     is_event = outcomes.y == family.adverse if isinstance(family, Binary) else outcomes.y > 0
-    years = outcomes.exposure
-    if book.target.offset:
+    years = outcomes.recorded_exposure
+    if book.target.offset and outcomes.cover is None:
         years = years / values[rows, [field.name for field in book.definition.inputs].index(book.target.offset)]
     tables = []
     for table in book.tariff.tables:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -45,6 +45,8 @@ class Fitted:
     served: Learned
     validated: Learned
     """The twin that held rows out, or else the same as `served`."""
+    unprinted: Callable[[Floats], Floats]
+    """From encoded columns to scores, before a rating table took its controls into its base."""
 
     @property
     def selection(self) -> Selection:
@@ -143,13 +145,14 @@ def _assemble(objective: Objective, recipe: Recipe, served: Learned, validated: 
         tensors |= prefixed(ERROR_MODEL, trained.tensors)
         held_out_scores[:, -1:] = trained.held_out_scores
 
+    unprinted = Blend(blend, tensors)
     name = blend[0].learner
     with_calibration = served.learners[name].with_calibration if len(served.learners) == 1 else None
     evidence = Evidence(
         held_out=dataset.outcomes.take(validated.sample.rows[validated.sample.validation]),
         held_out_scores=held_out_scores,
         known=dataset.outcomes.take(served.sample.rows),
-        known_scores=lambda: Blend(blend, tensors)(served.sample.columns),
+        known_scores=lambda: unprinted(served.sample.columns),
         scale=validated.sample.target_scaler.scale,
         balance=recipe.balance,
         is_printed=with_calibration is not None,
@@ -167,7 +170,7 @@ def _assemble(objective: Objective, recipe: Recipe, served: Learned, validated: 
         calibration=calibration,
     )
     definition = _define(dataset, recipe, pipeline)
-    return Fitted(definition, tensors, Model(definition, tensors), served, validated)
+    return Fitted(definition, tensors, Model(definition, tensors), served, validated, unprinted)
 
 
 def _define(dataset: Dataset, recipe: Recipe, pipeline: Pipeline) -> Definition:

@@ -15,6 +15,7 @@ from tabserve.model.model import Model
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.families import objective_of
 from tabserve_training.fitting.fit import Fitted
+from tabserve_training.fitting.own_level import answers_at_own_level
 from tabserve_training.spec.recipes import Recipe
 from tabserve_training.splits.folds import Folds
 
@@ -40,7 +41,7 @@ def calibrated_on_later_rows(dataset: Dataset, folds: Folds, fits: Sequence[Fitt
     """
     if dataset.timeline is None or not isinstance(dataset.family, Amounts):
         return list(fits), []
-    misses = [_misses(dataset, fitted.model, rows) for fitted, rows in zip(fits, folds.test, strict=False)]
+    misses = [_misses(dataset, fitted, rows) for fitted, rows in zip(fits, folds.test, strict=False)]
     # The first period has none before it. Left narrow, it would stand for a model that is never served.
     lessons = [misses[:fold] or misses[1:] for fold in range(len(fits))]
     factors = [_widening(np.concatenate([np.empty(0), *lesson])) for lesson in lessons]
@@ -58,10 +59,10 @@ def trend_notes(dataset: Dataset, final: Fitted) -> list[str]:
     return [f"{course(event, trends[0])} {warning}"]
 
 
-def _misses(dataset: Dataset, model: Model, rows: Indices) -> Floats:
+def _misses(dataset: Dataset, fitted: Fitted, rows: Indices) -> Floats:
     """How far each outcome is from its prediction, where 1 is the end of its interval on that side."""
     scale = objective_of(dataset.family).interval_scale
-    columns = model.score(dataset.request(rows)).columns
+    columns = answers_at_own_level(fitted, rows)
     prediction = scale(columns["prediction"])
     miss = scale(dataset.y[rows]) - prediction
     reach = np.where(miss > 0, scale(columns["upper"]), scale(columns["lower"])) - prediction

@@ -32,6 +32,7 @@ from tabserve_training.inference.target.exposure import (
     refuse_a_rate,
     restatements,
 )
+from tabserve_training.inference.target.level import stated_level
 from tabserve_training.inference.target.task import infer_target
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides
@@ -158,6 +159,8 @@ def table_changes(table: RawTable, overrides: Overrides) -> Keys:
             raise TabserveError(f"'{name}' is the target, so it cannot be the {key} too.")
     if overrides.shuffle:
         keys["time"] = None
+    if overrides.where:
+        keys["where"] = overrides.where
     return keys
 
 
@@ -226,7 +229,7 @@ def _stated_target(table: RawTable, overrides: Overrides) -> Keys:
         "cap": overrides.cap,
         "blank": overrides.blank,
     }
-    return {key: value for key, value in keys.items() if value is not None}
+    return {key: value for key, value in keys.items() if value is not None} | stated_level(overrides)
 
 
 def _column_name(table: RawTable, spelling: str | None) -> str | None:

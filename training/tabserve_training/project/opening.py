@@ -13,6 +13,7 @@ from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
 from tabserve_training.data.columns import RawTable, load_table
 from tabserve_training.data.counts import written_out
+from tabserve_training.data.filtering import filtered
 from tabserve_training.inference.derived import with_operands_kept
 from tabserve_training.inference.protection import suggest_protection, with_default_protection
 from tabserve_training.project.drafting import draft_spec, new_categories
@@ -69,6 +70,7 @@ def open_named(
     reading = ReadOptions.model_validate(stated | (options or ReadOptions()).model_dump(exclude_none=True))
     expected = [spec.target.column, *spec.fields, *map(spec.column_of, spec.fields)]
     table = load_table(source, reading, expected, spec.table.columns)
+    table = filtered(table, (overrides and overrides.where) or spec.table.where)
     table = written_out(table, _count_column(spec, table, overrides or Overrides()))
     amended = amended_spec(text, spec, table, with_operands_kept(table, overrides), path) if overrides else text
     if overrides and options and is_own:
@@ -91,7 +93,8 @@ def open_file(store: Store, name: str, file: Path | Source, options: ReadOptions
     path = store.folder(name) / SPEC_FILE
     if path.exists():
         return open_named(store, name, file, options, overrides)
-    table = written_out(load_table(_as_source(file), options, overrides.columns), overrides.count)
+    table = filtered(load_table(_as_source(file), options, overrides.columns), overrides.where)
+    table = written_out(table, overrides.count)
     place = table_location(file, store, name) if isinstance(file, Path) else None
     choices, protected = with_default_protection(table, with_operands_kept(table, overrides))
     spec, drafted = draft_spec(table, choices, TableSpec(path=place, **options.model_dump()))

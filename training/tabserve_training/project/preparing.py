@@ -11,6 +11,7 @@ from tabserve.tariffs.book import LEARNER
 from tabserve.tariffs.edits.origin import edited_versions, trained_source
 from tabserve.tariffs.versions import rating_version
 from tabserve_training.evaluation.fingerprint import row_identities, share_seen
+from tabserve_training.project.maturity import refuse_a_young_period
 from tabserve_training.project.project import Project
 from tabserve_training.project.stated.edits import are_stated
 from tabserve_training.project.stated.inputs import Inputs
@@ -36,6 +37,7 @@ def prepared(
     if earlier and not is_rating_table(chosen):
         raise TabserveError(f"--toward gives a rating table, which the recipe '{name}' is not.")
 
+    refuse_a_young_period(project.dataset)
     warnings = [*_unfollowed(project, name, chosen), *_edits_left_behind(store, project, toward)]
     return replace(project, warnings=warnings), name
 

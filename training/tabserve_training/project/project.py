@@ -68,7 +68,7 @@ def make_project(
     if spec.guess and objective_of(dataset.family).worse_way:
         dataset = replace(dataset, open_to_guess=open_to_guess(spec))
     refuse_broken_directions(dataset)
-    stated = {"columns", "weight", "count", "time"} | ({"credit", "description"} if is_own else set())
+    stated = {"columns", "weight", "count", "time", "where"} | ({"credit", "description"} if is_own else set())
     info = TableInfo(rows=dataset.rows, sha256=table.sha256, **spec.table.model_dump(include=stated))
     leaks = leak_notes(dataset)
     all_notes = [*table.notes, *describe_dataset(dataset), *leaks, *notes]

@@ -101,7 +101,7 @@ def _change(section: Any, keys: dict[str, Any]) -> None:
         if value is None:
             section.pop(key, None)
         elif section.get(key) != value:
-            section[key] = value
+            section[key] = readable(value) if value and isinstance(value, dict) else value
 
 
 def save_spec(path: Path, text: str) -> None:
@@ -110,7 +110,7 @@ def save_spec(path: Path, text: str) -> None:
 
 
 def _section(record: Frozen) -> dict[str, Any]:
-    return {key: readable(value) for key, value in record.model_dump(exclude_defaults=True).items()}
+    return {key: readable(value) for key, value in record.model_dump(exclude_defaults=True).items() if value != {}}
 
 
 def readable(value: Any) -> Any:
@@ -118,4 +118,8 @@ def readable(value: Any) -> Any:
         array = tomlkit.array()
         array.extend(value)
         return array.multiline(len(str(value)) > 100)
+    if isinstance(value, dict) and all(isinstance(each, float) for each in value.values()):
+        inline = tomlkit.inline_table()
+        inline.update(value)
+        return inline
     return plain(value) if isinstance(value, float) else value

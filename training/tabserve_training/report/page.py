@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.summary_table import SummaryTable
 from tabserve.fields.field import Field
-from tabserve.model.model import Model
 from tabserve.store.manifest import Manifest, Measurement
 from tabserve.tariffs.book import RateBook
 from tabserve_training.charts.canvas import Chart
@@ -15,13 +14,14 @@ from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.summaries import Summary, summarise
 from tabserve_training.evaluation.accuracy import accuracy_tables
 from tabserve_training.evaluation.audit import audit, protected_cohorts
-from tabserve_training.evaluation.evaluate import HeldOut
-from tabserve_training.evaluation.scores import measure_folds
+from tabserve_training.evaluation.evaluate import HeldOut, backtest_folds
+from tabserve_training.evaluation.scores import measure_backtests
 from tabserve_training.evaluation.totals import Totals
 from tabserve_training.fitting.fit import Fitted
 from tabserve_training.report.accuracy import accuracy_charts
 from tabserve_training.report.drivers import drivers
 from tabserve_training.report.explorer import explorer
+from tabserve_training.report.levels import level_tables
 from tabserve_training.report.plan import cost_of_statements
 from tabserve_training.report.rating import Portfolio, RatingSection, rating_section
 from tabserve_training.report.templating import TEMPLATES
@@ -59,9 +59,10 @@ def prepare_report(
         "findings": findings,
         "cost_of_statements": cost_of_statements(manifest.evaluation),
         "movement": movement,
+        "levels": level_tables(final, rating.book if rating else None),
         "reason_counts": reason_counts,
         "rating": rating,
-        "training_scores": _training_scores(dataset, final.model, folds),
+        "training_scores": _training_scores(final, folds),
         "learners": final.summaries(),
         "summaries": _summaries(dataset),
         "drivers": drivers(dataset, final.model, sample),
@@ -75,19 +76,14 @@ def _rating(manifest: Manifest, dataset: Dataset, final: Fitted, held_out: HeldO
     book = RateBook.of(manifest, final.tensors)
     if book is None:
         return None
-    known = Portfolio(dataset.values, dataset.outcomes.rate_weight)
+    known = Portfolio(dataset.values, dataset.years * dataset.outcomes.weight)
     totals = Totals.of(dataset.family, held_out.backtest)
     return rating_section(book, final.model, known, dataset.values[held_out.rows], totals, is_held_out=True)
 
 
-def _training_scores(dataset: Dataset, final: Model, folds: Folds) -> dict[str, Measurement]:
+def _training_scores(final: Fitted, folds: Folds) -> dict[str, Measurement]:
     """The rows and the arithmetic of the held-out scores, but from a model that has learned from those rows."""
-    actual = [dataset.outcomes.take(rows) for rows in folds.test]
-    expected = []
-    for rows in folds.test:
-        answers = final.score(dataset.request(rows))
-        expected.append(dataset.family.expected(answers.columns))
-    return measure_folds(dataset.family, actual, expected)
+    return measure_backtests(final.model.family, backtest_folds(folds, [final] * len(folds.test)))
 
 
 def _summaries(dataset: Dataset) -> list[Summary]:

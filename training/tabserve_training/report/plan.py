@@ -91,7 +91,7 @@ def describe_plan(plan: Plan, dataset: Dataset) -> list[str]:
         lines.append(
             "Check the guesses against what you know: --increasing, --decreasing and --free state a direction."
         )
-    lines += [choice.evidence for choice in plan if choice.kind == "cap"]
+    lines += [choice.evidence for choice in plan if choice.kind in ("cap", "development", "level", "trend")]
     questions = [f"Question: {choice.question}" for choice in plan if choice.question]
     lines += questions[:_MOST_ASKED]
     if len(questions) > _MOST_ASKED:

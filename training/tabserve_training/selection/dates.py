@@ -32,7 +32,8 @@ def choose_for_event(dataset: Dataset, timeline: Timeline, pilot: Pilot) -> tupl
         pilot.remove(parts["season"])
     trial = _Trial(pilot, timeline.times, parts["trend"])
     is_amount = not dataset.target.classes and dataset.target.max is None and dataset.y.min() >= 0
-    if timeline.may_carry and is_amount:
+    is_trended = dataset.periods is not None and dataset.periods.trend is not None
+    if timeline.may_carry and is_amount and not is_trended:
         need = trial.need_of_growth()
         growth = trial.growth(is_straight=not dataset.family.has_factors) if need.is_clear() else 0.0
         value = "carried on" if growth else "not carried on"

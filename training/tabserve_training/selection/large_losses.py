@@ -19,6 +19,7 @@ from tabserve_training.data.dataset import Dataset
 from tabserve_training.families import objective_of
 from tabserve_training.families.gaussian import GaussianObjective
 from tabserve_training.selection.information import FEW_EVENTS
+from tabserve_training.selection.levels import period_variable
 
 _CAPS = (0.9, 0.99)  # quantiles of the losses over their typical size: the lowest cap, and the usual one
 _LARGEST_PART = 0.1  # of a level's losses, that one of them may be
@@ -39,7 +40,10 @@ def cap_large_losses(dataset: Dataset, rows: Indices, inputs: list[Binned]) -> t
         rule = f"{figure(stated)}, or that much for each year of a row of more than a year"
     else:
         levels = [each.variable.bins[losses] for each in inputs if not each.input.has_bands]
-        typical = _typical_losses(dataset, rows, losses, [_among(losses, each) for each in inputs])
+        variables = [_among(losses, each) for each in inputs]
+        if dataset.periods:  # so that the limit rises with inflation
+            variables.append(period_variable(dataset.periods, rows[losses]))
+        typical = _typical_losses(dataset, rows, losses, variables)
         multiples, loadings[losses] = _caps(outcomes.y[losses] / typical, levels)
         limits[losses] = typical * multiples
         rule = "a limit that follows each row's typical loss, and is lower in thin levels (--cap sets your own)"

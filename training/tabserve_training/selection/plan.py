@@ -22,6 +22,7 @@ from tabserve_training.selection.dates import choose_for_event
 from tabserve_training.selection.deep_interactions import deep_interactions
 from tabserve_training.selection.information import FEW_EVENTS, Information
 from tabserve_training.selection.large_losses import cap_large_losses
+from tabserve_training.selection.levels import Levels
 from tabserve_training.selection.pilot import Confirmed, Pilot, pilot_inputs
 
 _MOST_CLASSES = 5
@@ -41,6 +42,7 @@ class Selection:
     """The inputs that interact, the strongest first."""
     strengths: dict[str, float]
     """As the pilot has them, for a price or a decision without deep interactions."""
+    levels: Levels | None
 
     @property
     def for_features(self) -> Selected:
@@ -52,6 +54,12 @@ def select(dataset: Dataset, rows: Indices, *, is_additive: bool = False) -> Sel
     statements = dataset.statements
     inputs = _inputs(dataset, rows)
     outcomes, plan = cap_large_losses(dataset, rows, inputs)
+    levels = None
+    if dataset.periods:
+        levels = _levels(dataset, rows, outcomes, inputs)
+        dataset = replace(dataset, levels=levels.relative)
+        outcomes = replace(outcomes, exposure=dataset.outcomes.exposure[rows])
+        plan += levels.choices()
     pilots = [Pilot(inputs, response) for response in _responses(dataset, rows, outcomes)]
     residuals = _residuals(pilots)
     pilot = pilots[0]
@@ -84,12 +92,27 @@ def select(dataset: Dataset, rows: Indices, *, is_additive: bool = False) -> Sel
         plan.append(Choice(kind="interaction", subject=" by ".join(pair), value="found", evidence=evidence))
     places = {field.name: place for place, field in enumerate(dataset.fields)}
     plan.sort(key=lambda choice: (places.get(choice.subject, len(places)), choice.kind, choice.subject))
-    return Selection(tuple(plan), _following(plan, dataset), rows, outcomes, information, residuals, pairs, strengths)
+    dataset = _following(plan, dataset)
+    return Selection(tuple(plan), dataset, rows, outcomes, information, residuals, pairs, strengths, levels)
 
 
 def capped_outcomes(dataset: Dataset, rows: Indices) -> Outcomes:
     """Those that `select` gives, without the work of the other choices."""
     return cap_large_losses(dataset, rows, _inputs(dataset, rows))[0]
+
+
+def period_levels(dataset: Dataset, rows: Indices) -> Levels:
+    """Likewise, for a dataset that has periods."""
+    inputs = _inputs(dataset, rows)
+    return _levels(dataset, rows, cap_large_losses(dataset, rows, inputs)[0], inputs)
+
+
+def _levels(dataset: Dataset, rows: Indices, outcomes: Outcomes, inputs: list[Binned]) -> Levels:
+    assert dataset.periods is not None
+    (response,) = _responses(dataset, rows, outcomes)
+    # A season is part of the mix, but the date itself would take the periods' levels for its own.
+    mix = [each.variable for each in inputs if not (each.input.source.is_event and each.input.kind == "value")]
+    return Levels.measure(dataset.periods, rows, mix, response)
 
 
 def _inputs(dataset: Dataset, rows: Indices) -> list[Binned]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date as Date
 from typing import Literal
 
 from tabserve.families.target import Task
@@ -42,6 +43,11 @@ class Overrides:
     offset: str | None = None
     cap: float | None = None
     blank: Literal["zero", "unknown"] | None = None
+    develop: Sequence[str] | Mapping[str | int, float] = ()
+    """Each as PERIOD=FACTOR. They take the place of all that the spec has."""
+    trend: float | str | None = None
+    """In percent, with or without the sign."""
+    as_of: Date | str | None = None
     adverse: str | None = None
     threshold: float | None = None
     weight: str | None = None
@@ -49,6 +55,7 @@ class Overrides:
     group: str | None = None
     time: str | None = None
     shuffle: bool = False
+    where: str | None = None
 
     @property
     def columns(self) -> list[str]:

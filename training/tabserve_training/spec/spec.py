@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from datetime import date
 from typing import Annotated, Final, Literal, Self
 
 from pydantic import Field, model_validator
@@ -36,6 +37,7 @@ class TableSpec(ReadOptions):
     weight: str | None = None
     count: str | None = None
     time: str | None = None
+    where: str | None = None
     credit: str | None = None
     description: str | None = None
 
@@ -61,6 +63,9 @@ class TargetSpec(Described):
     offset: str | None = None
     cap: float | None = Field(None, gt=0, le=LARGEST)
     blank: Literal["zero", "unknown"] | None = None
+    develop: dict[str, Annotated[float, Field(ge=0.1, le=100)]] = Field(default_factory=dict)
+    trend: float | None = Field(None, ge=-50, le=100)
+    as_of: date | None = None
 
     @property
     def implies_regression(self) -> bool:
@@ -74,6 +79,8 @@ class TargetSpec(Described):
             raise ValueError(f"family, exposure, offset and cap are for a regression, not for a {self.task} target")
         if self.power is not None and self.family != "tweedie":
             raise ValueError('power needs family = "tweedie"')
+        if (self.trend is None) != (self.as_of is None):
+            raise ValueError("trend and as_of go together: give --trend PERCENT, which may be 0, and --as-of DATE")
         return self
 
 
@@ -129,8 +136,10 @@ class Spec(Frozen):
             raise ValueError(f"'{self.target.offset}' cannot be both the exposure and the offset")
         if self.target.exposure_unit and not self.exposure:
             raise ValueError("exposure_unit needs an exposure: name its column with --exposure")
-        if self.target.cap and self.target.family in (None, "gaussian"):
-            raise ValueError("a cap is for the families poisson, gamma and tweedie: choose one with --family")
+        stated = {"a cap": self.target.cap, "develop": self.target.develop, "a trend": self.target.as_of}
+        for key, value in stated.items():
+            if value and self.target.family in (None, "gaussian"):
+                raise ValueError(f"{key} is for the families poisson, gamma and tweedie: choose one with --family")
         return self
 
     @model_validator(mode="after")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,8 @@ from tabserve.families.target import Target
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column
 from tabserve_training.spec.spec import TargetSpec
+
+CLAIMS_NAME = re.compile(r"(^|_)(claims?|costs?|loss|losses|paid|incurred|payments?|payouts?)(_|$)")
 
 
 def target_cells(spec: TargetSpec, column: Column) -> Column:

@@ -13,12 +13,12 @@ from tabserve.common.names import snake_case
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column
 from tabserve_training.data.target.classes import is_numeric
+from tabserve_training.data.target.costs import CLAIMS_NAME
 from tabserve_training.inference.target.exposure import exposure_unit, only_one, refuse_a_rate, unsettled
 from tabserve_training.spec.spec import TargetSpec
 
 CLAIM_FAMILIES = ("poisson", "tweedie")
-_CLAIMS_NAME = re.compile(r"(^|_)(claims?|costs?|loss|losses|paid|incurred|payments?|payouts?)(_|$)")
-_SEVERITY_NAME = re.compile(rf"{_CLAIMS_NAME.pattern}|severity|indemnity|^amount$")
+_SEVERITY_NAME = re.compile(rf"{CLAIMS_NAME.pattern}|severity|indemnity|^amount$")
 _FEW_BLANKS = 0.1
 _MOST_RECOVERED = 0.25  # of what was paid; beyond it the column is a profit or a change, not a cost
 _LARGEST_USUAL_COUNT = 20
@@ -27,7 +27,7 @@ _LARGEST_USUAL_EXPOSED_COUNT = 100
 
 def refuse_unexplained_blanks(stated: TargetSpec, column: Column, *, has_exposure: bool) -> None:
     """Claims joined to policies leave a blank for each policy without one. Left out, they would inflate all prices."""
-    if stated.blank or not (has_exposure or _CLAIMS_NAME.search(snake_case(column.name))):
+    if stated.blank or not (has_exposure or CLAIMS_NAME.search(snake_case(column.name))):
         return
     blanks = int(column.gaps.sum())
     if blanks <= _FEW_BLANKS * len(column.gaps) or not is_numeric(column) or blanks <= np.sum(column.numbers == 0):

@@ -6,9 +6,9 @@ import dataclasses
 import io
 import os
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -17,13 +17,17 @@ from tabserve.cli.train import require_training_extra
 from tabserve.common.errors import TabserveError
 from tabserve.common.frozen import Frozen
 from tabserve.common.names import did_you_mean
+from tabserve.common.summary_table import SummaryTable
 from tabserve.library import LoadedModel, load, models_folder
 from tabserve.store.folder import DEFAULT_FOLDER, Store
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.readers.source import Source
 from tabserve.tables.scoring.frames import as_polars, is_frame
-from tabserve_training.project.opening import open_file, open_named, open_project
-from tabserve_training.project.preparing import prepared
+from tabserve_training.project.opening import Subject, open_project, subject_of
+from tabserve_training.project.perils.book import Book
+from tabserve_training.project.perils.opening import is_book, open_book
+from tabserve_training.project.perils.tables import ClaimsOptions
+from tabserve_training.project.preparing import Request, prepared
 from tabserve_training.project.project import Project
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.recipes import Recipe
@@ -34,6 +38,29 @@ _GIVEN_RECIPE = "given"
 class _Start(Frozen):
     toward: int | None = None
     max_change: float | None = None
+
+
+class _Stored(NamedTuple):
+    number: int
+    beats_constant: bool
+    cautions: Sequence[str]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Telling:
+    is_quiet: bool
+
+    def notes(self, *notes: str) -> None:
+        if not self.is_quiet:
+            print(*map(printable, notes), sep="\n")
+
+    def tables(self, tables: Sequence[SummaryTable]) -> None:
+        if not self.is_quiet:
+            show_summary_tables(tables)
+
+    def warnings(self, messages: Sequence[str]) -> None:
+        for message in messages:
+            warnings.warn(message, stacklevel=5)  # the caller of tabserve.train
 
 
 def train(
@@ -51,71 +78,107 @@ def train(
     try:
         recipes = {_GIVEN_RECIPE: Recipe.model_validate(recipe)} if isinstance(recipe, Mapping) else {}
         start = _Start.model_validate({key: options.pop(key) for key in _Start.model_fields if key in options})
+        given = _claims_options(options)
         overrides, reading = _sort_options(options)
     except ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"])) or "recipe"
         raise TabserveError(f"'{place}' is invalid: {problem['msg']}.") from None
-    project = _open(store, table, name, reading, overrides)
-    spec = project.spec.model_copy(update={"recipes": project.spec.recipes | recipes})
-    named = _GIVEN_RECIPE if isinstance(recipe, Mapping) else recipe
-    project, named = prepared(store, dataclasses.replace(project, spec=spec), named, start.toward, start.max_change)
+    request = Request(_GIVEN_RECIPE if isinstance(recipe, Mapping) else recipe, seed, start.toward, start.max_change)
+    tell = _Telling(quiet)
+    subject = _subject(store, table, name, overrides)
+    name = subject.name
+    if is_book(store, name, given):
+        book = open_book(store, name, subject.table, given, reading, overrides)
+        book = dataclasses.replace(book, project=_with_recipes(book.project, recipes))
+        number, beats_constant, cautions = _train_premium(store, book, request, tell)
+    else:
+        project = _with_recipes(open_project(store, subject, reading, overrides), recipes)
+        number, beats_constant, cautions = _train_model(store, project, request, tell)
 
-    def tell(*notes: str) -> None:
-        if not quiet:
-            print(*map(printable, notes), sep="\n")
+    stored = f"Version {number} of {name} is stored"
+    if not beats_constant:
+        warnings.warn(f"{stored}, but did not go live: it does not beat a constant answer.", stacklevel=3)
+    elif cautions and not promote and store.current(name) is None:
+        tell.notes(f"{stored}. If the possible leak is none, make it live: tabserve promote {name} {number}")
+    elif store.promote(name, number, only_if_first=not promote):
+        tell.notes(f"{stored}, and live.")
+    else:
+        tell.notes(f"{stored}. To make it live: tabserve promote {name} {number}")
+    return load(name, number, store.root)
 
-    tell(*project.notes)
-    for warning in project.warnings:
-        warnings.warn(warning, stacklevel=3)
+
+def _train_model(store: Store, project: Project, request: Request, tell: _Telling) -> _Stored:
+    project, recipe = prepared(store, project, request.recipe, request.toward, request.max_change)
+    tell.notes(*project.notes)
+    tell.warnings(project.warnings)
     from tabserve_training import training  # only now, since TensorFlow takes seconds to load
 
-    new = training.train(store, project, named, seed)
+    new = training.train(store, project, recipe, request.seed)
     evaluation = new.manifest.evaluation
-    tell(*new.notes, *evaluation.cautions, evaluation.verdict)
-    if not quiet:
-        show_summary_tables(new.movement)
-    stored = f"Version {new.number} of {project.name} is stored"
-    if not evaluation.beats_constant:
-        warnings.warn(f"{stored}, but did not go live: it does not beat a constant answer.", stacklevel=3)
-    elif evaluation.cautions and not promote and store.current(project.name) is None:
-        tell(f"{stored}. If the possible leak is none, make it live: tabserve promote {project.name} {new.number}")
-    elif store.promote(project.name, new.number, only_if_first=not promote):
-        tell(f"{stored}, and live.")
-    else:
-        tell(f"{stored}. To make it live: tabserve promote {project.name} {new.number}")
-    return load(project.name, new.number, store.root)
+    tell.notes(*new.notes, *evaluation.cautions, evaluation.verdict)
+    tell.tables(new.movement)
+    return _Stored(new.number, evaluation.beats_constant, evaluation.cautions)
+
+
+def _train_premium(store: Store, book: Book, request: Request, tell: _Telling) -> _Stored:
+    from tabserve_training.perils.training import PremiumTraining
+
+    tell.notes(*book.project.notes)
+    tell.tables([book.ledger.reconciliation()])
+    training = PremiumTraining(store, book, request)
+    tell.warnings(training.warnings)
+    new = training.run(lambda stage, share: None)
+    tell.tables([new.premium.perils(), new.premium.walk()])
+    tell.notes(*new.notes, *new.premium.questions, new.premium.verdict)
+    tell.tables(new.movement)
+    return _Stored(new.number, new.premium.beats_constant, book.project.cautions)
+
+
+def _with_recipes(project: Project, recipes: dict[str, Recipe]) -> Project:
+    spec = project.spec.model_copy(update={"recipes": project.spec.recipes | recipes})
+    return dataclasses.replace(project, spec=spec)
+
+
+def _claims_options(options: dict[str, Any]) -> ClaimsOptions:
+    """Takes them out of `options`."""
+    claims = options.pop("claims", None)
+    keys = {field.name: options.pop(field.name) for field in dataclasses.fields(ClaimsOptions) if field.name in options}
+    on = keys.pop("on", None) or ()
+    table = None if claims is None else _as_table(claims, "the claims")
+    return ClaimsOptions(table, (on,) if isinstance(on, str) else tuple(on), **keys)
 
 
 def _sort_options(options: dict[str, Any]) -> tuple[Overrides, ReadOptions]:
     defaults = dataclasses.asdict(Overrides())
+    known = [*defaults, *ReadOptions.model_fields, *dataclasses.asdict(ClaimsOptions())]
     overrides, reading = {}, {}
     for key, value in options.items():
         if key in ReadOptions.model_fields:
             reading[key] = value
         elif key not in defaults:
-            raise TypeError(
-                f"train() has no option '{key}'.{did_you_mean(key, [*defaults, *ReadOptions.model_fields])}"
-            )
+            raise TypeError(f"train() has no option '{key}'.{did_you_mean(key, known)}")
         elif value is not None:
             is_one_of_many = defaults[key] == () and isinstance(value, str)
             overrides[key] = [value] if is_one_of_many else value
     return TypeAdapter(Overrides).validate_python(overrides), ReadOptions.model_validate(reading)
 
 
-def _open(store: Store, table: Any, name: str | None, reading: ReadOptions, overrides: Overrides) -> Project:
-    if isinstance(table, str | os.PathLike):
-        if name and not overrides.target:
-            return open_named(store, name, Path(table), reading, overrides, adopt_example=True)
-        return open_project(store, os.fspath(table), name, None, reading, overrides)
-    if not is_frame(table):
-        raise TypeError(f"train() takes a data frame or a path, not a {type(table).__name__}.")
+def _subject(store: Store, table: Any, name: str | None, overrides: Overrides) -> Subject:
+    given = _as_table(table, "the frame")
+    if isinstance(given, Path) and (overrides.target or not name):
+        return subject_of(store, os.fspath(table), name, None, overrides)
     if not name:
         raise TabserveError("A frame has no file to name its model after: pass name='...'.")
+    return Subject(name, given, is_by_name=not overrides.target)
+
+
+def _as_table(table: Any, title: str) -> Path | Source:
+    if isinstance(table, str | os.PathLike):
+        return Path(table)
+    if not is_frame(table):
+        raise TypeError(f"train() takes a data frame or a path, not a {type(table).__name__}.")
     # In memory: no row is left in the models folder.
     parquet = io.BytesIO()
     as_polars(table).write_parquet(parquet)
-    source = Source("the frame", parquet.getvalue())
-    if overrides.target:
-        return open_file(store, name, source, reading, overrides)
-    return open_named(store, name, source, reading, overrides, adopt_example=True)
+    return Source(title, parquet.getvalue())

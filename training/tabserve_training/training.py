@@ -131,14 +131,14 @@ def store_version(store: Store, evaluated: Evaluated, progress: Announce = _unhe
     notes = [*told, *changed_guesses(live.manifest.plan if live else None, plan), *evaluated.notes]
 
     progress("Writing the report", 1.0)
-    final = with_monitoring(dataset, final, seed)
+    final = with_monitoring(dataset.population, final, seed)
     if book := RateBook.of(final.definition, final.tensors):
         book = with_experience(book, dataset.values, dataset.outcomes)
         final = replace(final, definition=book.definition)
     sample = np.random.default_rng(seed).permutation(dataset.rows)[:_SAMPLE_ROWS]
     manifest = Manifest(
         **dict(final.definition),
-        **drift_bins(dataset, final.model, sample),
+        **drift_bins(dataset.population, final.model),
         title=project.spec.title or project.name,
         description=project.description,
         table=project.table,

@@ -167,7 +167,7 @@ def _refit(store: Store, base: StoredModel, edited: RateBook, data: Path | None,
 
 def _store_exactly(store: Store, base: StoredModel, new: RateBook, file: Path, data: Path | None) -> int:
     from tabserve_training.importing.tariff import bundle_edit
-    from tabserve_training.project.sources import scoring_table
+    from tabserve_training.project.scoring import scoring_table
 
     edited = bundle_edit(base, rate_book(store, base), new, file.name, *scoring_table(store.folder(base.name), data))
     say(new.summary())

@@ -67,6 +67,21 @@ Group = Annotated[str | None, option("group", "A column, such as a customer's id
 Time = Annotated[str | None, option("time", "Evaluate on the rows that are later by this column.")]
 Shuffle = Annotated[bool, option("shuffle", "Evaluate on shuffled rows, even if a date orders them.")]
 
+
+def _of_claims(name: str, about: str, **settings: Any) -> Any:
+    return option(name, about, rich_help_panel="With a table of claims", **settings)
+
+
+Claims = Annotated[Path | None, _of_claims("claims", "A table with a row a claim. --target then names its amount.")]
+On = Annotated[list[str] | None, _of_claims("on", "A key of both tables, or POLICIES'=CLAIMS'; may be repeated.")]
+PerilColumn = Annotated[str | None, _of_claims("peril", "The column that tells each claim's peril.")]
+Start = Annotated[str | None, _of_claims("start", "The date, or the year, on which each row's cover begins.")]
+End = Annotated[str | None, _of_claims("end", "The date on which it ends.")]
+ClaimDate = Annotated[str | None, _of_claims("claim-date", "The date on which each claim happened.")]
+Unmatched = Annotated[Literal["load", "drop"] | None, _of_claims("unmatched", "For claims that match no policy.")]
+Outside = Annotated[Literal["load", "drop"] | None, _of_claims("outside", "For claims outside their policy's cover.")]
+ClaimsSheet = Annotated[str | None, _of_claims("claims-sheet", "The sheet that holds the claims.")]
+
 DecimalMark = Annotated[Decimal | None, _reading("decimal", "The decimal mark.")]
 Order = Annotated[DateOrder | None, _reading("date-order", "Day first or month first.")]
 Encoding = Annotated[str | None, _reading("encoding", "The text encoding, such as cp1252.")]

@@ -14,6 +14,9 @@ from tabserve.cli.options import (
     Blank,
     Cap,
     Category,
+    ClaimDate,
+    Claims,
+    ClaimsSheet,
     Control,
     Count,
     Data,
@@ -23,6 +26,7 @@ from tabserve.cli.options import (
     Derive,
     Develop,
     Encoding,
+    End,
     Exposure,
     Family,
     Free,
@@ -37,13 +41,17 @@ from tabserve.cli.options import (
     Name,
     Number,
     Offset,
+    On,
     Order,
+    Outside,
+    PerilColumn,
     Protect,
     Require,
     Seed,
     Sheet,
     Shuffle,
     Special,
+    Start,
     TargetColumn,
     TaskChoice,
     Text,
@@ -51,12 +59,14 @@ from tabserve.cli.options import (
     Time,
     Trend,
     Unit,
+    Unmatched,
     Use,
     Weight,
     Where,
     option,
 )
 from tabserve.cli.output import progress_bar, say, show_summary_tables, show_table
+from tabserve.cli.premiums import train_premium
 from tabserve.cli.versions import make_live
 from tabserve.common.errors import TabserveError, listing
 from tabserve.common.figures import figure
@@ -111,6 +121,15 @@ def train(
     time: Time = None,
     shuffle: Shuffle = False,
     where: Where = None,
+    claims: Claims = None,
+    on: On = None,
+    peril: PerilColumn = None,
+    start: Start = None,
+    end: End = None,
+    claim_date: ClaimDate = None,
+    unmatched: Unmatched = None,
+    outside: Outside = None,
+    claims_sheet: ClaimsSheet = None,
     data: Data = None,
     recipe: Annotated[
         str | None,
@@ -134,8 +153,10 @@ def train(
 ) -> None:
     """Evaluate a model, fit it on all rows and store it as a new version."""
     require_training_extra()
-    from tabserve_training.project.opening import open_project
-    from tabserve_training.project.preparing import prepared
+    from tabserve_training.project.opening import open_project, subject_of
+    from tabserve_training.project.perils.opening import is_book, open_book
+    from tabserve_training.project.perils.tables import ClaimsOptions
+    from tabserve_training.project.preparing import Request, prepared
     from tabserve_training.spec.overrides import Overrides
 
     store = Store(models or DEFAULT_FOLDER)
@@ -179,7 +200,13 @@ def train(
         shuffle=shuffle,
         where=where,
     )
-    project = open_project(store, source, name, data, options, overrides)
+    given = ClaimsOptions(claims, tuple(on or ()), peril, start, end, claim_date, unmatched, outside, claims_sheet)
+    subject = subject_of(store, source, name, data, overrides)
+    if is_book(store, subject.name, given):
+        book = open_book(store, subject.name, subject.table, given, options, overrides)
+        train_premium(store, book, Request(recipe, seed, toward, max_change), promote, models)
+        return
+    project = open_project(store, subject, options, overrides)
     project, recipe = prepared(store, project, recipe, toward, max_change)
     new = train_aloud(store, project, recipe, seed)
     go_live(store, project.name, new.number, new.manifest.evaluation, promote, models)

@@ -46,6 +46,8 @@ class PolicyBundle:
     manifest: PolicyManifest
     file: PolicyFile
     models: Mapping[str, StoredModel]
+    report: str | None = None
+    """Of the training by peril that made its models."""
 
     @classmethod
     def pinning(cls, file: PolicyFile, models: Mapping[str, StoredModel]) -> PolicyBundle:
@@ -56,7 +58,8 @@ class PolicyBundle:
         return cls(PolicyManifest(published_at=now, models=pins, conventions=CURRENT), file, models)
 
     def pack(self) -> dict[str, bytes]:
-        return bundle.with_manifest(self.manifest, {FILE_NAME: self.file.content})
+        report = {bundle.REPORT: self.report.encode()} if self.report else {}
+        return bundle.with_manifest(self.manifest, {FILE_NAME: self.file.content} | report)
 
 
 class StoredPolicy(Policy, StoredPredictor):
@@ -77,7 +80,9 @@ class StoredPolicy(Policy, StoredPredictor):
         self.beats_constant = True  # a weak model is in it only if it was forced live, or named by its version
         self.distributions, self._watched = _distributions(self.models, [field.name for field, _ in self._read])
         policy = self.details()["policy"]
-        self.report = render_report(self.identity, self.title, self.description, self.fields, policy).encode()
+        self.report = render_report(
+            self.identity, self.title, self.description, self.fields, policy, bundle.report
+        ).encode()
 
     def monitored(self, predictions: Predictions) -> Floats:
         assert isinstance(predictions, Decisions)
@@ -144,19 +149,28 @@ def pins(folder: Path) -> list[Pin]:
     return list(_read(folder)[0].models.values()) if holds_policy(folder) else []
 
 
+def training_report(folder: Path) -> str | None:
+    return _report(_read(folder)[1]) if (folder / bundle.REPORT).exists() else None
+
+
+def _report(files: Mapping[str, bytes]) -> str | None:
+    return files[bundle.REPORT].decode() if bundle.REPORT in files else None
+
+
 def read_policy(name: str, version: int, folder: Path, load: Callable[[str, int], StoredModel]) -> StoredPolicy:
-    manifest, content = _read(folder)
+    manifest, files = _read(folder)
     models = {alias: _pinned(pin, load) for alias, pin in manifest.models.items()}
     try:
-        return StoredPolicy(name, version, PolicyBundle(manifest, PolicyFile(content), models))
+        return StoredPolicy(name, version, PolicyBundle(manifest, PolicyFile(files[FILE_NAME]), models, _report(files)))
     except PolicyError as error:
         raise BundleError(str(error).removesuffix(".")) from None
 
 
-def _read(folder: Path) -> tuple[PolicyManifest, bytes]:
-    document, files, _ = bundle.read_files(folder, [FILE_NAME])
+def _read(folder: Path) -> tuple[PolicyManifest, dict[str, bytes]]:
+    names = [FILE_NAME, *[bundle.REPORT] * (folder / bundle.REPORT).exists()]
+    document, files, _ = bundle.read_files(folder, names)
     try:
-        return PolicyManifest.model_validate(document), files[FILE_NAME]
+        return PolicyManifest.model_validate(document), files
     except ValidationError:
         raise BundleError(f"{bundle.MANIFEST} is not a policy's") from None
 

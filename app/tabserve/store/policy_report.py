@@ -13,6 +13,7 @@ from tabserve.fields.field import Field
 from tabserve.fields.wording import accepted
 from tabserve.store.policy_words import reasons_of
 
+POLICY_MARK = "<!--policy-->"
 _STYLE = """
 :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif; }
 body { max-width: 60rem; margin: 2rem auto; padding: 0 1rem; }
@@ -29,9 +30,14 @@ class _Html(str):
 
 
 def render_report(
-    identity: Mapping[str, Any], title: str, description: str, fields: Sequence[Field], policy: Mapping[str, Any]
+    identity: Mapping[str, Any],
+    title: str,
+    description: str,
+    fields: Sequence[Field],
+    policy: Mapping[str, Any],
+    training_report: str | None = None,
 ) -> str:
-    """`policy` is as `GET /models/NAME` describes it."""
+    """`policy` is as `GET /models/NAME` describes it. A training report takes the page in as its last section."""
     time = datetime.fromisoformat(policy["published_at"])
     when = f"{time.day} {time:%B %Y at %H:%M %Z}"
     published = f"Version {identity['version']} of the policy {identity['model']}, published on {when}."
@@ -42,6 +48,10 @@ def render_report(
     body += [_element("h2", "Fields"), _table(["Field", "", "Accepts"], read)]
     if protected := [field.name for field in fields if field.role == "protected"]:
         body.append(_element("p", f"Protected, so never read: {', '.join(protected)}."))
+    if training_report:
+        return training_report.replace(
+            POLICY_MARK, "".join([_element("h2", f"The pricing policy: {title}"), *body[1:]])
+        )
     head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
     return (
         f'<!doctype html><html lang="en">{head}{_element("title", title)}<style>{_STYLE}</style>{"".join(body)}</html>'

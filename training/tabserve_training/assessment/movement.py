@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -13,8 +14,10 @@ from tabserve.common.errors import TabserveError
 from tabserve.common.figures import figure
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.classes import Classes
+from tabserve.families.shape import Columns
 from tabserve.fields.field import Field
 from tabserve.model.model import Model
+from tabserve.model.predictor import Predictor
 from tabserve.tables.readers.table import Table
 from tabserve.tables.scoring.checking import CheckedTable
 from tabserve_training.evaluation.audit import large_cohorts
@@ -25,6 +28,7 @@ _SEGMENTS = 5
 _LEAST_SEGMENT = 0.01
 _SHARES = (0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99)
 _TITLE = "Against the live version"
+_Scorer = TypeVar("_Scorer", bound=Predictor)
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ def movement(live: Model, new: Model, table: Table) -> list[SummaryTable]:
     if sorted(live.family.target.labels) != sorted(new.family.target.labels):
         return [SummaryTable(_TITLE, "It predicts something else, so the answers cannot be compared.", [])]
     try:
-        answers = _answer_both(live, new, table)
+        answers = _answer_both(live, new, table, _expected)
     except TabserveError as error:
         return [SummaryTable(_TITLE, f"The answers cannot be compared on this table. {error}", [])]
     overall, measure = _flips(live, new, answers) if new.family.target.labels else _changes(answers)
@@ -60,9 +64,29 @@ def movement(live: Model, new: Model, table: Table) -> list[SummaryTable]:
     return [overall, segments] if segments.rows else [overall]
 
 
-def _answer_both(live: Model, new: Model, table: Table) -> _Answers:
+def output_movement(live: Predictor, new: Predictor, output: str, table: Table) -> list[SummaryTable]:
+    """The same for an output that two versions of a policy have."""
+    if not all(output in {slot.column for slot in version.slots} for version in (live, new)):
+        return []
+    try:
+        answers = _answer_both(live, new, table, lambda _, columns: np.nan_to_num(columns[output]))
+    except TabserveError as error:
+        return [SummaryTable(_TITLE, f"The answers cannot be compared on this table. {error}", [])]
+    overall, measure = _changes(answers)
+    segments = segments_table(answers.inputs, measure)
+    return [overall, segments] if segments.rows else [overall]
+
+
+def _expected(model: Model, columns: Columns) -> Floats:
+    return model.family.expected(columns)
+
+
+def _answer_both(live: _Scorer, new: _Scorer, table: Table, answer: Callable[[_Scorer, Columns], Floats]) -> _Answers:
     models = (live, new)
-    readers = [CheckedTable([field for field in model.fields if field.is_read], table) for model in models]
+    readers = [
+        CheckedTable([field for field in model.fields if field.is_read], table, validator=model.validator)
+        for model in models
+    ]
     chance = _MOST_ROWS / max(readers[0].rows, 1)
     generator = np.random.default_rng(0)
     expected: tuple[list[Floats], ...] = ([], [])
@@ -77,7 +101,7 @@ def _answer_both(live: Model, new: Model, table: Table) -> _Answers:
         if not len(kept):
             continue
         for model, rows, own_expected, own_values in zip(models, requests, expected, values, strict=True):
-            own_expected.append(model.family.expected(model.score(rows.take(kept)).columns))
+            own_expected.append(answer(model, model.score(rows.take(kept)).columns))
             own_values.append(rows.values[kept])
     if not expected[0]:
         raise TabserveError("No row is accepted by both versions.")

@@ -219,16 +219,19 @@ class _Builder:
 
 
 def describe_dataset(dataset: Dataset) -> list[str]:
+    predicting = f"{dataset.rows:,} rows. Predicting '{dataset.target.column}' ({describe(dataset.family)})."
+    inputs, *others = describe_fields(dataset)
+    if dataset.timeline is None:
+        return [predicting, inputs, *others]
+    order = dataset.timeline.field.column
+    later = f"'{order}' orders the rows, so the model is judged on later ones; --shuffle mixes them instead."
+    return [predicting, inputs, later, *others]
+
+
+def describe_fields(dataset: Dataset) -> list[str]:
     types = Counter(field.type for field in dataset.inputs)
     counts = ", ".join(f"{count} {kind}" for kind, count in types.items())
-    lines = [
-        f"{dataset.rows:,} rows. Predicting '{dataset.target.column}' ({describe(dataset.family)}).",
-        f"Inputs: {counts}.",
-    ]
-    if dataset.timeline is not None:
-        order = dataset.timeline.field.column
-        lines.append(f"'{order}' orders the rows, so the model is judged on later ones; --shuffle mixes them instead.")
-    lines += filter(None, map(_describe_field, dataset.fields))
+    lines = [f"Inputs: {counts}.", *filter(None, map(_describe_field, dataset.fields))]
     if dataset.target.offset:
         lines.append(f"'{dataset.target.offset}' is the offset: it multiplies the answer, and is not fitted.")
     return lines + dataset.notes

@@ -174,6 +174,9 @@ class Column:
         more = f" and {len(rows) - _CITED:,} more" if len(rows) > _CITED else ""
         return ", ".join(shown) + more
 
+    def cite_lines(self, rows: Indices) -> str:
+        return f"line{'s' * (len(rows) > 1)} {listing(self.lines[rows].tolist(), _CITED)}"
+
     def without(self, marks: Sequence[float | str]) -> Column:
         """The column with a blank in place of each value that means a gap; itself if it has none."""
         if not marks:
@@ -223,6 +226,16 @@ class RawTable:
 
     def take(self, rows: Indices) -> RawTable:
         return replace(self, columns=[column.take(rows) for column in self.columns])
+
+    def with_column(self, name: str, numbers: Floats) -> RawTable:
+        last = self.columns[-1]
+        added = Column(name, TypedCells.of(pl.Series(numbers)), last.lines, last.position + 1, last.formats)
+        return replace(self, columns=[*self.columns, added])
+
+    def without(self, name: str) -> RawTable:
+        """That column, if the table has it."""
+        unwanted = self.find(name)
+        return replace(self, columns=[column for column in self.columns if column is not unwanted])
 
     def disregarding(self, unused: Collection[str]) -> RawTable:
         """The table in which the columns of these names have no say in how another's numbers and dates are read."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -68,6 +69,10 @@ class Dataset:
     """What multiplies every answer, for claims that are not among the outcomes."""
     table_rows: Indices | None = None
     """Where the rows are in the table that they were read from."""
+    book: Dataset | None = None
+    """Of a part of a premium: all the policies, with this one's fields and target, but not its outcomes."""
+    book_rows: Indices | None = None
+    """Where each row's policy is among those."""
 
     @property
     def inputs(self) -> list[Field]:
@@ -107,6 +112,20 @@ class Dataset:
     def _offsets(self) -> Floats:
         names = [field.name for field in self.inputs]
         return self.values[:, names.index(self.target.offset)] if self.target.offset in names else np.ones(self.rows)
+
+    @property
+    def population(self) -> Dataset:
+        """The rows that its model will be asked about. A severity learns from claims, but prices every policy."""
+        return self if self.book is None else replace(self.book, fields=self.fields, levels=self.levels)
+
+    def take(self, rows: Indices) -> Dataset:
+        arrays = ("values", "y", "groups", "exposure", "weight", "recorded_y", "table_rows", "book_rows")
+        changes: dict[str, Any] = {name: own[rows] for name in arrays if (own := getattr(self, name)) is not None}
+        changes["protected"] = {name: values[rows] for name, values in self.protected.items()}
+        changes["controls"] = {name: values[rows] for name, values in self.controls.items()}
+        changes["timeline"] = self.timeline and self.timeline.take(rows)
+        changes["periods"] = self.periods and self.periods.take(rows)
+        return replace(self, **changes)
 
     def with_changes(self, changes: Mapping[str, Mapping[str, object]]) -> Dataset:
         """To the keys of some fields."""

@@ -78,7 +78,10 @@ def calendar_years(days: Floats) -> Floats:
 
 def find_periods(candidates: Sequence[tuple[Field, Floats]], target: TargetSpec) -> Periods | None:
     """Those of the first field that holds a period in every row, with what the spec states of them."""
-    found = next(filter(None, (_periods(*candidate) for candidate in candidates)), None)
+    return as_stated(next(filter(None, (_periods(*candidate) for candidate in candidates)), None), target)
+
+
+def as_stated(found: Periods | None, target: TargetSpec) -> Periods | None:
     if target.develop and found is None:
         raise SpecError("--develop needs each row's period, such as its year: name that column with --control.")
     if target.trend is not None and not (found and found.is_control and _HOLDS_A_YEAR.search(found.labels[0])):

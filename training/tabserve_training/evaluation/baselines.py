@@ -79,7 +79,7 @@ def _fold_predictions(selection: Selection, test: Indices, seed: int) -> dict[st
         return objective.baseline_expected(baseline, columns[test], dataset.outcomes.exposure[test])
 
     encoding, known_columns = fit_encoding(dataset, train, "standard", selection.for_features)
-    controls = own_controls(dataset, train) if dataset.controls else None
+    controls = own_controls(dataset, selection) if dataset.controls else None
     layout, columns = encoding.layout, encoding.encode(dataset.values, controls)
     columns[train] = known_columns
     levels = np.array([column.levels for column in layout])
@@ -90,7 +90,7 @@ def _fold_predictions(selection: Selection, test: Indices, seed: int) -> dict[st
     if len(train) - repeats.max() < _FEWEST_EXCEPTIONS:  # the others cannot be fitted to so little
         return dict.fromkeys((CONSTANT, LINEAR, BOOSTING), constant)
     if dataset.controls:  # or a model could beat it by what no request tells
-        constant = predict(objective.baselines().linear, _control_levels(dataset))
+        constant = predict(objective.baselines().linear, OneHotEncoder().fit_transform(control_bands(dataset)))
     features = onehot.fit(columns[train]).transform(_within_reach(columns, train, levels == 0))
     predictions = {CONSTANT: constant, LINEAR: predict(baselines.linear, features)}
 
@@ -106,14 +106,10 @@ def _fold_predictions(selection: Selection, test: Indices, seed: int) -> dict[st
     return predictions | {BOOSTING: predict(baselines.boosting, columns)}
 
 
-def _control_levels(dataset: Dataset) -> Floats:
-    """One-hot."""
-    bins = [
-        number_variable(rankdata(np.nan_to_num(own, nan=np.inf)), _CONTROL_BANDS).bins
-        for own in dataset.controls.values()
-    ]
-    levels: Floats = OneHotEncoder(sparse_output=False).fit_transform(np.column_stack(bins))
-    return levels
+def control_bands(dataset: Dataset) -> Indices:
+    """`[rows, controls]`."""
+    ranks = [rankdata(np.nan_to_num(values, nan=np.inf)) for values in dataset.controls.values()]
+    return np.column_stack([number_variable(own, _CONTROL_BANDS).bins for own in ranks])
 
 
 def _within_reach(columns: Floats, train: Indices, is_number: Mask) -> Floats:

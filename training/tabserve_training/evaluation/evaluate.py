@@ -16,7 +16,7 @@ from tabserve.families.metrics import METRIC_NAMES
 from tabserve.families.outcomes import Outcomes
 from tabserve.store.manifest import Evaluation, Measurement
 from tabserve_training.data.dataset import Dataset
-from tabserve_training.evaluation.baselines import CONSTANT
+from tabserve_training.evaluation.baselines import CONSTANT, control_bands
 from tabserve_training.evaluation.fingerprint import digest, row_hashes
 from tabserve_training.evaluation.scores import measure_folds
 from tabserve_training.fitting.fit import Fitted
@@ -55,7 +55,7 @@ def evaluate(
     held_out = HeldOut(rows, replace(Backtest.joined(by_fold), groups=groups))
     judged = replace(held_out.backtest, outcomes=replace(held_out.backtest.outcomes, y=capped.y[rows]))
     metric = family.deciding_metric
-    beats_constant = beats_the_constant(family, by_fold, baselines[CONSTANT], judged)
+    beats_constant = beats_the_constant(family, by_fold, baselines[CONSTANT], judged, _strata(dataset, folds))
     deciding = {name: found[metric] for name, found in others.items()}
     evaluation = Evaluation(
         method=folds.method,
@@ -70,8 +70,10 @@ def evaluate(
     return evaluation, held_out
 
 
-def beats_the_constant(family: Family, by_fold: Sequence[Backtest], constants: list[Floats], judged: Backtest) -> bool:
-    """The one rule for going live: a lower loss, and answers that clearly tell rows apart within each fold.
+def beats_the_constant(
+    family: Family, by_fold: Sequence[Backtest], constants: list[Floats], judged: Backtest, strata: Indices
+) -> bool:
+    """The one rule for going live: a lower loss, and answers that clearly tell rows apart within each stratum.
 
     `judged` has the folds together, with large losses capped, since a few of them would drown a weak signal.
     """
@@ -81,18 +83,23 @@ def beats_the_constant(family: Family, by_fold: Sequence[Backtest], constants: l
     def losses(outcomes: Outcomes, expected: Floats) -> Floats:
         return family.row_losses(outcomes, expected) * outcomes.rate_weight
 
-    # A level that happens to suit a fold is no skill.
-    departures = []
-    for fold, own in zip(by_fold, constants, strict=True):
-        exposure = fold.outcomes.exposure
-        rates = (fold.expected - own).T / exposure
-        level = np.average(rates, axis=-1, weights=fold.outcomes.rate_weight, keepdims=True)
-        departures.append(((rates - level) * exposure).T)
-    skill = compare(
-        partial(losses, judged.outcomes), constant, constant + np.concatenate(departures) / 100, judged.groups
-    )
+    # A level that happens to suit a fold, or a control's value, is no skill.
+    exposure, weights = recorded.exposure, recorded.rate_weight
+    rates = np.atleast_2d((judged.expected - constant).T / exposure)
+    levels = np.array([np.bincount(strata, weights * own) / np.bincount(strata, weights) for own in rates])
+    departures = ((rates - levels[:, strata]) * exposure).T.reshape(constant.shape)
+    skill = compare(partial(losses, judged.outcomes), constant, constant + departures / 100, judged.groups)
     gain = float((losses(recorded, constant) - losses(recorded, judged.expected)).sum())
     return replace(skill, gain=gain).is_clear()
+
+
+def _strata(dataset: Dataset, folds: Folds) -> Indices:
+    """Shared by the held-out rows of one fold whose controls are alike."""
+    of_folds = np.repeat(np.arange(len(folds.test)), list(map(len, folds.test)))
+    if not dataset.controls:
+        return of_folds
+    bands = np.column_stack([of_folds, control_bands(dataset)[np.concatenate(folds.test)]])
+    return np.unique(bands, axis=0, return_inverse=True)[1].ravel()
 
 
 def _rows_digest(dataset: Dataset, held_out: HeldOut) -> str:

@@ -13,25 +13,28 @@ from tabserve.fields.rows import Rows
 from tabserve.model.factors import answer_columns
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.fitting.fit import Fitted
+from tabserve_training.selection.plan import Selection
 
 
-def answers_at_own_level(fitted: Fitted, rows: Indices) -> Columns:
-    dataset = fitted.selection.dataset
+def answers_at_own_level(fitted: Fitted, rows: Indices, asked: Dataset | None = None) -> Columns:
+    """`asked` holds the rows, if the fit's own dataset does not."""
+    dataset = asked or fitted.selection.dataset
     request = dataset.request(rows)
     levels = dataset.row_levels[rows]
     if (levels != 1).any():
         request = replace(request, exposure=levels * dataset.years[rows] * fitted.model.per_year)
     if not dataset.controls:
         return fitted.model.score(request).columns
-    return _with_controls(fitted, request, own_controls(dataset, fitted.selection.rows)[rows])
+    return _with_controls(fitted, request, own_controls(dataset, fitted.selection)[rows])
 
 
-def own_controls(dataset: Dataset, known: Indices) -> Floats:
-    """`[rows, controls]`, with NaN for a category that none of the `known` rows has."""
+def own_controls(dataset: Dataset, selection: Selection) -> Floats:
+    """`[rows, controls]`, with NaN for a category that the selection's rows lack."""
     columns = []
     for field in dataset.fields:
         if (values := dataset.controls.get(field.name)) is not None:
-            is_new = (field.type == "category") & ~np.isin(values, values[known])
+            known = selection.dataset.controls[field.name][selection.rows]
+            is_new = (field.type == "category") & ~np.isin(values, known)
             columns.append(np.where(is_new, np.nan, values))
     return np.column_stack(columns)
 

@@ -13,12 +13,12 @@ from tabserve_training.data.columns import Column
 from tabserve_training.data.kinds import YEARS
 from tabserve_training.data.periods import later_splits
 
-_YEAR_NAME = re.compile(r"((cal|calendar|pol|policy|uw|underwriting|accident|financial|fiscal)_?)?(year|yr)")
+YEAR_NAME = re.compile(r"((cal|calendar|pol|policy|uw|underwriting|accident|financial|fiscal)_?)?(year|yr)")
 _MOST_YEARS = 15  # a longer span is more likely the years in which things were made
 
 
 def calendar_year(integers: Sequence[Column], y: Floats) -> Column | None:
-    named = [column for column in integers if _YEAR_NAME.fullmatch(snake_case(column.name))]
+    named = [column for column in integers if YEAR_NAME.fullmatch(snake_case(column.name))]
     return next((column for column in named if _could_order(column.numbers, y)), None)
 
 

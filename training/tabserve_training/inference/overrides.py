@@ -62,9 +62,9 @@ def stated_types(table: RawTable, overrides: Overrides) -> dict[str, FieldType]:
 
 
 def factor_types(table: RawTable, overrides: Overrides) -> dict[str, FieldType]:
-    """An exposure or an offset is a number, even if it is the same in every row or is named as a weight."""
+    """An exposure, an offset or a control is a number, even if it is the same in every row or is named as a weight."""
     types: dict[str, FieldType] = {}
-    for name in filter(None, [overrides.exposure, overrides.offset]):
+    for name in filter(None, [overrides.exposure, overrides.offset, *overrides.control]):
         column = table.require("column", name)
         if not len(column.strays(column.numbers)) and classify(column).ignored_because in (CONSTANT, WEIGHT):
             types[column.name] = "number"

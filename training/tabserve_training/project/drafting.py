@@ -19,10 +19,12 @@ from tabserve_training.data.target.costs import target_cells
 from tabserve_training.data.target.reading import read_target
 from tabserve_training.data.unclear_dates import stated_day_counts
 from tabserve_training.inference.calendar_years import calendar_year
+from tabserve_training.inference.derived import with_operands_kept
 from tabserve_training.inference.fields import infer_fields
 from tabserve_training.inference.groups import infer_group
 from tabserve_training.inference.orders import in_spelt_order
 from tabserve_training.inference.overrides import added_marks
+from tabserve_training.inference.protection import suggest_protection, with_default_protection
 from tabserve_training.inference.sentinels import number_sentinels
 from tabserve_training.inference.target.amounts import CLAIM_FAMILIES
 from tabserve_training.inference.target.exposure import (
@@ -34,6 +36,7 @@ from tabserve_training.inference.target.exposure import (
 )
 from tabserve_training.inference.target.level import stated_level
 from tabserve_training.inference.target.task import infer_target
+from tabserve_training.project.safeguards import with_statements
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.reading import explain_problem
@@ -47,6 +50,14 @@ _KEYS_OF_A_TASK = (
     *("task", "min", "max", "positive", "adverse", "threshold", "family", "power", "offset", "cap"),
     *_KEYS_OF_EXPOSURE,
 )
+
+
+def draft_with_statements(table: RawTable, overrides: Overrides, location: TableSpec) -> tuple[Spec, list[str]]:
+    """As training drafts it: with the columns that are protected by default, and the user's formulas and directions."""
+    choices, protected = with_default_protection(table, with_operands_kept(table, overrides))
+    spec, notes = draft_spec(table, choices, location)
+    spec = with_statements(spec, table, choices)
+    return spec, [*notes, *protected, *suggest_protection(spec.fields)]
 
 
 def draft_spec(table: RawTable, overrides: Overrides, location: TableSpec | None = None) -> tuple[Spec, list[str]]:

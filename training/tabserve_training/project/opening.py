@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from tabserve.common.errors import TabserveError, listing
 from tabserve.store.folder import Store, examples_folder
@@ -14,13 +15,12 @@ from tabserve.tables.readers.table import Table
 from tabserve_training.data.columns import RawTable, load_table
 from tabserve_training.data.counts import written_out
 from tabserve_training.data.filtering import filtered
-from tabserve_training.inference.derived import with_operands_kept
-from tabserve_training.inference.protection import suggest_protection, with_default_protection
-from tabserve_training.project.drafting import draft_spec, new_categories
+from tabserve_training.project.amending import amended
+from tabserve_training.project.drafting import draft_with_statements
+from tabserve_training.project.perils.opening import part_project
 from tabserve_training.project.project import Project, make_project
-from tabserve_training.project.safeguards import with_statements
-from tabserve_training.project.sources import is_own_table, own_table, spec_path, table_location
-from tabserve_training.project.writing import amended_spec, new_spec, save_spec, with_field_changes, with_read_options
+from tabserve_training.project.sources import as_source, spec_path, spec_table, table_location
+from tabserve_training.project.writing import new_spec, save_spec
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.reading import parse_spec, read_spec_text
 from tabserve_training.spec.spec import SPEC_FILE, Spec, TableSpec
@@ -31,24 +31,37 @@ def model_name(file: Path) -> str:
     return re.sub(r"[^\w-]+", "-", stem.lower()).strip("-")[:80] or "model"
 
 
-def open_project(
-    store: Store, source: str, name: str | None, data: Path | None, options: ReadOptions, overrides: Overrides
-) -> Project:
+class Subject(NamedTuple):
+    """What is to be trained."""
+
+    name: str
+    table: Path | Source | None
+    is_by_name: bool
+    """Whether it must have a spec already."""
+
+
+def open_project(store: Store, subject: Subject, options: ReadOptions, overrides: Overrides) -> Project:
+    name, table, is_by_name = subject
+    if is_by_name or table is None:
+        return open_named(store, name, table, options, overrides, adopt_example=True)
+    if not overrides.target:
+        names = Table(as_source(table), options).names
+        raise TabserveError(f"Say which column to predict with --target. The columns are: {listing(names, 40)}.")
+    return open_file(store, name, table, options, overrides)
+
+
+def subject_of(store: Store, source: str, name: str | None, data: Path | None, overrides: Overrides) -> Subject:
     """`source` is a model's name, or a table's path."""
     file = Path(source)
-    has_spec = file.name == source and any(
-        (root / source / SPEC_FILE).is_file() for root in (store.root, examples_folder())
-    )
-    if overrides.target and (file.is_file() or not has_spec):
+    has_spec = file.name == source and _has_spec(store, source)
+    is_like_a_table = file.is_file() or bool(file.suffix) or any(file.glob("*.parquet"))
+    if (overrides.target and (file.is_file() or not has_spec)) or (is_like_a_table and not has_spec):
         if data:
             raise TabserveError("Give the table once: either 'train FILE --target COLUMN' or 'train NAME --data FILE'.")
-        return open_file(store, name or model_name(file), file, options, overrides)
-    if not has_spec and (file.is_file() or file.suffix or any(file.glob("*.parquet"))):
-        names = Table(Source.from_path(file), options).names
-        raise TabserveError(f"Say which column to predict with --target. The columns are: {listing(names, 40)}.")
+        return Subject(name or model_name(file), file, is_by_name=False)
     if name:
         raise TabserveError("--name names a new model, in 'tabserve train FILE --target COLUMN --name NAME'.")
-    return open_named(store, source, data, options, overrides, adopt_example=True)
+    return Subject(source, data, is_by_name=True)
 
 
 def open_named(
@@ -64,27 +77,17 @@ def open_named(
     path = spec_path(store, name, adopt_example)
     text = read_spec_text(path)
     spec = parse_spec(text, path)
-    source = _as_source(data) if data else own_table(spec.table, path.parent)
-    is_own = data is None or is_own_table(spec.table, path.parent, source)
-    stated = spec.table.model_dump(include=set(ReadOptions.model_fields)) if is_own else {}
-    reading = ReadOptions.model_validate(stated | (options or ReadOptions()).model_dump(exclude_none=True))
-    expected = [spec.target.column, *spec.fields, *map(spec.column_of, spec.fields)]
-    table = load_table(source, reading, expected, spec.table.columns)
-    table = filtered(table, (overrides and overrides.where) or spec.table.where)
+    if spec.part:
+        return part_project(store, path, data, overrides)
+    if spec.claims:
+        raise TabserveError(f"'{name}' adds up its parts, and this needs one of those. 'tabserve models' lists them.")
+    opened = spec_table(spec, path.parent, data, options)
+    table = filtered(opened.load(), (overrides and overrides.where) or spec.table.where)
     table = written_out(table, _count_column(spec, table, overrides or Overrides()))
-    amended = amended_spec(text, spec, table, with_operands_kept(table, overrides), path) if overrides else text
-    if overrides and options and is_own:
-        amended = with_read_options(amended, options)
-    notes = [f"Using the spec in {path}."]
-    if amended != text:
-        notes.append("The choices on the command line were added to it.")
-    if widened := new_categories(parse_spec(amended, path), table):
-        amended = with_field_changes(amended, widened)
-        notes.append(f"The table has new categories of {listing([*widened])}, which the spec now takes.")
-    reopen = partial(Table, source, reading, expected=expected, columns=spec.table.columns)
-    project = make_project(name, amended, path, table, is_own, notes, reopen)
-    if overrides and amended != text:
-        save_spec(path, amended)
+    changed, notes = amended(text, path, table, options if opened.is_own else None, overrides)
+    project = make_project(name, changed, path, table, opened.is_own, notes, opened.reopen)
+    if overrides and changed != text:
+        save_spec(path, changed)
     return project
 
 
@@ -93,26 +96,23 @@ def open_file(store: Store, name: str, file: Path | Source, options: ReadOptions
     path = store.folder(name) / SPEC_FILE
     if path.exists():
         return open_named(store, name, file, options, overrides)
-    table = filtered(load_table(_as_source(file), options, overrides.columns), overrides.where)
+    table = filtered(load_table(as_source(file), options, overrides.columns), overrides.where)
     table = written_out(table, overrides.count)
     place = table_location(file, store, name) if isinstance(file, Path) else None
-    choices, protected = with_default_protection(table, with_operands_kept(table, overrides))
-    spec, drafted = draft_spec(table, choices, TableSpec(path=place, **options.model_dump()))
-    spec = with_statements(spec, table, choices)
+    spec, notes = draft_with_statements(table, overrides, TableSpec(path=place, **options.model_dump()))
     text = new_spec(spec)
-    notes = [*drafted, *protected, *suggest_protection(spec.fields)]
     notes.append(f"The spec is in {path}: edit it, then run 'tabserve train {name}'.")
-    reopen = partial(Table, _as_source(file), options, expected=choices.columns)
+    reopen = partial(Table, as_source(file), options, expected=overrides.columns)
     project = make_project(name, text, path, table, True, notes, reopen)
     if store.add_file(name, SPEC_FILE, text.encode()):
         return project
     return open_named(store, name, file, options, overrides)  # another training wrote its spec meanwhile
 
 
+def _has_spec(store: Store, name: str) -> bool:
+    return any((root / name / SPEC_FILE).is_file() for root in (store.root, examples_folder()))
+
+
 def _count_column(spec: Spec, table: RawTable, overrides: Overrides) -> str | None:
     is_now_the_weight = overrides.weight and table.require("weight column", overrides.weight).name == spec.table.count
     return overrides.count or (None if is_now_the_weight else spec.table.count)
-
-
-def _as_source(table: Path | Source) -> Source:
-    return Source.from_path(table) if isinstance(table, Path) else table

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from tabserve.common.errors import TabserveError, listing
 from tabserve.store.folder import Store
@@ -18,6 +18,17 @@ from tabserve_training.project.stated.inputs import Inputs
 from tabserve_training.project.stated.toward import starting_from
 from tabserve_training.recipes import is_rating_table, resolve_recipe
 from tabserve_training.spec.recipes import DEFAULT, Recipe
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the user asked of a training by peril."""
+
+    recipe: str | None = None
+    seed: int = 0
+    toward: int | None = None
+    """A version of the premium, whose parts the new ones start from."""
+    max_change: float | None = None
 
 
 def prepared(
@@ -37,7 +48,8 @@ def prepared(
     if earlier and not is_rating_table(chosen):
         raise TabserveError(f"--toward gives a rating table, which the recipe '{name}' is not.")
 
-    refuse_a_young_period(project.dataset)
+    if not project.spec.part:  # the whole is checked, since one of many parts could fall short by chance
+        refuse_a_young_period(project.dataset)
     warnings = [*_unfollowed(project, name, chosen), *_edits_left_behind(store, project, toward)]
     return replace(project, warnings=warnings), name
 

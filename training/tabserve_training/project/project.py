@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tabserve.store.manifest import TableInfo
 from tabserve.tables.readers.table import Table
-from tabserve_training.data.building import build_dataset, describe_dataset
+from tabserve_training.data.building import build_dataset, describe_dataset, describe_fields
 from tabserve_training.data.columns import RawTable
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.derived import refuse_broken_directions
@@ -64,16 +64,22 @@ def make_project(
 ) -> Project:
     """`is_own` says whether the table is the one that the spec describes and credits."""
     spec = parse_spec(text, path)
+    dataset = checked_dataset(spec, table)
+    stated = {"columns", "weight", "count", "time", "where"} | ({"credit", "description"} if is_own else set())
+    info = TableInfo(rows=dataset.rows, sha256=table.sha256, **spec.table.model_dump(include=stated))
+    leaks = leak_notes(dataset)
+    described = describe_fields(dataset) if spec.claims else describe_dataset(dataset)
+    all_notes = [*table.notes, *described, *leaks, *notes]
+    project = Project(name, spec, dataset, info, all_notes, leaks, reopen)
+    return with_spec(project, spec, text, SpecLines(read_spec_text(path) if path.exists() else text))
+
+
+def checked_dataset(spec: Spec, table: RawTable) -> Dataset:
     dataset = build_dataset(spec, table)
     if spec.guess and objective_of(dataset.family).worse_way:
         dataset = replace(dataset, open_to_guess=open_to_guess(spec))
     refuse_broken_directions(dataset)
-    stated = {"columns", "weight", "count", "time", "where"} | ({"credit", "description"} if is_own else set())
-    info = TableInfo(rows=dataset.rows, sha256=table.sha256, **spec.table.model_dump(include=stated))
-    leaks = leak_notes(dataset)
-    all_notes = [*table.notes, *describe_dataset(dataset), *leaks, *notes]
-    project = Project(name, spec, dataset, info, all_notes, leaks, reopen)
-    return with_spec(project, spec, text, SpecLines(read_spec_text(path) if path.exists() else text))
+    return dataset
 
 
 def with_spec(project: Project, spec: Spec, text: str, lines: SpecLines) -> Project:

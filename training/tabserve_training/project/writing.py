@@ -12,7 +12,6 @@ from tomlkit.exceptions import TOMLKitError
 from tabserve.common import atomic
 from tabserve.common.figures import plain
 from tabserve.common.frozen import Frozen
-from tabserve.tables.options import ReadOptions
 from tabserve_training.data.columns import RawTable
 from tabserve_training.inference.changes import field_changes
 from tabserve_training.inference.constraints import stated_constraints
@@ -39,6 +38,7 @@ def new_spec(spec: Spec) -> str:
         fields[name] = _field_section(field)
     document: Keys = {"title": spec.title, "description": spec.description}
     document |= ({"guess": True} if spec.guess else {}) | {"table": _section(spec.table)}
+    document |= {"claims": _section(spec.claims)} if spec.claims else {}
     return _PREAMBLE + tomlkit.dumps(document | {"target": _section(spec.target), "fields": fields})
 
 
@@ -53,7 +53,7 @@ def amended_spec(text: str, spec: Spec, table: RawTable, overrides: Overrides, p
     if overrides.target and table.require("target column", overrides.target) is not target:
         raise SpecError(f"{path} predicts '{spec.target.column}'. For another target, name a new model with --name.")
     document: Any = tomlkit.parse(text)
-    _change(document["target"], target_changes(spec, table, overrides))
+    _change(document.setdefault("target", {}), target_changes(spec, table, overrides))
     if stated := table_changes(table, overrides):
         for old, new in (("weight", "count"), ("count", "weight")):  # a column changes from the one to the other
             if new in stated and stated[new] == getattr(spec.table, old):
@@ -71,7 +71,8 @@ def amended_spec(text: str, spec: Spec, table: RawTable, overrides: Overrides, p
 def with_field_changes(text: str, changes: dict[str, Keys]) -> str:
     document: Any = tomlkit.parse(text)
     for name, keys in changes.items():
-        _change(document["fields"].setdefault(name, {}), keys)
+        if keys:  # a part's spec lists only the fields that it says something of
+            _change(document.setdefault("fields", {}).setdefault(name, {}), keys)
     return tomlkit.dumps(document)
 
 
@@ -86,13 +87,11 @@ def write_threshold(path: Path, threshold: float, *, only_if_auto: bool = False)
     return False
 
 
-def with_read_options(text: str, options: ReadOptions) -> str:
-    """The spec, with what the user said about its own table."""
-    stated = options.model_dump(exclude_none=True)
-    if not stated:
+def with_section_changes(text: str, section: str, keys: Keys) -> str:
+    if not keys:
         return text
     document: Any = tomlkit.parse(text)
-    _change(document.setdefault("table", {}), stated)
+    _change(document.setdefault(section, {}), keys)
     return tomlkit.dumps(document)
 
 

@@ -21,7 +21,7 @@ _STATED = {
     "bands": "the bands of '{0}'",
     "groups": "the groups of '{0}'",
     "table": "a table for '{0}'",
-    "interaction": "two-way, {0} ({1})",
+    "interaction": "the two-way table '{0}'",
     "fixed cell": "{0} at {1}",
     "start": "{0} {1}",
 }
@@ -81,7 +81,7 @@ def describe_plan(plan: Plan, dataset: Dataset) -> list[str]:
     }
     guessable = [choice for choice in plan if not (choice.stated and choice.kind in _STATED)]
     lines = []
-    if stated := [_STATED[choice.kind].format(choice.subject, choice.value) for choice in dataset.statements.plan]:
+    if stated := list(map(_statement, dataset.statements.plan)):
         lines.append(f"As stated: {'; '.join(stated[:_MOST_NAMED])}{' and more' * (len(stated) > _MOST_NAMED)}.")
     for value, start in sentences.items():
         if named := [_named(choice, dataset) for choice in guessable if choice.value == value]:
@@ -103,12 +103,19 @@ def changed_guesses(old: Plan | None, new: Plan) -> list[str]:
     if old is None:
         return []
     before, after = ({(choice.kind, choice.subject): choice for choice in plan} for plan in (old, new))
+    has_start = any(choice.kind == "start" for choice in new)  # it then has no guess of a field without a table
     changes = []
     for (kind, subject), choice in (before | after).items():
         was, now = (own[kind, subject].value if (kind, subject) in own else "none" for own in (before, after))
-        if was != now and not choice.stated:
+        if was != now and not choice.stated and not (has_start and now == "none"):
             changes.append(f"the {kind} of '{subject}' ({was} before, {now} now)")
     return [f"Guesses that differ from the live version's: {listing(changes, 100)}."] if changes else []
+
+
+def _statement(choice: Choice) -> str:
+    if choice.kind == "interaction" and choice.value == "none":
+        return "no two-way tables"
+    return _STATED[choice.kind].format(choice.subject, choice.value)
 
 
 def _named(choice: Choice, dataset: Dataset) -> str:

@@ -14,7 +14,7 @@ from tabserve.store.stored import StoredModel
 from tabserve.tariffs.book import LEARNER, RateBook
 from tabserve.tariffs.edits.origin import edited_file
 from tabserve_training.evaluation.approvals import approvals_of, describe_cutoff
-from tabserve_training.project.sources import scoring_table
+from tabserve_training.project.scoring import scoring_table
 from tabserve_training.revision.applicants import Applicants, read_applicants
 from tabserve_training.revision.cutoffs import by_approval_rate, by_money, by_points
 from tabserve_training.revision.storing import store_revision

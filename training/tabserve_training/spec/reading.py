@@ -11,11 +11,12 @@ from pydantic import ValidationError
 from tabserve.common.errors import listing
 from tabserve.common.frozen import Frozen
 from tabserve.common.names import did_you_mean
+from tabserve_training.spec.claims import ClaimsSpec, Document, PartSpec, inherited
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.lines import SpecLines
 from tabserve_training.spec.rating import FixedSpec, PairSpec, RatingSpec
 from tabserve_training.spec.recipes import Recipe
-from tabserve_training.spec.spec import Spec, SpecError, TableSpec, TargetSpec
+from tabserve_training.spec.spec import SPEC_FILE, Spec, SpecError, TableSpec, TargetSpec
 
 
 def load_spec(path: Path) -> Spec:
@@ -31,7 +32,7 @@ def read_spec_text(path: Path) -> str:
 
 def parse_spec(text: str, path: Path) -> Spec:
     try:
-        return Spec.model_validate(tomllib.loads(text))
+        return Spec.model_validate(_in_full(tomllib.loads(text), path))
     except tomllib.TOMLDecodeError as error:
         raise SpecError(f"{path} is not valid TOML: {error}.") from None
     except RecursionError:
@@ -40,6 +41,21 @@ def parse_spec(text: str, path: Path) -> Spec:
         lines = SpecLines(text)
         problems = [_with_line(explain_problem(problem), lines.line(*problem["loc"])) for problem in error.errors()]
         raise SpecError("\n  ".join([f"{path} is invalid:", *problems])) from None
+
+
+def _in_full(document: Document, path: Path) -> Document:
+    """A part's spec holds only what differs from that of its whole."""
+    if "part" not in document:
+        return document
+    part = PartSpec.model_validate(document["part"])
+    whole_path = path.parent.parent / part.of / SPEC_FILE
+    text = read_spec_text(whole_path) if whole_path.is_file() and whole_path != path else None
+    if text is None or "part" in (whole := tomllib.loads(text)) or not parse_spec(text, whole_path).claims:
+        raise SpecError(f"{path} is a part of '{part.of}', but there is no spec with [claims] in {whole_path.parent}.")
+    try:
+        return inherited(whole, document, part.measure)
+    except ValueError as error:
+        raise SpecError(f"{path} is invalid: {error}, {whole_path}.") from None
 
 
 def _with_line(problem: str, line: int | None) -> str:
@@ -53,6 +69,7 @@ def explain_problem(problem: Any, section: type[Frozen] | None = None) -> str:
         return f"{place}: {problem['msg'].removeprefix('Value error, ')}"
     sections: dict[str, type[Frozen]] = {
         "table": TableSpec,
+        "claims": ClaimsSpec,
         "target": TargetSpec,
         "fields": FieldSpec,
         "recipes": Recipe,

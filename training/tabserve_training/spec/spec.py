@@ -15,6 +15,7 @@ from tabserve.families import FAMILIES
 from tabserve.families.target import Task
 from tabserve.fields.field import ExposureUnit
 from tabserve.tables.options import ReadOptions
+from tabserve_training.spec.claims import ClaimsSpec, PartSpec
 from tabserve_training.spec.fields import LARGEST, Code, Described, FieldSpec
 from tabserve_training.spec.rating import RatingSpec
 from tabserve_training.spec.recipes import Recipe
@@ -90,6 +91,8 @@ class Spec(Frozen):
     guess: bool = False
     """Whether training guesses the directions and gaps that the fields leave open."""
     table: TableSpec = TableSpec()
+    claims: ClaimsSpec | None = None
+    part: PartSpec | None = None
     target: TargetSpec
     fields: dict[str, FieldSpec]
     rating: RatingSpec = RatingSpec()
@@ -113,6 +116,18 @@ class Spec(Frozen):
     @property
     def offset(self) -> str | None:
         return self.target.offset and self.field_named(self.target.offset)
+
+    @model_validator(mode="after")
+    def _usable_claims(self) -> Self:
+        if not self.claims or self.part:
+            return self
+        if self.rating.fixed:
+            raise ValueError("a fixed cell is of one frequency or severity, so it belongs in the spec of that part")
+        if self.table.weight or self.table.count or self.target.family != "tweedie":
+            raise ValueError(
+                'with [claims], the policies have no weight or count, and the target has family = "tweedie"'
+            )
+        return self
 
     @model_validator(mode="after")
     def _usable_count(self) -> Self:

@@ -31,11 +31,20 @@ class Folds:
 def make_folds(dataset: Dataset, seed: int) -> Folds:
     if dataset.timeline is not None:
         return _later_folds(dataset, dataset.timeline, seed)
-    splitter = _splitter(dataset)(_FOLDS, shuffle=True, random_state=np.random.RandomState(seed))
-    train, test = zip(*splitter.split(dataset.y, dataset.y, dataset.groups), strict=True)
+    train, test = shuffled_folds(dataset, seed)
     count = _fold_count(dataset)
     method = f"{_FOLDS} shuffled folds" if count == _FOLDS else f"{count} of {_FOLDS} shuffled folds"
     return Folds(method if count > 1 else f"one holdout of {len(test[0]):,} rows", train[:count], test[:count])
+
+
+def shuffled_folds(dataset: Dataset, seed: int) -> tuple[Sequence[Indices], Sequence[Indices]]:
+    """The rows that each trains on, and those that it holds out. The parts of a premium share their book's."""
+    if dataset.book is not None and dataset.book_rows is not None:
+        are_held = [np.isin(dataset.book_rows, rows) for rows in shuffled_folds(dataset.book, seed)[1]]
+        return [np.flatnonzero(~is_held) for is_held in are_held], list(map(np.flatnonzero, are_held))
+    splitter = _splitter(dataset)(_FOLDS, shuffle=True, random_state=np.random.RandomState(seed))
+    train, test = zip(*splitter.split(dataset.y, dataset.y, dataset.groups), strict=True)
+    return train, test
 
 
 def _fold_count(dataset: Dataset) -> int:

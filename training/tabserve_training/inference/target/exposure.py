@@ -14,6 +14,7 @@ from tabserve.common.names import snake_case
 from tabserve.fields.field import PER_YEAR, ExposureUnit
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column
+from tabserve_training.data.target.classes import is_numeric
 from tabserve_training.data.target.reading import MIN_ROWS
 
 _EXPOSURE_NAME = re.compile(r"(^|_)(exposures?|expos?|exposition)(_|$)")
@@ -38,6 +39,11 @@ _SLACK = 0.1
 def named_exposure(numeric: Sequence[Column]) -> list[Column]:
     """The columns that are named as one. A few cancellations may be negative, but a logarithm mostly is."""
     return [column for column in numeric if _is_named(column) and np.nanmedian(column.numbers) > 0]
+
+
+def is_named_as_exposure(column: Column) -> bool:
+    """Of a column of any type."""
+    return _is_named(column) and is_numeric(column)
 
 
 def refuse_a_likely_exposure(target: Column, numeric: Sequence[Column]) -> None:

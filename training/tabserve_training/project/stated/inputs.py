@@ -37,6 +37,7 @@ class Inputs:
         encoding, self._columns = fit_encoding(dataset, np.arange(dataset.rows), "none", None, printable=True)
         fitted = fitted_inputs(dataset.fields, encoding.layout)
         rated = [each for each in fitted if each.kind != CONTROL and each.source.name != dataset.target.offset]
+        self.all_names = frozenset(each.name for each in fitted)
         self.by_name = {each.name: each for each in rated}
         self._names = Names(rated)
         self._spec = spec

@@ -24,7 +24,7 @@ _OF_BASE = "The edited cells are relative to this one."
 def with_restatement(text: str, spec: Spec, restatement: Restatement, unit: Unit, note: str | None) -> str:
     """`spec` is that of `text`, and `note` says why the edits were made."""
     document: Any = tomlkit.parse(text)
-    _restate_fields(document["fields"], spec, restatement, note)
+    _restate_fields(document.setdefault("fields", {}), spec, restatement, note)
 
     withdrawn = {cell.number for cell in restatement.withdrawn}
     revived = {each.name for each in restatement.revived}
@@ -45,6 +45,7 @@ def with_restatement(text: str, spec: Spec, restatement: Restatement, unit: Unit
 
 def _restate_fields(sections: Any, spec: Spec, restatement: Restatement, note: str | None) -> None:
     def state(rated: RatedInput, key: str, value: Any) -> None:
+        sections.setdefault(rated.source.name, {})  # a part's spec may not list it yet
         section = sections[rated.source.name]
         section[key] = value
         earlier = section.get("note", "")
@@ -55,12 +56,12 @@ def _restate_fields(sections: Any, spec: Spec, restatement: Restatement, note: s
         state(rated, "bands", readable(tuple(edge_value(rated, edge) for edge in edges)))
     for rated, groups in restatement.groups:
         # A date's other parts have their groups in the same list.
-        stated = sections[rated.source.name].get("groups", []) if rated.source.type == "date" else []
+        stated = sections.get(rated.source.name, {}).get("groups", []) if rated.source.type == "date" else []
         others = [list(group) for group in stated if set(group).isdisjoint(rated.words)]
         state(rated, "groups", readable((*others, *map(list, groups))))
     for rated in restatement.dropped:
         for key in ("keep", "bands", "groups") if rated.kind in ("value", "distance", "effect") else ():
-            sections[rated.source.name].pop(key, None)
+            sections.get(rated.source.name, {}).pop(key, None)
 
 
 def _note_of(cell: NewCell, spec: Spec, note: str | None) -> str | None:

@@ -1,0 +1,1 @@
+"""A table of claims beside the table of policies: which row each belongs to, and what becomes of the others."""

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tabserve_training.learners import TRAINERS
+from tabserve_training.spec.claims import ClaimsSpec
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.reading import parse_spec
 from tabserve_training.spec.recipes import Recipe
@@ -25,7 +26,13 @@ def test_the_python_example_runs(tmp_path, monkeypatch):
 
 def test_the_example_spec_is_valid_and_every_key_is_documented():
     assert parse_spec(block("spec.md", "toml"), DOCS).recipes["larger"].learners["network"]["members"] == 16
-    pages = {TableSpec: "spec.md", TargetSpec: "spec.md", FieldSpec: "spec.md", Recipe: "recipes.md"}
+    pages = {
+        ClaimsSpec: "spec.md",
+        TableSpec: "spec.md",
+        TargetSpec: "spec.md",
+        FieldSpec: "spec.md",
+        Recipe: "recipes.md",
+    }
     pages |= {trainer.settings: "recipes.md" for trainer in TRAINERS.values()}
     for section, page in pages.items():
         assert [key for key in section.model_fields if f"`{key}`" not in text_of(page)] == []

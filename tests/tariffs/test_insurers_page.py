@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 import tabserve
+from benchmarks.simulated.books import simulated_book, true_premiums
 from tests.helpers import program, run, serving
 from tests.manual import blocks, run_shown
 from tests.tariffs.engines import in_sqlite
@@ -18,7 +19,7 @@ pytestmark = pytest.mark.slow
 
 
 def commands(heading):
-    return [line for block in blocks("insurers.md", heading, "sh") for line in block.splitlines()]
+    return [line for block in blocks("insurers.md", heading, "sh") for line in block.replace("\\\n", "").splitlines()]
 
 
 def ask(command, folder):
@@ -36,6 +37,24 @@ def made_up_policies(count=3000, seed=0):
     return pl.DataFrame(columns | {"claims": claims, "cost": generator.gamma(2 * claims, 500).round(2)})
 
 
+def test_from_two_tables_to_a_gross_premium_that_is_live(tmp_path):
+    heading = "From two tables to a gross premium"
+    book = simulated_book(20_000, seed=0)
+    book.policies.write_csv(tmp_path / "periods.csv")
+    book.claims.write_csv(tmp_path / "claims.csv")
+    first, second, publish, request = commands(heading)
+    assert "--unmatched load" in run(*shlex.split(first)[1:], cwd=tmp_path, status=1).stderr
+    assert "Version 1 is live" in run_shown(second, tmp_path)
+    with (tmp_path / "models" / "motor" / "policy.toml").open("a") as policy:
+        policy.write(blocks("insurers.md", heading, "toml")[0])
+    run_shown(publish, tmp_path)
+
+    outputs = ask(request, tmp_path)["outputs"]
+    (truth,) = true_premiums(pl.DataFrame([json.loads(shlex.split(request)[-1])]))
+    assert outputs["risk_premium"] == pytest.approx(truth, rel=0.2)
+    assert outputs["gross_premium"] == pytest.approx((outputs["risk_premium"] + 40) / 0.75, abs=0.006)
+
+
 def test_from_policies_to_an_edited_tariff_that_is_live(tmp_path):
     policies = made_up_policies()
     policies.write_csv(tmp_path / "policies.csv")
@@ -43,7 +62,7 @@ def test_from_policies_to_an_edited_tariff_that_is_live(tmp_path):
     def load(version=None):
         return tabserve.load("premium", version, models=tmp_path / "models")
 
-    train, request = commands("From policies to a quote")[:2]
+    train, request = commands("From one table to a quote")[:2]
     assert "tweedie, in proportion to 'exposure'" in run_shown(train, tmp_path)
     quote = ask(request, tmp_path)
     assert quote["rate"] == pytest.approx(200 * np.exp(1.4), rel=0.4)

@@ -90,9 +90,9 @@ def test_a_part_is_edited_as_any_tariff_and_a_retrain_keeps_that_and_the_loading
     printed = run("train", "motor", "--toward", 1, cwd=folder).stdout
     assert "Against the live version" in printed and "not live yet" in printed
     new = load(folder, version=max(int(path.name) for path in (folder / "models" / "motor" / "versions").iterdir()))
-    north, south = (new.predict(new.example | {"region": region})["outputs"] for region in ("north", "south"))
-    assert north["glass_premium"] / south["glass_premium"] == pytest.approx(1.2, rel=1e-3)
-    assert north["with_tax"] == pytest.approx(1.12 * north["risk_premium"])
+    north = new.predict(new.example | {"region": "north"}, explain=True)
+    assert [reason["factor"] for reason in north["reasons"]["glass_frequency"] if reason["field"] == "region"] == [1.2]
+    assert north["outputs"]["with_tax"] == pytest.approx(1.12 * north["outputs"]["risk_premium"])
 
 
 def test_other_policies_need_their_own_claims(book, folder):

@@ -63,8 +63,8 @@ def test_a_young_last_year_stops_until_it_is_developed_or_called_real(train, con
         train(YOUNG, control=control)
     assert price(train(YOUNG, control=control, develop=["2024=1.667"]), **row) == pytest.approx(0.5, rel=0.07)
     if control:
-        last = YOUNG[YEAR == 2024].sum() / np.where(CITY, 1.5, 1)[YEAR == 2024].sum()
-        assert price(train(YOUNG, develop={2024: 1})) == pytest.approx(last, rel=0.03)
+        last = train(YOUNG, develop={2024: 1}).predict(pl.DataFrame({"city": CITY[YEAR == 2024]}))
+        assert last["prediction"].sum() == pytest.approx(YOUNG[YEAR == 2024].sum(), rel=0.01)
 
 
 def test_last_years_factors_are_not_used_on_a_later_table(train):

@@ -90,7 +90,8 @@ class Ledger:
 
     def refuse_material_gaps(self) -> None:
         causes = [
-            f"{self._told(fate, self.key.cite)}\nIf they belong to this book, --{key} load spreads them over it, peril by peril. "
+            f"{self._told(fate, self.key.cite)}\n"
+            f"If they belong to this book, --{key} load spreads them over it, peril by peril. "
             f"If they do not, --{key} drop leaves them out."
             for fate, (key, _) in _WITHOUT_A_ROW.items()
             if not getattr(self.spec, key) and max(self._shares(fate)) > _MATERIAL

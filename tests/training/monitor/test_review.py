@@ -1,6 +1,8 @@
 import gzip
 import json
 import shutil
+import subprocess
+import sys
 from datetime import date
 
 import numpy as np
@@ -228,3 +230,12 @@ def test_the_logs_of_earlier_releases_are_read(release, name):
     assert found.counts.cases == sum(line["model"] == name and not line.get("trial") for line in lines)
     assert sum(each.cases for each in found.scores[0].stabilities) > 0
     assert "no alarm" in render_page(found)
+
+
+def test_it_needs_no_training_library(folder):
+    serve_months(folder, [loans(300, 1)]).write_csv(folder / "outcomes.csv")
+    blocked = "import sys; sys.modules.update(dict.fromkeys(['scipy', 'sklearn', 'matplotlib', 'pandas', 'catboost']))"
+    command = [sys.executable, "-c", f"{blocked}; from tabserve.cli import main; main()", "monitor", "credit"]
+    options = ["--log", "log", "--outcomes", "outcomes.csv", "--window", "0"]
+    result = subprocess.run([*command, *options], cwd=folder, capture_output=True, text=True)
+    assert result.stdout.startswith("credit: no action needed."), result.stderr

@@ -28,7 +28,7 @@ _SAME_RANKING = 0.99
 class Finding:
     kind: Literal["stability", "level", "ranking", "canary"]
     score: str
-    """The model's name in a policy."""
+    """The model's name, or that which a policy gives it."""
     message: str
     needs_action: bool = True
 
@@ -49,13 +49,13 @@ def stability_findings(
         f"{words.month_name(worst.month)}, over the limit of {THRESHOLD}."
     )
     if not subject.is_in_service(worst.version) and _is_stable_under_live(score, sample.filter(month=worst.month)):
-        yield Finding("stability", score.alias, f"{found} The live version is stable on those cases.", False)
+        yield Finding("stability", score.name, f"{found} The live version is stable on those cases.", False)
         return
     causes = [
         words.describe_move(score, move) for move in moves if (move.month, move.version) == (worst.month, worst.version)
     ]
     advice = "Check the feed of the fields that moved. If the cases have really changed, retrain."
-    yield Finding("stability", score.alias, " ".join([found, *causes, advice]))
+    yield Finding("stability", score.name, " ".join([found, *causes, advice]))
 
 
 def outcome_findings(subject: Subject, score: Score, tallies: Tallies) -> Iterator[Finding]:
@@ -90,12 +90,12 @@ def _level_finding(score: Score, signal: Signal, then: Floats, now: Floats) -> F
     )
     left = level_gap(bands, float(now.sum() / then.sum())) if then.sum() > 0 and now.sum() > 0 else gap
     if left * np.sign(gap) <= LEAST_LEVEL_GAP:
-        return Finding("level", score.alias, f"{found} The live version has since moved its level that way.", False)
+        return Finding("level", score.name, f"{found} The live version has since moved its level that way.", False)
     check = "Check that the outcomes are defined as in training"
     if gap < 0 and score.waits:
         check = "Check that the outcomes are complete and --window is long enough"
     advice = f"{check}. Then run 'tabserve recalibrate {score.model.name} FILE'"
-    return Finding("level", score.alias, f"{found} {advice}{', and publish the policy again' if score.alias else ''}.")
+    return Finding("level", score.name, f"{found} {advice}{', and publish the policy again' if score.alias else ''}.")
 
 
 def _ranking_finding(score: Score, signal: Signal, then: Floats, now: Floats) -> Finding:
@@ -106,8 +106,8 @@ def _ranking_finding(score: Score, signal: Signal, then: Floats, now: Floats) ->
         f"{words.months_name(signal.months)}, where the model expects {expected.value:.2f} of those cases."
     )
     if len(now) and pl.select(pl.corr(pl.Series(then), pl.Series(now), method="spearman")).item() < _SAME_RANKING:
-        return Finding("ranking", score.alias, f"{found} The live version ranks them differently.", False)
-    return Finding("ranking", score.alias, f"{found} Check that the ids match the right cases, then retrain.")
+        return Finding("ranking", score.name, f"{found} The live version ranks them differently.", False)
+    return Finding("ranking", score.name, f"{found} Check that the ids match the right cases, then retrain.")
 
 
 def _then_and_now(subject: Subject, score: Score, sample: pl.DataFrame, signal: Signal) -> tuple[Floats, Floats]:

@@ -35,7 +35,7 @@ class Contrast:
     figure: str
     """One of `approved`, `price`, `bad_rate`, `rate`, `ratio` and `gini`."""
     score: str
-    """The model's name in a policy."""
+    """The name of the model whose outcomes it is of, if any."""
     cases: tuple[int, int]
     control: Estimate
     canary: Estimate
@@ -111,7 +111,7 @@ def _of_outcomes(score: Score, control: Bands, canary: Bands) -> list[Contrast]:
         "gini": (control.gini(), canary.gini()),
     }
     return [
-        Contrast.of(name, score.alias, cases, one, other) for name, (one, other) in figures.items() if one and other
+        Contrast.of(name, score.name, cases, one, other) for name, (one, other) in figures.items() if one and other
     ]
 
 

@@ -30,6 +30,8 @@ class Performance:
     """Totals: of bad cases, of claims or of amounts."""
     units: float
     """The years of exposure, or else the cases."""
+    is_enough: bool
+    """Whether there are outcomes enough for limits, and so for an alarm."""
     ratio: Estimate | None
     gini: Estimate | None
     expected_gini: float | None
@@ -44,6 +46,7 @@ class Performance:
             actual=float(bands.actual.sum()),
             expected=float(bands.expected.sum()),
             units=float(bands.units.sum()),
+            is_enough=bands.has_enough_events,
             ratio=bands.ratio(),
             gini=bands.gini(),
             expected_gini=hoped.value if hoped else None,
@@ -87,15 +90,16 @@ def results(score: Score, tallies: Tallies, vintages: dict[date, list[float]]) -
 
 
 def vintage_curves(tallies: Tallies, last_days: dict[date, date], as_of: date) -> dict[date, list[float]]:
-    """A month's curve goes as far as all of its cases have come."""
+    """A month's curve goes as far as all of its cases have come. One that lists only bad cases so far has none."""
     listed = tallies.volumes.sums.group_by("month").agg(pl.col("listed").sum()).filter(pl.col("listed") > 0)
     dated = tallies.ages.sums.drop_nulls("age")
+    waits = tallies.judged[0].waits
     curves = {}
     for month, cases in listed.sort("month").iter_rows():
         ends = pl.select(pl.lit(last_days[month]).dt.offset_by(pl.format("{}mo", pl.int_range(1, _MOST_AGES + 1))))
         reach = int((ends.to_series() <= as_of).sum())
         own = dated.filter(pl.col("month") == month, pl.col("age") <= reach)
-        if reach:
+        if reach and not (waits and dated.filter(month=month)["events"].sum() == cases):
             totals = np.bincount(own["age"].to_numpy(), own["actual"].to_numpy(), reach + 1)[1:]
             curves[month] = (totals.cumsum() / cases).tolist()
     return curves

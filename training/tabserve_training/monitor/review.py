@@ -29,6 +29,7 @@ from tabserve_training.monitor.tallies import Tallies
 
 _PART_BYTES = 150 * 2**20
 _COMPRESSION = 10
+_OUTCOME_GROWTH = 10  # a row of outcomes is so much shorter than a line of the log
 _MOST_PARTS = 256
 _MOST_LATE = 0.05
 
@@ -44,7 +45,7 @@ class Month:
     """The mean."""
     warned: float
     scores: dict[str, float | None]
-    """The mean of each, by its name in a policy."""
+    """The mean of each, by name."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,7 @@ def review(store: Store, name: str, question: Question) -> Review:
     subject = Subject(store, name, question)
     files = LogReader(question.log).files
     size = sum(file.stat().st_size * (_COMPRESSION if file.suffix == ".gz" else 1) for file in files)
+    size += _OUTCOME_GROWTH * question.outcomes.stat().st_size if question.outcomes else 0
     count = min(size // _PART_BYTES + 1, _MOST_PARTS)
     lines = Lines(files, name)
     with ExitStack() as stack:
@@ -156,7 +158,7 @@ def _months(subject: Subject, tallies: Tallies) -> list[Month]:
     for (month,), sums in tallies.volumes.sums.sort("month", "version").group_by("month", maintain_order=True):
         versions = sums.group_by("version", maintain_order=True).agg(pl.col("cases").sum().cast(int))
         cases = int(sums["cases"].sum())
-        scores = {each.alias: _mean(sums, each.column("score")) for each in subject.scores if each.family.has_direction}
+        scores = {each.name: _mean(sums, each.column("score")) for each in subject.scores if each.family.has_direction}
         shares = _mean(sums, "approved"), _mean(sums, "price"), float(sums["warned"].sum()) / cases
         months.append(Month(month, cases, dict(versions.iter_rows()), *shares, scores))
     return months
@@ -196,7 +198,7 @@ def _outcome_notes(outcomes: OutcomeFile, tallies: Tallies, maturity: Maturity) 
     if undated := int(ages.filter(pl.col("age").is_null())["events"].sum()):
         yield f"Outcomes without a '{outcomes.date_column}', which the vintage curves lack: {undated:,}."
     late = float(ages.filter(pl.col("age") > maturity.window)["events"].sum()) / max(float(ages["events"].sum()), 1)
-    if late > _MOST_LATE and outcomes.scores[0].waits:
+    if maturity.window and late > _MOST_LATE and outcomes.scores[0].waits:
         yield (
             f"{late:.0%} of the outcomes came after the window of {maturity.window} months, and are counted. "
             "If the model predicts those too, raise --window. If not, take them out of the file."

@@ -56,9 +56,7 @@ def stabilities(subject: Subject, score: Score, tallies: Tallies) -> list[Stabil
     sums = tallies.bins[score].sums
     found = []
     for (month, version), own in sums.partition_by("month", "version", as_dict=True).items() if len(sums) else ():
-        model = score.model_in(subject.version(version))
-        assert model is not None
-        training = model.manifest.prediction_distribution
+        _, training = subject.trained(score, version)
         counts = np.bincount(own["bin"], own["cases"], len(training.counts)).astype(int).tolist()
         psi = stability_index(training, counts) if sum(counts) >= MIN_ROWS else None
         found.append(Stability(month, version, sum(counts), psi, compare(training, counts)["status"] == "drift"))
@@ -74,8 +72,7 @@ def moves(subject: Subject, score: Score, sample: pl.DataFrame, stabilities: lis
 
     @cache
     def means(month: date, version: int) -> dict[str, float]:
-        model = score.model_in(subject.version(version))
-        assert model is not None
+        model = subject.model(score, version)
         rows = checked_rows(model, sample.filter(month=month, version=version))
         effects = field_effects(model, rows.take(rows.accepted())) if len(rows.accepted()) else {}
         return {name: float(effect.mean()) for name, effect in effects.items()}
@@ -83,8 +80,7 @@ def moves(subject: Subject, score: Score, sample: pl.DataFrame, stabilities: lis
     found = []
     judged = [each for each in main_versions(stabilities).values() if each.psi is not None]
     for each in judged[-_EXPLAINED_MONTHS:] if score.family.has_direction else ():
-        model = score.model_in(subject.version(each.version))
-        assert model is not None
+        model = subject.model(score, each.version)
         before, since = model.manifest.mean_effects, None
         if before is None:
             since = next(own.month for own in stabilities if own.version == each.version and own.psi is not None)

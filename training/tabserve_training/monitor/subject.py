@@ -11,6 +11,7 @@ from tabserve.families.amounts import Amounts
 from tabserve.families.base import Family
 from tabserve.families.binary import Binary
 from tabserve.fields.field import Field
+from tabserve.model.drift import Distribution
 from tabserve.policy.spec import is_approval
 from tabserve.replay.answering import Versions
 from tabserve.store.folder import Store
@@ -29,6 +30,10 @@ class Score:
     """Its name in a policy, and empty for a model on its own."""
     model: StoredModel
     """The one in the live version."""
+
+    @property
+    def name(self) -> str:
+        return self.alias or self.model.name
 
     @property
     def family(self) -> Family:
@@ -68,6 +73,7 @@ class Subject:
         self.live = live = store.load_predictor(name)
         self.canary = store.canary(name)
         self.versions = Versions(store)
+        self._trained: dict[tuple[Score, int], tuple[Family, Distribution]] = {}
         self.id_field = _id_field(live, question.on)
         self.time_field = _time_field(live, question.time)
         self.price: str | None = None
@@ -87,6 +93,19 @@ class Subject:
 
     def version(self, number: int) -> StoredPredictor | None:
         return self.live if number == self.live.version else self.versions.get(self.name, number)
+
+    def model(self, score: Score, version: int) -> StoredModel:
+        """That of a version which is known to have the score."""
+        model = score.model_in(self.version(version))
+        assert model is not None
+        return model
+
+    def trained(self, score: Score, version: int) -> tuple[Family, Distribution]:
+        """Its family and its answers in training. These are kept, since a log may have more versions than fit."""
+        if (score, version) not in self._trained:
+            model = self.model(score, version)
+            self._trained[score, version] = model.family, model.manifest.prediction_distribution
+        return self._trained[score, version]
 
     def is_in_service(self, number: int) -> bool:
         return number in (self.live.version, self.canary and self.canary.version)

@@ -34,7 +34,7 @@ def by_month(review: Review) -> SummaryTable:
     for each in review.scores:
         score, main = each.score, main_versions(each.stabilities)
         if isinstance(score.family, Binary):
-            columns[f"Mean risk{words.of_score(score)}"] = [_shown(own.scores[score.alias], percent) for own in months]
+            columns[f"Mean risk{words.of_score(score)}"] = [_shown(own.scores[score.name], percent) for own in months]
         found = [main.get(own.month) for own in months]
         indexes = [Cell(_shown(own.psi, three_places), marked=own.has_shifted) if own else Cell("") for own in found]
         columns[f"PSI{words.of_score(score)}"] = [*indexes]
@@ -162,7 +162,7 @@ def canary(review: Review, arms: Arms) -> SummaryTable:
         difference = cell(each.difference, show, marked=each.difference.is_clear)
         more = "clear" if each.difference.is_clear else rounded(each.more_cases) if each.more_cases else ""
         cases = f"{each.cases[0]:,} and {each.cases[1]:,}"
-        name = f"{title} of {each.score}" if each.score else title
+        name = f"{title} of {each.score}" if each.score not in ("", review.subject.name) else title
         table.add(name, cases, cell(each.control, show), cell(each.canary, show), difference, more)
     return table
 

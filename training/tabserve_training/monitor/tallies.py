@@ -126,10 +126,8 @@ class Tallies:
     def _add_bins(self, rows: pl.DataFrame, score: Score) -> None:
         scored = rows.select("month", "version", score=score.column("score")).drop_nulls()
         for (version,), own in scored.partition_by("version", as_dict=True).items():
-            model = score.model_in(self._subject.version(version))
-            assert model is not None
-            values = as_monitored(score, model.family, own["score"].to_numpy())
-            bins = bin_positions(model.manifest.prediction_distribution.edges, values)
+            family, training = self._subject.trained(score, version)
+            bins = bin_positions(training.edges, as_monitored(score, family, own["score"].to_numpy()))
             self.bins[score].add(own.with_columns(bin=bins), cases=pl.col("score").is_not_null())
 
     def _add_bands(self, rows: pl.DataFrame, score: Score) -> None:

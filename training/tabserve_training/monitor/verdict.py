@@ -22,9 +22,10 @@ def headline(review: Review) -> str:
     about = f"Version {review.subject.live.version} is live. The log has {cases}, of {period}."
     if review.alarms:
         return f"{name}: action needed. {about}"
-    if any(each.results and each.results.overall for each in review.scores):
+    if any(each.results and each.results.overall and each.results.overall.is_enough for each in review.scores):
         return f"{name}: no action needed. {about}"
-    return f"{name}: no alarm, but no mature outcome to judge it by. {about}"
+    lack = "too few mature outcomes" if review.maturity else "no outcomes"
+    return f"{name}: no alarm, but {lack} to judge it by. {about}"
 
 
 def summary(review: Review) -> list[str]:
@@ -90,7 +91,7 @@ def as_json(review: Review) -> dict[str, Any]:
 
 def _score_as_json(each: ScoreReview) -> dict[str, Any]:
     return {
-        "name": each.score.alias,
+        "name": each.score.name,
         "model": each.score.model.name,
         "target": each.score.family.target.column,
         "stability": each.stabilities,
@@ -110,7 +111,7 @@ def _latest(review: Review, month: Month) -> Iterator[str]:
         stability = main_versions(each.stabilities).get(month.month)
         if stability and stability.psi is not None:
             yield f"The PSI{words.of_score(each.score) or ' of the score'} is {stability.psi:.2f}."
-        if not any(finding.kind == "stability" and finding.score == each.score.alias for finding in review.alarms):
+        if not any(finding.kind == "stability" and finding.score == each.score.name for finding in review.alarms):
             yield from (words.describe_move(each.score, move) for move in each.moves if move.month == month.month)
     if month.cases < MIN_ROWS:
         yield f"Stability needs {MIN_ROWS}."
@@ -128,7 +129,7 @@ def _outcomes(review: Review, each: ScoreReview) -> str:
     else:
         sentences.append("no case is mature yet.")
     if young := sum(own.cases for own in results.young.values()):
-        options = "" if overall else " (see --window and --as-of)"
+        options = "" if overall else " (see --window, --as-of and --time)"
         window = counted(maturity.window, "month")
         sentences.append(f"Younger than {window} on {maturity.as_of}{options}, and so not judged: {young:,}.")
     return " ".join(sentences)

@@ -16,7 +16,7 @@ from benchmarks.rating.cases import CASES
 from tabserve.store.folder import Store
 from tabserve.tables.options import ReadOptions
 from tabserve_training.fitting.fit import fit
-from tabserve_training.monitoring import with_monitoring
+from tabserve_training.profiling import with_monitoring
 from tabserve_training.project.opening import open_file
 from tabserve_training.recipes import resolve_recipe
 from tabserve_training.spec.overrides import Overrides

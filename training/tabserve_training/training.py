@@ -34,7 +34,7 @@ from tabserve_training.fitting.fit import Fitted, fit
 from tabserve_training.fitting.later_rows import calibrated_on_later_rows, looking_ahead, trend_notes
 from tabserve_training.fitting.self_check import make_self_check
 from tabserve_training.learners import TRAINERS
-from tabserve_training.monitoring import drift_bins, with_monitoring
+from tabserve_training.profiling import drift_bins, with_monitoring
 from tabserve_training.project.project import Project
 from tabserve_training.project.writing import write_threshold
 from tabserve_training.provenance import provenance

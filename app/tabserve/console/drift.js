@@ -52,6 +52,6 @@ function indexesView(drift, counted) {
     barChart(rows, 2 * drift.threshold),
     largest.filter((entry) => entry.status === "drift").map(shiftView),
     hint(`A stability index over ${drift.threshold} is a shift. ${counted}, and their index is in brackets.`),
-    unwatched.length > 0 && hint(`Not watched, since time always moves on: ${unwatchedNames}.`),
+    unwatched.length > 0 && hint(`Not watched, since training is no measure of them: ${unwatchedNames}.`),
   ];
 }

@@ -14,6 +14,7 @@ from tabserve.common.arrays import Floats
 from tabserve.common.errors import BundleError, Problem, TabserveError
 from tabserve.common.frozen import Frozen
 from tabserve.families.shape import Shape
+from tabserve.families.tweedie import Gamma, Poisson
 from tabserve.model.drift import PREDICTION, Distribution
 from tabserve.model.predictions import Predictions
 from tabserve.policy.conventions import CURRENT, Conventions
@@ -78,7 +79,9 @@ class StoredPolicy(Policy, StoredPredictor):
         self.origin = "policy"
         self.width = self.row_cells()
         self.beats_constant = True  # a weak model is in it only if it was forced live, or named by its version
-        self.distributions, self._watched = _distributions(self.models, [field.name for field, _ in self._read])
+        self.learned_from_claims = _learned_from_claims(self.models)
+        read = [field.name for field, _ in self._read]
+        self.distributions, self._watched = _distributions(self.models, read, self.learned_from_claims)
         policy = self.details()["policy"]
         self.report = render_report(
             self.identity, self.title, self.description, self.fields, policy, bundle.report
@@ -118,21 +121,38 @@ class StoredPolicy(Policy, StoredPredictor):
         return {"policy": policy}
 
 
+def _learned_from_claims(models: Mapping[str, StoredModel]) -> set[str]:
+    """The severities beside a frequency that know only the policies with a claim, though they price every one."""
+
+    def known_rows(model: StoredModel) -> int:
+        return sum(model.manifest.input_distributions[0].counts)
+
+    policies = max((known_rows(model) for model in models.values() if isinstance(model.family, Poisson)), default=0)
+    severities = {alias: model for alias, model in models.items() if isinstance(model.family, Gamma)}
+    return {alias for alias, model in severities.items() if known_rows(model) < policies / 2}
+
+
 def _distributions(
-    models: Mapping[str, StoredModel], read: Collection[str]
+    models: Mapping[str, StoredModel], read: Collection[str], unwatched: Collection[str]
 ) -> tuple[dict[str, Distribution], list[int]]:
     """What drift is measured against, and the positions of those among all the models' `monitored` columns.
 
     A field is compared with the table of the model that leans on it most. The first model's prediction comes last.
-    `read` names the fields that formulas read, whose every shift may move a decision.
+    `read` names the fields that formulas read, whose every shift may move a decision. The tables of the `unwatched`
+    models are no measure of the traffic.
     """
-    listed = [(alias, *pair) for alias, model in models.items() for pair in model.distributions.items()]
+    listed = [
+        (alias, name, bins.model_copy(update={"watched": False}) if alias in unwatched else bins)
+        for alias, model in models.items()
+        for name, bins in model.distributions.items()
+    ]
+    first = next(alias for alias in models if alias not in unwatched)
     positions: dict[str, int] = {}
     for position, (alias, name, bins) in enumerate(listed):
-        if name == PREDICTION and name in positions:
-            positions[f"({alias})"] = position
-        elif name not in positions or bins.leaning > listed[positions[name]][2].leaning:
-            positions[name] = position
+        label = f"({alias})" if name == PREDICTION and alias != first else name
+        rival = listed[positions.setdefault(label, position)][2]
+        if (bins.watched, bins.leaning) > (rival.watched, rival.leaning):
+            positions[label] = position
     positions[PREDICTION] = positions.pop(PREDICTION)
     distributions = {name: listed[position][2] for name, position in positions.items()}
     for name in distributions.keys() & read:

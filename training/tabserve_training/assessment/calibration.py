@@ -77,7 +77,7 @@ class Bands:
     @property
     def has_ratio(self) -> bool:
         """Whether one total can be given as a multiple of the other."""
-        return bool(len(self.cases) and self.expected.sum() > 0 and self.actual.sum() >= 0)
+        return bool(len(self.cases) and self.expected.min() >= 0 and self.expected.any() and self.actual.sum() >= 0)
 
     def squares(self, rates: Floats | float) -> Floats:
         """Of the cases' misses, if these were the rates."""

@@ -20,7 +20,7 @@ from tabserve_training.evaluation.fingerprint import fingerprint_of
 from tabserve_training.families import objective_of
 from tabserve_training.fitting.self_check import made_up_rows
 from tabserve_training.importing.conversion import Converted
-from tabserve_training.monitoring import drift_bins
+from tabserve_training.profiling import drift_bins
 from tabserve_training.provenance import provenance
 from tabserve_training.splits.folds import Folds
 

@@ -48,7 +48,9 @@ def stability_findings(
         f"The scores{words.of_score(score)} have shifted: the PSI of version {worst.version} is {worst.psi:.2f} in "
         f"{words.month_name(worst.month)}, over the limit of {THRESHOLD}."
     )
-    if not subject.is_in_service(worst.version) and _is_stable_under_live(score, sample.filter(month=worst.month)):
+    if not subject.is_in_service(worst.version) and _is_stable_under_live(
+        subject, score, sample.filter(month=worst.month)
+    ):
         yield Finding("stability", score.name, f"{found} The live version is stable on those cases.", False)
         return
     causes = [
@@ -83,8 +85,9 @@ def canary_findings(subject: Subject, arms: Arms) -> Iterator[Finding]:
 def _level_finding(score: Score, signal: Signal, then: Floats, now: Floats) -> Finding:
     bands = signal.bands
     gap = level_gap(bands)
+    size = f"{abs(gap):.0%} " if bands.has_ratio else ""
     found = (
-        f"The level{words.of_score(score)} is off: actual is {abs(gap):.0%} {'above' if gap > 0 else 'below'} expected "
+        f"The level{words.of_score(score)} is off: actual is {size}{'above' if gap > 0 else 'below'} expected "
         f"in {words.months_name(signal.months)} ({words.total(bands.actual.sum())} against "
         f"{words.total(bands.expected.sum())})."
     )
@@ -94,6 +97,8 @@ def _level_finding(score: Score, signal: Signal, then: Floats, now: Floats) -> F
     check = "Check that the outcomes are defined as in training"
     if gap < 0 and score.waits:
         check = "Check that the outcomes are complete and --window is long enough"
+    if score.total:
+        return Finding("level", score.name, f"{found} {check}. Then train again on the latest claims.")
     advice = f"{check}. Then run 'tabserve recalibrate {score.model.name} FILE'"
     return Finding("level", score.name, f"{found} {advice}{', and publish the policy again' if score.alias else ''}.")
 
@@ -117,13 +122,13 @@ def _then_and_now(subject: Subject, score: Score, sample: pl.DataFrame, signal: 
     cases = known if len(known) >= _FEWEST_SAMPLED else cases
     if (cases["version"] == subject.live.version).mean() > 0.5:  # type: ignore[operator]
         return np.empty(0), np.empty(0)
-    now = live_scores(score, cases)
+    now = live_scores(subject, score, cases)
     is_scored = ~np.isnan(now)
     return cases[score.column("score")].to_numpy()[is_scored], now[is_scored]
 
 
-def _is_stable_under_live(score: Score, sample: pl.DataFrame) -> bool:
-    scores = live_scores(score, sample)
+def _is_stable_under_live(subject: Subject, score: Score, sample: pl.DataFrame) -> bool:
+    scores = live_scores(subject, score, sample)
     training = score.model.manifest.prediction_distribution
     counts = count_bins(training.edges, as_monitored(score, score.family, scores[~np.isnan(scores)]))
     return bool(compare(training, counts)["status"] == "stable")

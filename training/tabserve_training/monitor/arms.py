@@ -110,9 +110,7 @@ def _of_outcomes(score: Score, control: Bands, canary: Bands) -> list[Contrast]:
         "ratio": (control.ratio(), canary.ratio()),
         "gini": (control.gini(), canary.gini()),
     }
-    return [
-        Contrast.of(name, score.name, cases, one, other) for name, (one, other) in figures.items() if one and other
-    ]
+    return [Contrast.of(name, score.name, cases, one, other) for name, (one, other) in figures.items() if one and other]
 
 
 def _totals(arms: list[pl.DataFrame], column: str) -> tuple[int, int]:

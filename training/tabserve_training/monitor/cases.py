@@ -100,10 +100,12 @@ def _columns(subject: Subject, version: StoredPredictor) -> list[pl.Expr]:
         columns["approved"] = _approved(version)
     if subject.price:
         columns["price"] = _price(version, subject.price)
-    for score in subject.scores:
+    for score in subject.all_scores:
         model = score.model_in(version)
         years = _years(score, version)
         columns[score.column("score")] = _score(score, model, years) if model else _NO_NUMBER
+        if score.total:
+            columns[score.column("score")] = pl.when(years > 0).then(_output(score.alias) / years)
         if score.exposure:
             columns[score.column("years")] = years
     return [pl.col("time", "version", "inputs"), *(column.alias(name) for name, column in columns.items())]
@@ -123,10 +125,14 @@ def _price(version: StoredPredictor, output: str) -> pl.Expr:
         return number("answer", key("prediction"))
     if output not in version.formulas.outputs:
         return _NO_NUMBER
-    price = number("answer", key("outputs") + ".*?" + key(output))
+    price = _output(output)
     if declines := list(filter(is_decline, version.spec.decisions)):
         return pl.when(~text("answer", key("decision")).is_in(declines)).then(price)
     return price
+
+
+def _output(name: str) -> pl.Expr:
+    return number("answer", key("outputs") + ".*?" + key(name))
 
 
 def _years(score: Score, version: StoredPredictor) -> pl.Expr:

@@ -11,7 +11,7 @@ from tabserve.common.arrays import Floats, Mask
 from tabserve.common.errors import TabserveError, listing
 from tabserve.common.names import HeaderIndex, did_you_mean
 from tabserve.families.binary import Binary
-from tabserve.families.tweedie import Gamma
+from tabserve.families.tweedie import Gamma, Poisson
 from tabserve.fields.field import Field
 from tabserve.fields.rows import Rows
 from tabserve.tables.options import TableError
@@ -72,7 +72,7 @@ class OutcomeFile:
         return position
 
     def _judged(self, subject: Subject) -> list[Score]:
-        scores = [score for score in subject.scores if score.family.has_direction]
+        scores = subject.judgeable
         if not scores:
             raise TabserveError(
                 "Outcomes of three or more classes have no one level. Use 'tabserve evaluate' for them."
@@ -95,11 +95,12 @@ class OutcomeFile:
 
     def _add_exposure(self, score: Score) -> int | None:
         if (field := score.exposure) is None:
-            return None
+            # A severity is that of one claim, and a row may hold several.
+            counts = [place for other, place in self._targets.items() if isinstance(other.family, Poisson)]
+            return counts[0] if isinstance(score.family, Gamma) and len(counts) == 1 else None
         if self._find(field.column, field.name) is None:
-            self.notes.append(
-                f"The outcomes have no '{field.column}', so each case counts for as long as it was quoted."
-            )
+            note = f"The outcomes have no '{field.column}', so each case counts for as long as it was quoted."
+            self.notes += [note] * (note not in self.notes)
             return None
         return self._add(Field(name="", column="", type="number", min=0), field.column, field.name)
 
@@ -128,6 +129,8 @@ class OutcomeFile:
         fitting = [position for position in fitting if are_dates[position]]
         if len(fitting) == 1:
             return fitting[0]
+        if not self.scores[0].waits:
+            return None
         if names := [self._table.names[position] for position, is_date in are_dates.items() if is_date]:
             self.notes.append(f"For vintage curves, name the outcome's date with --outcome-date: {listing(names)}.")
         return None
@@ -167,8 +170,8 @@ class OutcomeFile:
         columns = {"dated": self._values(checks[1], 1)[:, 0] if checks[1:] else np.full(len(batch), np.nan)}
         for score in self.scores:
             columns[score.column("y")] = np.where(is_unread, np.nan, self._outcomes(score, values))
-            if score.exposure and score in self.earned:
-                columns[score.column("earned")] = values[:, self.earned[score]] / score.exposure.per_year
+            if score in self.earned:
+                columns[score.column("earned")] = values[:, self.earned[score]] / score.model.per_year
         rows = pl.DataFrame(columns, nan_to_null=True).with_columns(key=batch.columns[self._id].text)
         rows = rows.filter(is_record).with_columns(key_of(pl.col("key")), pl.col("dated").cast(pl.Int32).cast(pl.Date))
         self.rows += len(rows)

@@ -80,6 +80,6 @@ def _vintage_chart(score: Score, vintages: dict[date, list[float]]) -> Chart:
         length = min(reach, *map(len, own))
         heights = np.mean([curve[:length] for curve in own], axis=0) * (100 if is_binary else 1)
         curves[name] = np.column_stack([np.arange(1, length + 1), heights])
-    y = "Percent gone bad" if is_binary else f"{score.family.target.column} a case"
+    y = "Percent gone bad" if is_binary else f"{score.family.target.column} per case"
     about = "The latest vintages, as their outcomes came in."
     return Chart("Vintage curves", about, lines(list(curves.values())), list(curves), "Months since the decision", y)

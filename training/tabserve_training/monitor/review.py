@@ -115,8 +115,8 @@ def review(store: Store, name: str, question: Question) -> Review:
 
     scores = []
     findings: list[Finding] = []
-    for score in subject.scores:
-        own = stabilities(subject, score, tallies)
+    for score in subject.all_scores:
+        own = [] if score.total else stabilities(subject, score, tallies)
         moved = moves(subject, score, tallies.sample, own)
         judged = None
         if score in tallies.judged:

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from tabserve.families.binary import POSITIVE, Binary
-from tabserve.model.drift import MIN_ROWS, compare, stability_index
+from tabserve.model.drift import MIN_ROWS, Distribution, compare, stability_index
 from tabserve.store.stored import StoredModel
 from tabserve.tariffs.book import RateBook
 from tabserve_training.evaluation.effects import field_effects
@@ -44,7 +44,7 @@ class Move:
     month: date
     version: int
     since: date | None
-    """The month that it is measured from, for a version that does not know its training's. Otherwise None."""
+    """The month that it is measured from, where training is not known or is no measure. Otherwise None."""
     unit: Unit
     total: float
     fields: dict[str, float]
@@ -54,12 +54,18 @@ class Move:
 def stabilities(subject: Subject, score: Score, tallies: Tallies) -> list[Stability]:
     """By month, and within one the version with most cases first."""
     sums = tallies.bins[score].sums
+    if not len(sums):
+        return []
     found = []
-    for (month, version), own in sums.partition_by("month", "version", as_dict=True).items() if len(sums) else ():
-        _, training = subject.trained(score, version)
-        counts = np.bincount(own["bin"], own["cases"], len(training.counts)).astype(int).tolist()
-        psi = stability_index(training, counts) if sum(counts) >= MIN_ROWS else None
-        found.append(Stability(month, version, sum(counts), psi, compare(training, counts)["status"] == "drift"))
+    firsts: dict[int, Distribution] = {}
+    for (month, version), own in sums.sort("month").group_by("month", "version", maintain_order=True):
+        _, before = subject.trained(score, version)
+        counts = np.bincount(own["bin"], own["cases"], len(before.counts)).astype(int).tolist()
+        is_enough = sum(counts) >= MIN_ROWS
+        if is_enough and subject.learned_from_claims(score):
+            before = firsts.setdefault(version, before.model_copy(update={"counts": tuple(counts)}))
+        psi = stability_index(before, counts) if is_enough else None
+        found.append(Stability(month, version, sum(counts), psi, compare(before, counts)["status"] == "drift"))
     return sorted(found, key=lambda each: (each.month, -each.cases, each.version))
 
 
@@ -82,7 +88,7 @@ def moves(subject: Subject, score: Score, sample: pl.DataFrame, stabilities: lis
     for each in judged[-_EXPLAINED_MONTHS:] if score.family.has_direction else ():
         model = subject.model(score, each.version)
         before, since = model.manifest.mean_effects, None
-        if before is None:
+        if before is None or subject.learned_from_claims(score):
             since = next(own.month for own in stabilities if own.version == each.version and own.psi is not None)
             before = means(since, each.version)
         now = means(each.month, each.version)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from tabserve.common.names import HeaderIndex
 from tabserve.families.amounts import Amounts
 from tabserve.families.base import Family
 from tabserve.families.binary import Binary
+from tabserve.families.tweedie import Gamma, Poisson, Tweedie
 from tabserve.fields.field import Field
 from tabserve.model.drift import Distribution
 from tabserve.policy.spec import is_approval
@@ -20,6 +22,7 @@ from tabserve.store.stored import StoredModel, StoredPredictor
 from tabserve_training.assessment.maturity import waits_for_outcomes
 from tabserve_training.assessment.policies.results import price_output
 from tabserve_training.monitor.question import Question
+from tabserve_training.spec.claims import RISK_PREMIUM
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,8 @@ class Score:
     """Its name in a policy, and empty for a model on its own."""
     model: StoredModel
     """The one in the live version."""
+    total: Family | None = None
+    """That of the claims, if the score is a policy's sum of its perils. `model` is then one of their frequencies."""
 
     @property
     def name(self) -> str:
@@ -37,7 +42,7 @@ class Score:
 
     @property
     def family(self) -> Family:
-        return self.model.family
+        return self.total or self.model.family
 
     @property
     def waits(self) -> bool:
@@ -60,9 +65,9 @@ class Score:
 
     def exposure_in(self, version: StoredPredictor) -> Field | None:
         """The field of that version's requests that its prediction is proportional to."""
-        fields = (
-            version.field_sets.by_model.get(self.alias, []) if isinstance(version, StoredPolicy) else version.fields
-        )
+        fields: Sequence[Field] = version.fields
+        if isinstance(version, StoredPolicy) and not self.total:
+            fields = version.field_sets.by_model.get(self.alias, [])
         return next((field for field in fields if field.role == "exposure"), None)
 
 
@@ -78,8 +83,10 @@ class Subject:
         self.time_field = _time_field(live, question.time)
         self.price: str | None = None
         """What is averaged as the price: a policy's output, or a model's prediction."""
+        self.premium: Score | None = None
         if isinstance(live, StoredPolicy):
             self.scores = [Score(alias, model) for alias, model in live.models.items()]
+            self.premium = _premium(live)
             self.approves = any(map(is_approval, live.spec.decisions))
             if question.output or any(formula.type == "number" for formula in live.formulas.outputs.values()):
                 self.price = price_output(live, question.output)
@@ -90,6 +97,20 @@ class Subject:
         self.scores = [Score("", live)]
         self.approves = isinstance(live.family, Binary)
         self.price = "prediction" if isinstance(live.family, Amounts) else None
+
+    @property
+    def all_scores(self) -> list[Score]:
+        return [self.premium, *self.scores] if self.premium else self.scores
+
+    @property
+    def judgeable(self) -> list[Score]:
+        """The perils of a premium name their targets alike, so a column of outcomes is of all of them together."""
+        columns = Counter(score.family.target.column for score in self.scores)
+        scores = [score for score in self.all_scores if score.family.has_direction]
+        return [each for each in scores if each.total or not self.premium or columns[each.family.target.column] == 1]
+
+    def learned_from_claims(self, score: Score) -> bool:
+        return isinstance(self.live, StoredPolicy) and score.alias in self.live.learned_from_claims
 
     def version(self, number: int) -> StoredPredictor | None:
         return self.live if number == self.live.version else self.versions.get(self.name, number)
@@ -109,6 +130,17 @@ class Subject:
 
     def is_in_service(self, number: int) -> bool:
         return number in (self.live.version, self.canary and self.canary.version)
+
+
+def _premium(policy: StoredPolicy) -> Score | None:
+    """That of `train --claims`."""
+    parts = [model for model in policy.models.values() if model.name.startswith(f"{policy.name}-")]
+    frequency = next((model for model in parts if isinstance(model.family, Poisson)), None)
+    severity = next((model for model in parts if isinstance(model.family, Gamma)), None)
+    if not (frequency and severity and RISK_PREMIUM in policy.formulas.outputs):
+        return None
+    changes = {"family": "tweedie", "exposure": frequency.family.target.exposure}
+    return Score(RISK_PREMIUM, frequency, Tweedie(severity.family.target.model_copy(update=changes)))
 
 
 def _named(fields: Sequence[Field], spelling: str) -> Field | None:

@@ -31,7 +31,7 @@ def by_month(review: Review) -> SummaryTable:
         columns["Approved"] = [_shown(each.approved, percent) for each in months]
     if subject.price:
         columns[f"Mean {subject.price}"] = [_shown(each.price, figure) for each in months]
-    for each in review.scores:
+    for each in filter(lambda each: each.stabilities, review.scores):
         score, main = each.score, main_versions(each.stabilities)
         if isinstance(score.family, Binary):
             columns[f"Mean risk{words.of_score(score)}"] = [_shown(own.scores[score.name], percent) for own in months]
@@ -125,7 +125,7 @@ def vintages(score: Score, results: Results) -> SummaryTable | None:
     what = (
         "The share that had gone bad"
         if isinstance(score.family, Binary)
-        else f"The {score.family.target.column} a case"
+        else f"The {score.family.target.column} per case"
     )
     about = f"{what} within so many months of the decision, among the cases that the outcomes list."
     table = SummaryTable("Vintages", about, ["Month", *(words.counted(age, "month") for age in ages)])

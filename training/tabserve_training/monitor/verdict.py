@@ -107,10 +107,15 @@ def _latest(review: Review, month: Month) -> Iterator[str]:
     if month.price is not None:
         figures.append(f"mean {review.subject.price} {figure(month.price)}")
     yield f"{words.month_name(month.month)}: {', '.join(figures)}."
-    for each in review.scores:
-        stability = main_versions(each.stabilities).get(month.month)
-        if stability and stability.psi is not None:
-            yield f"The PSI{words.of_score(each.score) or ' of the score'} is {stability.psi:.2f}."
+    found = [(main_versions(each.stabilities).get(month.month), each) for each in review.scores]
+    indexes = [(stability.psi, each) for stability, each in found if stability and stability.psi is not None]
+    if indexes:
+        psi, each = max(indexes, key=lambda pair: pair[0])
+        yield (
+            f"The highest PSI is {psi:.2f}, of {each.score.name}."
+            if indexes[1:]
+            else f"The PSI of the score is {psi:.2f}."
+        )
         if not any(finding.kind == "stability" and finding.score == each.score.name for finding in review.alarms):
             yield from (words.describe_move(each.score, move) for move in each.moves if move.month == month.month)
     if month.cases < MIN_ROWS:
@@ -122,8 +127,9 @@ def _outcomes(review: Review, each: ScoreReview) -> str:
     assert results and maturity
     sentences = [f"Outcomes{words.of_score(each.score)}:"]
     if overall := results.overall:
+        totals = f"a total of {words.total(overall.actual)} against {words.total(overall.expected)} expected"
         figures = [counted(overall.cases, "mature case")]
-        figures += [f"actual over expected {with_limits(overall.ratio, two_places)}"] if overall.ratio else []
+        figures += [f"actual over expected {with_limits(overall.ratio, two_places)}"] if overall.ratio else [totals]
         figures += [f"Gini {with_limits(overall.gini, two_places)}"] if overall.gini else []
         sentences.append(", ".join(figures) + ".")
     else:

@@ -87,4 +87,6 @@ def describe_move(score: Score, move: Move) -> str:
     fields = ", ".join(f"{name} {change(move, size)}" for name, size in named)
     start = month_name(move.since) if move.since else "training"
     moved = change(move, move.total) + " points" * (move.unit == "points")
-    return f"The {what_moves(score, move)} moved {moved} from {start}" + (f": {fields}." if fields else ".")
+    return f"The {what_moves(score, move)}{of_score(score)} moved {moved} from {start}" + (
+        f": {fields}." if fields else "."
+    )

@@ -14,8 +14,8 @@ from tabserve.policy.file import FILE_NAME
 from tabserve_training.data.claims.perils import Peril
 from tabserve_training.data.filtering import names_read
 from tabserve_training.project.perils.parts import MEASURES, part_name
+from tabserve_training.spec.claims import RISK_PREMIUM
 
-RISK_PREMIUM = "risk_premium"
 _FIRST = """\
 # Training writes the perils' models and outputs, and risk_premium. It keeps every line that you add or change.
 # Add your loadings under [outputs], such as gross_premium = "round(risk_premium / 0.65, 2)", and publish.

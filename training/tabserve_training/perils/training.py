@@ -19,7 +19,7 @@ from tabserve.tariffs.book import LEARNER
 from tabserve.tariffs.edits.origin import trained_source
 from tabserve_training.assessment.movement import output_movement
 from tabserve_training.data.statements import Statements
-from tabserve_training.perils.policy_file import RISK_PREMIUM, policy_text, refuse_taken_names
+from tabserve_training.perils.policy_file import policy_text, refuse_taken_names
 from tabserve_training.perils.report import Premium
 from tabserve_training.perils.results import MEAN, PartResult, PerilResult
 from tabserve_training.project.maturity import refuse_a_young_period
@@ -28,6 +28,7 @@ from tabserve_training.project.perils.parts import MEASURES, Part
 from tabserve_training.project.preparing import Request, prepared
 from tabserve_training.project.project import Project
 from tabserve_training.project.stated.inputs import Inputs
+from tabserve_training.spec.claims import RISK_PREMIUM
 from tabserve_training.spec.recipes import Recipe
 from tabserve_training.spec.spec import SPEC_FILE
 from tabserve_training.training import Announce, evaluate_recipe, store_version

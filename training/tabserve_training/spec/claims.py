@@ -11,6 +11,8 @@ from tabserve.common.frozen import Frozen
 from tabserve.common.names import fold
 from tabserve.tables.options import ReadOptions
 
+RISK_PREMIUM = "risk_premium"
+"""The output of the policy that adds the perils up."""
 Measure = Literal["frequency", "severity"]
 Treatment = Literal["load", "drop"]
 Document = dict[str, Any]

@@ -9,7 +9,7 @@ from tabserve.model.unusual import UnusualRows
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.fields import typical
 from tabserve_training.fitting.fit import fit
-from tabserve_training.monitoring import with_monitoring
+from tabserve_training.profiling import with_monitoring
 from tabserve_training.recipes import default_recipe, resolve_recipe
 from tests.quick import learn_only_linear
 

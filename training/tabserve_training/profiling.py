@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tabserve.common.arrays import Floats, Indices, Tensors
+from tabserve.common.arrays import Floats, Tensors
 from tabserve.model.definition import Definition
 from tabserve.model.model import Model
 from tabserve.model.unusual import NormalScores, UnusualRows
@@ -34,7 +34,7 @@ def with_monitoring(dataset: Dataset, fitted: Fitted, seed: int) -> Fitted:
     return replace(fitted, definition=definition, tensors=tensors, model=Model(definition, tensors))
 
 
-def drift_bins(dataset: Dataset, model: Model, sample: Indices | None = None) -> dict[str, Any]:
+def drift_bins(dataset: Dataset, model: Model) -> dict[str, Any]:
     """The manifest's distributions, as the rows' weights have them."""
     weights = dataset.outcomes.weight
     inputs = zip(dataset.inputs, model.monitored_inputs(dataset.values).T, strict=True)

@@ -51,7 +51,7 @@ class _Telling:
     is_quiet: bool
 
     def notes(self, *notes: str) -> None:
-        if not self.is_quiet:
+        if notes and not self.is_quiet:
             print(*map(printable, notes), sep="\n")
 
     def tables(self, tables: Sequence[SummaryTable]) -> None:
@@ -118,6 +118,7 @@ def _train_model(store: Store, project: Project, request: Request, tell: _Tellin
     evaluation = new.manifest.evaluation
     tell.notes(*new.notes, *evaluation.cautions, evaluation.verdict)
     tell.tables(new.movement)
+    tell.notes(*new.to_check)
     return _Stored(new.number, evaluation.beats_constant, evaluation.cautions)
 
 

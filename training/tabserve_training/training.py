@@ -8,10 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from tabserve.common.errors import TabserveError
+from tabserve.common.errors import TabserveError, listing
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.backtest import Backtest
 from tabserve.families.binary import Binary
+from tabserve.fields.field import Field
 from tabserve.store import bundle
 from tabserve.store.approvals import Approvals
 from tabserve.store.folder import Store
@@ -39,9 +40,11 @@ from tabserve_training.project.project import Project
 from tabserve_training.project.writing import write_threshold
 from tabserve_training.provenance import provenance
 from tabserve_training.recipes import resolve_recipe
+from tabserve_training.report.fairness import fairness_section
 from tabserve_training.report.page import prepare_report
 from tabserve_training.report.plan import changed_guesses, cost_of_statements, describe_plan, served_plan, with_notes
-from tabserve_training.report.reasons import reason_counts
+from tabserve_training.report.reasons import letters_of
+from tabserve_training.revision.reasons import citable_fields
 from tabserve_training.selection.plan import capped_outcomes
 from tabserve_training.spec.recipes import Recipe
 from tabserve_training.spec.spec import AUTO, SPEC_FILE
@@ -66,6 +69,8 @@ class NewVersion:
     """What training chose for itself."""
     movement: list[SummaryTable]
     """How its answers differ from those of the version that was live."""
+    to_check: list[str]
+    """What it does to protected groups, and what its letters can say. Training ends with these."""
 
 
 @dataclass(frozen=True)
@@ -153,8 +158,12 @@ def store_version(store: Store, evaluated: Evaluated, progress: Announce = _unhe
         notes.append(describe_cutoff(dataset.target.threshold, manifest.approvals, book.tariff if book else None))
     moved = movement(live, final.model, project.reopen()) if live else []
     findings = _findings(dataset, held_out, notes[len(told) :])
-    counts = reason_counts(dataset, evaluated.folds, evaluated.fits)
-    report = prepare_report(manifest, dataset, final, evaluated.folds, held_out, sample, findings, counts, moved)
+    folds = evaluated.folds
+    letters = letters_of(dataset, folds, evaluated.fits)
+    fairness = fairness_section(dataset, final.model, held_out)
+    report = prepare_report(
+        project, manifest, dataset, final, folds, held_out, sample, fairness, findings, letters, moved
+    )
     number = store.add_version(
         project.name, lambda number: bundle.pack(manifest, final.tensors, report(project.name, number))
     )
@@ -164,7 +173,10 @@ def store_version(store: Store, evaluated: Evaluated, progress: Announce = _unhe
     notes += filter(None, [cost_of_statements(evaluation)])
     if book:
         notes.append(book.summary())
-    return NewVersion(number, manifest, notes, moved)
+    to_check = [*fairness.disparities, *(letters.cautions if letters else ())]
+    if dataset.family.has_adverse_answers:
+        to_check += _in_letters(citable_fields(manifest, final.tensors))
+    return NewVersion(number, manifest, notes, moved, to_check)
 
 
 def compare(
@@ -196,6 +208,18 @@ def _approvals(dataset: Dataset, final: Fitted, held_out: HeldOut) -> Approvals 
         return None
     probabilities = dataset.family.expected(final.model.score(dataset.request(np.arange(dataset.rows))).columns)
     return approvals_of(dataset.family, probabilities, dataset.outcomes.weight, held_out.backtest, "on held-out rows")
+
+
+def _in_letters(fields: Sequence[Field]) -> list[str]:
+    """No list of protected names is complete, so the user must look."""
+    named = [f"'{field.column}'" for field in fields]
+    drafts = sum(field.reason is None for field in fields)
+    wording = f" The wording of {drafts} of them is a draft: the report has it." if drafts else ""
+    request = (
+        f"These can appear in a letter: {listing(named, len(named))}. Read them. If one says who a person is, or "
+        f"stands in for that, train again with --protect COLUMN.{wording}"
+    )
+    return [request] if fields else []
 
 
 def _live_version(store: Store, project: Project) -> StoredModel | None:

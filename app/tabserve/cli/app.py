@@ -9,7 +9,7 @@ import typer
 _COMMANDS = {
     "serve": "serve:serve",
     "train": "train:train",
-    "compare": "train:compare",
+    "compare": "compare:compare",
     "inspect": "inspect:inspect",
     "predict": "predict:predict",
     "models": "versions:models",

@@ -40,6 +40,9 @@ Group = Annotated[
     str | None,
     typer.Option(metavar="COLUMN", help="Rows that share it are not independent.", show_default="the spec's group"),
 ]
+Audit = Annotated[
+    list[str] | None, typer.Option(metavar="COLUMN", help="A column of groups to compare, besides the protected ones.")
+]
 Output = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="A policy's output that is its price.", show_default="the last number"),
@@ -83,6 +86,7 @@ def evaluate(
     solve: Solve = None,
     total: Total = None,
     group: Group = None,
+    audit: Audit = None,
     window: Window = None,
     as_of: AsOf = None,
     time: DecisionDate = None,
@@ -119,7 +123,7 @@ def evaluate(
     if policies := [each for each in loaded if isinstance(each, StoredPolicy)]:
         if group or window or as_of or time:
             raise TabserveError(f"'{name}' is a policy, and {'--group' if group else '--window'} is for models.")
-        asked = PolicyQuestion(current, current_is, output, losses, solve, total or 0)
+        asked = PolicyQuestion(current, current_is, output, losses, solve, total or 0, tuple(audit or ()))
         _evaluate_policies(policies, Source.from_path(file), options, asked, report, as_json)
         return
     if output or losses or solve:
@@ -130,6 +134,7 @@ def evaluate(
         current_is=current_is,
         group=group or spec_group(store.folder(name)),
         needs_group=bool(group),
+        audit=audit or (),
         live=_live_version(store, name),
         window=window,
         as_of=as_of.date() if as_of else None,
@@ -159,7 +164,9 @@ def _evaluate_policies(
     from tabserve_training.assessment.policies.assessment import PolicyAssessment
     from tabserve_training.assessment.policies.reading import PolicyRun
 
-    assessments = [PolicyAssessment(PolicyRun(policy, source, options), question) for policy in policies]
+    assessments = [
+        PolicyAssessment(PolicyRun(policy, source, options, question.audit), question) for policy in policies
+    ]
     if report:
         from tabserve_training.assessment.page import render_policy_page
 

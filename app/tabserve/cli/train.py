@@ -1,4 +1,4 @@
-"""`tabserve train` and `tabserve compare`. The trainer is imported only when one of them runs."""
+"""`tabserve train`. The trainer is imported only when it runs."""
 
 from __future__ import annotations
 
@@ -38,7 +38,6 @@ from tabserve.cli.options import (
     Increasing,
     Missing,
     Models,
-    Name,
     Number,
     Offset,
     On,
@@ -68,8 +67,9 @@ from tabserve.cli.options import (
 from tabserve.cli.output import progress_bar, say, show_summary_tables, show_table
 from tabserve.cli.premiums import train_premium
 from tabserve.cli.versions import make_live
-from tabserve.common.errors import TabserveError, listing
+from tabserve.common.errors import TabserveError
 from tabserve.common.figures import figure
+from tabserve.families.base import Family as TargetFamily
 from tabserve.families.metrics import METRIC_NAMES
 from tabserve.store.bundle import REPORT
 from tabserve.store.folder import DEFAULT_FOLDER, Store
@@ -210,6 +210,12 @@ def train(
     project, recipe = prepared(store, project, recipe, toward, max_change)
     new = train_aloud(store, project, recipe, seed)
     go_live(store, project.name, new.number, new.manifest.evaluation, promote, models)
+    show_checks(new)
+
+
+def show_checks(new: NewVersion) -> None:
+    for line in new.to_check:
+        say(line, style="bold")
 
 
 def train_aloud(store: Store, project: Project, recipe: str, seed: int) -> NewVersion:
@@ -222,53 +228,14 @@ def train_aloud(store: Store, project: Project, recipe: str, seed: int) -> NewVe
 
         new = training.train(store, project, recipe, seed, advance)
     evaluation = new.manifest.evaluation
-    _show_scores({f"this model ({recipe})": evaluation})
-    if evaluation.coverage is not None:
+    show_scores({f"this model ({recipe})": evaluation}, project.dataset.family)
+    if evaluation.coverage is not None and evaluation.has_telling_intervals:
         say(f"The 90% intervals held {evaluation.coverage:.1%} of the held-out rows.")
     for note in [*new.notes, *evaluation.cautions]:
         say(note)
     say(evaluation.verdict, style="bold")
     show_summary_tables(new.movement)
     return new
-
-
-def compare(
-    name: Name,
-    data: Data = None,
-    recipe: Annotated[list[str] | None, typer.Option(help="Only this recipe, such as wide; may be repeated.")] = None,
-    seed: Seed = 0,
-    models: Models = None,
-    decimal: DecimalMark = None,
-    date_order: Order = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-    header: Header = None,
-    header_row: HeaderRow = None,
-) -> None:
-    """Cross-validate the default recipe, the rating table, the spec's recipes and the baselines on the same folds."""
-    require_training_extra()
-    from tabserve_training.project.opening import open_named
-
-    options = ReadOptions(
-        decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
-    )
-    project = open_named(Store(models or DEFAULT_FOLDER), name, data, options)
-    with progress_bar(f"Comparing the recipes of {name}") as advance:
-        from tabserve_training import training
-
-        built_in = ["default"] if project.dataset.family.task == "multiclass" else ["default", "rating"]
-        results = training.compare(project, recipe or [*built_in, *project.spec.recipes], seed, advance)
-    finished = {label: evaluation for label, evaluation in results.items() if evaluation}
-    if not finished:
-        raise TabserveError(f"Training diverged for {listing([*results])}. Lower the learning rate or scale the data.")
-    _show_scores(finished)
-    for label, evaluation in results.items():
-        if evaluation is None or not evaluation.beats_constant:
-            say(f"'{label}' " + ("does not clearly beat the constant." if evaluation else "diverged."))
-    errors = {label: each.scores[each.metric].mean for label, each in finished.items()}
-    label = min(errors, key=errors.__getitem__)
-    best = finished[label]
-    say(f"The best recipe is '{label}'. {best.verdict}", style="bold")
 
 
 def require_training_extra() -> None:
@@ -278,17 +245,18 @@ def require_training_extra() -> None:
         )
 
 
-def _show_scores(evaluations: dict[str, Evaluation]) -> None:
+def show_scores(evaluations: dict[str, Evaluation], family: TargetFamily) -> None:
     first = next(iter(evaluations.values()))
+    metrics = [metric for metric in first.scores if metric not in family.side_metrics]
     table = {label: evaluation.scores for label, evaluation in evaluations.items()} | first.baselines
-    rows = [[label, *map(_score_text, scores.values())] for label, scores in table.items()]
+    rows = [[label, *(_score_text(scores[metric]) for metric in metrics)] for label, scores in table.items()]
     say()
-    say(f"Held-out scores on {first.method} (± their standard deviation between folds):")
-    show_table(["", *(METRIC_NAMES[metric] for metric in first.scores)], rows)
+    say(f"Held-out scores on {first.method} (± the {first.spread}):")
+    show_table(["", *map(METRIC_NAMES.__getitem__, metrics)], rows)
 
 
 def _score_text(score: Measurement) -> str:
-    return f"{figure(score.mean)} ± {figure(score.sd, 2)}"
+    return f"{figure(score.mean)} ± {figure(score.sd, 2)}" if score.sd else figure(score.mean)
 
 
 def go_live(store: Store, name: str, version: int, evaluation: Evaluation, promote: bool, models: Path | None) -> None:

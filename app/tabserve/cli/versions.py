@@ -18,6 +18,8 @@ from tabserve.store import publishing
 from tabserve.store.compatibility import refusals
 from tabserve.store.folder import DEFAULT_FOLDER, Store
 
+_LONGEST_NOTE = 2000
+
 
 def models(models: Models = None) -> None:
     """List every model's versions, and which is live."""
@@ -76,17 +78,23 @@ def promote(
         float | None, typer.Option(metavar="PERCENT", help="Give it only this share of the traffic, as a canary.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Even if it fails the checks for a live version.")] = False,
+    note: Annotated[
+        str | None, typer.Option(help="Who approved it, and on what grounds. The history keeps it.")
+    ] = None,
     models: Models = None,
 ) -> None:
     """Make a stored version live. A running server follows within a second."""
+    if note and len(note) > _LONGEST_NOTE:
+        raise TabserveError(f"A note may have {_LONGEST_NOTE:,} characters, and this one has {len(note):,}.")
+    note = note and note.encode(errors="replace").decode()
     store = Store(models or DEFAULT_FOLDER)
     show_changes(store, name, version)
     if share is None:
-        store.promote(name, version, force=force)
+        store.promote(name, version, force=force, note=note)
         say(f"Version {version} of {name} is live.")
         show_policies_left_behind(store, name, version)
         return
-    canary = store.start_canary(name, version, share, force=force)
+    canary = store.start_canary(name, version, share, force=force, note=note)
     if narrower := refusals(store.load_predictor(name), store.load_predictor(name, version), up_to_limits=True):
         say(f"It refuses some values that version {canary.beside} accepts:")
         for cause in narrower:
@@ -122,9 +130,9 @@ def history(name: Name, models: Models = None) -> None:
     rows = []
     for event in events:
         action = f"canary at {event.share:g}%" if event.share else event.action
-        cells = event.time, event.user, action, event.version, event.previous
+        cells = event.time, event.user, action, event.version, event.previous, event.note
         rows.append([str(cell or "") for cell in cells])
-    show_table(["Time", "User", "Action", "Version", "In place of"], rows, name)
+    show_table(["Time", "User", "Action", "Version", "In place of", "Note"], rows, name)
 
 
 def show_changes(store: Store, name: str, version: int) -> None:

@@ -52,6 +52,8 @@ class Family(ABC):
     has_adverse_answers: ClassVar[bool] = False
     has_factors: ClassVar[bool] = False
     """Whether effects multiply, as they do under a log link."""
+    side_metrics: ClassVar[tuple[str, ...]] = ()
+    """Those that are stored, but say too little of this family to be shown."""
     threshold_metrics: ClassVar[tuple[str, ...]] = ()
     """Those that change with the target's threshold."""
 

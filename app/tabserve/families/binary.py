@@ -24,6 +24,7 @@ class Binary(Classes):
     task = "binary"
     has_adverse_answers = True
     threshold_metrics = ("accuracy",)
+    side_metrics = ("accuracy",)
 
     @property
     def shape(self) -> Shape:

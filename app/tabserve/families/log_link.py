@@ -24,6 +24,7 @@ _TINY = 1e-300
 
 class Positive(Amounts):
     deciding_metric = "deviance"
+    side_metrics = ("mae", "rmse", "r2")
     has_factors = True
 
     @property

@@ -115,6 +115,8 @@ class Field(Frozen):
     """What the learners see of a date."""
     is_event: bool = False
     """Whether it orders the rows in time, so that a later value is no surprise."""
+    is_citable_event: bool = False
+    """Whether such a field is an adverse reason where it does harm. Before format 4 it never was."""
     measured_from: str | None = None
     """The event date, for a date that counts as its distance from that."""
     monotone: Direction | None = None
@@ -126,6 +128,8 @@ class Field(Frozen):
     """Whether every value gives the same answer. A gap may still give another."""
     title: str | None = None
     """What people call it, if not by its name."""
+    is_plural: bool = False
+    """Whether its title takes "are" in a reason. From format 4."""
     reason: str | Wording | None = None
     """The field's wording in an adverse reason."""
     reason_code: str | None = None
@@ -137,6 +141,10 @@ class Field(Frozen):
     @property
     def required(self) -> bool:
         return self.role == "input" and not self.optional
+
+    @property
+    def can_be_cited(self) -> bool:
+        return self.is_citable_event or not self.is_event
 
     @property
     def shown_title(self) -> str:

@@ -69,7 +69,7 @@ class Citations:
                 continue
             position = self._positions[column.field]
             cited = self._positions[fields[position].cite or column.field]
-            if not fields[position].is_event and not fields[cited].is_event:
+            if fields[position].can_be_cited and fields[cited].can_be_cited:
                 groups[fields[cited].reason_code or fields[cited].name][cited].append(number)
         self._groups = list(groups.items())
         owners = np.full(len(layout), len(groups))  # one more, for what is never cited

@@ -216,7 +216,9 @@ class Store:
                 shutil.rmtree(staging, ignore_errors=True)
         return version
 
-    def promote(self, name: str, version: int, *, force: bool = False, only_if_first: bool = False) -> bool:
+    def promote(
+        self, name: str, version: int, *, force: bool = False, only_if_first: bool = False, note: str | None = None
+    ) -> bool:
         """Make a version live, after checking it. Returns whether it is live now."""
         _require_skill(self.load_predictor(name, version), force)
         folder = self.folder(name)
@@ -227,8 +229,12 @@ class Store:
             live = self._current_if_readable(name)
             if live == version:
                 self._end_canary(name)
+                if note:  # a first version goes live before anyone has signed it off
+                    atomic.replace(
+                        folder / _JOURNAL, self._journal_with(name, Event.now("promote", version, None, note=note))
+                    )
                 return True
-            journal = self._journal_with(name, Event.now("promote", version, live))
+            journal = self._journal_with(name, Event.now("promote", version, live, note=note))
             if live is not None:
                 _write_numbers(folder / _EARLIER, [*self.earlier(name), live])
             _write_numbers(folder / _CURRENT, [version])
@@ -236,7 +242,9 @@ class Store:
             atomic.replace(folder / _JOURNAL, journal)
         return True
 
-    def start_canary(self, name: str, version: int, share: float, *, force: bool = False) -> Canary:
+    def start_canary(
+        self, name: str, version: int, share: float, *, force: bool = False, note: str | None = None
+    ) -> Canary:
         """Give a version this percent of the traffic, in place of any canary before it."""
         if not 0 < share <= 100:
             raise TabserveError(f"A share is a percent above 0 and up to 100, not {share:g}. 'rollback' ends a canary.")
@@ -252,7 +260,7 @@ class Store:
                 _require_compatible(live, candidate, force)
             canary = Canary(version=version, share=share, beside=live.version)
             self._note_last_number(name, self._last_number(name))
-            journal = self._journal_with(name, Event.now("canary", version, live.version, share))
+            journal = self._journal_with(name, Event.now("canary", version, live.version, share, note))
             atomic.replace(folder / _CANARY, canary.model_dump_json().encode() + b"\n")
             atomic.replace(folder / _JOURNAL, journal)
         return canary

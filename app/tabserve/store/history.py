@@ -28,11 +28,15 @@ class Event(Frozen):
     previous: int | None = None
     share: float | None = None
     """A canary's percent of the traffic."""
+    note: str | None = None
+    """Of its approval."""
 
     @classmethod
-    def now(cls, action: Action, version: int, previous: int | None, share: float | None = None) -> Event:
+    def now(
+        cls, action: Action, version: int, previous: int | None, share: float | None = None, note: str | None = None
+    ) -> Event:
         time = datetime.now(UTC).isoformat(timespec="seconds")
-        return cls(time=time, user=_user(), action=action, version=version, previous=previous, share=share)
+        return cls(time=time, user=_user(), action=action, version=version, previous=previous, share=share, note=note)
 
 
 def parse_journal(journal: bytes) -> list[Event]:

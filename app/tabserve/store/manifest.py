@@ -41,6 +41,14 @@ class Evaluation(Frozen):
     """Equal for two versions whose figures come from the same held-out rows."""
     without_statements: Measurement | None = None
     """The deciding metric on the same folds, for a rating table fitted without what the spec states of it."""
+    is_one_holdout: bool = False
+    has_telling_intervals: bool = True
+    """False where most outcomes are zero, so that an interval only runs from there to about the price."""
+
+    @property
+    def spread(self) -> str:
+        """What each `sd` is."""
+        return "standard deviation between " + ("fifths of the holdout" if self.is_one_holdout else "folds")
 
     @property
     def headline(self) -> str:

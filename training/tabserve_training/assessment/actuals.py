@@ -9,7 +9,7 @@ import polars as pl
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import Problem
-from tabserve.common.names import HeaderIndex
+from tabserve.common.names import HeaderIndex, did_you_mean, snake_case
 from tabserve.families.amounts import Amounts
 from tabserve.families.base import Family
 from tabserve.families.outcomes import Outcomes
@@ -18,13 +18,21 @@ from tabserve.fields.headers import match_header
 from tabserve.fields.rows import Rows
 from tabserve.model.predictor import Predictor
 from tabserve.store.stored import StoredModel
+from tabserve.tables.options import TableError
+from tabserve.tables.parsing.cells import TypedCells
+from tabserve.tables.parsing.formats import Formats
 from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.table import Table
 from tabserve.tables.scoring.checking import CheckedTable
 from tabserve_training.assessment.current import current_field
+from tabserve_training.data.columns import Column
 from tabserve_training.data.counts import refuse_too_many
+from tabserve_training.data.fields import read_field
+from tabserve_training.data.kinds import classify
+from tabserve_training.spec.fields import FieldSpec
 
 _UNLIMITED: dict[str, object] = {"min": None, "max": None}
+_MOST_AUDITED_CODES = 12
 
 
 class OutcomeColumns:
@@ -129,12 +137,15 @@ class GroupColumn:
 
 
 class ProtectedColumns:
-    """Those that any of the versions protects. A cell that cannot be read counts as a gap."""
+    """Those that any of the versions protects, or that are `audited`. An unreadable cell counts as a gap."""
 
-    def __init__(self, models: Sequence[Predictor], table: Table) -> None:
+    def __init__(self, models: Sequence[Predictor], table: Table, audited: Sequence[str] = ()) -> None:
         by_name: dict[str, Field] = {}
         for model in models:
             by_name |= {field.name: field for field in model.fields if field.role == "protected"}
+        for field in (_audited_field(column, table) for column in audited):
+            if not any(HeaderIndex([field.column]).find(own.column, own.name) for own in by_name.values()):
+                by_name[field.name] = field
         self._fields = list(by_name.values())
         positions = match_header(self._fields, table.names)
         self._present = [name for name in by_name if name in positions]
@@ -155,6 +166,25 @@ class ProtectedColumns:
         """Each field with its column of what was read, or None where the table lacks it."""
         columns = dict(zip(self._present, values.T, strict=True))
         return [(field, columns.get(field.name)) for field in self._fields]
+
+
+def _audited_field(spelling: str, table: Table) -> Field:
+    """No model knows it, so its values say what it is."""
+    found = HeaderIndex(table.names).find(spelling)
+    if not found:
+        raise TableError(f"The table has no column '{spelling}' to audit.{did_you_mean(spelling, table.names)}")
+    name = table.names[found[0]]
+    cells = TypedCells.joined(
+        [batch.columns[found[0]] for batch in table.batches()] or [TypedCells.of(pl.Series([""]))]
+    )
+    lines = np.arange(len(cells))
+    formats = Formats(table.names, table.habit, table.options)
+    formats.count_marks(found[0], cells, lines)
+    formats.count_orders(found[0], cells, lines)
+    column = Column(name, cells, lines, found[0], formats)
+    is_few = len(column.spellings) <= _MOST_AUDITED_CODES
+    kind = "category" if is_few else classify(column).type
+    return read_field(snake_case(name) or name, FieldSpec(column=name, type=kind, role="protected"), column)[0]
 
 
 def _as_input(field: Field) -> Field:

@@ -22,6 +22,7 @@ from tabserve_training.assessment.promises import broken_promises
 from tabserve_training.evaluation.accuracy import accuracy_tables, confusion_matrix
 from tabserve_training.evaluation.audit import audit, protected_cohorts
 from tabserve_training.evaluation.cutoffs import decision_tables, terms, thresholds_table
+from tabserve_training.evaluation.disparities import disparities
 
 
 @dataclass(frozen=True)
@@ -69,6 +70,10 @@ class Assessed:
             summary_tables.append(confusion_matrix(family, backtest))
             summary_tables += decision_tables(family, backtest, cohorts, family.target.threshold)
         return summary_tables
+
+    @cached_property
+    def disparities(self) -> list[str]:
+        return disparities(self.family, self.backtest, protected_cohorts(self.protected))
 
     @cached_property
     def audits(self) -> list[SummaryTable]:
@@ -130,7 +135,8 @@ class Assessment:
     def warnings(self) -> list[str]:
         seen = [each.seen for each in self.versions if each.seen]
         broken = [sentence for each in self.versions for sentence in each.broken_promises]
-        return [*seen, *self._youth, *self.cautions, *broken]
+        gaps = [f"{capitalised(each.name)}. {sentence}" for each in self.versions for sentence in each.disparities]
+        return [*seen, *self._youth, *self.cautions, *broken, *gaps]
 
     @property
     def _youth(self) -> list[str]:
@@ -149,12 +155,16 @@ class Assessment:
             columns.append(_found(each))
             if each.promised is not None:
                 header.append("promised" if each.promised.held_out else "when stored")
-                columns.append(_promised(each.promised))
+                columns.append(_promised(each.promised, each.family))
         names: dict[str, Cell] = {}
         for column in columns:
             names |= column
 
-        summary_table = SummaryTable("Scores", f"On {self.rows:,} rows of {self.table}.", header)
+        spreads = {each.promised.spread for each in self.versions if each.promised}
+        about = f"On {self.rows:,} rows of {self.table}." + "".join(
+            f" A ± is training's {own}." for own in sorted(spreads)
+        )
+        summary_table = SummaryTable("Scores", about, header)
         for name in names:
             summary_table.add(name, *(column.get(name, "") for column in columns))
         return summary_table
@@ -181,6 +191,7 @@ class Assessment:
             "coverage": assessed.backtest.coverage,
             "has_training_rows": bool(assessed.seen),
             "broken_promises": assessed.broken_promises,
+            "disparities": assessed.disparities,
             "differences": _differences(self.against_first.get(assessed.version)),
             "current": current and {"differences": _differences(current), **current.figures},
         }
@@ -216,16 +227,22 @@ def share_metrics(one: Family, other: Family) -> bool:
 
 
 def _found(assessed: Assessed) -> dict[str, Cell]:
-    cells = {METRIC_NAMES[metric]: Cell(shown(value)) for metric, value in assessed.metrics.items()}
-    return cells | _coverage(assessed.backtest.coverage)
+    cells = {
+        METRIC_NAMES[metric]: Cell(shown(value))
+        for metric, value in assessed.metrics.items()
+        if metric not in assessed.family.side_metrics
+    }
+    return cells | _coverage(assessed.backtest.coverage, assessed.promised)
 
 
-def _promised(evaluation: Evaluation) -> dict[str, Cell]:
+def _promised(evaluation: Evaluation, family: Family) -> dict[str, Cell]:
     cells = {}
     for metric, score in evaluation.scores.items():
-        cells[METRIC_NAMES[metric]] = Cell(f"{figure(score.mean)} ± {figure(score.sd, 2)}")
-    return cells | _coverage(evaluation.coverage)
+        if metric not in family.side_metrics:
+            cells[METRIC_NAMES[metric]] = Cell(f"{figure(score.mean)} ± {figure(score.sd, 2)}")
+    return cells | _coverage(evaluation.coverage, evaluation)
 
 
-def _coverage(share: float | None) -> dict[str, Cell]:
-    return {} if share is None else {"interval coverage": Cell(f"{share:.1%}")}
+def _coverage(share: float | None, promised: Evaluation | None) -> dict[str, Cell]:
+    is_telling = promised is None or promised.has_telling_intervals
+    return {} if share is None or not is_telling else {"interval coverage": Cell(f"{share:.1%}")}

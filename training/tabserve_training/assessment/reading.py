@@ -52,6 +52,8 @@ class Question:
     """The column whose rows belong together."""
     needs_group: bool = False
     """Whether a table without that column is refused."""
+    audit: Sequence[str] = ()
+    """Columns to audit, besides the protected ones."""
     live: int | None = None
     keeps_inputs: bool = False
     """Whether the last version's inner values are kept, exactly."""
@@ -122,7 +124,7 @@ class _Pass:
     def __init__(self, models: Sequence[StoredModel], table: Table, question: Question) -> None:
         self.scorers = [_Scorer(model, table) for model in models]
         self.outcomes = OutcomeColumns(models, table)
-        self.protected = ProtectedColumns(models, table)
+        self.protected = ProtectedColumns(models, table, question.audit)
         self.group = GroupColumn.find(question.group, table) if question.group else None
         if question.group and question.needs_group and self.group is None:
             raise TableError(f"The table has no column '{question.group}'.{did_you_mean(question.group, table.names)}")

@@ -21,6 +21,16 @@ def _percent(share: float, position: int) -> str:
 
 
 @drawing
+def points(axes: Axes, places: Floats, guide: float) -> None:
+    """`[points, 2]`, each with its number from 0, and an upright guide."""
+    axes.plot(*places.T, "o", markersize=5)
+    for number, (across, up) in enumerate(places):
+        axes.annotate(str(number), (across, up), xytext=(5, 3), textcoords="offset points")
+    axes.axvline(guide, **GUIDE)
+    axes.margins(0.12)
+
+
+@drawing
 def lines(axes: Axes, curves: Sequence[Floats], guide: Guide | None = None, *, shares: bool = False) -> None:
     """Each curve is `[points, 2]`. `shares` says that both axes are percentages."""
     for curve in curves:

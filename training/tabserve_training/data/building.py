@@ -27,6 +27,7 @@ from tabserve_training.data.target.costs import (
     takes_recoveries,
     target_cells,
 )
+from tabserve_training.data.target.credit import decides_credit
 from tabserve_training.data.target.exposure import as_exposure, as_offset, read_amounts, read_weights
 from tabserve_training.data.target.reading import MIN_ROWS, read_target
 from tabserve_training.data.target.wording import describe
@@ -68,6 +69,7 @@ class _Builder:
         self._target, self._y, self._notes = read_target(spec.target, self._target_column)
         self._columns = self._find_columns()
         self._weights = read_weights(table.require("weight column", spec.table.weight)) if spec.table.weight else None
+        self._left_out: list[str] = []
         self._kept = self._usable_rows()
 
     def build(self) -> Dataset:
@@ -75,8 +77,9 @@ class _Builder:
         inputs = [field for field in fields.values() if field.role == "input"]
         timeline = self._timeline(inputs, values)
         event = None if timeline is None else timeline.field
+        is_credit = decides_credit(self._spec, self._target)
         for field in inputs:
-            fields[field.name] = dated(field, values[field.name], event)
+            fields[field.name] = dated(field, values[field.name], event, is_credit=is_credit)
         for needed in {field.measured_from for field in fields.values() if field.measured_from}:
             fields[needed] = fields[needed].model_copy(update={"optional": False})
 
@@ -96,6 +99,8 @@ class _Builder:
             recorded_y=self._y[self._kept],
             protected={name: column for name, column in values.items() if fields[name].role == "protected"},
             notes=self._notes,
+            left_out=self._left_out,
+            is_credit=is_credit,
             groups=self._groups(matrix, y),
             exposure=values[exposure] if exposure else None,
             weight=weight,
@@ -156,8 +161,9 @@ class _Builder:
         usable = np.ones(len(self._y), dtype=bool)
         for need, is_met in needs.items():
             if lacking := np.count_nonzero(usable & ~is_met):
-                self._notes.append(f"{lacking:,} of {len(usable):,} rows have no {need} and are left out.")
+                self._left_out.append(f"{lacking:,} of {len(usable):,} rows have no {need} and are left out.")
             usable &= is_met
+        self._notes += self._left_out
         if usable.sum() < MIN_ROWS or len(np.unique(self._y[usable])) < 2:
             raise TableError(" ".join([*self._notes, f"Training needs {MIN_ROWS} rows whose targets differ."]))
         return np.flatnonzero(usable)

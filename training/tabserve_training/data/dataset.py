@@ -47,6 +47,8 @@ class Dataset:
     protected: dict[str, Floats] = field(default_factory=dict)
     """Those protected fields that the table has. They stay out of `values`, and so out of every learner."""
     notes: list[str] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
+    """Those of the notes that say which rows were not used."""
     groups: Indices | None = None
     """Rows that share a number here are held out together."""
     exposure: Floats | None = None
@@ -61,6 +63,7 @@ class Dataset:
     open_to_guess: Mapping[str, Collection[str]] = field(default_factory=dict)
     """For each field, the keys that its spec leaves to training."""
     statements: Statements = field(default_factory=Statements)
+    is_credit: bool = False
     periods: Periods | None = None
     """Under a log link. A control that holds them is here, and not among `controls`."""
     levels: Floats | None = None

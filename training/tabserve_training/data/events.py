@@ -55,12 +55,14 @@ def _is_sorted(days: Floats) -> bool:
     return bool(abs(steps.sum()) > 0.9 * np.count_nonzero(steps))
 
 
-def dated(field: Field, values: Floats, event: Field | None) -> Field:
+def dated(field: Field, values: Floats, event: Field | None, *, is_credit: bool = False) -> Field:
     """An input with what the learners may see of it, given the input that orders the rows."""
     if field is event and field.type == "date" and field.monotone:
         raise SpecError(f"'{field.column}' orders the rows, so later rows decide its trend: it cannot be monotone.")
     if field is event:
-        field = field.model_copy(update={"is_event": True, "max": None})
+        field = field.model_copy(update={"is_event": True, "max": None, "is_citable_event": True})
+    if field.is_event and field.type != "date" and is_credit and not field.monotone:
+        field = field.model_copy(update={"flat": True})  # a credit decision must not rest on the year
     if field.type != "date":
         return field
     is_measured = not field.is_event and event is not None and event.type == "date" and not event.flat

@@ -13,6 +13,7 @@ from tabserve.fields.categories import CategoryIndex
 from tabserve.fields.cells import FLAG_CODES, CellReader, Refused
 from tabserve.fields.field import NO_TEXT, Field, Level, without_noise
 from tabserve.fields.units import DURATION, FRACTION, PERCENT, decimal_shift
+from tabserve.reasons.wording import with_grammar
 from tabserve.tables.options import TableError
 from tabserve.tables.parsing.dates import FIRST_YEAR
 from tabserve_training.data.columns import Column
@@ -117,7 +118,7 @@ def declared_field(name: str, spec: FieldSpec) -> Field:
         keys.update(many_levels=spec.has_many_levels, within=spec.within)
     if spec.role in ("input", "derived"):
         keys.update(monotone=spec.monotone, gap_effect=spec.gap_effect, flat=spec.flat, ordered=spec.ordered)
-    return Field(**keys)
+    return with_grammar(Field(**keys))
 
 
 def _notation(declared: Field, column: Column) -> dict[str, Any]:

@@ -18,6 +18,7 @@ MISSING = "(missing)"
 SMALL_COUNT = 5
 _HISTOGRAM_BINS = 24
 _SHOWN_CATEGORIES = 10
+_MOST_IN_ORDER = 40
 _ROWS_A_DRIFT_BIN = 20
 
 Bars = list[tuple[str, int]]
@@ -40,6 +41,13 @@ class Summary:
 
 def is_categorical(field: Field) -> bool:
     return field.type in ("category", "flag")
+
+
+def is_in_order(field: Field) -> bool:
+    """Whether its levels are ordered, or are few and listed as their names run, as `A1` to `G5` are."""
+    codes = [level.code for level in field.categories]
+    are_numbered = len(codes) <= _MOST_IN_ORDER and all(len(code) <= 2 or any(map(str.isdigit, code)) for code in codes)
+    return field.ordered or field.type == "flag" or (bool(codes) and are_numbered and not field.many_levels)
 
 
 def label(field: Field, value: float) -> str:
@@ -71,6 +79,8 @@ def summarise(field: Field, values: Floats) -> Summary:
 
 def _category_bars(field: Field, present: Floats) -> Bars:
     codes, counts = np.unique(present, return_counts=True)
+    if is_in_order(field):
+        return [(label(field, code), int(count)) for code, count in zip(codes, counts, strict=True)]
     commonest_first = np.argsort(-counts, kind="stable")
     bars = [(label(field, codes[position]), int(counts[position])) for position in commonest_first]
     if len(bars) <= _SHOWN_CATEGORIES:

@@ -23,7 +23,8 @@ def accuracy_tables(family: Family, backtest: Backtest) -> list[SummaryTable]:
     tables = [Totals.of(family, backtest).lift()]
     if isinstance(family, Multiclass):
         tables.append(confusion_matrix(family, backtest))
-    if backtest.covered is not None:
+    is_mostly_zero = family.has_factors and np.mean(backtest.outcomes.y == 0) > 0.5
+    if backtest.covered is not None and not is_mostly_zero:
         tables.append(_coverage(backtest))
     return tables
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,10 +14,12 @@ from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
 from tabserve.families.binary import Binary
 from tabserve.families.classes import Classes
+from tabserve.families.log_link import Positive
 from tabserve.fields.field import Field
 from tabserve_training.data.summaries import MISSING, distribution
 from tabserve_training.data.target.wording import class_name, shown_outputs
 from tabserve_training.evaluation.limits import mean_cell, share_cell
+from tabserve_training.evaluation.totals import Totals
 
 MIN_COHORT_ROWS = 10
 _NUMERIC_COHORTS = 4
@@ -62,6 +65,10 @@ def audit(family: Family, field: Field, values: Floats | None, backtest: Backtes
     large = large_cohorts(field, values)
     left_out = len(cohorts(field, values)) - len(large)
     about = f"Groups left out for having under {MIN_COHORT_ROWS} rows: {left_out}." if left_out else ""
+    if isinstance(family, Positive):
+        totals = Totals.of(family, backtest)
+        compared = totals.compared(field.shown_title, f"{totals.meaning} {about}".strip(), "Group", large)
+        return replace(compared, subject=field.name)
     summary_table = SummaryTable(
         field.shown_title, about, ["Group", "Rows", *_figures(family, backtest)], subject=field.name
     )

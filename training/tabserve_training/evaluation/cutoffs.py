@@ -18,6 +18,7 @@ from tabserve.families.binary import POSITIVE, Binary
 from tabserve.families.target import Target
 from tabserve.learners.rating import Tariff
 from tabserve_training.evaluation.audit import Cohorts
+from tabserve_training.evaluation.disparities import approval_ratios
 from tabserve_training.evaluation.limits import share_cell
 
 _CANDIDATES = 200
@@ -142,7 +143,7 @@ def thresholds_table(
         cells = [Cell(f"{card.least_points(threshold):g}")] if card else []
         cells += [*cutoffs.counts(threshold), Cell(cutoffs.cost_ratio(threshold))]
         for by_name in cohorts.values():
-            cells += map(Cell, _against_the_most_favoured(cutoffs, threshold, by_name))
+            cells += [Cell(ratio.text) for ratio in _against_the_most_favoured(cutoffs, threshold, by_name)]
         in_use = mark and threshold == family.target.threshold
         name = f"{threshold:g} (in use)" if in_use else f"{threshold:g}"
         summary_table.add(name, *(replace(cell, marked=in_use) for cell in cells))
@@ -154,7 +155,7 @@ def decision_tables(family: Binary, backtest: Backtest, cohorts: Cohorts, thresh
     cutoffs = Cutoffs(backtest, family.adverse)
     summary_tables = []
     for field, by_name in cohorts.items():
-        header = ["Group", *COUNTS, "Approval rate", "Over the most favoured"]
+        header = ["Group", *COUNTS, "Approval rate", "Approval ratio"]
         summary_table = SummaryTable(f"Decisions by {field}", "", header)
         ratios = _against_the_most_favoured(cutoffs, threshold, by_name)
         for (name, rows), ratio in zip(by_name.items(), ratios, strict=True):
@@ -165,11 +166,9 @@ def decision_tables(family: Binary, backtest: Backtest, cohorts: Cohorts, thresh
     return summary_tables
 
 
-def _against_the_most_favoured(cutoffs: Cutoffs, threshold: float, cohorts: Mapping[str, Indices]) -> list[str]:
-    approved = ~cutoffs.declined(threshold)
-    rates = [metrics.mean(approved[rows], cutoffs.weight[rows]) for rows in cohorts.values()]
-    best = max(rates, default=0.0)
-    return [f"{rate / best:.2f}" if best else "" for rate in rates]
+def _against_the_most_favoured(cutoffs: Cutoffs, threshold: float, cohorts: Mapping[str, Indices]) -> list[Cell]:
+    ratios = approval_ratios(~cutoffs.declined(threshold), cutoffs.weight, cohorts, cutoffs.backtest.groups)
+    return [ratios[name].cell if ratios else Cell("") for name in cohorts]
 
 
 def with_best_cutoff(family: Family, backtest: Backtest) -> tuple[Target, str | None]:

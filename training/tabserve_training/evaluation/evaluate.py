@@ -19,10 +19,13 @@ from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import CONSTANT, control_bands
 from tabserve_training.evaluation.fingerprint import digest, row_hashes
 from tabserve_training.evaluation.scores import measure_folds
+from tabserve_training.evaluation.totals import Totals
 from tabserve_training.fitting.fit import Fitted
 from tabserve_training.fitting.own_level import answers_at_own_level
 from tabserve_training.selection.comparison import compare
 from tabserve_training.splits.folds import Folds
+
+_UNRANKED = {"auc": 0.5, "gini": 0.0}
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,8 @@ def evaluate(
     actual = [fold.outcomes for fold in by_fold]
     scores = measure_folds(family, actual, [fold.expected for fold in by_fold])
     others = {name: measure_folds(family, actual, predictions) for name, predictions in baselines.items()}
+    if not dataset.controls:  # each fold has its own constant, which would seem to rank the folds
+        others[CONSTANT] |= {name: Measurement(mean=mean, sd=0) for name, mean in _UNRANKED.items() if name in scores}
 
     rows = np.concatenate(folds.test)
     groups = None if dataset.groups is None else dataset.groups[rows]
@@ -65,7 +70,9 @@ def evaluate(
         coverage=held_out.backtest.coverage,
         beats_constant=beats_constant,
         rows_digest=_rows_digest(dataset, held_out),
-        verdict=_verdict(metric, scores[metric], deciding, beats_constant),
+        verdict=_verdict(metric, scores[metric], deciding, beats_constant) + _level(family, held_out.backtest),
+        is_one_holdout=len(by_fold) == 1,
+        has_telling_intervals=not (family.has_factors and np.mean(dataset.y == 0) > 0.5),
     )
     return evaluation, held_out
 
@@ -109,6 +116,16 @@ def _rows_digest(dataset: Dataset, held_out: HeldOut) -> str:
     exposure = replace(dataset, levels=None).outcomes.exposure[held_out.rows]
     columns = [held_out.rows, groups, outcomes.y, exposure, outcomes.weight]
     return digest(row_hashes(column.astype(float) for column in columns))
+
+
+def _level(family: Family, backtest: Backtest) -> str:
+    """For a price or a risk."""
+    if not (family.has_factors or family.has_adverse_answers):
+        return ""
+    totals, rows = Totals.of(family, backtest), np.arange(len(backtest.outcomes))
+    cell, (low, high) = totals.ratio(rows), totals.ratio_limits(rows)
+    miss = "" if low <= 1 <= high else f", so its answers there were too {'low' if low > 1 else 'high'}"
+    return f" On all held-out rows, actual over expected is {cell.text} (95% limits {cell.limits}){miss}."
 
 
 def _verdict(metric: str, ours: Measurement, baselines: dict[str, Measurement], beats_constant: bool) -> str:

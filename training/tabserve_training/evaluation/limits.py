@@ -21,7 +21,7 @@ Z = NormalDist().inv_cdf(0.975)
 def share_cell(hits: Floats | Mask, weight: Floats, groups: Indices | None = None) -> Cell:
     """With Wilson's limits."""
     share = metrics.mean(hits, weight)
-    pull = Z**2 / _effective_rows(hits.astype(float), weight, groups)
+    pull = Z**2 / effective_rows(hits.astype(float), weight, groups)
     centre = (share + pull / 2) / (1 + pull)
     variance = pull * share * (1 - share)
     margin = math.sqrt(variance + pull**2 / 4) / (1 + pull)
@@ -57,7 +57,7 @@ def student_quantile(freedom: int) -> float:
     return Z + first / freedom + second / freedom**2
 
 
-def _effective_rows(hits: Floats, weight: Floats, groups: Indices | None) -> float:
+def effective_rows(hits: Floats, weight: Floats, groups: Indices | None) -> float:
     """How many independent rows of equal weight would give as sure a share."""
     total = weight.sum()
     if_independent = float(total**2 / (weight @ weight))

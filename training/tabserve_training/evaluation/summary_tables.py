@@ -16,7 +16,7 @@ from tabserve.families.metrics import METRIC_NAMES
 from tabserve.fields.field import Field
 from tabserve_training.data.dataset import Timeline
 from tabserve_training.data.periods import periods
-from tabserve_training.data.summaries import label
+from tabserve_training.data.summaries import is_in_order, label
 from tabserve_training.evaluation.audit import large_cohorts
 from tabserve_training.evaluation.totals import Totals
 
@@ -33,7 +33,8 @@ def actual_against_expected(
     totals = Totals.of(family, backtest)
     summary_tables = []
     for field, column in zip(fields, values.T, strict=True):
-        parts = _largest(large_cohorts(field, column, _RANGES))
+        parts = large_cohorts(field, column, _RANGES)
+        parts = parts if is_in_order(field) else _largest(parts)
         if parts:
             name = field.shown_title
             compared = totals.compared(f"Actual against expected by {name}", "", name, parts)
@@ -54,7 +55,7 @@ def _largest(parts: dict[str, Indices]) -> dict[str, Indices]:
 def score_by_period(family: Family, timeline: Timeline, backtest: Backtest) -> SummaryTable:
     """`timeline` has one time for each of the evaluated rows."""
     measures = family.measure(backtest.outcomes, backtest.expected)
-    overall = [metric for metric in measures if metric not in family.threshold_metrics]
+    overall = [metric for metric in measures if metric not in family.side_metrics]
     totals = Totals.of(family, backtest)
     header = ["Period", "Rows", *(METRIC_NAMES[metric] for metric in overall), "Actual", "Expected"]
     about = f"By {timeline.field.column}. Each period is scored by a model that knew only earlier rows."

@@ -127,6 +127,12 @@ class Totals:
         reach = np.sqrt(max(middle**2 - (1 + second) * max(ratio, 0) ** 2, 0))
         return (middle - reach) / (1 + second), (middle + reach) / (1 + second)
 
+    def ratio_variance(self, rows: Indices) -> float:
+        """If the answers are right. For a family whose variance follows its mean."""
+        assert self._variances is not None
+        first, second = self._variances[:, rows].sum(axis=1)
+        return float((first - second) / self.expected[rows].sum() ** 2)
+
     def _squared_misses(self, rows: Indices) -> float:
         groups = None if self.groups is None else self.groups[rows]
         misses = group_sums(self.actual[rows] - self.expected[rows], groups)

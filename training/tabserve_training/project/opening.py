@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -72,6 +73,7 @@ def open_named(
     overrides: Overrides | None = None,
     *,
     adopt_example: bool = False,
+    saves: bool = True,
 ) -> Project:
     """Use the model's own spec. `overrides` are written into it, and the user's other edits stay."""
     path = spec_path(store, name, adopt_example)
@@ -86,9 +88,14 @@ def open_named(
     table = written_out(table, _count_column(spec, table, overrides or Overrides()))
     changed, notes = amended(text, path, table, options if opened.is_own else None, overrides)
     project = make_project(name, changed, path, table, opened.is_own, notes, opened.reopen)
-    if overrides and changed != text:
+    if saves and overrides and changed != text:
         save_spec(path, changed)
     return project
+
+
+def open_without(store: Store, name: str, data: Path | None, options: ReadOptions, columns: Sequence[str]) -> Project:
+    """As `--ignore` would make it, but the spec stays as it is."""
+    return open_named(store, name, data, options, Overrides(ignore=columns), saves=False)
 
 
 def open_file(store: Store, name: str, file: Path | Source, options: ReadOptions, overrides: Overrides) -> Project:

@@ -39,7 +39,8 @@ def prepared(
         raise TabserveError("--max-change bounds the move from an earlier version: name that with --toward VERSION.")
     earlier = None if toward is None else store.load(project.name, toward)
     if earlier:
-        project = _starting_from(earlier, max_change, project)
+        options = ("--toward", str(toward), *(("--max-change", f"{max_change:g}") if max_change is not None else ()))
+        project = replace(_starting_from(earlier, max_change, project), options=options)
     if recipe is None and project.statements:
         version = toward or rating_version(store, project.name)
         project, recipe = with_recipe_of(store, project, store.load(project.name, version) if version else None)
@@ -52,6 +53,12 @@ def prepared(
         refuse_a_young_period(project.dataset)
     warnings = [*_unfollowed(project, name, chosen), *_edits_left_behind(store, project, toward)]
     return replace(project, warnings=warnings), name
+
+
+def with_live_recipe(store: Store, project: Project) -> tuple[Project, str]:
+    if store.current(project.name) is None:
+        return project, LEARNER if project.statements else DEFAULT
+    return with_recipe_of(store, project, store.load(project.name))
 
 
 def with_recipe_of(store: Store, project: Project, model: StoredModel | None) -> tuple[Project, str]:

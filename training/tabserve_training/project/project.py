@@ -40,6 +40,10 @@ class Project:
     text: str = ""
     """Of the spec."""
     statements: Statements = field(default_factory=Statements)
+    left_out: list[str] = field(default_factory=list)
+    """How the table was read, and which of its rows were not used."""
+    options: tuple[str, ...] = ()
+    """Those of the command that the spec does not keep."""
     warnings: list[str] = field(default_factory=list)
     """What the user must hear before training starts, however quiet it is."""
 
@@ -70,7 +74,7 @@ def make_project(
     leaks = leak_notes(dataset)
     described = describe_fields(dataset) if spec.claims else describe_dataset(dataset)
     all_notes = [*table.notes, *described, *leaks, *notes]
-    project = Project(name, spec, dataset, info, all_notes, leaks, reopen)
+    project = Project(name, spec, dataset, info, all_notes, leaks, reopen, left_out=[*table.notes, *dataset.left_out])
     return with_spec(project, spec, text, SpecLines(read_spec_text(path) if path.exists() else text))
 
 

@@ -12,7 +12,7 @@ from tabserve.features.distance import Distances
 from tabserve.fields.field import Field
 from tabserve.fields.rows import Rows
 from tabserve.model.model import Model
-from tabserve_training.data.summaries import is_categorical
+from tabserve_training.data.summaries import is_categorical, is_in_order
 from tabserve_training.data.target.wording import shown_outputs
 from tabserve_training.evaluation.audit import large_cohorts
 
@@ -128,5 +128,7 @@ def _points(field: Field, column: Floats) -> dict[str, Indices]:
     cohorts = large_cohorts(field, column, _CURVE_POINTS)
     if not is_categorical(field):
         return {name: rows for name, rows in cohorts.items() if not np.isnan(column[rows[0]])}
+    if is_in_order(field):
+        return cohorts
     by_size = sorted(cohorts, key=lambda name: -len(cohorts[name]))
     return {name: rows for name, rows in cohorts.items() if name in by_size[:_CURVE_LEVELS]}

@@ -4,39 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from tabserve.common.arrays import Floats, Indices
+from tabserve.common.arrays import Indices
 from tabserve.common.summary_table import SummaryTable
-from tabserve.fields.field import Field
 from tabserve.store.manifest import Manifest, Measurement
 from tabserve.tariffs.book import RateBook
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.summaries import Summary, summarise
 from tabserve_training.evaluation.accuracy import accuracy_tables
-from tabserve_training.evaluation.audit import audit, protected_cohorts
 from tabserve_training.evaluation.evaluate import HeldOut, backtest_folds
 from tabserve_training.evaluation.scores import measure_backtests
 from tabserve_training.evaluation.totals import Totals
 from tabserve_training.fitting.fit import Fitted
+from tabserve_training.project.project import Project
 from tabserve_training.report.accuracy import accuracy_charts
 from tabserve_training.report.drivers import drivers
 from tabserve_training.report.explorer import explorer
+from tabserve_training.report.fairness import FairnessSection
 from tabserve_training.report.levels import level_tables
 from tabserve_training.report.plan import cost_of_statements
 from tabserve_training.report.rating import Portfolio, RatingSection, rating_section
+from tabserve_training.report.reasons import Letters
+from tabserve_training.report.reproduction import shown_spec, training_command
 from tabserve_training.report.templating import TEMPLATES
 from tabserve_training.splits.folds import Folds
 
 
 def prepare_report(
+    project: Project,
     manifest: Manifest,
     dataset: Dataset,
     final: Fitted,
     folds: Folds,
     held_out: HeldOut,
     sample: Indices,
+    fairness: FairnessSection,
     findings: Sequence[SummaryTable | Chart] = (),
-    reason_counts: SummaryTable | None = None,
+    letters: Letters | None = None,
     movement: Sequence[SummaryTable] = (),
 ) -> Callable[[str, int], str]:
     """Does the work now. The result writes the page for a model's name, once the version's number is known.
@@ -45,7 +49,6 @@ def prepare_report(
     """
     family = dataset.family
     backtest = held_out.backtest
-    protected = _protected(dataset, held_out)
     rating = _rating(manifest, dataset, final, held_out)
     contents = {
         "manifest": manifest,
@@ -54,19 +57,22 @@ def prepare_report(
         "evaluation": manifest.evaluation,
         "charts": accuracy_charts(family, {"This model": backtest}),
         "summary_tables": accuracy_tables(family, backtest),
-        "explorer": explorer(family, backtest, protected_cohorts(protected), rating.book.tariff if rating else None),
+        "explorer": explorer(family, backtest, fairness.cohorts, rating.book.tariff if rating else None),
         "totals_meaning": Totals.of(family, backtest).meaning,
         "findings": findings,
         "cost_of_statements": cost_of_statements(manifest.evaluation),
         "movement": movement,
         "levels": level_tables(final, rating.book if rating else None),
-        "reason_counts": reason_counts,
+        "letters": letters,
         "rating": rating,
         "training_scores": _training_scores(final, folds),
         "learners": final.summaries(),
         "summaries": _summaries(dataset),
         "drivers": drivers(dataset, final.model, sample),
-        "audits": [audit(family, field, values, backtest) for field, values in protected],
+        "fairness": fairness,
+        "left_out": project.left_out,
+        "command": training_command(project, manifest),
+        "spec_text": shown_spec(project),
     }
     template = TEMPLATES.get_template("report.html")
     return lambda name, version: template.render(contents, name=name, version=version)
@@ -92,9 +98,3 @@ def _summaries(dataset: Dataset) -> list[Summary]:
     if dataset.exposure is not None:
         summaries += [summarise(field, dataset.exposure) for field in dataset.fields if field.role == "exposure"]
     return summaries + list(map(summarise, dataset.inputs, dataset.values.T))
-
-
-def _protected(dataset: Dataset, held_out: HeldOut) -> list[tuple[Field, Floats | None]]:
-    """Each with its values in the held-out rows, or None where the table lacks it."""
-    values = {name: column[held_out.rows] for name, column in dataset.protected.items()}
-    return [(field, values.get(field.name)) for field in dataset.fields if field.role == "protected"]

@@ -9,6 +9,7 @@ import numpy as np
 
 from tabserve.common.arrays import Floats
 from tabserve.common.figures import figure, plain
+from tabserve.common.names import natural_order
 from tabserve.common.summary_table import BIN_ROWS, Cell, SummaryTable
 from tabserve.families.binary import POSITIVE
 from tabserve.fields.field import Field
@@ -49,6 +50,17 @@ class RatingSection:
     worked: SummaryTable
     is_held_out: bool
     scorecard: ScorecardSection | None
+
+    @property
+    def lookups(self) -> dict[str, dict[str, list[str]]]:
+        """For each used field with many levels, the levels of each group."""
+        found: dict[str, dict[str, list[str]]] = {}
+        for rated in self.book.used_inputs:
+            for level, group in sorted(
+                self.book.lookups.get(rated.name, {}).items(), key=lambda item: natural_order(item[1] + " " + item[0])
+            ):
+                found.setdefault(rated.name, {}).setdefault(group, []).append(level)
+        return found
 
 
 @dataclass(frozen=True)
@@ -113,7 +125,7 @@ def _remarks(book: RateBook, page: Page) -> list[str]:
         if rated.source.formula:
             remarks.append(f"{rated.name} is {rated.source.formula}.")
         if rated.kind == "effect" and len(page.inputs) == 1:
-            remarks.append(f"An export has the lookup from its {len(rated.levels):,} levels to these groups.")
+            remarks.append(f"Its {len(rated.levels):,} levels are listed by group below.")
         if rated.source.monotone and len(page.inputs) == 1:
             remarks.append(_direction(book, rated.source))
     return remarks

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from tabserve.common.errors import listing
 from tabserve.common.summary_table import SummaryTable
+from tabserve.fields.field import Field, Wording
 from tabserve.model.model import Model
 from tabserve.reasons.reasons import Reason
 from tabserve_training.data.dataset import Dataset
@@ -17,14 +21,39 @@ from tabserve_training.splits.folds import Folds
 
 _FOLD_ROWS = 5000
 _WORDINGS = 5  # of one code: a category has one for each level
+_POOR_REASONS = {
+    r"(^|_)(grade|subgrade|tier|int_rate|interest_rate|apr|(risk|internal)_(class|band|rating|score))(_|$)": (
+        "If that is your own assessment, it does not tell an applicant what in their application fell short."
+    ),
+    r"(^|_)(state|province|county|region|zip|zipcode|postcode|postal)(_|$)": (
+        "Where someone lives is a hard reason to give, and can stand in for race."
+    ),
+}
 
 
-def reason_counts(dataset: Dataset, folds: Folds, evaluated: Sequence[Fitted]) -> SummaryTable | None:
-    if not dataset.family.has_adverse_answers:
-        return None
-    declines = _held_out_declines(dataset, folds, evaluated)
-    if not declines:
-        return None
+@dataclass(frozen=True)
+class Letters:
+    """What the held-out declines would have been told."""
+
+    counts: SummaryTable
+    cautions: list[str]
+
+
+def letters_of(dataset: Dataset, folds: Folds, evaluated: Sequence[Fitted]) -> Letters | None:
+    declines = _held_out_declines(dataset, folds, evaluated) if dataset.family.has_adverse_answers else []
+    return Letters(_counts(dataset, declines), list(_cautions(declines))) if declines else None
+
+
+def _cautions(declines: list[list[Reason]]) -> Iterator[str]:
+    for words, remark in _POOR_REASONS.items():
+        cited = [{each["field"] for each in reasons if re.search(words, each["field"])} for reasons in declines]
+        if (share := np.mean(list(map(bool, cited)))) > 0.5:
+            fields = listing([f"'{name}'" for name in sorted(set().union(*cited))])
+            yield f"{share:.0%} of the letters cite {fields}. {remark} --ignore leaves a column out."
+
+
+def _counts(dataset: Dataset, declines: list[list[Reason]]) -> SummaryTable:
+    own_words = {text for field in dataset.fields for text in _stated_wordings(field)}
     first = Counter((reasons[0]["code"], reasons[0]["message"]) for reasons in declines if reasons)
     given: dict[str, Counter[str]] = defaultdict(Counter)
     for reasons in declines:
@@ -32,11 +61,13 @@ def reason_counts(dataset: Dataset, folds: Folds, evaluated: Sequence[Fitted]) -
             given[reason["code"]][reason["message"]] += 1
 
     about = (
-        f"The reasons of {len(declines):,} held-out rows whose answer is “{dataset.target.adverse}”. To reword one, "
-        "give its field a title or a reason in the spec, and run 'tabserve revise'. Give fields that say the same "
-        "thing one reason_code, or they will take several places in a letter."
+        f"The reasons of {len(declines):,} held-out rows whose answer is “{dataset.target.adverse}”. A draft is made "
+        "from the field's name, and is not ready to send: give the field a reason in the spec, and run 'tabserve "
+        "revise'. Give fields that say the same thing one reason_code, or they will take several places in a letter."
     )
-    table = SummaryTable("How often each reason is given", about, ["Wording", "Code", "Given first", "Given at all"])
+    table = SummaryTable(
+        "How often each reason is given", about, ["Wording", "Words", "Code", "Given first", "Given at all"]
+    )
     for code, messages in sorted(given.items(), key=lambda entry: -entry[1].total()):
         ranked = [message for message, _ in messages.most_common()]
         lines = {message: [message] for message in ranked[:_WORDINGS]}
@@ -44,8 +75,17 @@ def reason_counts(dataset: Dataset, folds: Folds, evaluated: Sequence[Fitted]) -
             lines[f"The same with other values ({len(others):,})"] = others
         for wording, own in lines.items():
             counts = sum(first[code, each] for each in own), sum(messages[each] for each in own)
-            table.add(wording, code, *(f"{count / len(declines):.1%}" for count in counts))
+            table.add(
+                wording,
+                "yours" if wording in own_words else "draft",
+                code,
+                *(f"{count / len(declines):.1%}" for count in counts),
+            )
     return table
+
+
+def _stated_wordings(field: Field) -> list[str | None]:
+    return [field.reason.low, field.reason.high] if isinstance(field.reason, Wording) else [field.reason]
 
 
 def _held_out_declines(dataset: Dataset, folds: Folds, evaluated: Sequence[Fitted]) -> list[list[Reason]]:

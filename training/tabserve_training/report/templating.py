@@ -20,6 +20,7 @@ _MOST_COLUMNS = 8
 _PHONE_COLUMNS = 4
 _PHONE_CHARACTERS = 38
 _SHORT_NAME = 9
+_LONG_TABLE = 20
 
 
 def _column_blocks(columns: int) -> list[range]:
@@ -79,4 +80,5 @@ TEMPLATES.globals |= {
     "colours": COLOURS,
     "small_count": SMALL_COUNT,
     "bin_rows": BIN_ROWS,
+    "long_table": _LONG_TABLE,
 }

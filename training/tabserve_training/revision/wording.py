@@ -8,6 +8,7 @@ import numpy as np
 
 from tabserve.common.errors import TabserveError
 from tabserve.fields.field import Field
+from tabserve.reasons.wording import with_grammar
 from tabserve.store.manifest import Manifest
 from tabserve.store.stored import StoredModel
 from tabserve_training.data.fields import widened_range
@@ -50,7 +51,8 @@ def _revised(field: Field, spec: Spec) -> Field:
         keys |= _limits(field, field.range, stated)
         if field.name == spec.offset:
             keys["min"] = max(keys["min"], 0.0)
-    return field.model_copy(update=keys)
+    revised = field.model_copy(update=keys)
+    return revised if revised.title == field.title else with_grammar(revised)
 
 
 def _limits(field: Field, seen: tuple[float, float], stated: FieldSpec) -> dict[str, Any]:

@@ -41,13 +41,15 @@ def choose_for_event(dataset: Dataset, timeline: Timeline, pilot: Pilot) -> tupl
     if event.type != "date":
         return choices, growth
 
-    needs = {part: trial.need_of(position) for part, position in parts.items()}
-    for part, need in needs.items():
+    needs = {part: None if dataset.is_credit else trial.need_of(position) for part, position in parts.items()}
+    for part, tested in needs.items():
         name = pilot.inputs[parts[part]].input.name
         is_stated = dataset.statements.has_table(name) or name in dataset.statements.left_out
-        is_used = dataset.statements.has_table(name) if is_stated else need.is_clear() or (part == "trend" and growth)
+        is_needed = tested is not None and (tested.is_clear() or (part == "trend" and growth))
+        is_used = dataset.statements.has_table(name) if is_stated else is_needed
         value = "used" if is_used else "not used"
-        subject, evidence = f"{event.name} {part}", f"On later rows: {need}."
+        subject = f"{event.name} {part}"
+        evidence = f"On later rows: {tested}." if tested else "A credit decision must not rest on the date."
         choices.append(Choice(kind="date part", subject=subject, value=value, stated=is_stated, evidence=evidence))
         if not is_used:
             pilot.remove(parts[part])

@@ -56,6 +56,8 @@ class TargetSpec(Described):
     task: Task | None = None
     positive: Code | None = None
     adverse: Code | None = None
+    is_credit: bool | None = None
+    """Whether two classes are a credit outcome. Without it, the names of the columns say."""
     threshold: Annotated[float, Field(gt=0, lt=1)] | Literal["auto"] = 0.5
     family: str | None = None
     power: float | None = Field(None, gt=1, lt=2)

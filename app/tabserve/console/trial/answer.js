@@ -45,13 +45,18 @@ export function answerView(model, answer) {
   return [
     el("p", { class: "prediction" }, headline(model, answer)),
     "points" in answer && pointsView(answer),
-    answer.interval && intervalView(answer),
+    answer.interval && isTelling(model) && intervalView(answer),
     "rate" in answer && rateView(model, answer),
     answer.probabilities && probabilitiesView(model, answer),
     "threshold" in answer && thresholdView(answer),
     answer.adverse_reasons?.length > 0 && adverseReasonsView(model, answer),
     answer.warnings.length > 0 && warningsView(answer),
   ];
+}
+
+/** Where most outcomes are zero, an interval only runs from there to about the price. */
+function isTelling(model) {
+  return model.evaluation.has_telling_intervals && model.target.family !== "tweedie";
 }
 
 function intervalView({ prediction, interval }) {
@@ -100,9 +105,17 @@ function thresholdView(answer) {
   return hint(`The answer is “${explainedClass(answer)}” when its probability is at least ${threshold}.`);
 }
 
+/** For a reason that was made from a field's name, and that nobody has worded. */
+export function draftMark(model, name, message) {
+  const field = model.fields.find((each) => each.name === name);
+  const worded = [field?.reason, field?.reason?.low, field?.reason?.high];
+  return Boolean(field) && !worded.includes(message) && [" ", small("draft wording")];
+}
+
 function adverseReasonsView(model, answer) {
-  const items = answer.adverse_reasons.map(({ message, points }) => {
-    return el("li", {}, message, points && [" ", small(`${figure(points, 3)} points lost`)]);
+  const items = answer.adverse_reasons.map(({ field, message, points }) => {
+    const lost = points && [" ", small(`${figure(points, 3)} points lost`)];
+    return el("li", {}, message, lost, draftMark(model, field, message));
   });
   const title = el("h3", {}, `Main reasons for ${className(model, answer.prediction)}`);
   return el("div", { class: "adverse-reasons" }, title, el("ol", {}, items));

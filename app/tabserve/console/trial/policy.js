@@ -2,6 +2,7 @@
 
 import { barChart, el, hint, small } from "../dom.js";
 import { listing, percent, shown } from "../words.js";
+import { draftMark } from "./answer.js";
 import { choices } from "./fields.js";
 import { valuesToTry } from "./spread.js";
 import { atTimeOf, commonChoices, describeChange, typedNumber } from "./values.js";
@@ -43,8 +44,10 @@ function modelRow(model, [alias, { model: name, version, value }]) {
   return [alias, `${meanings[alias]} From ${name}, version ${version}.`, isShare ? percent(value) : amount(value)];
 }
 
-function adverseReasonsView({ decision, adverse_reasons: reasons }) {
-  const items = reasons.map(({ message, code }) => el("li", {}, message, " ", small(code)));
+function adverseReasonsView(model, { decision, adverse_reasons: reasons }) {
+  const items = reasons.map(({ field, message, code }) => {
+    return el("li", {}, message, " ", small(code), draftMark(model, field, message));
+  });
   return el("div", { class: "adverse-reasons" }, el("h3", {}, `Reasons for “${decision}”`), el("ol", {}, items));
 }
 
@@ -54,7 +57,7 @@ export function answerView(model, answer) {
   });
   return [
     el("p", { class: "prediction" }, headline(model, answer)),
-    answer.adverse_reasons?.length > 0 && adverseReasonsView(answer),
+    answer.adverse_reasons?.length > 0 && adverseReasonsView(model, answer),
     answer.warnings.map(({ message }) => el("p", { class: "message warning" }, message)),
     figures("Outputs", outputs),
     figures("Constants", Object.entries(model.policy.constants).map(([name, value]) => [name, "", String(value)])),

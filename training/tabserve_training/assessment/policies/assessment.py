@@ -24,6 +24,7 @@ from tabserve_training.assessment.policies.solving import solve
 from tabserve_training.assessment.policies.swaps import scores_in, swap_set
 from tabserve_training.assessment.prices import Basis
 from tabserve_training.evaluation.audit import MIN_COHORT_ROWS, protected_cohorts
+from tabserve_training.evaluation.disparities import approval_gaps, approval_ratios
 
 _SPREAD = {"Least": 0, "1%": 0.01, "10%": 0.1, "Median": 0.5, "90%": 0.9, "99%": 0.99, "Most": 1}
 
@@ -39,6 +40,7 @@ class PolicyQuestion:
     solve: str | None = None
     """The constant that is to give `total`."""
     total: float = 0.0
+    audit: tuple[str, ...] = ()
 
 
 class PolicyAssessment:
@@ -86,7 +88,13 @@ class PolicyAssessment:
 
     @property
     def verdicts(self) -> list[str]:
-        return [part.verdict for part in (self._solution, self.exhibit) if part]
+        return [*(part.verdict for part in (self._solution, self.exhibit) if part), *self.disparities]
+
+    @property
+    def disparities(self) -> list[str]:
+        if self._approval is None:
+            return []
+        return approval_gaps(self._given[self._approval], np.ones(self._run.rows), self._cohorts)
 
     @property
     def never_hold(self) -> list[int]:
@@ -171,9 +179,10 @@ class PolicyAssessment:
     def _group_table(self, field: str) -> SummaryTable:
         about = f"Groups of under {MIN_COHORT_ROWS} rows are left out."
         header = ["Group", "Rows", *self._given]
-        rates = self._approval_rates(field)
-        highest = max(rates.values(), default=0)
-        if highest:
+        ratios = {}
+        if self._approval is not None:
+            ratios = approval_ratios(self._given[self._approval], np.ones(self._run.rows), self._cohorts[field])
+        if ratios:
             about += f" The ratio is a group's rate of '{self._approval}' over the highest."
             header.append("Ratio")
         names = list(self._outputs)[-1:] if self._given else self._outputs  # beside decisions, there is room for one
@@ -181,16 +190,10 @@ class PolicyAssessment:
         table = SummaryTable(f"By {field}", about, [*header, *(f"Mean {name}" for name in means)])
         for group, rows in self._cohorts[field].items():
             shares = [share(given[rows]) for given in self._given.values()]
-            ratio = [f"{rates[group] / highest:.2f}"] if highest else []
+            ratio = [ratios[group].cell] if ratios else []
             outputs = [mean_text(own[rows]) for own in means.values()]
             table.add(group, f"{len(rows):,}", *shares, *ratio, *outputs)
         return table
-
-    def _approval_rates(self, field: str) -> dict[str, float]:
-        if self._approval is None:
-            return {}
-        approved = self._given[self._approval]
-        return {group: float(approved[rows].mean()) for group, rows in self._cohorts[field].items()}
 
     def as_json(self) -> dict[str, Any]:
         run, results = self._run, self._results
@@ -218,6 +221,7 @@ class PolicyAssessment:
             "solved": self._solution and asdict(self._solution),
             "current": self.exhibit and self.exhibit.figures,
             "groups": groups,
+            "disparities": self.disparities,
             "notes": self.notes,
         }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,7 +53,7 @@ class _Outcome:
 class PolicyRun:
     """Its arrays have a cell for each row that was answered."""
 
-    def __init__(self, policy: StoredPolicy, source: Source, options: ReadOptions) -> None:
+    def __init__(self, policy: StoredPolicy, source: Source, options: ReadOptions, audit: Sequence[str] = ()) -> None:
         self.policy = policy
         self.pieces: list[Piece] = []
         self.left_out = 0
@@ -65,7 +66,7 @@ class PolicyRun:
         expected = [name for field in policy.fields for name in (field.column, field.name)]
         self.table = table = Table(source, options, expected=expected, columns=policy.file_columns)
         requests = CheckedTable(policy.fields, table, validator=policy.validator)
-        self._protected = ProtectedColumns([policy], table)
+        self._protected = ProtectedColumns([policy], table, audit)
         self._outcomes = _outcomes(policy, table)
         self._cases = Cases(policy, table)
         for batch in self._cases.batches():

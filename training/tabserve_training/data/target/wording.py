@@ -32,7 +32,8 @@ def promise(family: Family) -> str:
     if isinstance(family, Amounts):
         unit = f" in {target.unit}" if target.unit else ""
         proportional = f", in proportion to {target.exposure}" if target.exposure else ""
-        return f"It predicts {target.column}{unit}{proportional}, with a {LEVEL:.0%} interval."
+        interval = "" if target.family == "tweedie" else f", with a {LEVEL:.0%} interval"
+        return f"It predicts {target.column}{unit}{proportional}{interval}."
     classes = f"It predicts {target.column} ({listing(target.labels)}), with a probability for each class."
     if isinstance(family, Binary):
         positive = target.labels[POSITIVE]
@@ -85,11 +86,11 @@ def metrics_in_words(family: Family) -> str:
     if isinstance(family, Positive):
         return (
             "Deviance is the family's own error, for one unit of exposure, and lower is better. Gini says how well the "
-            "risks are ranked, and higher is better. MAE, RMSE and R² say little where most outcomes are zero."
+            "risks are ranked, and higher is better."
         )
     if isinstance(family, Amounts):
         return "MAE is the average miss; RMSE weighs large misses more; R² is the share of variation explained."
     return (
-        "Higher is better for accuracy and for AUC, which measures ranking; lower is better for log loss and "
-        "calibration error."
+        "AUC measures ranking: 0.5 is chance, and Gini is twice what lies above that. Lower is better for log loss, "
+        "and for calibration error, the mean gap between probability and outcome."
     )

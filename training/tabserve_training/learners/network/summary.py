@@ -46,7 +46,7 @@ class NetworkSummary:
         total = 0
         for key, name in names.items():
             kernel = self.tensors.get(f"{key}.kernel")
-            if kernel is not None and kernel.size:
+            if kernel is not None and (kernel.size or f"{key}.bias" in self.tensors):
                 _, inputs, units = kernel.shape
                 biases = units if f"{key}.bias" in self.tensors else 0
                 parameters = inputs * units + biases

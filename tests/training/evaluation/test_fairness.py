@@ -1,0 +1,123 @@
+import json
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+
+import tabserve
+from benchmarks.simulated.fairness import PROXY, is_flagged_by_chance, loans_with_a_proxy
+from tabserve.store.folder import Store
+from tabserve_training.evaluation.disparities import approval_gaps, approval_ratios
+from tests.helpers import run
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("fairness")
+    loans_with_a_proxy(5000, seed=0).write_csv(folder / "loans.csv")
+    options = ["--target", "defaulted", "--recipe", "rating", "--threshold", 0.15]
+    return folder, run("train", "loans.csv", *options, cwd=folder).stdout
+
+
+def test_training_ends_with_the_gap_and_with_what_a_letter_can_say(trained):
+    gap, letters = trained[1].splitlines()[-2:]
+    assert re.match(r"Race: the approval rate of 'black' is 0.[67]\d of that of 'white' \(95% limits 0.\d\d to", gap)
+    assert (
+        "letter: 'income', 'debt_ratio', 'arrears', 'district'. Read them" in letters
+        and "4 of them is a draft" in letters
+    )
+
+
+def test_the_report_is_in_a_validators_order_and_names_the_proxy_first(trained):
+    report = tabserve.load("loans", models=trained[0] / "models").report.decode()
+    sections = re.findall(r'<h2 id="(\w+)"', report)
+    expected = ["limits", "data", "plan", "model", "accuracy", "audit", "reasons", "reproduce"]
+    assert [section for section in sections if section in expected] == expected
+    proxies = report[report.index("What stands in for") :]
+    assert re.search(r"AUC of 0.[89]\d", proxies) and re.search(r"<tr><th>(\w+)</th>", proxies)[1] == PROXY
+    assert "actual over expected is" in report and ">draft<" in report and "--recipe rating --seed 0" in report
+    assert ">accuracy<" not in report and 'loans.csv"' not in report[report.index('id="reproduce"') :]
+
+
+def test_the_search_finds_the_model_without_the_proxy_and_changes_nothing(trained):
+    folder = trained[0]
+    before = {path: path.read_bytes() for path in (folder / "models").rglob("*") if path.is_file()}
+    printed = run("compare", "loans", "--fairness", "--report", "search.html", cwd=folder).stdout
+    assert re.search(r"is 0.[67]\d of that of 'white'. Without district it is 0.9\d", printed)
+    assert "1. tabserve train loans --ignore district --recipe rating" in printed
+    assert "Accuracy against the approval ratio" in (folder / "search.html").read_text()
+    assert before == {path: path.read_bytes() for path in (folder / "models").rglob("*") if path.is_file()}
+
+
+def test_evaluate_audits_a_column_that_training_never_saw(trained):
+    folder = trained[0]
+    later = loans_with_a_proxy(3000, seed=1).with_columns(coin=pl.int_range(pl.len()) % 2)
+    later.rename({"race": "Survey answer"}).write_csv(folder / "later.csv")
+    arguments = ["evaluate", "loans", "later.csv", "--json", "--audit", "coin", "--audit"]
+    (gap,) = json.loads(run(*arguments, "survey_answer", cwd=folder).stdout)["versions"][0]["disparities"]
+    assert gap.startswith("Survey answer: the approval rate of 'black'")
+    assert "no column 'coim' to audit" in run(*arguments, "coim", cwd=folder, status=1).stderr
+
+
+def test_an_approval_is_kept_in_the_history(trained):
+    run("promote", "loans", 1, "--note", "Approved by the model committee", cwd=trained[0])
+    assert [event.note for event in Store(trained[0] / "models").history("loans")] == [
+        None,
+        "Approved by the model committee",
+    ]
+    assert "Approved by the model committee" in run("history", "loans", cwd=trained[0]).stdout
+
+
+def test_a_ratio_has_katzs_limits_and_a_lucky_handful_is_no_yardstick():
+    approved = np.concatenate([np.arange(1000) < 800, np.arange(500) < 304, np.ones(10, bool)])
+    cohorts = {"a": np.arange(1000), "b": np.arange(1000, 1500), "c": np.arange(1500, 1510)}
+    ratio = approval_ratios(approved, np.ones(1510), cohorts)["b"]
+    margin = 1.96 * np.sqrt(1 / 304 - 1 / 500 + 1 / 800 - 1 / 1000)
+    assert (ratio.value, *ratio.limits()) == pytest.approx(0.76 * np.exp([0, -margin, margin]), abs=1e-3)
+    assert len(approval_gaps(approved, np.ones(1510), {"group": cohorts})) == 1
+
+
+@pytest.mark.parametrize("of_prices", [False, True])
+def test_few_audits_flag_a_gap_that_is_not_there(of_prices):
+    assert np.mean([is_flagged_by_chance(1000, seed, of_prices=of_prices) for seed in range(300)]) < 0.07
+
+
+def test_a_group_that_is_priced_off_its_cost_is_named(tmp_path, capsys):
+    generator = np.random.default_rng(0)
+    is_male, power = generator.random((2, 6000)) < 0.5
+    claims = generator.poisson(0.2 * (1 + power) * (1 + 0.5 * is_male))
+    table = pl.DataFrame({"sex": np.where(is_male, "m", "f"), "power": power, "claims": claims})
+    tabserve.train(table, "claims", name="m", recipe="rating", models=tmp_path)
+    printed = capsys.readouterr().out
+    assert "Sex: 'f' is priced above its cost" in printed and "Sex: 'm' is priced below" in printed
+    report = tabserve.load("m", models=tmp_path).report.decode()
+    assert not any(word in report for word in ("R²", "RMSE", "Interval coverage"))
+
+
+@pytest.mark.parametrize("target", ["defaulted", "churned"])
+def test_a_credit_decision_does_not_rest_on_the_date_and_any_other_says_so(tmp_path, target):
+    generator = np.random.default_rng(0)
+    days, assets = np.sort(generator.integers(0, 2000, 6000)), generator.lognormal(10, 0.5, 6000).round()
+    is_bad = generator.random(6000) < 1 / (1 + np.exp(3 - days / 600 + np.log(assets) - 10))
+    table = pl.DataFrame({"opened": np.datetime64("2018-01-01") + days, "assets": assets, target: is_bad})
+    model = tabserve.train(table, target, name="m", recipe="rating", threshold=0.35, models=tmp_path, quiet=True)
+    early, late = (
+        model.predict({"opened": day, "assets": 30_000}, explain=True) for day in ("2018-02-01", "2023-06-01")
+    )
+    if target == "defaulted":
+        assert early["probabilities"] == late["probabilities"]
+        poor = model.predict({"opened": "2023-06-01", "assets": 2000}, explain=True)
+        assert [reason["message"] for reason in poor["adverse_reasons"]] == ["Assets are too low."]
+    else:
+        assert [reason["field"] for reason in late["adverse_reasons"]] == ["opened"]
+
+
+def test_letters_that_mostly_cite_the_lenders_own_grade_are_pointed_out(tmp_path, capsys):
+    generator = np.random.default_rng(0)
+    grade = generator.integers(0, 5, 3000)
+    table = pl.DataFrame(
+        {"grade": np.array([*"ABCDE"])[grade], "defaulted": generator.random(3000) < 0.05 + 0.12 * grade}
+    )
+    tabserve.train(table, "defaulted", name="m", recipe="rating", models=tmp_path)
+    assert "100% of the letters cite 'grade'" in capsys.readouterr().out

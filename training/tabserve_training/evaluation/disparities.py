@@ -101,7 +101,9 @@ def _price_gaps(totals: Totals, cohorts: Cohorts) -> Iterator[str]:
                 continue
             ratio = totals.actual[rows].sum() / totals.expected[rows].sum()
             variance = totals.ratio_variance(rows) * (1 - share) / overall**2
-            if _standard_errors(ratio / overall, variance) > z and abs(ratio / overall - 1) > _MATERIAL:
+            low, high = totals.ratio_limits(rows)
+            is_clear = _standard_errors(ratio / overall, variance) > z and not low <= overall <= high
+            if is_clear and abs(ratio / overall - 1) > _MATERIAL:
                 cell = totals.ratio(rows)
                 yield (
                     f"{field}: '{name}' is priced {'below' if ratio > overall else 'above'} its cost. Its actual over "

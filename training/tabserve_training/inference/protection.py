@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from tabserve.common.errors import listing
-from tabserve.common.names import name_words
+from tabserve.common.names import letters, name_words
 from tabserve_training.data.columns import RawTable
 from tabserve_training.data.target.credit import is_credit_outcome
 from tabserve_training.inference.bases import basis_of, is_age
@@ -35,7 +35,7 @@ def with_default_protection(table: RawTable, overrides: Overrides) -> tuple[Over
     found = {name: basis for name, basis in bases.items() if basis}
     if not found:
         return overrides, []
-    named = [f"'{name}' ({basis})" for name, basis in found.items()]
+    named = [f"'{name}'" + f" ({basis})" * (letters(name) != letters(basis)) for name, basis in found.items()]
     note = f"Protected by default: {listing(named)}. Where the law lets you predict from one, pass --use COLUMN."
     return replace(overrides, protect=[*overrides.protect, *found]), [note]
 

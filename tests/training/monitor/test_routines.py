@@ -10,7 +10,7 @@ import pytest
 import tabserve
 from tests.helpers import run
 from tests.manual import blocks, run_shown
-from tests.training.monitor.years import backdated, loans
+from tests.training.monitor.years import backdated, loans, policies
 
 pytestmark = pytest.mark.slow
 
@@ -49,3 +49,20 @@ def test_a_lenders_routine(tmp_path):
     recent.select(past.columns).write_csv(tmp_path / "recent-loans.csv")
     page = follow_routine("lenders.md", tmp_path)
     assert "Vintage curves" in page and "Cases too young to judge" in page
+
+
+def test_an_insurers_routine(tmp_path):
+    def book(rows, seed, level):
+        table = policies(rows, seed, level).rename({"policy": "quote_id"})
+        costs = np.random.default_rng(seed).gamma(2 * table["claims"].to_numpy(), 500).round()
+        return table.drop("claims").with_columns(cost=costs)
+
+    options = {"name": "premium", "id": "quote_id", "recipe": "rating", "models": tmp_path / "models", "quiet": True}
+    tabserve.train(book(10_000, 0, 1), "cost", **options)
+    months = [book(1500, seed, 1.5) for seed in range(1, len(MONTHS) + 1)]
+    with backdated(tmp_path / "models", tmp_path / "decisions") as send:
+        for day, table in zip(MONTHS, months, strict=True):
+            send("premium", day, table.select("quote_id", "power"))
+    pl.concat(months).drop("power").write_csv(tmp_path / "claims.csv")
+    pl.concat(months[:3]).write_csv(tmp_path / "recent-policies.csv")
+    assert "Mean prediction" in follow_routine("insurers.md", tmp_path)

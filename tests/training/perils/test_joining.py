@@ -192,3 +192,30 @@ def test_a_copied_claim_is_not_counted_twice(tmp_path):
     options = ClaimsOptions(tmp_path / "c.csv", ["id"])
     with pytest.raises(TabserveError, match="count twice: '1' on line 4"):
         open_book(Store(tmp_path), "b", tmp_path / "c.csv", options, ReadOptions(), Overrides("amount"))
+
+
+def test_valuations_of_one_claim_are_not_added_up(tmp_path):
+    policies = pl.DataFrame({"id": range(200), "x": [n % 7 for n in range(200)]})
+    policies.write_csv(tmp_path / "p.csv")
+    rows = [(n, n, valued, 50 * valued + n) for n in range(60) for valued in (1, 2)]
+    pl.DataFrame(rows, ["claim_no", "id", "valued", "amount"], orient="row").write_csv(tmp_path / "c.csv")
+    tables = (Store(tmp_path / "models"), "b", tmp_path / "p.csv", ClaimsOptions(tmp_path / "c.csv", ["id"]))
+    with pytest.raises(TabserveError, match=r"60 rows repeat an earlier one's 'claim_no': '0' on line 3"):
+        open_book(*tables, ReadOptions(), Overrides("amount"))
+    book = open_book(*tables, ReadOptions(), Overrides("amount", where="valued == 2"))
+    assert book.project.dataset.y.sum() == 6000 + sum(range(60))
+
+
+def test_a_sum_insured_named_as_the_amount_is_not_lost(opened):
+    with pytest.raises(TabserveError, match="Both tables have a column 'amount'"):
+        opened(columns={"amount": range(1000, 1400)})
+
+
+def test_a_count_of_all_claims_is_no_input_to_one_peril(opened):
+    columns = {"id": range(2000), "x": [n % 7 for n in range(2000)], "n_claims": [1] * 800 + [0] * 1200}
+    assert [field.name for field in opened(columns=columns).project.dataset.inputs] == ["x"]
+
+
+def test_claims_without_any_cost_are_named(opened):
+    with pytest.raises(TabserveError, match="A cost must be positive"):
+        opened([(5, "credit", -3)], where='peril == "credit"')

@@ -100,3 +100,14 @@ def test_where_trains_on_some_rows_and_the_spec_keeps_it(train):
     first, second = train(YOUNG, where="year < 2024"), train(YOUNG)
     assert first.manifest.table.rows == second.manifest.table.rows == (YEAR < 2024).sum()
     assert price(second) == pytest.approx(0.5, rel=0.07) and "where year &lt; 2024" in second.report.decode()
+
+
+def test_a_few_early_renewals_do_not_hide_a_young_year(train):
+    with pytest.raises(TabserveError, match=r"(?s)In 2024, .*--develop 2024=FACTOR --develop 2025=FACTOR"):
+        train(YOUNG, np.where(np.arange(ROWS) < 5, 2025, YEAR))
+
+
+def test_claims_that_began_in_the_last_period_are_priced_at_its_level(train):
+    claims = YOUNG * (YEAR == 2024)
+    last = train(claims).predict(pl.DataFrame({"city": CITY[YEAR == 2024]}))
+    assert last["prediction"].sum() == pytest.approx(claims.sum(), rel=0.05)

@@ -12,6 +12,7 @@ from tabserve.common.arrays import Mask
 from tabserve.common.errors import listing
 from tabserve.common.names import snake_case
 from tabserve.tables.options import TableError
+from tabserve_training.data.claims.joining import MATERIAL, Fate, Join
 from tabserve_training.data.claims.terms import holds_years
 from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.date_columns import holds_dates
@@ -23,6 +24,7 @@ _OF_SOMETHING_ELSE = re.compile(r"licen[cs]e|employ|residen|address|member|warra
 _OF_THE_LOSS = re.compile(r"loss|accident|occur|incident|event|survenance")
 _OF_ITS_HANDLING = re.compile(r"report|notif|settl|clos|paid|pay|open|declar|updat|birth")
 _CLAIM_ID = re.compile(r"^(claim|clm|loss)_?(id|no|nr|num|number|ref|key)$|^id_?claim$")
+_OF_CLAIMS = re.compile(r"claim|clm|incurred|paid|payment|loss|cost|sinistre|schaden")
 _SAMPLE_ROWS = 20_000
 _FEW_EXCEPTIONS = 0.02
 _MANY_CLAIMANTS = 0.3
@@ -52,15 +54,31 @@ def date_column(claims: RawTable, keys: Collection[str]) -> str | None:
 
 def refuse_repeated_claims(claims: RawTable) -> None:
     """Two rows that are alike in everything, their claim's number too, are one claim twice."""
-    number = next((column for column in claims.columns if _CLAIM_ID.search(snake_case(column.name))), None)
-    if number is None:
+    if (number := _claim_number(claims)) is None:
         return
     rows = pl.DataFrame({str(column.position): column.cells.text for column in claims.columns})
-    is_copy = ~rows.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy() & ~number.gaps
+    is_copy = _is_copy(rows) & ~number.gaps
     if is_copy.any():
         raise TableError(
             f"'{claims.name}' repeats whole rows, so these claims would count twice: "
             f"{number.cite(np.flatnonzero(is_copy))}. Delete the copies, or add up the payments of each claim."
+        )
+
+
+def refuse_claims_of_several_rows(join: Join, peril: str | None) -> None:
+    """Valuations of one claim would be added up, and its payments would each be capped alone."""
+    if (number := _claim_number(join.claims)) is None:
+        return
+    rows = np.flatnonzero((join.fates == Fate.MATCHED) & (join.amounts > 0) & ~number.gaps)
+    columns = [number, *([join.claims.require("peril column", peril)] if peril else [])]
+    claims = pl.DataFrame({str(at): column.text.gather(rows) for at, column in enumerate(columns)})
+    claims = claims.with_columns(row=join.rows[rows], day=0 if join.days is None else join.days[rows])
+    repeats = rows[_is_copy(claims)]
+    if len(repeats) > MATERIAL * len(rows):
+        raise TableError(
+            f"'{join.claims.name}' needs a row a claim, but {len(repeats):,} rows repeat an earlier one's "
+            f"'{number.name}': {number.cite(repeats)}. If they are payments, add them up. If they are valuations, "
+            "keep the latest, as --where can." + " If they are its perils, name that column with --peril." * (not peril)
         )
 
 
@@ -70,9 +88,20 @@ def records_claims(column: Column, has_claim: Mask) -> bool:
     texts = column.cells.take(sample).text
     usual = texts.mode().sort()[0]
     is_usual = (texts == usual).to_numpy()
-    if not 0.5 < is_usual.mean() < 1 or has_claim[sample][~is_usual].mean() < _MANY_CLAIMANTS:
+    if not 0.5 < is_usual.mean() < 1:
+        return False
+    # With few claimants it could be a cover that they all hold, or count other perils' claims too.
+    if has_claim[sample][~is_usual].mean() < _MANY_CLAIMANTS and not _OF_CLAIMS.search(snake_case(column.name)):
         return False
     return bool((column.cells.take(np.flatnonzero(has_claim)).text == usual).to_numpy().mean() < _FEW_EXCEPTIONS)
+
+
+def _claim_number(claims: RawTable) -> Column | None:
+    return next((column for column in claims.columns if _CLAIM_ID.search(snake_case(column.name))), None)
+
+
+def _is_copy(rows: pl.DataFrame) -> Mask:
+    return ~rows.select(pl.struct(pl.all()).is_first_distinct()).to_series().to_numpy()
 
 
 def _dates_named(table: RawTable, pattern: re.Pattern[str]) -> list[Column]:

@@ -18,6 +18,7 @@ from tabserve.store.policies import StoredPolicy
 from tabserve.tariffs.book import LEARNER
 from tabserve.tariffs.edits.origin import trained_source
 from tabserve_training.assessment.movement import output_movement
+from tabserve_training.data.claims.window import refuse_cover_without_claims
 from tabserve_training.data.statements import Statements
 from tabserve_training.perils.policy_file import policy_text, refuse_taken_names
 from tabserve_training.perils.report import Premium
@@ -49,6 +50,7 @@ class PremiumTraining:
         self._name = book.project.name
         refuse_taken_names(book.project.dataset.fields, book.ledger.perils)
         self._policy_text()
+        refuse_cover_without_claims(book.join, book.project.dataset, book.has_exposure_from_dates)
         _refuse_a_young_period(book)
         self._parts = [Part(book, peril, measure) for peril in book.ledger.perils for measure in MEASURES]
         recipe = request.recipe or self._last_recipe()

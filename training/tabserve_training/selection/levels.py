@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import exprel, softmax
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.store.plan import Choice
@@ -13,6 +14,7 @@ from tabserve_training.additive.response import Response
 from tabserve_training.additive.solver import Solver
 from tabserve_training.additive.terms import Variable
 from tabserve_training.data.experience_periods import Periods
+from tabserve_training.families.log_link import LogLinkObjective
 from tabserve_training.selection.comparison import bar
 
 # Standard deviations, of a level's logarithm over a year.
@@ -20,6 +22,7 @@ _DRIFT = 0.1  # of its steady rise, where none is stated
 _STEPS = np.geomspace(0.005, 0.5, 12)  # of its steps off that line: each is as likely, before the rows have their say
 _CALM_STEP = 0.02
 _UNKNOWN = 1e4  # the variance of a level that no row tells
+_MOST_ROUNDS = 50
 _MOST_LISTED = 8
 
 
@@ -30,17 +33,26 @@ class Levels:
     periods: Periods
     observed: Floats
     variances: Floats
+    power: float
+    """Of the family's variance."""
 
     @classmethod
     def measure(cls, periods: Periods, rows: Indices, variables: list[Variable], response: Response) -> Levels:
         """`variables` are the inputs of `rows`."""
+        assert isinstance(response.objective, LogLinkObjective)
         own = period_variable(periods, rows)
         solver = Solver(response, [*variables, own])
         shrunk = solver.effects()[solver.one_way[len(variables)]]
         slopes, events = (np.bincount(own.bins, each, own.size) for each in solver.derivatives(solver.scores()))
         # Half an event more, so that a period without any has a level.
         observed = shrunk + np.log((events + slopes + 0.5) / (events + 0.5))
-        return cls(periods, observed, 1 / (events + 1 / _UNKNOWN))
+        return cls(periods, observed, 1 / (events + 1 / _UNKNOWN), response.objective.family.power)
+
+    def up_to(self, last: int) -> Levels:
+        """Without the periods after that position."""
+        end, periods = last + 1, self.periods
+        periods = replace(periods, labels=periods.labels[:end], times=periods.times[:end])
+        return replace(self, periods=periods, observed=self.observed[:end], variances=self.variances[:end])
 
     @property
     def developed(self) -> Floats:
@@ -57,23 +69,36 @@ class Levels:
         miss = precision @ self.developed / precision[-1]
         return float(np.exp(miss)), bool(abs(miss) * np.sqrt(precision[-1]) > bar())
 
-    @property
+    @cached_property
     def fitted(self) -> Floats:
         """A steady rise, and as much of each period's step off it as its claims make credible."""
         periods = self.periods
         is_real_step = periods.develop.get(periods.last) == 1 and self.surprise[1]
         drift = _DRIFT if periods.trend is None else 0.0
         line = periods.growth * (periods.times - periods.times[-1])
-        misses = self.developed - line
-        paths, evidence = [], []
-        for step in _STEPS[-1:] if is_real_step else _STEPS:
-            prior = self._covariance(drift, step)
-            covariance = prior + np.diag(self.variances)
-            pulls = np.linalg.solve(covariance, misses)
-            paths.append(line + prior @ pulls)
-            evidence.append(-(misses @ pulls + np.linalg.slogdet(covariance)[1]) / 2)
+        steps = _STEPS[-1:] if is_real_step else _STEPS
+        paths, evidence = zip(*(self._likeliest(line, self._covariance(drift, step)) for step in steps), strict=True)
         fitted: Floats = softmax(evidence) @ np.array(paths)
         return fitted
+
+    def _likeliest(self, line: Floats, prior: Floats) -> tuple[Floats, float]:
+        """The levels under that covariance about the line, and its log evidence. It takes the family's own
+        likelihood, since a period without claims says little of how low its level is, but much of how high."""
+        one, two = 1 - self.power, 2 - self.power
+        path = self.developed
+        for _ in range(_MOST_ROUNDS):
+            above = path - self.developed
+            slopes = np.exp(one * above) - np.exp(two * above)
+            curvatures = two * np.exp(two * above) - one * np.exp(one * above)
+            noise = self.variances / curvatures
+            pulls = np.linalg.solve(prior + np.diag(noise), path + slopes / curvatures - line)
+            move = line + prior @ pulls - path
+            path = path + move.clip(-1, 1)
+            if np.abs(move).max() < 1e-6:
+                break
+        likelihood = (above * (exprel(one * above) - exprel(two * above)) / self.variances).sum()
+        spread = np.linalg.slogdet(prior + np.diag(noise))[1] - np.log(noise).sum()
+        return path, float(likelihood - (pulls @ prior @ pulls + spread) / 2)
 
     @property
     def relative(self) -> Floats:
@@ -103,7 +128,9 @@ class Levels:
             evidence = (
                 f"The fitted level by '{periods.field.column}', against {last}'s: {', '.join(listed[-_MOST_LISTED:])}."
             )
-            choices.append(Choice(kind="level", subject=name, value="fitted", evidence=evidence))
+            choices.append(
+                Choice(kind="level", subject=name, value="fitted", evidence=evidence, question=self._shortfall)
+            )
         if periods.as_of:
             value = f"{periods.trend:g}% a year, to {periods.as_of}"
             change = np.expm1(periods.growth * periods.years_ahead)
@@ -114,6 +141,18 @@ class Levels:
                 Choice(kind="trend", subject=name, value=value, stated=True, evidence=evidence, question=question)
             )
         return choices
+
+    @property
+    def _shortfall(self) -> str | None:
+        """For one peril of a premium, whose whole did not stop training."""
+        ratio, is_clear = self.surprise
+        if self.periods.last in self.periods.develop or ratio > 1 or not is_clear:
+            return None
+        return (
+            f"{self.periods.labels[-1]} is {1 - ratio:.0%} below what the earlier periods lead one to expect, and "
+            "prices are at its level. If its claims are slow to come in, give this model's spec its own 'develop'. "
+            "If some are under another peril's name, give them one name."
+        )
 
     @property
     def _doubt(self) -> str | None:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+import datetime
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from tabserve.common.errors import listing
 from tabserve.common.frozen import Frozen
@@ -30,11 +31,20 @@ class ClaimsSpec(ReadOptions):
     start: str | None = None
     """This and `end` are columns of the policies. It may hold calendar years."""
     end: str | None = None
+    since: datetime.date | None = None
+    until: datetime.date | None = None
+    """The first and last days whose claims the table has. Cover on other days is no exposure."""
     where: str | None = None
     unmatched: Treatment | None = None
     outside: Treatment | None = None
     cover: dict[str, str] = Field(default_factory=dict)
     """For a peril, the condition under which a policy holds it."""
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.since and self.until and self.until < self.since:
+            raise ValueError("until is before since")
+        return self
 
 
 class PartSpec(Frozen):

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from datetime import date
 from enum import IntEnum
 
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import listing
+from tabserve.fields.times import EPOCH
 from tabserve.tables.options import TableError
 from tabserve_training.data.claims.keys import NO_MATCH, Codes, Key, find_keys, joint_codes, key_codes
 from tabserve_training.data.claims.terms import Terms, read_days
@@ -19,6 +21,8 @@ from tabserve_training.data.target.exposure import read_amounts
 from tabserve_training.spec.claims import ClaimsSpec
 from tabserve_training.spec.spec import TargetSpec
 
+MATERIAL = 0.01
+"""The share of the claims, or of the cover, over which a doubt stops training."""
 _CITED = 3
 
 
@@ -44,8 +48,11 @@ class Join:
     owners: Indices
     """The same for the finest of its columns, such as a policy's number over all its years and cars."""
     keys: list[Key]
+    window: tuple[float, float]
+    """The first and last days whose claims are stated to be known. Each is infinite if it is not stated."""
     claims: RawTable
     """All that were read. The arrays below have an entry for each."""
+    days: Floats | None
     amounts: Floats
     """NaN where it is not known yet."""
     fates: Indices
@@ -72,7 +79,8 @@ def join(policies: RawTable, claims: RawTable, spec: ClaimsSpec, target: TargetS
         end = policies.require("end column", spec.end) if spec.end else None
         terms = Terms.read(policies.require("start column", spec.start), end)
     _refuse_repeats(keys, codes, terms, policies.name)
-    found = _rows_of_claims(codes, terms, wanted, spec)
+    days = read_days(wanted.require("date column", spec.date)) if spec.date and terms else None
+    found = _rows_of_claims(codes, terms, days, claims.name)
 
     used, kept = rows_where(policies, where)
     places = np.full(policies.rows + 1, NO_MATCH)  # one more, for NO_MATCH itself
@@ -84,28 +92,40 @@ def join(policies: RawTable, claims: RawTable, spec: ClaimsSpec, target: TargetS
 
     amounts = claims.require("amount column", target.column).numbers.copy()
     amounts[included] = _amounts(wanted.require("amount column", target.column), target)
-    owners = max((each.of_policies for each in by_key), key=np.max)[kept]
-    all_claims = replace(claims, notes=wanted.notes)
-    keys = find_keys(spec.on, used, claims)
+    all_days = np.full(claims.rows, np.nan)
+    all_days[included] = np.nan if days is None else days
     return Join(
-        used, terms and terms.take(kept), codes.of_policies[kept], owners, keys, all_claims, amounts, fates, rows
+        policies=used,
+        terms=terms and terms.take(kept),
+        codes=codes.of_policies[kept],
+        owners=max((each.of_policies for each in by_key), key=np.max)[kept],
+        keys=find_keys(spec.on, used, claims),
+        window=(_day(spec.since, -np.inf), _day(spec.until, np.inf)),
+        claims=replace(claims, notes=wanted.notes),
+        days=None if days is None else all_days,
+        amounts=amounts,
+        fates=fates,
+        rows=rows,
     )
 
 
-def _rows_of_claims(codes: Codes, terms: Terms | None, claims: RawTable, spec: ClaimsSpec) -> Indices:
+def _day(stated: date | None, otherwise: float) -> float:
+    return otherwise if stated is None else (stated - EPOCH.date()).days
+
+
+def _rows_of_claims(codes: Codes, terms: Terms | None, days: Floats | None, table_name: str) -> Indices:
     sizes = np.bincount(codes.of_policies)
     sole_rows = np.full(len(sizes) + 1, NO_MATCH)
     sole_rows[codes.of_policies] = np.where(sizes[codes.of_policies] == 1, np.arange(len(codes.of_policies)), NO_MATCH)
     by_key = sole_rows[codes.of_claims]
     # Cover that began in one year may well have a claim in the next.
-    if terms is None or (sizes.max() == 1 and (terms.are_years or not spec.date)):
+    if terms is None or (sizes.max() == 1 and (terms.are_years or days is None)):
         return by_key
-    if not spec.date:
+    if days is None:
         raise TableError(
-            f"Some policies have several periods, so each claim needs its date. Name that column of '{claims.name}' "
+            f"Some policies have several periods, so each claim needs its date. Name that column of '{table_name}' "
             "with --claim-date, or add a column that tells the period to --on."
         )
-    days = read_days(claims.require("date column", spec.date))
     return np.where(np.isnan(days), by_key, terms.covering(codes, days))
 
 

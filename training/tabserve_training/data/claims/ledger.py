@@ -11,14 +11,13 @@ from tabserve.common.arrays import Floats, Indices, Mask
 from tabserve.common.errors import TabserveError
 from tabserve.common.summary_table import SummaryTable
 from tabserve.tables.options import TableError
-from tabserve_training.data.claims.joining import Fate, Join
+from tabserve_training.data.claims.joining import MATERIAL, Fate, Join
 from tabserve_training.data.claims.keys import NO_MATCH
 from tabserve_training.data.claims.perils import Peril, pooled, recorded_perils
 from tabserve_training.data.columns import Column
 from tabserve_training.data.filtering import condition
 from tabserve_training.spec.claims import ClaimsSpec
 
-_MATERIAL = 0.01
 _WITHOUT_A_ROW = {
     Fate.UNMATCHED: ("unmatched", "match no policy"),
     Fate.OUTSIDE: ("outside", "are outside their policy's dates or cover"),
@@ -32,6 +31,7 @@ class Ledger:
     spec: ClaimsSpec
     key: Column
     amounts: Floats
+    is_undated: Mask
     fates: Indices
     rows: Indices
     """Of a matched claim, its row in the dataset of policies."""
@@ -57,7 +57,8 @@ class Ledger:
         is_paid = (fates == Fate.MATCHED) & (join.amounts > 0)
         perils, notes = pooled(recorded, np.where(is_paid, join.owners[join.rows], NO_MATCH), join.amounts)
         by_name = {peril.name: holders[peril.cover] if peril.cover else np.ones(len(used), bool) for peril in perils}
-        return cls(spec, join.keys[0].in_claims, join.amounts, fates, rows, perils, by_name, notes)
+        is_undated = np.isnan(join.days) & (join.fates == Fate.OUTSIDE) if join.days is not None else fates < 0
+        return cls(spec, join.keys[0].in_claims, join.amounts, is_undated, fates, rows, perils, by_name, notes)
 
     def counted(self, peril: Peril) -> Mask:
         """The claims of its frequency. A nil one is in neither that nor the severity, and nor is a recovery."""
@@ -94,7 +95,7 @@ class Ledger:
             f"If they belong to this book, --{key} load spreads them over it, peril by peril. "
             f"If they do not, --{key} drop leaves them out."
             for fate, (key, _) in _WITHOUT_A_ROW.items()
-            if not getattr(self.spec, key) and max(self._shares(fate)) > _MATERIAL
+            if not getattr(self.spec, key) and max(self._shares(fate)) > MATERIAL
         ]
         if causes:
             raise TabserveError("\n".join([*causes, "Or correct the files, and train again."]))
@@ -142,10 +143,11 @@ class Ledger:
 
     def _told(self, fate: Fate, cite: Callable[[Indices], str]) -> str:
         claims = np.flatnonzero(self.fates == fate)
+        undated = np.count_nonzero(self.is_undated[claims])
         return (
             f"Claims that {_WITHOUT_A_ROW[fate][1]}: {len(claims):,}, with {self._shares(fate)[1]:.1%} of the cost "
             f"({cite(claims)})."
-        )
+        ) + f" {undated:,} of them have no date, so their period is not known." * bool(undated)
 
 
 def _holders(join: Join, peril: Peril, used: Indices) -> Mask:

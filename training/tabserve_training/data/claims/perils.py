@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -97,7 +98,7 @@ def _names(labels: list[str]) -> list[str]:
     names: dict[str, str] = {}
     for label in sorted(labels):
         name = snake_case(label)[:_LONGEST_NAME].strip("_")
-        name = name if name.isidentifier() else "_".join(filter(None, ["peril", "".join(filter(str.isalnum, name))]))
+        name = name if name.isidentifier() else "_".join(["peril", *re.findall(r"[^\W_]+", name)])
         while letters(name) in map(letters, names.values()):
             name += "_2"
         names[label] = name

@@ -64,9 +64,17 @@ class Terms:
         )
         return np.where(is_covered, rows, NO_MATCH)
 
-    def years(self, codes: Indices) -> Floats:
-        """Each row's length. Its end counts as a day of cover unless most rows begin on another's end, or run to
-        the day of the month on which they began."""
+    def closed(self) -> Terms:
+        """A row without an end runs for a year."""
+        return Terms(self.starts, np.where(np.isinf(self.ends), self.starts + 365, self.ends), self.are_years)
+
+    def within(self, first: float, last: float) -> Terms:
+        """A row that has no day from `first` to `last` ends before it starts."""
+        return Terms(np.maximum(self.starts, first), np.minimum(self.ends, last), self.are_years)
+
+    def years(self, codes: Indices, first: float = -np.inf, last: float = np.inf) -> Floats:
+        """Each row's length, from `first` to `last`. Its end counts as a day of cover unless most rows begin on
+        another's end, or run to the day of the month on which they began."""
         earlier, later = self._successions(codes)
 
         def renewals(ends: Floats) -> int:
@@ -74,7 +82,8 @@ class Terms:
             return int(is_anniversary.sum() + (ends[earlier] == self.starts[later]).sum())
 
         last_day = renewals(self.ends + 1) >= renewals(self.ends)
-        return (self.ends - self.starts + last_day) / YEAR
+        days = np.minimum(self.ends + last_day, last + 1) - np.maximum(self.starts, first)
+        return np.asarray(days.clip(min=0) / YEAR)
 
     def _order(self, codes: Indices) -> Indices:
         return np.lexsort((self.ends, self.starts, codes))

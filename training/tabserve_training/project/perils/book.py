@@ -43,6 +43,11 @@ class Book:
         warnings = [*ledger.gaps(), *(question for peril in ledger.perils for question in book._unheld(peril))]
         return replace(book, project=replace(project, notes=[*project.notes, *ledger.notes], warnings=warnings))
 
+    @property
+    def has_exposure_from_dates(self) -> bool:
+        spec = self.project.spec
+        return spec.exposure is not None and self.join.policies.find(spec.column_of(spec.exposure)) is None
+
     def counts(self, peril: Peril) -> np.ndarray:
         """Of each row's claims."""
         rows = self.ledger.rows[self.ledger.counted(peril)]
@@ -78,10 +83,8 @@ def for_pricing(dataset: Dataset, join: Join) -> Dataset:
         groups = owners if groups is None else merged(owners, groups)
     periods = dataset.periods if dataset.periods and dataset.periods.is_control else None
     if periods and join.terms and not join.terms.are_years:
-        terms = join.terms.take(rows)
-        middles = np.where(
-            np.isinf(terms.ends), in_years(terms.starts) + 0.5, in_years((terms.starts + terms.ends) / 2)
-        )
+        terms = join.terms.take(rows).closed().within(*join.window)
+        middles = in_years((terms.starts + terms.ends) / 2)
         years = np.bincount(periods.of_rows, dataset.years)
         periods = replace(periods, times=np.bincount(periods.of_rows, dataset.years * middles) / years)
     open_to_guess = {name: set(keys) - {"optional"} for name, keys in dataset.open_to_guess.items()}

@@ -16,7 +16,9 @@ from tabserve.tables.options import ReadOptions
 from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import Table
 from tabserve_training.data.claims.joining import Join, join
+from tabserve_training.data.claims.window import refuse_claims_outside_the_window
 from tabserve_training.data.columns import RawTable, load_table
+from tabserve_training.inference.claims import refuse_claims_of_several_rows
 from tabserve_training.project.amending import amended
 from tabserve_training.project.perils.book import Book
 from tabserve_training.project.perils.drafting import draft_book
@@ -157,9 +159,11 @@ def _reopened(
 
 
 def _joined(policies: RawTable, claims: RawTable, section: ClaimsSpec, target: TargetSpec, where: str | None) -> Join:
-    return join(
-        with_dates(policies, section.start, section.end), with_dates(claims, section.date), section, target, where
-    )
+    policies, claims = with_dates(policies, section.start, section.end), with_dates(claims, section.date)
+    joined = join(policies, claims, section, target, where)
+    refuse_claims_of_several_rows(joined, section.peril)
+    refuse_claims_outside_the_window(joined)
+    return joined
 
 
 def _book(project: Project, table: RawTable, joined: Join) -> Book:

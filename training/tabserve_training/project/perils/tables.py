@@ -99,6 +99,7 @@ def is_about_claims(where: str | None, policies: RawTable, claims: RawTable) -> 
 
 def with_costs(join: Join, amount: str, worked_out: Collection[str]) -> RawTable:
     """The policies, with each row's cost under the name of the claims' amount, and any of the columns from dates."""
+    _refuse_costs_in_doubt(join, amount)
     table = join.policies.without(amount).with_column(amount, join.costs)
     if join.terms is None or join.terms.are_years:
         return table
@@ -110,5 +111,17 @@ def with_costs(join: Join, amount: str, worked_out: Collection[str]) -> RawTable
                 f"The policies have no exposure, and no end date on {table.columns[0].cite_lines(open_ended)}. Give a "
                 "policy that is in force the date up to which its claims are known, or name a column with --exposure."
             )
-        table = table.with_column(EXPOSURE, join.terms.years(join.codes))
+        table = table.with_column(EXPOSURE, join.terms.years(join.codes, *join.window))
     return table
+
+
+def _refuse_costs_in_doubt(join: Join, amount: str) -> None:
+    has_claim = join.costs > 0
+    if not has_claim.any():
+        raise TableError(f"No claim within these policies' cover has '{amount}' above zero. A cost must be positive.")
+    own = join.policies.find(amount)
+    if own and not guessing.records_claims(own, has_claim):
+        raise TableError(
+            f"Both tables have a column '{own.name}', and that of '{join.policies.name}' is not the cost of these "
+            "claims. Rename one of them, so that it can be an input or be ignored."
+        )

@@ -87,6 +87,11 @@ def test_with_only_years_a_claim_has_that_of_its_date():
     assert joined({"id": [1, 1], "year": [2024, 2023]}, claims, start="year", date="day").rows.tolist() == [1, 0, -1]
 
 
+def test_a_year_is_no_date_of_a_claim():
+    with pytest.raises(TabserveError, match="--on 'YEAR=ay'"):
+        joined({"id": [1, 1], "year": [2024, 2023]}, {"id": [1], "ay": [2023], "amount": [1]}, start="year", date="ay")
+
+
 DATES = {"start": "start", "end": "end"}
 STARTS = ["2023-01-01", "2023-01-01", "2023-06-01"]
 

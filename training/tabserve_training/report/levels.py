@@ -67,7 +67,12 @@ def level_tables(final: Fitted, book: RateBook | None) -> list[SummaryTable]:
     )
     if book:
         factor = book.tariff.base * float(outcomes.weight @ dataset.years) / walk.priced
-        table.add("Base rate: without the average of the factors", f"× {factor:.3f}", "", figure(book.tariff.base, 6))
+        table.add(
+            "Base rate: without the average of the factors",
+            f"×\N{NO-BREAK SPACE}{factor:.3f}",
+            "",
+            figure(book.tariff.base, 6),
+        )
     return [by_period(f"Level by {levels.periods.field.shown_title}", levels), table]
 
 
@@ -88,14 +93,14 @@ def walk_table(subject: str, walk: Walk, exposure: float, has_exposure: bool) ->
     table.add(_STEPS[0], "", figure(walk.observed), figure(walk.observed / exposure))
     for name, before, after in zip(_STEPS[1:], walk, walk[1:], strict=False):
         if not np.isclose(before, after, rtol=2e-4):
-            table.add(name, f"× {after / before:.3f}", figure(after), figure(after / exposure))
+            table.add(name, f"×\N{NO-BREAK SPACE}{after / before:.3f}", figure(after), figure(after / exposure))
     return table
 
 
 def by_period(title: str, levels: Levels) -> SummaryTable:
     periods = levels.periods
     about = "For the same mix of risks, with large losses capped."
-    header = ["Period", "Observed", "Development", "Developed"]
+    header = ["Period", "Observed", *["Factor", "Developed"] * bool(periods.develop)]
     fitted = levels.fitted if periods.is_control else levels.developed
     if periods.is_control:
         header.append("Fitted")
@@ -107,10 +112,6 @@ def by_period(title: str, levels: Levels) -> SummaryTable:
             np.exp(each[position] - fitted[-1]) for each in (levels.observed, levels.developed, fitted)
         )
         limits = f"{developed / reaches[position]:.2f} to {developed * reaches[position]:.2f}"
-        cells: list[Cell | str] = [
-            f"{observed:.3f}",
-            f"{periods.factors[position]:g}",
-            Cell(f"{developed:.3f}", limits),
-        ]
-        table.add(label, *cells, *[f"{level:.3f}"] * periods.is_control)
+        undeveloped = [f"{observed:.3f}", f"{periods.factors[position]:g}"] * bool(periods.develop)
+        table.add(label, *undeveloped, Cell(f"{developed:.3f}", limits), *[f"{level:.3f}"] * periods.is_control)
     return table

@@ -13,7 +13,7 @@ from tabserve.common.errors import listing
 from tabserve.fields.times import EPOCH
 from tabserve.tables.options import TableError
 from tabserve_training.data.claims.keys import NO_MATCH, Codes, Key, find_keys, joint_codes, key_codes
-from tabserve_training.data.claims.terms import Terms, read_days
+from tabserve_training.data.claims.terms import Terms, holds_years, read_days
 from tabserve_training.data.columns import Column, RawTable
 from tabserve_training.data.filtering import rows_where
 from tabserve_training.data.target.costs import target_cells
@@ -79,7 +79,7 @@ def join(policies: RawTable, claims: RawTable, spec: ClaimsSpec, target: TargetS
         end = policies.require("end column", spec.end) if spec.end else None
         terms = Terms.read(policies.require("start column", spec.start), end)
     _refuse_repeats(keys, codes, terms, policies.name)
-    days = read_days(wanted.require("date column", spec.date)) if spec.date and terms else None
+    days = _days_of_claims(wanted.require("date column", spec.date)) if spec.date and terms else None
     found = _rows_of_claims(codes, terms, days, claims.name)
 
     used, kept = rows_where(policies, where)
@@ -111,6 +111,15 @@ def join(policies: RawTable, claims: RawTable, spec: ClaimsSpec, target: TargetS
 
 def _day(stated: date | None, otherwise: float) -> float:
     return otherwise if stated is None else (stated - EPOCH.date()).days
+
+
+def _days_of_claims(column: Column) -> Floats:
+    if holds_years(column):
+        raise TableError(
+            f"'{column.name}' holds years, and a claim's date needs its day. To match on it and the policies' year, "
+            f"pass --on 'YEAR={column.name}' as a second key."
+        )
+    return read_days(column)
 
 
 def _rows_of_claims(codes: Codes, terms: Terms | None, days: Floats | None, table_name: str) -> Indices:

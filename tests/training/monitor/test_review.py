@@ -3,6 +3,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -14,13 +15,14 @@ from sklearn.metrics import roc_auc_score
 import tabserve
 from tabserve.families import metrics
 from tabserve.store.folder import Store
+from tabserve_training.assessment.jackknife import Estimate
 from tabserve_training.monitor import review as reviewing
 from tabserve_training.monitor import verdict
 from tabserve_training.monitor.page import render_page
 from tabserve_training.monitor.question import Question
 from tests.helpers import ROOT, SCRIPT, run
 from tests.policy.frozen import published
-from tests.training.monitor.years import backdated, loans, monitored, policies
+from tests.training.monitor.years import backdated, loans, monitored, policies, review, serve_months
 
 
 @pytest.fixture(scope="module")
@@ -36,25 +38,6 @@ def trained(tmp_path_factory):
 def folder(tmp_path, trained):
     shutil.copytree(trained, tmp_path / "models")
     return tmp_path
-
-
-def serve_months(folder, tables, name="credit"):
-    """Each on the 10th of its month of 2020. Returns them with the month, the answer and the risk."""
-    served = []
-    with backdated(folder / "models", folder / "log") as send:
-        for month, table in enumerate(tables, 1):
-            answers = send(name, date(2020, month, 10), table.drop("status"))["predictions"]
-            risks = [answer["probabilities"]["bad"] for answer in answers]
-            approved = [answer["prediction"] == "good" for answer in answers]
-            served.append(table.with_columns(month=month, risk=pl.Series(risks), approved=pl.Series(approved)))
-    return pl.concat(served)
-
-
-def review(folder, outcomes=None, name="credit", **options):
-    if outcomes is not None:
-        outcomes.write_csv(folder / "outcomes.csv")
-        options["outcomes"] = folder / "outcomes.csv"
-    return reviewing.review(Store(folder / "models"), name, Question(folder / "log", **options))
 
 
 @pytest.mark.parametrize("part_bytes", [2**30, 2**18])
@@ -133,7 +116,7 @@ def test_a_shift_of_the_score_is_laid_at_the_field_that_moved(folder):
 
 
 def test_a_case_counts_once_a_trial_never_and_unmatched_outcomes_are_counted(folder):
-    table = loans(600, 1).with_columns(pl.col("Loan ID").replace({"1-0": 'a"b\\', "1-1": "żółć", "1-2": "17"}))
+    table = loans(600, 1).with_columns(pl.col("Loan ID").replace({"1-0": 'a"b\\', "1-1": "żółć", "1-2": "17\r"}))
     requests = table.drop("status")
     with backdated(folder / "models", folder / "log") as send:
         send("credit", "2020-01-31", requests.head(100).with_columns(debt=3.0))
@@ -141,7 +124,7 @@ def test_a_case_counts_once_a_trial_never_and_unmatched_outcomes_are_counted(fol
         send("credit", "2020-02-02", requests.head(50), monitor=False)
         send("credit", "2020-02-02", requests.head(7).drop("Loan ID"))
         send("frequency", "2020-02-02", policies(5, 1).drop("claims"))
-    table = table.with_columns(pl.col("Loan ID").replace({"17": " 17.0"}))
+    table = table.with_columns(pl.col("Loan ID").replace({"17\r": " 17.0"}))
     found = review(folder, pl.concat([table, table.head(3), loans(9, 2)]), window=0)
     counts = found.counts
     assert (counts.cases, counts.repeated_quotes, counts.trials, counts.without_id) == (607, 100, 50, 7)
@@ -189,7 +172,9 @@ def test_a_canarys_arms_are_compared_on_the_days_that_they_shared(folder):
             send("credit", date(2020, 1, day), table.drop("status"), version=version)
     found = review(folder, pl.concat(tables), window=0)
     assert found.arms.cases == (3000, 3000) and found.arms.ranking.difference.upper < 0
-    assert "canary" in [alarm.kind for alarm in found.alarms]
+    assert "canary" in [alarm.kind for alarm in found.alarms] and "It ranks worse" in verdict.describe_arms(found.arms)
+    narrowly = replace(found.arms.ranking, difference=Estimate.around(0.05, 0.02))
+    assert "It seems to rank better" in verdict.describe_arms(replace(found.arms, contrasts=[narrowly]))
 
     early = review(folder, pl.concat([table.head(100) for table in tables]), window=0).arms
     bad_rate = next(each for each in early.contrasts if each.figure == "bad_rate")

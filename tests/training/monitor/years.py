@@ -2,7 +2,7 @@
 
 import json
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from unittest import mock
 
 import numpy as np
@@ -11,6 +11,9 @@ from fastapi.testclient import TestClient
 
 from tabserve.api import Settings, create_app
 from tabserve.api.observers import observer
+from tabserve.store.folder import Store
+from tabserve_training.monitor import review as reviewing
+from tabserve_training.monitor.question import Question
 from tests.helpers import run
 
 
@@ -55,3 +58,22 @@ def backdated(models, log):
 def monitored(folder, name, *options, status=0):
     command = ["monitor", name, "--log", "log", "--json", *options]
     return json.loads(run(*command, cwd=folder, status=status).stdout)
+
+
+def serve_months(folder, tables, name="credit"):
+    """Each on the 10th of its month of 2020. Returns them with the month, the answer and the risk."""
+    served = []
+    with backdated(folder / "models", folder / "log") as send:
+        for month, table in enumerate(tables, 1):
+            answers = send(name, date(2020, month, 10), table.drop("status"))["predictions"]
+            risks = [answer["probabilities"]["bad"] for answer in answers]
+            approved = [answer["prediction"] == "good" for answer in answers]
+            served.append(table.with_columns(month=month, risk=pl.Series(risks), approved=pl.Series(approved)))
+    return pl.concat(served)
+
+
+def review(folder, outcomes=None, name="credit", **options):
+    if outcomes is not None:
+        outcomes.write_csv(folder / "outcomes.csv")
+        options["outcomes"] = folder / "outcomes.csv"
+    return reviewing.review(Store(folder / "models"), name, Question(folder / "log", **options))

@@ -12,6 +12,7 @@ from tabserve.tariffs.book import RateBook
 from tabserve_training.assessment.calibration import link
 from tabserve_training.assessment.reading import Question, assess
 from tabserve_training.recalibration.version import recalibrate
+from tests.helpers import run
 from tests.training.monitor.years import loans, policies
 
 
@@ -99,3 +100,39 @@ def test_young_rows_break_no_promise_and_lower_no_level(tmp_path):
 
     new, _ = recalibrated(tmp_path, base, table, window=12)
     assert abs(new.predict(new.example)["points"] - base.predict(base.example)["points"]) <= 4
+
+
+def test_whole_points_move_to_the_nearest_level(tmp_path):
+    base = tabserve.train(
+        loans(8000, 0), "status", name="m", id="Loan ID", recipe="rating", models=tmp_path, quiet=True
+    )
+    table = loans(4000, 1)
+    risks = base.predict(table)["probability_bad"].to_numpy()
+    is_bad = (table["status"] == "bad").to_numpy()
+    a_point = np.log(2) / 20 * risks @ (1 - risks)  # in bad cases
+    for points, moved in ((0.35, 0), (0.65, 1)):
+        missing = round(risks.sum() + points * a_point - is_bad.sum())
+        changed = np.flatnonzero(is_bad == (missing < 0))[: abs(missing)]
+        status = table["status"].clone().scatter(changed, "bad" if missing > 0 else "good")
+        new, _ = recalibrated(tmp_path, base, table.with_columns(status))
+        assert base.predict(base.example)["points"] - new.predict(base.example)["points"] == moved
+
+
+def test_a_list_of_claims_alone_sets_no_level(tmp_path):
+    base = tabserve.train(
+        policies(4000, 0), "claims", name="m", id="policy", recipe="rating", models=tmp_path, quiet=True
+    )
+    with pytest.raises(tabserve.TabserveError, match="Give every case that was taken up"):
+        recalibrated(tmp_path, base, policies(2000, 1).filter(pl.col("claims") > 0))
+
+
+def test_a_fixed_cell_stays_though_the_slope_is_off(tmp_path):
+    policies(6000, 0).write_csv(tmp_path / "past.csv")
+    tabserve.train(tmp_path / "past.csv", "claims", name="m", id="policy", recipe="rating", models=tmp_path, quiet=True)
+    with (tmp_path / "m/model.toml").open("a") as spec:
+        spec.write('\n[[rating.fixed]]\nfield = "power"\nfrom = 1.5\nfactor = 2.5\n')
+    run("train", "m", "--models", tmp_path, cwd=tmp_path)
+    base = tabserve.load("m", 2, models=tmp_path)
+    new, said = recalibrated(tmp_path, base, policies(6000, 1, level=1.3, slope=0.5))
+    before, after = (RateBook.of(each.manifest, each.bundle.tensors).tariff for each in (base, new))
+    assert "the cells that the spec fixes" in said and after.tables == before.tables and after.base > before.base

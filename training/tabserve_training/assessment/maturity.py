@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
@@ -21,11 +22,14 @@ from tabserve.store.stored import StoredModel
 from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.table import Table
 from tabserve.tables.scoring.checking import CheckedTable
-from tabserve_training.assessment.calibration import Bands
+from tabserve_training.assessment.calibration import FEWEST_EVENTS, Bands
 
 USUAL_WINDOW = 12
 _CLEAR_FALL = 3.0  # standard errors
 _LEAST_SHORTFALL = 0.1
+_FAR_MORE = 1.5
+_MOST_STRAYS = 0.01  # of the dates
+_LONGEST_GAP = 31  # days
 
 
 @dataclass(frozen=True)
@@ -34,13 +38,46 @@ class Maturity:
     """The months that an outcome takes to be known."""
     as_of: date
 
+    def __post_init__(self) -> None:
+        if self.as_of > date.today() + timedelta(1):  # it is tomorrow somewhere
+            raise TabserveError(f"--as-of is the day up to which outcomes are known, and {self.as_of} is yet to come.")
+
     def of(self, day: pl.Expr) -> pl.Expr:
         return day.dt.offset_by(f"{self.window}mo") <= self.as_of if self.window else day.is_not_null()
+
+
+class Reach:
+    """How far some dates go. A stray one beyond the rest may be mistyped, and must not make young cases mature."""
+
+    def __init__(self) -> None:
+        self._counts: Counter[date] = Counter()
+
+    def add(self, days: pl.Series) -> None:
+        past = days.filter(days.is_between(date.min, date.today()))
+        self._counts.update(dict(past.value_counts().iter_rows()))
+
+    def last_day(self) -> date | None:
+        days = sorted(self._counts)
+        if not days:
+            return None
+        total = self._counts.total()
+        running = np.cumsum([self._counts[day] for day in days])
+        last, *later = days[np.searchsorted(running, total - math.ceil(_MOST_STRAYS * total)) :]
+        for day in later:
+            if (day - last).days <= _LONGEST_GAP:
+                last = day
+        return last
 
 
 def waits_for_outcomes(family: Family) -> bool:
     """Whether no news is an outcome too, as no default and no claim are. That takes time to know."""
     return isinstance(family, Binary | Poisson | Tweedie)
+
+
+def lacks_good_cases(bands: Bands) -> bool:
+    """Whether every case went wrong, as in a list of defaults or of claims, where the model expects far fewer to."""
+    is_all = bands.cases.sum() == bands.events.sum() >= FEWEST_EVENTS
+    return bool(waits_for_outcomes(bands.family) and is_all and bands.actual.sum() > _FAR_MORE * bands.expected.sum())
 
 
 class AgeColumn:
@@ -56,8 +93,10 @@ class AgeColumn:
         field = own or Field(name=str(column), column=str(column), type="date")
         self._column = CheckedTable([field.model_copy(update={"optional": False, "measured_from": None})], table)
         if as_of is None:  # the outcomes are taken to reach no further than there is a sign of
-            lasts = [self._days(self._column.check(batch)).select(pl.max("day")).item() for batch in table.batches()]
-            as_of = min(max(filter(None, lasts), default=date.min), date.today())
+            reach = Reach()
+            for batch in table.batches():
+                reach.add(self._days(self._column.check(batch))["day"])
+            as_of = reach.last_day() or date.min
         self.maturity = Maturity(window, as_of)
 
     def check(self, batch: Batch) -> Rows:

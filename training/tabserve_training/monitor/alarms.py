@@ -10,12 +10,20 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from tabserve.common.arrays import Floats
 from tabserve.model.drift import THRESHOLD, compare, count_bins
+from tabserve_training.assessment.calibration import Bands
 from tabserve_training.monitor import words
 from tabserve_training.monitor.arms import Arms
 from tabserve_training.monitor.sampled import live_scores
-from tabserve_training.monitor.signals import LEAST_LEVEL_GAP, SURE, Signal, level_gap, level_signal, ranking_signal
+from tabserve_training.monitor.signals import (
+    LEAST_GINI_LOSS,
+    LEAST_LEVEL_GAP,
+    SURE,
+    Signal,
+    level_gap,
+    level_signal,
+    ranking_signal,
+)
 from tabserve_training.monitor.stability import Move, Stability
 from tabserve_training.monitor.subject import Score, Subject
 from tabserve_training.monitor.tallies import Tallies, as_monitored
@@ -63,9 +71,9 @@ def stability_findings(
 def outcome_findings(subject: Subject, score: Score, tallies: Tallies) -> Iterator[Finding]:
     mature = tallies.bands[score].sums.filter("mature")
     if signal := level_signal(score.family, mature):
-        yield _level_finding(score, signal, *_then_and_now(subject, score, tallies.sample, signal))
+        yield _level_finding(score, signal, _rescored(subject, score, tallies.sample, signal))
     if signal := ranking_signal(score.family, mature):
-        yield _ranking_finding(score, signal, *_then_and_now(subject, score, tallies.sample, signal))
+        yield _ranking_finding(score, signal, _rescored(subject, score, tallies.sample, signal))
 
 
 def canary_findings(subject: Subject, arms: Arms) -> Iterator[Finding]:
@@ -82,7 +90,7 @@ def canary_findings(subject: Subject, arms: Arms) -> Iterator[Finding]:
         )
 
 
-def _level_finding(score: Score, signal: Signal, then: Floats, now: Floats) -> Finding:
+def _level_finding(score: Score, signal: Signal, rescored: pl.DataFrame) -> Finding:
     bands = signal.bands
     gap = level_gap(bands)
     size = f"{abs(gap):.0%} " if bands.has_ratio else ""
@@ -91,9 +99,12 @@ def _level_finding(score: Score, signal: Signal, then: Floats, now: Floats) -> F
         f"in {words.months_name(signal.months)} ({words.total(bands.actual.sum())} against "
         f"{words.total(bands.expected.sum())})."
     )
-    left = level_gap(bands, float(now.sum() / then.sum())) if then.sum() > 0 and now.sum() > 0 else gap
+    then, now = float(rescored["then"].sum()), float(rescored["now"].sum())
+    left = level_gap(bands, now / then) if then > 0 and now > 0 else gap
     if left * np.sign(gap) <= LEAST_LEVEL_GAP:
-        return Finding("level", score.name, f"{found} The live version has since moved its level that way.", False)
+        if abs(left) < abs(gap):
+            return Finding("level", score.name, f"{found} The live version has since moved its level that way.", False)
+        found += " The live version has moved its level that way, but too far."
     check = "Check that the outcomes are defined as in training"
     if gap < 0 and score.waits:
         check = "Check that the outcomes are complete and --window is long enough"
@@ -103,28 +114,39 @@ def _level_finding(score: Score, signal: Signal, then: Floats, now: Floats) -> F
     return Finding("level", score.name, f"{found} {advice}{', and publish the policy again' if score.alias else ''}.")
 
 
-def _ranking_finding(score: Score, signal: Signal, then: Floats, now: Floats) -> Finding:
+def _ranking_finding(score: Score, signal: Signal, rescored: pl.DataFrame) -> Finding:
     actual, expected = signal.bands.gini(), signal.bands.gini(as_expected=True)
     assert actual and expected
     found = (
         f"The ranking{words.of_score(score)} has weakened: Gini is {words.with_limits(actual, words.two_places)} in "
         f"{words.months_name(signal.months)}, where the model expects {expected.value:.2f} of those cases."
     )
-    if len(now) and pl.select(pl.corr(pl.Series(then), pl.Series(now), method="spearman")).item() < _SAME_RANKING:
-        return Finding("ranking", score.name, f"{found} The live version ranks them differently.", False)
+    if _ranks_better_now(score, rescored):
+        return Finding("ranking", score.name, f"{found} The live version ranks them as well as it expects to.", False)
     return Finding("ranking", score.name, f"{found} Check that the ids match the right cases, then retrain.")
 
 
-def _then_and_now(subject: Subject, score: Score, sample: pl.DataFrame, signal: Signal) -> tuple[Floats, Floats]:
-    """The scores of the signal's sampled cases, as they were served and by the live version."""
-    cases = sample.filter(pl.col("month").is_in(signal.months)).drop_nulls(score.column("score"))
+def _ranks_better_now(score: Score, rescored: pl.DataFrame) -> bool:
+    known = rescored.drop_nulls().sort("now", maintain_order=True)
+    if len(known) < _FEWEST_SAMPLED or known.select(pl.corr("then", "now", method="spearman")).item() >= _SAME_RANKING:
+        return False
+    # The sample is in the order of its ids' hashes, so ties favour neither outcome.
+    y, units, rates = (known[name].to_numpy() for name in ("y", "units", "now"))
+    bands = Bands.of_cases(score.family, y, units * rates, units, np.ones(len(y)))
+    actual, expected = bands.gini(), bands.gini(as_expected=True)
+    return bool(actual and expected and expected.value - actual.value <= LEAST_GINI_LOSS * expected.value)
+
+
+def _rescored(subject: Subject, score: Score, sample: pl.DataFrame, signal: Signal) -> pl.DataFrame:
+    """The signal's sampled cases, with their scores `then` and `now`. Empty if most are the live version's."""
+    cases = sample.filter("mature", pl.col("month").is_in(signal.months)).drop_nulls(score.column("score"))
     known = cases.drop_nulls(score.column("units"))
     cases = known if len(known) >= _FEWEST_SAMPLED else cases
-    if (cases["version"] == subject.live.version).mean() > 0.5:  # type: ignore[operator]
-        return np.empty(0), np.empty(0)
-    now = live_scores(subject, score, cases)
-    is_scored = ~np.isnan(now)
-    return cases[score.column("score")].to_numpy()[is_scored], now[is_scored]
+    if 2 * (cases["version"] == subject.live.version).sum() > len(cases):
+        cases = cases.clear()
+    now = pl.Series(live_scores(subject, score, cases), nan_to_null=True)
+    rescored = cases.select(y=score.column("y"), units=score.column("units"), then=score.column("score"), now=now)
+    return rescored.drop_nulls("now")
 
 
 def _is_stable_under_live(subject: Subject, score: Score, sample: pl.DataFrame) -> bool:

@@ -19,6 +19,7 @@ from tabserve.replay.reading import opened
 _PIECE_BYTES = 8 * 2**20
 _LAYOUT = r'^\{"time":"[0-9-]{10}T[0-9:.]{15}Z","request_id":"[^"]*","model":"[^"]*","version":[0-9]{1,9},'
 _TIME = len('{"time":"'), len("2026-01-31T23:59:59.000000")
+_ESCAPES = {r"\"": '"', r"\\": "\\", r"\t": "\t", r"\r": "\r", r"\n": "\n"}
 _NUMBER = r"(?:[0-9.eE+-]+|null)"
 
 
@@ -99,7 +100,7 @@ def number(part: str, before: str) -> pl.Expr:
 def text(part: str, before: str) -> pl.Expr:
     """The first string or number that follows this pattern."""
     quoted = pl.col(part).str.extract(before + r'("(?:[^"\\]|\\.)*"|-?[0-9.]+)')
-    return quoted.str.strip_prefix('"').str.strip_suffix('"').str.replace_many([r"\"", r"\\"], ['"', "\\"])
+    return quoted.str.strip_prefix('"').str.strip_suffix('"').str.replace_many(_ESCAPES)
 
 
 def _json(value: object) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import date
-
 import numpy as np
 import polars as pl
 
@@ -20,6 +18,7 @@ from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.source import Source
 from tabserve.tables.readers.table import NOT_RECORDS, Table
 from tabserve.tables.scoring.checking import CheckedTable
+from tabserve_training.assessment.maturity import Reach
 from tabserve_training.data.columns import Column
 from tabserve_training.data.date_columns import holds_dates
 from tabserve_training.monitor.parts import Parts, key_of
@@ -53,7 +52,7 @@ class OutcomeFile:
         self._date = self._date_position(subject, question)
         self.date_column = None if self._date is None else table.names[self._date]
         self.rows = self.without_id = 0
-        self.last_date: date | None = None
+        self.dates = Reach()
         self._read()
 
     def _find(self, *spellings: str) -> int | None:
@@ -95,14 +94,21 @@ class OutcomeFile:
 
     def _add_exposure(self, score: Score) -> int | None:
         if (field := score.exposure) is None:
-            # A severity is that of one claim, and a row may hold several.
-            counts = [place for other, place in self._targets.items() if isinstance(other.family, Poisson)]
-            return counts[0] if isinstance(score.family, Gamma) and len(counts) == 1 else None
+            return self._claim_count(score)
         if self._find(field.column, field.name) is None:
             note = f"The outcomes have no '{field.column}', so each case counts for as long as it was quoted."
             self.notes += [note] * (note not in self.notes)
             return None
         return self._add(Field(name="", column="", type="number", min=0), field.column, field.name)
+
+    def _claim_count(self, score: Score) -> int | None:
+        """A severity is that of one claim, and a row may hold several. One with a weight is a mean already."""
+        counts = [other for other in self._targets if isinstance(other.family, Poisson)]
+        if not isinstance(score.family, Gamma) or score.model.manifest.table.weight or len(counts) != 1:
+            return None
+        cost, count = (each.family.target.column for each in (score, *counts))
+        self.notes.append(f"'{cost}' is read as the total of its row's '{count}', not as their mean.")
+        return self._targets[counts[0]]
 
     def _date_position(self, subject: Subject, question: Question) -> int | None:
         """Unless it is named: the one column of dates that is blank where nothing happened."""
@@ -176,8 +182,7 @@ class OutcomeFile:
         rows = rows.filter(is_record).with_columns(key_of(pl.col("key")), pl.col("dated").cast(pl.Int32).cast(pl.Date))
         self.rows += len(rows)
         self.without_id += rows["key"].null_count()
-        past = rows.select(pl.col("dated").filter(pl.col("dated") <= date.today()).max()).item()
-        self.last_date = max(filter(None, [self.last_date, past]), default=None)
+        self.dates.add(rows["dated"])
         self.parts.add(rows.drop_nulls("key"))
 
     @staticmethod

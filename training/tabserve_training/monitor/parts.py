@@ -35,13 +35,18 @@ class Parts:
         if sum(map(len, self._held)) >= _HELD_ROWS:
             self._share_out()
 
-    def take(self, part: int) -> pl.DataFrame:
-        """Its rows, in the order in which they were added. Each part can be taken once."""
+    def read(self, part: int) -> pl.DataFrame:
+        """Its rows, in the order in which they were added."""
         self._share_out()
-        with self._files[part] as file:
-            file.seek(0)
-            frames = [pl.read_ipc_stream(file.read(size)) for size in self._sizes[part]]
+        file = self._files[part]
+        file.seek(0)
+        frames = [pl.read_ipc_stream(file.read(size)) for size in self._sizes[part]]
         return pl.concat([self._empty, *frames], rechunk=True)
+
+    def take(self, part: int) -> pl.DataFrame:
+        """Reads it for the last time."""
+        with self._files[part]:
+            return self.read(part)
 
     def _share_out(self) -> None:
         if not self._held:

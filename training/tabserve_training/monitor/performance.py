@@ -14,11 +14,11 @@ from tabserve.families.binary import Binary
 from tabserve.families.metrics import DECILES
 from tabserve_training.assessment.calibration import Bands
 from tabserve_training.assessment.jackknife import Estimate
+from tabserve_training.assessment.maturity import lacks_good_cases
 from tabserve_training.monitor.subject import Score
 from tabserve_training.monitor.tallies import Tallies, as_bands
 
 _BAND_CASES = 50
-_FEWEST_FOR_A_PATTERN = 20
 _MOST_AGES = 120
 
 
@@ -118,8 +118,7 @@ def _deciles(family: Family, sums: pl.DataFrame) -> list[Performance]:
 
 def _refuse_only_events(score: Score, sums: pl.DataFrame) -> None:
     """A case that is not listed may be a good one, or one that was never taken up. Only the user knows."""
-    cases, events, actual, expected = sums.select(pl.col("cases", "events", "actual", "expected").sum()).row(0)
-    if score.waits and cases == events >= _FEWEST_FOR_A_PATTERN and actual > 1.5 * expected:
+    if lacks_good_cases(as_bands(score.family, sums)):
         good = "the good ones" if isinstance(score.family, Binary) else "those without a claim, as 0"
         raise TabserveError(
             f"Every case with a '{score.family.target.column}' in the outcomes went wrong. One that is absent or blank "

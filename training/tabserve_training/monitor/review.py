@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 
@@ -13,7 +13,7 @@ from tabserve.common.errors import TabserveError
 from tabserve.families.binary import Binary
 from tabserve.replay.reading import LogReader
 from tabserve.store.folder import Store
-from tabserve_training.assessment.maturity import USUAL_WINDOW, Maturity
+from tabserve_training.assessment.maturity import USUAL_WINDOW, Maturity, Reach
 from tabserve_training.monitor import alarms
 from tabserve_training.monitor.alarms import Finding
 from tabserve_training.monitor.arms import Arms, compare_arms, find_pairing
@@ -32,6 +32,8 @@ _COMPRESSION = 10
 _OUTCOME_GROWTH = 10  # a row of outcomes is so much shorter than a line of the log
 _MOST_PARTS = 256
 _MOST_LATE = 0.05
+_MOST_BLANK = 0.02
+_USUAL_LAG = timedelta(62)
 
 
 @dataclass(frozen=True)
@@ -130,16 +132,30 @@ def review(store: Store, name: str, question: Question) -> Review:
     notes = [*_log_notes(subject, lines, cases), *_id_notes(subject, cases)]
     if outcomes and maturity:
         notes += _outcome_notes(outcomes, tallies, maturity)
+        last_day = cases.days.select(pl.max("day")).item()
+        if maturity.window and not question.as_of and min(last_day, date.today()) - maturity.as_of > _USUAL_LAG:
+            notes.append(
+                f"The outcomes show no sign of a day after {maturity.as_of}, though the log goes on to {last_day}. "
+                "Export them again, or give a later day with --as-of if they are complete up to it."
+            )
     return Review(subject, _months(subject, tallies), scores, arms, maturity, counts, findings, notes)
 
 
 def _maturity(question: Question, outcomes: OutcomeFile, cases: Cases) -> Maturity:
     """Unless it is stated, the outcomes are taken to reach no further than there is a sign of."""
-    assert question.outcomes is not None
     usual = USUAL_WINDOW if any(score.waits for score in outcomes.scores) else 0
-    saved = date.fromtimestamp(question.outcomes.stat().st_mtime)
-    as_of = question.as_of or outcomes.last_date or min(max(cases.days["day"]), saved)
+    as_of = question.as_of or outcomes.dates.last_day() or _last_listed(outcomes, cases)
     return Maturity(usual if question.window is None else question.window, as_of)
+
+
+def _last_listed(outcomes: OutcomeFile, cases: Cases) -> date:
+    """The file was written after the decisions that it lists. The log may go on long after that."""
+    reach = Reach()
+    for part in range(len(cases.parts)):
+        listed = cases.parts.read(part).join(outcomes.parts.read(part), on="key", how="semi")
+        firsts = listed.group_by("key").agg(pl.min_horizontal("day", pl.col("time").dt.date()).min())
+        reach.add(firsts["day"])
+    return reach.last_day() or min(*cases.days["day"], date.today())
 
 
 def _counts(lines: Lines, cases: Cases, outcomes: OutcomeFile | None, tallies: Tallies) -> Counts:
@@ -192,8 +208,15 @@ def _outcome_notes(outcomes: OutcomeFile, tallies: Tallies, maturity: Maturity) 
         is_binary = isinstance(outcomes.scores[0].family, Binary)
         how = "Such a case is bad if any of them says so." if is_binary else "They are added up."
         yield f"Cases with several rows of outcomes: {count:,}. {how}"
+    if outcomes.scores[0].waits:
+        yield from _selection_notes(outcomes.scores[0], tallies)
     if not outcomes.date_column:
         return
+    if tallies.early_events:
+        yield (
+            f"Outcomes dated before the month of their decision, which are counted: {tallies.early_events:,}. "
+            "Check the dates, and that no case was scored again under its id."
+        )
     ages = tallies.ages.sums
     if undated := int(ages.filter(pl.col("age").is_null())["events"].sum()):
         yield f"Outcomes without a '{outcomes.date_column}', which the vintage curves lack: {undated:,}."
@@ -202,4 +225,17 @@ def _outcome_notes(outcomes: OutcomeFile, tallies: Tallies, maturity: Maturity) 
         yield (
             f"{late:.0%} of the outcomes came after the window of {maturity.window} months, and are counted. "
             "If the model predicts those too, raise --window. If not, take them out of the file."
+        )
+
+
+def _selection_notes(score: Score, tallies: Tallies) -> Iterator[str]:
+    """The level is wrong if the rows that are left out are mostly the good cases, or the bad ones."""
+    if tallies.unmatched_events:
+        yield f"Of the outcomes without a decision, {tallies.unmatched_events / tallies.unmatched:.0%} went wrong."
+    listed = int(tallies.volumes.sums.filter("mature")["listed"].sum())
+    blank = listed - int(tallies.bands[score].sums.filter("mature")["cases"].sum())
+    if blank > _MOST_BLANK * listed:
+        yield (
+            f"Mature cases that are listed without a usable outcome: {blank:,} of {listed:,}. If they were taken up "
+            "and have not gone wrong, say so in the file: without them actual is too high."
         )

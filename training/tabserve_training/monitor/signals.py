@@ -20,7 +20,7 @@ SURE = 3.5
 """Standard errors."""
 _SURE_OF_TWO_MONTHS = 3.0  # the span that is meant to find a wrong level, and so gets most of the false alarms
 _SOUND_COUNTS, _SOUND_AMOUNTS = 0.02, 0.04  # how far a sound model's own level tends to be out, from its training
-_LEAST_GINI_LOSS = 0.2  # of the Gini that was expected
+LEAST_GINI_LOSS = 0.2  # of the Gini that was expected
 _SPANS = (1, 2, 3, 6, 12)
 
 
@@ -52,7 +52,7 @@ def ranking_signal(family: Family, mature: pl.DataFrame) -> Signal | None:
         actual, expected = bands.gini(), bands.gini(as_expected=True)
         if len(months) > 1 and actual and expected and actual.error:
             loss = expected.value - actual.value
-            if loss > max(SURE * actual.error, _LEAST_GINI_LOSS * expected.value):
+            if loss > max(SURE * actual.error, LEAST_GINI_LOSS * expected.value):
                 found.append(Signal(months, bands, loss / actual.error))
     return max(found, key=lambda signal: signal.strength, default=None)
 

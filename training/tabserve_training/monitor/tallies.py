@@ -53,6 +53,10 @@ class Tallies:
         self.ages = Tally("month", "age")
         """The first judged score's outcomes, by the months after the decision. The age is null without a date."""
         self.unmatched = 0
+        self.unmatched_events = 0
+        """Those of the first judged score, as are `ages` and `early_events`."""
+        self.early_events = 0
+        """Dated before the month of their decision."""
         self.repeated_outcomes = 0
         self._edges = {score: _band_edges(cases.sample[score.column("score")]) for score in self.judged}
         marks = {
@@ -72,6 +76,8 @@ class Tallies:
     def _with_outcomes(self, cases: pl.DataFrame, outcomes: pl.DataFrame) -> pl.DataFrame:
         matched = outcomes.join(cases.select("key", "day", "month"), on="key")
         self.unmatched += len(outcomes) - len(matched)
+        events = (pl.col(self.judged[0].column("y")) != 0).sum()
+        self.unmatched_events += outcomes.select(events).item() - matched.select(events).item()
         by_case = matched.group_by("key").agg(pl.len().alias("listed"), *map(self._of_case, self.judged))
         by_case = by_case.unnest([score.column("outcome") for score in self.judged])
         self.repeated_outcomes += int((by_case["listed"] > 1).sum())
@@ -106,6 +112,7 @@ class Tallies:
         events = matched.filter(y != 0)
         if isinstance(score.family, Binary):
             events = events.sort("dated", nulls_last=True).unique("key", keep="first")
+        self.early_events += len(events.filter(pl.col("dated") < pl.col("month")))
         age = 12 * (dated.year() - day.year()) + dated.month() - day.month() + (dated.day() > day.day())
         self.ages.add(events.with_columns(age=age.clip(1)), actual=y, events=y != 0)
 

@@ -11,6 +11,7 @@ from tabserve.model.drift import MIN_ROWS
 from tabserve_training.monitor import words
 from tabserve_training.monitor.arms import Arms
 from tabserve_training.monitor.review import Month, Review, ScoreReview
+from tabserve_training.monitor.signals import SURE
 from tabserve_training.monitor.stability import main_versions
 from tabserve_training.monitor.words import counted, two_places, with_limits
 
@@ -57,7 +58,10 @@ def describe_arms(arms: Arms) -> str:
     if not arms.are_alike:
         return f"{about} {ginis}, but they took unlike shares of their cases, so compare what went wrong in each."
     if ranking.difference.is_clear:
-        return f"{about} It ranks {'better' if ranking.difference.value > 0 else 'worse'}: {ginis}."
+        way = "better" if ranking.difference.value > 0 else "worse"
+        if abs(ranking.difference.value) > SURE * ranking.difference.error:
+            return f"{about} It ranks {way}: {ginis}."
+        return f"{about} It seems to rank {way}: {ginis}. Looking every month can find such a gap by chance."
     if not ranking.more_cases:
         return f"{about} They rank alike: {ginis}."
     more = rounded(ranking.more_cases)
@@ -133,7 +137,9 @@ def _outcomes(review: Review, each: ScoreReview) -> str:
         figures += [f"Gini {with_limits(overall.gini, two_places)}"] if overall.gini else []
         sentences.append(", ".join(figures) + ".")
     else:
-        sentences.append("no case is mature yet.")
+        sentences.append(
+            "no mature case has one." if review.counts.mature_without_outcome else "no case is mature yet."
+        )
     if young := sum(own.cases for own in results.young.values()):
         options = "" if overall else " (see --window, --as-of and --time)"
         window = counted(maturity.window, "month")

@@ -24,11 +24,11 @@ _DIGITS = 6
 _NOISE_DECIMALS = 10
 
 
-def rescaled(base: StoredModel, intercept: float, slope: float) -> Manifest:
-    """For two classes the line is of the adverse one's log odds."""
+def rescaled(base: StoredModel, intercept: float, slope: float) -> tuple[Manifest, float]:
+    """With the intercept that it has once rounded. For two classes the line is of the adverse one's log odds."""
     family, manifest = base.family, base.manifest
-    if isinstance(family, Binary) and family.adverse != POSITIVE:
-        intercept = -intercept
+    sign = -1 if isinstance(family, Binary) and family.adverse != POSITIVE else 1
+    intercept *= sign
     if book := RateBook.of(manifest, base.bundle.tensors):
         tariff, intercept = _rescaled_tariff(book.tariff, intercept, slope)
         manifest = with_table(manifest, book.with_tariff(tariff))
@@ -44,7 +44,7 @@ def rescaled(base: StoredModel, intercept: float, slope: float) -> Manifest:
         "approvals": None,  # its bad rates were those of the old level
         "training": manifest.training.model_copy(update={"based_on": base.version}),
     }
-    return manifest.model_copy(update=changes)
+    return manifest.model_copy(update=changes), sign * intercept
 
 
 def _rescaled_calibration(family: Family, old: dict[str, Any], intercept: float, slope: float) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from tabserve.tariffs.book import RateBook
 from tabserve_training.assessment.assessment import Assessed
 from tabserve_training.assessment.calibration import FEWEST_EVENTS, Bands
 from tabserve_training.assessment.jackknife import Estimate
-from tabserve_training.assessment.maturity import waits_for_outcomes
+from tabserve_training.assessment.maturity import lacks_good_cases, waits_for_outcomes
 from tabserve_training.assessment.page import render_page
 from tabserve_training.assessment.reading import Question, assess
 from tabserve_training.evaluation.totals import Totals
@@ -43,6 +43,11 @@ def recalibrate(base: StoredModel, data: Source, options: ReadOptions, question:
     book = RateBook.of(base.manifest, base.bundle.tensors)
     (before,) = assess([base], data, options, question).versions
     bands = Bands.of_backtest(base.family, before.backtest)
+    if lacks_good_cases(bands):
+        raise TabserveError(
+            f"Every row of '{data.name}' with a '{base.family.target.column}' went wrong, so it would set the level "
+            "far too high. Give every case that was taken up, also those without a default or a claim."
+        )
     if before.seems_young:
         raise TabserveError(
             f"The latest rows of '{data.name}' fall far shorter of what was expected than the earliest, as if their "
@@ -59,7 +64,8 @@ def recalibrate(base: StoredModel, data: Source, options: ReadOptions, question:
     # Once more if the total is missed, since a trend and the target's limits take no part in the line.
     intercept = level.intercept
     for _ in range(2):
-        model = _loaded(base, rescaled(base, intercept, slope))
+        manifest, intercept = rescaled(base, intercept, slope)
+        model = _loaded(base, manifest)
         assessment = assess([base, model], data, options, replace(question, live=base.version, keeps_inputs=bool(book)))
         before, after = assessment.versions
         fitted = Bands.of_backtest(base.family, after.backtest)

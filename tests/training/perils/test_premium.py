@@ -91,7 +91,8 @@ def test_a_part_is_edited_as_any_tariff_and_a_retrain_keeps_that_and_the_loading
     assert "Against the live version" in printed and "not live yet" in printed
     new = load(folder, version=max(int(path.name) for path in (folder / "models" / "motor" / "versions").iterdir()))
     north = new.predict(new.example | {"region": "north"}, explain=True)
-    assert [reason["factor"] for reason in north["reasons"]["glass_frequency"] if reason["field"] == "region"] == [1.2]
+    factors = {(reason["model"], reason["field"]): reason["factor"] for reason in north["reasons"]}
+    assert factors["glass_frequency", "region"] == 1.2
     assert north["outputs"]["with_tax"] == pytest.approx(1.12 * north["outputs"]["risk_premium"])
 
 

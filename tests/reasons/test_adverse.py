@@ -172,5 +172,5 @@ def test_the_bundle_holds_quantiles_of_the_approved_and_no_row(model):
 
 def test_the_report_counts_each_wording(model):
     section = html.unescape(model.report.decode()).split("How often each reason is given")[1].split("</table>")[0]
-    assert "held-out rows whose answer is “default”" in section
+    assert "of the table's rows whose answer is “default”" in section
     assert all(wording in section for wording in ("Home is “rent”.", "The car is too new.", "The car is too old."))

@@ -15,6 +15,7 @@ from tabserve.common.figures import figure
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.backtest import Backtest
 from tabserve.families.binary import Binary
+from tabserve.fields.field import Field
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.charts.lines import points
 from tabserve_training.evaluation.audit import protected_cohorts
@@ -46,6 +47,8 @@ class Alternative:
     ratio: Ratio
     lowest: float
     """The lowest ratio of any sizable group, in any protected field."""
+    lowest_searched: float
+    """The same in the one field that was asked for, if any."""
 
     @property
     def title(self) -> str:
@@ -66,17 +69,18 @@ class Search:
 
     @property
     def best(self) -> Alternative | None:
-        """Of those that lose little accuracy and leave no other group worse off, the least discriminatory."""
+        """Of those that lose little accuracy and do not lower the lowest ratio of all, the least discriminatory."""
         first, *others = self.alternatives
         better = [
             each
             for each in others
-            if each.gini >= (1 - _SMALL_LOSS) * first.gini and each.lowest >= first.lowest + _LEAST_RISE
+            if each.gini >= (1 - _SMALL_LOSS) * first.gini
+            and each.lowest_searched >= first.lowest_searched + _LEAST_RISE
+            and each.lowest > first.lowest - _LEAST_RISE
         ]
-        fairest = max((each.lowest for each in better), default=0.0)
-        return max(
-            (each for each in better if each.lowest > fairest - _LEAST_RISE), key=lambda each: each.gini, default=None
-        )
+        fairest = max((each.lowest_searched for each in better), default=0.0)
+        as_fair = [each for each in better if each.lowest_searched > fairest - _LEAST_RISE]
+        return max(as_fair, key=lambda each: each.gini, default=None)
 
     @property
     def verdict(self) -> str:
@@ -85,10 +89,13 @@ class Search:
             f"{self.gap.field.shown_title}: the approval rate of '{self.gap.worst}' is {first.ratio.value:.2f} of "
             f"that of '{first.ratio.favoured}'."
         )
+        if self.notes and not self.alternatives[1:]:
+            return f"{found} No alternative could be tried."
         if best is None:
             return f"{found} No alternative that was tried narrows the gap and keeps nine tenths of the Gini."
+        still = ", still under four fifths" if best.ratio.value < FOUR_FIFTHS else ""
         return (
-            f"{found} {best.title} it is {best.ratio.value:.2f}, and the Gini goes from {first.gini:.3f} to "
+            f"{found} {best.title} it is {best.ratio.value:.2f}{still}, and the Gini goes from {first.gini:.3f} to "
             f"{best.gini:.3f}."
         )
 
@@ -115,23 +122,29 @@ class Search:
 
 
 def search(
-    project: Project, recipe: str, seed: int, without: Callable[[Sequence[str]], Project], progress: Announce
+    project: Project,
+    recipe: str,
+    seed: int,
+    without: Callable[[Sequence[str]], Project],
+    progress: Announce,
+    protected: str | None = None,
 ) -> Search:
-    """`without` gives the project with these columns ignored, and writes nothing."""
+    """`without` gives the project with these columns ignored, and writes nothing. `protected` narrows the search."""
     if not isinstance(project.dataset.family, Binary):
         raise TabserveError("--fairness compares approval rates, so it needs a model of two classes.")
     if not project.dataset.protected:
         raise TabserveError(
             f"The table has no protected column. Name one first: tabserve train {project.name} --protect COLUMN"
         )
+    searched = _searched(project, protected)
     evaluated = evaluate_recipe(project, recipe, seed, progress)
-    judge = _Judge(evaluated)
+    judge = _Judge(evaluated, searched)
     alternatives, notes = [judge.of((), evaluated.held_out.backtest)], []
     for dropped in _candidates(judge.gap, project):
         try:
             other = without(dropped)
         except TabserveError as error:
-            notes.append(f"Not tried without {listing(dropped)}: {error}")
+            notes.append(f"Not tried without {listing(dropped)}, since the spec would then need a change: {error}")
             continue
         chosen = resolve_recipe(recipe, project.spec.recipes, other.dataset.rows)
         folds = evaluated.folds
@@ -141,9 +154,18 @@ def search(
     return Search(project, recipe, judge.gap, judge.share, evaluated.folds.method, alternatives, notes)
 
 
+def _searched(project: Project, spelling: str | None) -> list[Field]:
+    fields = [field for field in project.dataset.fields if field.name in project.dataset.protected]
+    named = [field for field in fields if spelling is None or field.name == project.spec.field_named(spelling)]
+    if not named:
+        columns = listing([f"'{field.column}'" for field in fields])
+        raise TabserveError(f"'{spelling}' is not a protected column. --gap takes one of {columns}.")
+    return named
+
+
 def _candidates(gap: Gap, project: Project) -> list[tuple[str, ...]]:
     """Each of the largest contributors alone, and then the first two and three together."""
-    columns = {field.name: field.column for field in project.dataset.inputs}
+    columns = {field.name: field.column for field in (*project.dataset.inputs, *project.dataset.derived)}
     largest = [columns[name] for name, part in gap.parts.items() if name in columns and part > _LEAST_SHARE * gap.size]
     largest = largest[:_MOST_DROPPED]
     together = [tuple(largest[:count]) for count in range(2, len(largest) + 1)]
@@ -153,10 +175,11 @@ def _candidates(gap: Gap, project: Project) -> list[tuple[str, ...]]:
 class _Judge:
     """Measures every alternative on the same held-out rows, at the approval rate of the model as it is."""
 
-    def __init__(self, evaluated: Evaluated) -> None:
+    def __init__(self, evaluated: Evaluated, searched: Sequence[Field]) -> None:
         dataset, rows = evaluated.dataset, evaluated.held_out.rows
         assert isinstance(dataset.family, Binary)
         self._family = dataset.family
+        self._searched = {field.shown_title for field in searched}
         self._backtest = backtest = evaluated.held_out.backtest
         protected = [field for field in dataset.fields if field.name in dataset.protected]
         self._cohorts = protected_cohorts((field, dataset.protected[field.name][rows]) for field in protected)
@@ -173,13 +196,21 @@ class _Judge:
         outcomes, approved = backtest.outcomes, self._approved(backtest.expected)
         scores = self._family.measure(outcomes, backtest.expected)
         ratios = self._ratios(approved)
-        lowest = min(own[name].value for field, own in ratios.items() for name in sizable(self._cohorts[field]) if own)
+        lowest = {
+            field: min(own[name].value for name in sizable(self._cohorts[field]))
+            for field, own in ratios.items()
+            if own
+        }
+        searched = min(lowest[field] for field in lowest.keys() & self._searched)
         bad_rate = float(np.average(outcomes.y[approved] == self._family.adverse, weights=outcomes.weight[approved]))
         ratio = ratios[self.gap.field.shown_title][self.gap.worst]
-        return Alternative(dropped, 2 * scores["auc"] - 1, scores["log_loss"], bad_rate, ratio, lowest)
+        return Alternative(
+            dropped, 2 * scores["auc"] - 1, scores["log_loss"], bad_rate, ratio, min(lowest.values()), searched
+        )
 
     def _is_measurable(self, gap: Gap) -> bool:
-        return {gap.worst, gap.best} <= self._cohorts[gap.field.shown_title].keys()
+        title = gap.field.shown_title
+        return title in self._searched and {gap.worst, gap.best} <= self._cohorts[title].keys()
 
     def _approved(self, probabilities: Floats) -> Mask:
         """The safest. A scorecard has many ties, which are broken at random."""

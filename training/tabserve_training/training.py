@@ -159,7 +159,7 @@ def store_version(store: Store, evaluated: Evaluated, progress: Announce = _unhe
     moved = movement(live, final.model, project.reopen()) if live else []
     findings = _findings(dataset, held_out, notes[len(told) :])
     folds = evaluated.folds
-    letters = letters_of(dataset, folds, evaluated.fits)
+    letters = letters_of(dataset, final.model)
     fairness = fairness_section(dataset, final.model, held_out)
     report = prepare_report(
         project, manifest, dataset, final, folds, held_out, sample, fairness, findings, letters, moved

@@ -22,6 +22,12 @@ if TYPE_CHECKING:
     from tabserve_training.project.project import Project
 
 Fairness = Annotated[bool, typer.Option("--fairness", help="Look for a less discriminatory model instead.")]
+Gap = Annotated[
+    str | None,
+    typer.Option(
+        metavar="COLUMN", help="With --fairness, the protected column to search.", show_default="the widest gap"
+    ),
+]
 Report = Annotated[
     Path | None, typer.Option(help="With --fairness, also write a page with a chart, to this .html file.")
 ]
@@ -32,6 +38,7 @@ def compare(
     data: Data = None,
     recipe: Annotated[list[str] | None, typer.Option(help="Only this recipe, such as wide; may be repeated.")] = None,
     fairness: Fairness = False,
+    gap: Gap = None,
     report: Report = None,
     seed: Seed = 0,
     models: Models = None,
@@ -50,12 +57,12 @@ def compare(
         decimal=decimal, date_order=date_order, encoding=encoding, sheet=sheet, header=header, header_row=header_row
     )
     store = Store(models or DEFAULT_FOLDER)
-    if report and not fairness:
-        raise TabserveError("--report charts the search of --fairness: pass that too.")
+    if (report or gap) and not fairness:
+        raise TabserveError(f"{'--gap steers' if gap else '--report charts'} the search of --fairness: pass that too.")
     project = open_named(store, name, data, options)
     if fairness:
         without = partial(open_without, store, name, data, options)
-        _search_for_alternatives(store, project, recipe or [], seed, without, report)
+        _search_for_alternatives(store, project, recipe or [], seed, without, gap, report)
         return
     with progress_bar(f"Comparing the recipes of {name}") as advance:
         from tabserve_training import training
@@ -81,6 +88,7 @@ def _search_for_alternatives(
     recipes: list[str],
     seed: int,
     without: Callable[[Sequence[str]], Project],
+    gap: str | None,
     report: Path | None,
 ) -> None:
     from tabserve_training.alternatives import search
@@ -92,7 +100,7 @@ def _search_for_alternatives(
         check_report_path(report)
     project, recipe = (project, recipes[0]) if recipes else with_live_recipe(store, project)
     with progress_bar(f"Looking for alternatives to {project.name}") as advance:
-        found = search(project, recipe, seed, without, advance)
+        found = search(project, recipe, seed, without, advance, gap)
     show_summary_tables([found.gap.table(project.dataset), found.table()])
     for note in found.notes:
         say(note)

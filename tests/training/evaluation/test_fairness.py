@@ -1,5 +1,7 @@
+import html
 import json
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -7,8 +9,10 @@ import pytest
 
 import tabserve
 from benchmarks.simulated.fairness import PROXY, is_flagged_by_chance, loans_with_a_proxy
+from tabserve.fields.field import Field
 from tabserve.store.folder import Store
 from tabserve_training.evaluation.disparities import approval_gaps, approval_ratios
+from tabserve_training.evaluation.proxies import Gap
 from tests.helpers import run
 
 
@@ -36,7 +40,7 @@ def test_the_report_is_in_a_validators_order_and_names_the_proxy_first(trained):
     assert [section for section in sections if section in expected] == expected
     proxies = report[report.index("What stands in for") :]
     assert re.search(r"AUC of 0.[89]\d", proxies) and re.search(r"<tr><th>(\w+)</th>", proxies)[1] == PROXY
-    assert "actual over expected is" in report and ">draft<" in report and "--recipe rating --seed 0" in report
+    assert "actual over expected is" in report and ">draft<" in report and "--data TABLE --recipe rating" in report
     assert ">accuracy<" not in report and 'loans.csv"' not in report[report.index('id="reproduce"') :]
 
 
@@ -48,6 +52,60 @@ def test_the_search_finds_the_model_without_the_proxy_and_changes_nothing(traine
     assert "1. tabserve train loans --ignore district --recipe rating" in printed
     assert "Accuracy against the approval ratio" in (folder / "search.html").read_text()
     assert before == {path: path.read_bytes() for path in (folder / "models").rglob("*") if path.is_file()}
+
+
+def test_the_report_reproduces_its_model(trained, tmp_path):
+    model = tabserve.load("loans", models=trained[0] / "models")
+    section = model.report.decode().split('id="reproduce"')[1]
+    command, spec = map(html.unescape, re.findall(r"<pre[^>]*><code>(.*?)</code>", section, re.DOTALL))
+    (tmp_path / "models/loans").mkdir(parents=True)
+    (tmp_path / "models/loans/model.toml").write_text(spec)
+    run(*[trained[0] / "loans.csv" if word == "TABLE" else word for word in command.split()[1:]], cwd=tmp_path)
+    table = loans_with_a_proxy(200, seed=0)
+    assert tabserve.load("loans", models=tmp_path / "models").predict(table).equals(model.predict(table))
+
+
+def test_the_search_takes_the_field_that_is_asked_for_and_drops_a_formula(tmp_path):
+    generator = np.random.default_rng(0)
+    is_black, is_female, is_renting = generator.random((3, 2500)) < 0.4
+    value = generator.lognormal(11, 0.4, 2500).round()
+    ltv, debt = generator.normal(0.6 + 0.1 * is_female, 0.1), generator.normal(2.0 * is_black)
+    is_bad = generator.random(2500) < 1 / (1 + np.exp(7 - 8 * ltv - 0.7 * debt - is_renting))
+    columns = {"black": is_black, "female": is_female, "renting": is_renting, "debt": debt, "value": value}
+    pl.DataFrame(columns | {"loan": (value * ltv).round(), "bad": is_bad}).write_csv(tmp_path / "m.csv")
+    run("train", "m.csv", "--target", "bad", "--recipe", "rating", "--derive", "ltv=loan/value", cwd=tmp_path)
+    printed = run("compare", "m", "--fairness", "--gap", "female", cwd=tmp_path).stdout
+    assert "What stands in for Female" in printed and "1. tabserve train m --ignore ltv --recipe rating" in printed
+    refusal = run("compare", "m", "--fairness", "--gap", "debt", cwd=tmp_path, status=1).stderr
+    assert "--gap takes one of 'black', 'female'" in refusal
+    assert (
+        "'ltv'" not in run("train", "m", "--ignore", "ltv", "--recipe", "rating", cwd=tmp_path).stdout.splitlines()[-1]
+    )
+
+
+def test_a_gap_that_is_left_of_larger_ones_has_no_shares(monkeypatch):
+    monkeypatch.setattr(Gap, "separation", lambda *_: 0.5)
+
+    def last_column(parts):
+        gap = Gap(Field(name="sex", column="sex", type="flag"), "m", "f", (), sum(parts.values()), parts)
+        return [row[-1].text for row in gap.table(SimpleNamespace(family=None)).rows]
+
+    assert last_column({"value": 15.0, "cover": -5.0}) == ["150%", "-50%"]
+    assert last_column({"value": 15.0, "cover": -14.75}) == ["+15", "-14.75"]
+
+
+def test_a_date_that_is_given_no_effect_has_none_and_is_in_no_letter(tmp_path):
+    generator = np.random.default_rng(0)
+    days, accounts = np.sort(generator.integers(0, 2000, 4000)), generator.normal(size=4000)
+    history = (5000 + 1000 * (0.9 * accounts + 0.44 * generator.normal(size=4000))).astype(int)
+    is_bad = generator.random(4000) < 1 / (1 + np.exp(1 + 1.3 * accounts - (history - 5000) / 3500))
+    issued = np.datetime64("2018-01-01") + days
+    table = pl.DataFrame({"issued": issued, "first_credit": issued - history, "accounts": accounts, "bad": is_bad})
+    model = tabserve.train(table, "bad", name="m", recipe="rating", models=tmp_path, quiet=True)
+    plan = Store(tmp_path).load("m").manifest.plan
+    assert ("first_credit", "no effect") in [(choice.subject, choice.value) for choice in plan]
+    assert model.predict(table.with_columns(accounts=0.0))["points"].n_unique() == 1
+    assert "First credit is" not in model.report.decode()
 
 
 def test_evaluate_audits_a_column_that_training_never_saw(trained):

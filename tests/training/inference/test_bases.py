@@ -106,6 +106,14 @@ def test_age_is_protected_only_in_a_credit_decision(tmp_path, target, outcomes, 
     assert roles(tmp_path, {"age": YEARS} | named(others, AMOUNTS), target, outcomes)["age"] == role
 
 
+def test_a_question_about_the_direction_of_age_gives_its_cause(tmp_path, capsys):
+    generator = np.random.default_rng(0)
+    age = generator.integers(20, 85, 1500)
+    table = pl.DataFrame({"age": age, "debt": generator.random(1500), "bad": generator.random(1500) < age / 120})
+    tabserve.train(table, "bad", name="m", recipe="rating", use="age", models=tmp_path)
+    assert "But Regulation B lets no credit score count age against" in capsys.readouterr().out
+
+
 def test_a_direction_for_a_protected_age_names_the_option(tmp_path):
     with pytest.raises(TabserveError, match="add --use 'age'"):
         roles(tmp_path, {"age": YEARS}, decreasing=["age"])

@@ -21,6 +21,7 @@ _MOST_ROWS = 4000  # of each group
 _MOST_LEVELS = 250
 _MOST_LISTED = 8
 _LEAST_SHARE = 0.02
+_MOST_SHARE = 2.0
 
 
 @dataclass(frozen=True)
@@ -41,18 +42,21 @@ class Gap:
         is_share = isinstance(dataset.family, Binary)
         show = "{:+.1%}".format if is_share else "{:+.4g}".format
         answer = "probability of the adverse outcome" if is_share else "answer"
+        size = f"{100 * self.size:.1f} percentage points" if is_share else f"{self.size:.4g}"
         about = (
-            f"The mean {answer} of '{self.worst}' is {show(self.size)} from that of '{self.best}'. On held-out rows, "
+            f"The mean {answer} of '{self.worst}' is {size} above that of '{self.best}'. On held-out rows, "
             f"the inputs tell the two apart with an AUC of {self.separation(dataset):.2f}, where 0.5 is no better "
             "than chance."
         )
-        header = ["Input", "Adds to the gap", "Share of it"]
+        has_shares = max(map(abs, self.parts.values())) <= _MOST_SHARE * self.size
+        about += "" if has_shares else " The gap is what is left of larger ones that cancel."
+        header = ["Input", "Adds to the gap", *["Share of it"] * has_shares]
         table = SummaryTable(f"What stands in for {self.field.shown_title}", about, header, subject=self.field.name)
         scale = max(sum(map(abs, self.parts.values())), 1e-300)
         largest = sorted(self.parts, key=lambda name: -abs(self.parts[name]))[:_MOST_LISTED]
         for name, part in self.parts.items():
             if name in largest and abs(part) > _LEAST_SHARE * scale:
-                table.add(name, show(part), f"{part / self.size:.0%}")
+                table.add(name, show(part), *[f"{part / self.size:.0%}"] * has_shares)
         return table
 
     def separation(self, dataset: Dataset) -> float:

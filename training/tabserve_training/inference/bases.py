@@ -66,7 +66,9 @@ _WHOLE_NAMES: dict[Basis, str] = {
 _AGE = re.compile(
     rf"({_PERSON})?ages?|age(group|grp|band|cat|range|years)|birth\w*|born|dob|yob|alter|edad|年龄|年齢|나이|연령"
 )
-_AGE_GROUP = re.compile(r"(senior|seniorcitizen|elderly|young|youth)\d*|(over|under|above|below|aged)(plus)?(1[89]|[2-7]\d)")
+_AGE_GROUP = re.compile(
+    r"(senior|seniorcitizen|elderly|young|youth)\d*|(over|under|above|below|aged)(plus)?(1[89]|[2-7]\d)"
+)
 _OF_A_RECORD = re.compile(
     r"accounts?|accts?|loan|credit|file|policy|pol|contract|claim|lic|licen[cs]e|trades?|tr|tradelines?|line|card"
     r"|oldest|newest|inq|inquiry|bureau|debt|invoice|relationship|email|phone|address|job|employment|history"

@@ -20,13 +20,21 @@ def stated_formulas(spec: Spec, overrides: Overrides) -> dict[str, Keys]:
     changes: dict[str, Keys] = {}
     for name, text in _formulas(overrides).items():
         taken = spec.field_named(name)
-        if taken and spec.fields[taken].role != "derived":
+        if taken and not spec.fields[taken].formula:
             raise SpecError(f"'{name}' is already a column of the table. Give the formula another name.")
-        changes[name] = {"formula": text}
+        changes[name] = {"formula": text, "role": None}
     for spelling in overrides.formula_only:
         if operand := spec.field_named(spelling):
             changes[operand] = {"flat": True, "monotone": None, "free": None}
     return changes
+
+
+def ignored_formulas(spec: Spec, overrides: Overrides) -> tuple[dict[str, Keys], Overrides]:
+    """The keys of each derived field that `--ignore` names, and the overrides that are left for the table's columns."""
+    names = {spelling: spec.field_named(spelling) for spelling in overrides.ignore}
+    derived = {spelling: name for spelling, name in names.items() if name and spec.fields[name].formula}
+    columns = [spelling for spelling in overrides.ignore if spelling not in derived]
+    return {name: {"role": "ignored"} for name in derived.values()}, replace(overrides, ignore=columns)
 
 
 def with_operands_kept(table: RawTable, overrides: Overrides) -> Overrides:

@@ -7,7 +7,7 @@ from pathlib import Path
 from tabserve.common.errors import listing
 from tabserve.tables.options import ReadOptions
 from tabserve_training.data.columns import RawTable
-from tabserve_training.inference.derived import with_operands_kept
+from tabserve_training.inference.derived import ignored_formulas, with_operands_kept
 from tabserve_training.project.drafting import new_categories
 from tabserve_training.project.writing import amended_spec, with_field_changes, with_section_changes
 from tabserve_training.spec.overrides import Overrides
@@ -20,7 +20,9 @@ def amended(
     """The spec's text, and notes. `options` are those for the spec's own table."""
     changed = text
     if overrides:
-        changed = amended_spec(text, parse_spec(text, path), table, with_operands_kept(table, overrides), path)
+        ignored, overrides = ignored_formulas(parse_spec(text, path), overrides)
+        changed = with_field_changes(text, ignored)
+        changed = amended_spec(changed, parse_spec(changed, path), table, with_operands_kept(table, overrides), path)
         changed = with_section_changes(changed, "table", options.model_dump(exclude_none=True) if options else {})
     notes = [f"Using the spec in {path}."]
     if changed != text:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,11 +15,8 @@ from tabserve.fields.field import Field, Wording
 from tabserve.model.model import Model
 from tabserve.reasons.reasons import Reason
 from tabserve_training.data.dataset import Dataset
-from tabserve_training.fitting.fit import Fitted
-from tabserve_training.fitting.reference import with_reference
-from tabserve_training.splits.folds import Folds
 
-_FOLD_ROWS = 5000
+_MOST_ROWS = 10_000
 _WORDINGS = 5  # of one code: a category has one for each level
 _POOR_REASONS = {
     r"(^|_)(grade|subgrade|tier|int_rate|interest_rate|apr|(risk|internal)_(class|band|rating|score))(_|$)": (
@@ -33,14 +30,14 @@ _POOR_REASONS = {
 
 @dataclass(frozen=True)
 class Letters:
-    """What the held-out declines would have been told."""
+    """What the table's declines would be told."""
 
     counts: SummaryTable
     cautions: list[str]
 
 
-def letters_of(dataset: Dataset, folds: Folds, evaluated: Sequence[Fitted]) -> Letters | None:
-    declines = _held_out_declines(dataset, folds, evaluated) if dataset.family.has_adverse_answers else []
+def letters_of(dataset: Dataset, model: Model) -> Letters | None:
+    declines = _declines(dataset, model) if dataset.family.has_adverse_answers else []
     return Letters(_counts(dataset, declines), list(_cautions(declines))) if declines else None
 
 
@@ -61,9 +58,10 @@ def _counts(dataset: Dataset, declines: list[list[Reason]]) -> SummaryTable:
             given[reason["code"]][reason["message"]] += 1
 
     about = (
-        f"The reasons of {len(declines):,} held-out rows whose answer is “{dataset.target.adverse}”. A draft is made "
-        "from the field's name, and is not ready to send: give the field a reason in the spec, and run 'tabserve "
-        "revise'. Give fields that say the same thing one reason_code, or they will take several places in a letter."
+        f"The reasons of {len(declines):,} of the table's rows whose answer is “{dataset.target.adverse}”. "
+        "A draft is made from the field's name, and is not ready to send: give the field a reason in the spec, and run "
+        "'tabserve revise'. Give fields that say the same thing one reason_code, or they will take several places in a "
+        "letter."
     )
     table = SummaryTable(
         "How often each reason is given", about, ["Wording", "Words", "Code", "Given first", "Given at all"]
@@ -88,16 +86,10 @@ def _stated_wordings(field: Field) -> list[str | None]:
     return [field.reason.low, field.reason.high] if isinstance(field.reason, Wording) else [field.reason]
 
 
-def _held_out_declines(dataset: Dataset, folds: Folds, evaluated: Sequence[Fitted]) -> list[list[Reason]]:
-    """Each from its fold's model, at the threshold that is served."""
-    generator = np.random.default_rng(0)
-    declines = []
-    for fitted, train, test in zip(evaluated, folds.train, folds.test, strict=True):
-        definition = fitted.definition.model_copy(update={"target": dataset.target})
-        model = Model(definition, with_reference(dataset, definition, fitted.tensors, train))
-        rows = generator.permutation(test)[:_FOLD_ROWS]
-        declined = rows[model.score(dataset.request(rows)).columns["prediction"] == dataset.target.adverse]
-        reasons = model.score(dataset.request(declined), explain=True).reasons
-        assert reasons is not None
-        declines += reasons.adverse(range(len(declined)))
-    return declines
+def _declines(dataset: Dataset, model: Model) -> list[list[Reason]]:
+    """From the model that is served: a fold's may use other fields, and so send other letters."""
+    rows = np.random.default_rng(0).permutation(dataset.rows)[:_MOST_ROWS]
+    declined = rows[model.score(dataset.request(rows)).columns["prediction"] == dataset.target.adverse]
+    reasons = model.score(dataset.request(declined), explain=True).reasons
+    assert reasons is not None
+    return reasons.adverse(range(len(declined)))

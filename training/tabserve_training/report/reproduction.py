@@ -13,7 +13,17 @@ from tabserve_training.project.project import Project
 
 def training_command(project: Project, manifest: Manifest) -> str:
     training = manifest.training
-    words = ["tabserve", "train", project.name, "--recipe", training.recipe, "--seed", str(training.seed)]
+    words = [
+        "tabserve",
+        "train",
+        project.name,
+        "--data",
+        "TABLE",
+        "--recipe",
+        training.recipe,
+        "--seed",
+        str(training.seed),
+    ]
     return shlex.join([*words, *project.options])
 
 

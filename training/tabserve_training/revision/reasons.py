@@ -1,4 +1,4 @@
-"""The reasons that a decline can get, for a report that has no held-out declines to count."""
+"""The reasons that a decline can get, for a report that has no declines to count."""
 
 from __future__ import annotations
 

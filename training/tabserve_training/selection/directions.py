@@ -16,6 +16,7 @@ from tabserve_training.additive.terms import Step
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.derived import broken_directions, refuse_broken_directions
 from tabserve_training.data.statements import Statements
+from tabserve_training.inference.bases import is_age
 from tabserve_training.inference.orders import has_an_order, spelt_order
 from tabserve_training.selection.comparison import bar
 from tabserve_training.selection.pilot import Pilot
@@ -23,6 +24,7 @@ from tabserve_training.selection.pilot import Pilot
 FREE, NO_EFFECT = "free", "no effect"
 DIRECTIONS = {1: "increasing", -1: "decreasing"}
 _DEAR = 3  # times the least gain that matters
+_AGE_RULE = "But Regulation B lets no credit score count age against those of 62 and over. Does that bind you?"
 _GAP_EFFECTS = {1: "raises", -1: "lowers"}
 
 
@@ -97,9 +99,10 @@ def stated_directions(dataset: Dataset, pilot: Pilot, trends: list[Trend]) -> It
         need = pilot.need_against(trend.position, _band_steps(pilot, trend, signs))
         is_contradicted = need.is_clear(len(bound), pilot.least_gain) and not (field.flat and field.name in operands)
         value = field.monotone or NO_EFFECT
+        doubt = _AGE_RULE if dataset.is_credit and field.monotone and is_age(field.column) else "Is it still right?"
         question = (
             f"The spec says '{value}' for '{field.column}', and held-out rows clearly contradict that ({need}). "
-            f"Is it still right? --free '{field.column}' lifts it."
+            f"{doubt} --free '{field.column}' lifts it."
         )
         choice = Choice(kind="direction", subject=field.name, value=value, stated=True, evidence=str(trend))
         yield choice.model_copy(update={"question": question}) if is_contradicted else choice
@@ -150,6 +153,8 @@ def field_keys(choice: Choice, field: Field) -> dict[str, Any]:
     """What a guess changes in its field."""
     if choice.kind == "gap":
         return {"gap_effect": choice.value}
+    if choice.value == NO_EFFECT and field.type == "date":
+        return {"flat": True, "date_parts": ()}  # the learners read a date by its parts
     if choice.value in (FREE, NO_EFFECT):
         return {"flat": choice.value == NO_EFFECT}
     return {"monotone": choice.value} | ({"ordered": True} if field.type == "category" else {})

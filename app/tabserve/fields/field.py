@@ -143,6 +143,12 @@ class Field(Frozen):
         return self.role == "input" and not self.optional
 
     @property
+    def wordings(self) -> list[str]:
+        """The reasons that the spec words. Any other is a draft."""
+        texts = [self.reason.low, self.reason.high] if isinstance(self.reason, Wording) else [self.reason]
+        return [text for text in texts if text]
+
+    @property
     def can_be_cited(self) -> bool:
         return self.is_citable_event or not self.is_event
 

@@ -118,7 +118,7 @@ class StoredPolicy(Policy, StoredPredictor):
             "models": models,
             "published_at": self.created_at,
         }
-        return {"policy": policy}
+        return {"policy": policy, "wordings": [text for model in self.models.values() for text in model.wordings]}
 
 
 def _learned_from_claims(models: Mapping[str, StoredModel]) -> set[str]:

@@ -130,4 +130,9 @@ class StoredModel(Model, StoredPredictor):
             **manifest.model_dump(include={"evaluation", "table", "training"}),
             "blend": [component.model_dump(include={"learner", "weight"}) for component in manifest.pipeline.blend],
             "baseline": {field.name: field.show(value) for field, value in typical},
+            "wordings": self.wordings,
         }
+
+    @property
+    def wordings(self) -> list[str]:
+        return [text for field in self.manifest.fields for text in field.wordings]

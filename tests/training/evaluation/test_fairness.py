@@ -1,6 +1,7 @@
 import html
 import json
 import re
+import shutil
 from types import SimpleNamespace
 
 import numpy as np
@@ -98,7 +99,7 @@ def test_a_date_that_is_given_no_effect_has_none_and_is_in_no_letter(tmp_path):
     generator = np.random.default_rng(0)
     days, accounts = np.sort(generator.integers(0, 2000, 4000)), generator.normal(size=4000)
     history = (5000 + 1000 * (0.9 * accounts + 0.44 * generator.normal(size=4000))).astype(int)
-    is_bad = generator.random(4000) < 1 / (1 + np.exp(1 + 1.3 * accounts - (history - 5000) / 3500))
+    is_bad = generator.random(4000) < 1 / (1 + np.exp(1 + 1.3 * accounts - (history - 5000) / 5000))
     issued = np.datetime64("2018-01-01") + days
     table = pl.DataFrame({"issued": issued, "first_credit": issued - history, "accounts": accounts, "bad": is_bad})
     model = tabserve.train(table, "bad", name="m", recipe="rating", models=tmp_path, quiet=True)
@@ -116,6 +117,26 @@ def test_evaluate_audits_a_column_that_training_never_saw(trained):
     (gap,) = json.loads(run(*arguments, "survey_answer", cwd=folder).stdout)["versions"][0]["disparities"]
     assert gap.startswith("Survey answer: the approval rate of 'black'")
     assert "no column 'coim' to audit" in run(*arguments, "coim", cwd=folder, status=1).stderr
+
+
+def test_another_threshold_has_its_own_findings_and_rewording_keeps_them(trained, tmp_path):
+    shutil.copytree(trained[0], tmp_path, dirs_exist_ok=True)
+
+    def findings():
+        report = tabserve.load("loans", models=tmp_path / "models").report.decode()
+        (shown,) = re.findall(r'<div id="gaps">(.*?)</div>', report, re.DOTALL)
+        return report.count("The audit</a> finds a gap"), re.findall(r"is (0.\d\d) of that of", shown)
+
+    _, (as_trained,) = findings()
+    run("threshold", "loans", 0.1, "--promote", cwd=tmp_path)
+    flags, (stricter,) = findings()
+    assert flags == 1 and stricter < as_trained
+    spec = tmp_path / "models/loans/model.toml"
+    spec.write_text(spec.read_text().replace("[fields.income]", '[fields.income]\ntitle = "Pay"'))
+    run("revise", "loans", "--promote", cwd=tmp_path)
+    assert findings() == (1, [stricter])
+    run("threshold", "loans", 0.6, "--promote", cwd=tmp_path)
+    assert findings() == (0, [])
 
 
 def test_an_approval_is_kept_in_the_history(trained):

@@ -108,8 +108,8 @@ def test_age_is_protected_only_in_a_credit_decision(tmp_path, target, outcomes, 
 
 def test_a_question_about_the_direction_of_age_gives_its_cause(tmp_path, capsys):
     generator = np.random.default_rng(0)
-    age = generator.integers(20, 85, 1500)
-    table = pl.DataFrame({"age": age, "debt": generator.random(1500), "bad": generator.random(1500) < age / 120})
+    age, debt = generator.integers(20, 85, 1500), generator.random(1500)
+    table = pl.DataFrame({"age": age, "debt": debt, "bad": generator.random(1500) < debt * age / 90})
     tabserve.train(table, "bad", name="m", recipe="rating", use="age", models=tmp_path)
     assert "But Regulation B lets no credit score count age against" in capsys.readouterr().out
 

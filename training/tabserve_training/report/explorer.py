@@ -12,6 +12,7 @@ from tabserve.learners.rating import Tariff
 from tabserve_training.evaluation.accuracy import confusion_matrix
 from tabserve_training.evaluation.audit import Cohorts
 from tabserve_training.evaluation.cutoffs import COUNTS, Cutoffs, decision_tables, terms, thresholds_table
+from tabserve_training.evaluation.disparities import approval_gaps
 
 _STEPS = 20
 
@@ -26,6 +27,7 @@ class Choice:
     counts: dict[str, Cell]
     cost_ratio: str
     by_group: list[SummaryTable]
+    disparities: list[str]
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ def explorer(family: Family, backtest: Backtest, cohorts: Cohorts, card: Tariff 
             counts=dict(zip(COUNTS, cutoffs.counts(threshold), strict=True)),
             cost_ratio=cutoffs.cost_ratio(threshold),
             by_group=decision_tables(family, backtest, cohorts, threshold),
+            disparities=approval_gaps(~cutoffs.declined(threshold), cutoffs.weight, cohorts, backtest.groups),
         )
         choices.append(choice)
     overview = thresholds_table(family, backtest, cohorts, mark=False, card=card)

@@ -11,7 +11,6 @@ import numpy as np
 
 from tabserve.common.errors import listing
 from tabserve.common.summary_table import SummaryTable
-from tabserve.fields.field import Field, Wording
 from tabserve.model.model import Model
 from tabserve.reasons.reasons import Reason
 from tabserve_training.data.dataset import Dataset
@@ -50,7 +49,7 @@ def _cautions(declines: list[list[Reason]]) -> Iterator[str]:
 
 
 def _counts(dataset: Dataset, declines: list[list[Reason]]) -> SummaryTable:
-    own_words = {text for field in dataset.fields for text in _stated_wordings(field)}
+    own_words = {text for field in dataset.fields for text in field.wordings}
     first = Counter((reasons[0]["code"], reasons[0]["message"]) for reasons in declines if reasons)
     given: dict[str, Counter[str]] = defaultdict(Counter)
     for reasons in declines:
@@ -80,10 +79,6 @@ def _counts(dataset: Dataset, declines: list[list[Reason]]) -> SummaryTable:
                 *(f"{count / len(declines):.1%}" for count in counts),
             )
     return table
-
-
-def _stated_wordings(field: Field) -> list[str | None]:
-    return [field.reason.low, field.reason.high] if isinstance(field.reason, Wording) else [field.reason]
 
 
 def _declines(dataset: Dataset, model: Model) -> list[list[Reason]]:

@@ -16,6 +16,7 @@ from tabserve_training.revision.reasons import possible_reasons
 _OF_VERSION = re.compile(r"<!--threshold-->.*?<!--/threshold-->", re.DOTALL)
 _OF_FIELD = re.compile(r"<!--(title|description):(\w+)-->(.*?)<!--/-->", re.DOTALL)
 _FIELDS = re.compile(r"<!--fields-->.*?<!--/fields-->", re.DOTALL)
+_GAPS = re.compile(r'<template data-threshold="([^"]*)">(.*?)</template>', re.DOTALL)
 _CHOICE = re.compile(r'(<input type="radio" name="threshold" [^>]*?value="([^"]*)")(?: checked)?')
 
 
@@ -35,6 +36,9 @@ def revised_report(base: StoredModel, manifest: Manifest, version: int, changes:
     offered = [float(value) for _, value in _CHOICE.findall(page)]
     nearest = min(offered, key=lambda choice: abs(choice - threshold), default=None)
     page = _CHOICE.sub(lambda choice: choice[1] + " checked" * (float(choice[2]) == nearest), page)
+    gaps = {float(value): text for value, text in _GAPS.findall(page)}.get(nearest or threshold, "")
+    if gaps and 'id="gaps"' not in page:
+        page = page.replace("<template ", f'<!--threshold--><div id="gaps">{gaps}</div><!--/threshold--><template ', 1)
     page = _with_version(page, base, version, is_at_threshold=threshold == old.target.threshold)
     title = f"<title>{escape(manifest.title)}, version {version}: model report</title>"
     page = re.sub("<title>.*?</title>", lambda _: title, page, count=1, flags=re.DOTALL)
@@ -47,6 +51,7 @@ def revised_report(base: StoredModel, manifest: Manifest, version: int, changes:
         nearest=nearest,
         changes=changes,
         cutoff=cutoff,
+        has_gaps="verdict caution" in gaps and '<a href="#audit">The audit' not in page,
         is_marked=bool(_FIELDS.search(page)),
         wordings=possible_reasons(manifest, base.bundle.tensors)
         if family.has_adverse_answers and 'id="reasons"' not in page

@@ -106,10 +106,8 @@ function thresholdView(answer) {
 }
 
 /** For a reason that was made from a field's name, and that nobody has worded. */
-export function draftMark(model, name, message) {
-  const field = model.fields.find((each) => each.name === name);
-  const worded = [field?.reason, field?.reason?.low, field?.reason?.high];
-  return Boolean(field) && !worded.includes(message) && [" ", small("draft wording")];
+export function draftMark(model, field, message) {
+  return Boolean(field) && !model.wordings.includes(message) && [" ", small("draft wording")];
 }
 
 function adverseReasonsView(model, answer) {

@@ -109,7 +109,7 @@ def test_a_message_says_which_way_the_value_fell_short(declines):
         for reason in answer["adverse_reasons"]:
             values.setdefault(reason["message"], []).append(reason["value"])
     assert max(values["The car is too new."]) < 0 < min(values["The car is too old."])
-    assert set(values["Arrears was not given."]) == {None}
+    assert set(values["Arrears were not given."]) == {None}
     assert "Yearly income is too low." in values and "Yearly income is too high." not in values
 
 

@@ -41,8 +41,8 @@ def train_premium(store: Store, book: Book, request: Request, promote: bool, mod
     by_hand = f"tabserve promote {name} {new.number}" + (f" --models {models}" if models else "")
     if not premium.beats_constant:
         raise TabserveError(
-            f"Version {new.number} did not go live, because none of its parts beats a constant on held-out rows. "
-            f"To charge every policy the same: {by_hand}"
+            f"Version {new.number} did not go live, because it does not beat a constant on held-out rows. "
+            f"To serve it anyway: {by_hand}"
         )
     if book.project.cautions and not promote and store.current(name) is None:
         say(f"It is not live, because of the possible leak. If that is none: {by_hand}")

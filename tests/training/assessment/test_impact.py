@@ -51,7 +51,7 @@ def store(tmp_path_factory, book):
     store = Store(tmp_path_factory.mktemp("impact"))
     common = {"recipe": "rating", "models": store.root, "quiet": True}
     tabserve.train(book.select("age", "exposure", "cost"), "cost", name="cost", **common)
-    tabserve.train(book.select("age", "defaulted"), "defaulted", name="card", **common)
+    tabserve.train(book.select("age", "defaulted"), "defaulted", name="card", use="age", **common)
     book.write_csv(store.root / "book.csv")
     published(store, PREMIUM, "premium")
     return store
@@ -153,7 +153,9 @@ def test_a_counted_row_is_that_many_rows(book, tmp_path):
     store = Store(tmp_path)
     counted = book.head(400).with_columns(loans=pl.int_range(pl.len()) % 4)
     learned = counted.select("age", "defaulted", "loans")
-    tabserve.train(learned, "defaulted", name="card", count="loans", recipe="linear", models=tmp_path, quiet=True)
+    tabserve.train(
+        learned, "defaulted", name="card", count="loans", use="age", recipe="linear", models=tmp_path, quiet=True
+    )
     text = LENDING.replace("risk.points < CUT", "risk >= 0.3").replace("risk.points", "min(risk, 0.4)")
     published(store, text.replace('"card"', '"card:1"'))
 

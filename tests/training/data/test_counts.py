@@ -32,7 +32,7 @@ def opened(folder, text, **stated):
 
 
 def test_counted_rows_give_the_model_and_the_scores_of_their_cases(tmp_path):
-    options = {"target": "defaulted", "recipe": "rating", "models": tmp_path, "quiet": True}
+    options = {"target": "defaulted", "use": "age", "recipe": "rating", "models": tmp_path, "quiet": True}
     counted = tabserve.train(cells(), name="counted", count="n", **options)
     written = tabserve.train(each_case(cells()), name="written", **options)
     assert (counted.manifest.table.count, counted.manifest.table.rows) == ("n", 1500)

@@ -51,7 +51,7 @@ def test_a_revised_version_has_the_specs_words_and_limits_and_the_same_figures(c
     assert "Actual against expected by Yearly &lt;pay&gt;" in page and "from 0 to 0.98" in page
     assert "Income is too low" not in page and "Yearly &lt;pay&gt; is too low." in page
     assert "pay&gt; is too high" not in page and "Home is “…”." in page
-    assert "Held-out accuracy" in page
+    assert "Held-out Gini" in page
 
     in_a_serving_install(card, "threshold", "card", "--gain", "1", "--loss", "4")
     page = card.load("card", 3).report.decode()

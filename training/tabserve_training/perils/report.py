@@ -45,7 +45,18 @@ class Premium:
 
     @property
     def beats_constant(self) -> bool:
-        return any(part.version.manifest.evaluation.beats_constant for part in self.parts)
+        """Some part clearly does, and the sum is no worse."""
+        ours, constant = self._scores
+        has_skill = any(part.version.manifest.evaluation.beats_constant for part in self.parts)
+        return has_skill and ours["deviance"] < constant["deviance"]
+
+    @cached_property
+    def _scores(self) -> tuple[dict[str, float], dict[str, float]]:
+        """Those of the sum, and of a constant at the same level."""
+        family, backtest = self.book.project.dataset.family, self.held_out[1]
+        outcomes = backtest.outcomes
+        constant = outcomes.exposure * backtest.expected.sum() / outcomes.exposure.sum()
+        return family.measure(outcomes, backtest.expected), family.measure(outcomes, constant)
 
     @property
     def questions(self) -> list[str]:
@@ -54,10 +65,8 @@ class Premium:
 
     @cached_property
     def verdict(self) -> str:
-        rows, backtest = self.held_out
-        family, outcomes = self.book.project.dataset.family, backtest.outcomes
-        ours = family.measure(outcomes, backtest.expected)
-        constant = family.measure(outcomes, outcomes.exposure * outcomes.y.sum() / outcomes.exposure.sum())
+        rows = self.held_out[0]
+        ours, constant = self._scores
         ratio = self._totals.ratio(np.arange(len(rows)))
         return (
             f"On {len(rows):,} held-out rows the sum has actual over expected {ratio.text} ({ratio.limits}), "

@@ -48,7 +48,9 @@ def decoded_bytes(values: pl.Series, cell_bytes: int = _CELL_BYTES) -> int:
 
 
 def _resident_bytes() -> int:
-    return int(_MEMORY.read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+    """Without the pages of libraries, which come in as their code first runs."""
+    _, resident, of_files, *_ = map(int, _MEMORY.read_text().split())
+    return (resident - of_files) * os.sysconf("SC_PAGE_SIZE")
 
 
 def _watch_memory(limit: int) -> None:

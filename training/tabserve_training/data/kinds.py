@@ -33,7 +33,7 @@ _ID_NAME = re.compile(
 # These also name quantities, such as a price index, so they mark an id only where no value repeats.
 _WEAK_ID_NAME = re.compile(
     rf"(^|_)(key|ref|idx|no|nr|num|number|code|phone|mobile|barcode)$|^(index|{_ENTITIES})$"
-    r"|^unnamed|^id(?!le|ea)|(?<![ab])id$"
+    r"|^unnamed|^index_level_\d$|^id(?!le|ea)|(?<![ab])id$"
 )
 _POSTCODE_NAME = re.compile(r"(^|_)(zip|zipcode|postcode|postal|plz)(_code)?$")
 _NOTE_NAME = re.compile(r"(^|_)(comments?|notes?|remarks?)$")

@@ -10,7 +10,7 @@ from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
-_CONSOLE = Path(__file__).parents[1] / "console"
+CONSOLE = Path(__file__).parents[1] / "console"
 # Python's own guess comes from the machine. Windows' registry can call a script plain text, which no browser runs.
 _MEDIA_TYPES = {
     ".js": "text/javascript; charset=utf-8",
@@ -22,7 +22,7 @@ _REVALIDATE = {"Cache-Control": "no-cache"}
 _CONSOLE_HEADERS = _REVALIDATE | {"Content-Security-Policy": "default-src 'self'; img-src 'self' data:"}
 
 
-class _Assets(StaticFiles):
+class Assets(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
         response.headers.update(_REVALIDATE)
@@ -34,13 +34,13 @@ class _Assets(StaticFiles):
 def add_pages(app: FastAPI) -> None:
     swagger = find_spec("fastapi_offline")
     assert swagger and swagger.origin
-    app.mount("/assets/swagger", _Assets(directory=Path(swagger.origin).parent / "static"))
-    app.mount("/assets/console", _Assets(directory=_CONSOLE))
+    app.mount("/assets/swagger", Assets(directory=Path(swagger.origin).parent / "static"))
+    app.mount("/assets/console", Assets(directory=CONSOLE))
 
     @app.get("/", include_in_schema=False)
     async def console() -> Response:
-        return FileResponse(_CONSOLE / "index.html", headers=_CONSOLE_HEADERS, media_type="text/html")
+        return FileResponse(CONSOLE / "index.html", headers=_CONSOLE_HEADERS, media_type="text/html")
 
     @app.get("/docs", include_in_schema=False)
     async def docs() -> Response:
-        return FileResponse(_CONSOLE / "docs.html", headers=_REVALIDATE, media_type="text/html")
+        return FileResponse(CONSOLE / "docs.html", headers=_REVALIDATE, media_type="text/html")

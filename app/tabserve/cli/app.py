@@ -10,6 +10,7 @@ _COMMANDS = {
     "serve": "serve:serve",
     "train": "train:train",
     "compare": "compare:compare",
+    "review": "review:review",
     "inspect": "inspect:inspect",
     "predict": "predict:predict",
     "models": "versions:models",

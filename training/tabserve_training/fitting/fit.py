@@ -67,9 +67,18 @@ class Fitted:
 
 
 def fit(
-    dataset: Dataset, recipe: Recipe, row_sets: Sequence[Indices], seed: int, advance: Advance = lambda share: None
+    dataset: Dataset,
+    recipe: Recipe,
+    row_sets: Sequence[Indices],
+    seed: int,
+    advance: Advance = lambda share: None,
+    *,
+    first: int = 0,
 ) -> list[Fitted]:
-    """A recipe that holds nothing out is calibrated by a twin that does, and that is then thrown away."""
+    """A recipe that holds nothing out is calibrated by a twin that does, and that is then thrown away.
+
+    Each set is seeded by its position, counted from `first`, so one set of a training can be fitted again alone.
+    """
     objective = objective_of(dataset.family)
     learners = settings_of(recipe)
     most_parts = min(settings.most_parts for settings in learners.values())
@@ -79,7 +88,7 @@ def fit(
     selections = side_by_side(jobs, lambda share: advance(0.0))
     samples = []
     for holdout in holdouts:
-        for position, selection in enumerate(selections):
+        for position, selection in enumerate(selections, first):
             own_seed = int(np.random.SeedSequence([seed, position]).generate_state(1)[0])
             samples.append(prepare_sample(selection, objective, recipe, own_seed, holdout, most_parts))
 

@@ -1,0 +1,63 @@
+// The review lives in the server. This holds its last overview, and sends it changes one at a time.
+
+import { byId, show } from "../console/dom.js";
+
+const POLL_MILLISECONDS = 400;
+const GONE = "The review has ended, or cannot be reached. Start it again with 'tabserve review'.";
+
+export const events = new EventTarget();
+export let overview = null;
+let isWaiting = false;
+let poll = 0;
+
+export async function ask(path, query = {}, body = null) {
+  const posting = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(`${path}?${new URLSearchParams(query)}`, posting ?? {}).catch(() => {
+    throw new Error(GONE);
+  });
+  const answer = await response.json().catch(() => ({ detail: "That failed. The terminal has the cause." }));
+  if (!response.ok) throw new Error(answer.detail);
+  return answer;
+}
+
+export const complain = (error) => show("notice", error.message);
+
+async function take(fresh) {
+  if (fresh.revision < overview?.revision) return; // a poll that a change overtook
+  const isChanged = fresh.revision !== overview?.revision;
+  overview = fresh;
+  clearTimeout(poll);
+  if (fresh.is_busy) poll = setTimeout(() => refresh().catch(complain), POLL_MILLISECONDS);
+  const drawing = [];
+  events.dispatchEvent(new CustomEvent("overview", { detail: { isChanged, drawing } }));
+  await Promise.all(drawing);
+}
+
+export const refresh = async () => take(await ask("overview"));
+
+/** Resolves to the error, if the server refused. */
+export async function act(path, body = {}) {
+  if (isWaiting) return null;
+  isWaiting = true;
+  document.body.setAttribute("aria-busy", "true");
+  show("notice");
+  byId("status").textContent = "Refitting…";
+  try {
+    await take(await ask(path, {}, { revision: overview.revision, ...body }));
+    return null;
+  } catch (error) {
+    await refresh().catch(() => {});
+    return error;
+  } finally {
+    isWaiting = false;
+    document.body.setAttribute("aria-busy", "false");
+    byId("status").textContent = "";
+  }
+}
+
+export async function attempt(path, body) {
+  const error = await act(path, body);
+  if (error) complain(error);
+}
+
+export const change = (asked) => attempt("change", { change: asked });

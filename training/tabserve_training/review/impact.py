@@ -1,0 +1,93 @@
+"""What changes did to held-out accuracy, to the total, and to prices or decisions."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tabserve.common.arrays import Floats
+from tabserve.common.figures import figure
+from tabserve.common.summary_table import Cell, SummaryTable
+from tabserve.families.binary import Binary
+from tabserve.families.classes import Classes
+from tabserve.families.metrics import METRIC_NAMES
+from tabserve_training.data.target.wording import class_name
+from tabserve_training.review.previews import Preview
+
+_ENDS = (0.05, 0.95)
+_WAITING = "…"
+
+
+def impact(now: Preview, earlier: dict[str, Preview]) -> SummaryTable:
+    """One column for now, and one for the difference from each of `earlier`."""
+    columns = [_figures(now, before) for before in (None, *earlier.values())]
+    table = SummaryTable("What the changes did", "", ["", "Now", *earlier])
+    for name in columns[0]:
+        table.add(name, *(column[name] for column in columns))
+    return table
+
+
+def _figures(now: Preview, before: Preview | None) -> dict[str, Cell | str]:
+    family = now.dataset.family
+    metrics = [family.deciding_metric]
+    metrics += ["auc"] if isinstance(family, Binary) else ["gini"] * family.has_factors
+    scores = {f"Held-out {METRIC_NAMES[name]}": _score(name, name == metrics[0], now, before) for name in metrics}
+    return scores | (_decisions(family, now, before) if isinstance(family, Classes) else _prices(now, before))
+
+
+def _score(metric: str, is_loss: bool, now: Preview, before: Preview | None) -> Cell | str:
+    if now.scores is None or (before and before.scores is None):
+        return _WAITING
+    if not all(metric in each.scores for each in (now, before) if each and each.scores is not None):
+        return ""
+    mean = now.scores[metric].mean
+    if before is None or before.scores is None:
+        return figure(mean, 5)
+    change = mean - before.scores[metric].mean
+    if not change:
+        return "same"
+    return Cell(f"{'+' * (change > 0)}{figure(change, 2)}", "better" if (change < 0) == is_loss else "worse")
+
+
+def _shared(now: Preview, before: Preview, new: Floats, old: Floats) -> tuple[Floats, Floats]:
+    """Of the rows that both answered."""
+    if len(now.rows) == len(before.rows) == now.dataset.rows:
+        return new, old
+    _, own, others = np.intersect1d(now.rows, before.rows, assume_unique=True, return_indices=True)
+    return new[own], old[others]
+
+
+def _growth(new: Floats, old: Floats) -> str:
+    return f"{new.sum() / old.sum() - 1:+z.2%}" if old.sum() > 0 else figure(new.sum() - old.sum())
+
+
+def _total(now: Preview, before: Preview | None) -> str:
+    if before:
+        return _growth(*_shared(now, before, now.totals.expected, before.totals.expected))
+    return figure(now.totals.expected.sum()) if len(now.rows) == now.dataset.rows else ""
+
+
+def _prices(now: Preview, before: Preview | None) -> dict[str, Cell | str]:
+    if before is None:
+        spread = " to ".join(map(figure, np.quantile(now.totals.rate, _ENDS)))
+    else:
+        new, old = _shared(now, before, now.totals.rate, before.totals.rate)
+        is_share = old.min() > 0
+        ends = np.quantile(new / old - 1 if is_share else new - old, _ENDS)
+        spread = " to ".join(map("{:+z.1%}".format if is_share else figure, ends))
+    return {"Total": _total(now, before), "Nine in ten rows": spread}
+
+
+def _decisions(family: Classes, now: Preview, before: Preview | None) -> dict[str, Cell | str]:
+    def decided(preview: Preview) -> Floats:
+        assert isinstance(own := preview.model.family, Classes)
+        return own.choose(preview.expected).astype(float)
+
+    figures: dict[str, Cell | str] = {}
+    new, old = _shared(now, before or now, decided(now), decided(before or now))
+    if isinstance(family, Binary):
+        adverse = class_name(family, family.adverse)
+        share, earlier = (np.mean(each == family.adverse) for each in (new, old))
+        figures[f"Total expected {adverse}"] = _total(now, before)
+        figures[f"Answered {adverse}"] = f"{100 * (share - earlier):+z.1f} points" if before else f"{share:.1%}"
+    flips = Cell(f"{np.count_nonzero(new != old):,}", f"{np.mean(new != old):.1%}")
+    return figures | {"Decisions that flip": flips if before else ""}

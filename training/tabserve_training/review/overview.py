@@ -1,0 +1,130 @@
+"""The questions for the analyst, and every column with what the model makes of it."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from tabserve.common.arrays import Floats
+from tabserve.store.plan import Plan
+from tabserve_training.evaluation.proxies import gaps
+from tabserve_training.project.project import Project
+from tabserve_training.report.plan import changed_guesses
+from tabserve_training.review.previews import Preview
+from tabserve_training.selection.directions import NO_EFFECT
+from tabserve_training.spec.spec import Spec
+
+_OPTIONS = re.compile(r"(;?) --(increasing|free).*")  # the page has buttons for them
+_PROXY_SHARE = 0.25
+_PROXY_AUC = 0.6
+_ROLES = {
+    "protected": "Protected: never used to predict",
+    "id": "The id of a case",
+    "control": "A control: fitted, and then held still",
+}
+
+
+@dataclass(frozen=True)
+class Question:
+    topic: str
+    text: str
+    field: str | None = None
+
+
+@dataclass(frozen=True)
+class Listed:
+    name: str
+    column: str
+    importance: float | None
+    """Its share of all the fields' effects. None if it is left out."""
+    why: str
+
+
+def importances(preview: Preview) -> dict[str, float]:
+    """For each field that has an effect, its share of their mean sizes. Two fields share their two-way table's."""
+    units = preview.totals.units
+    sizes: dict[str, float] = defaultdict(float)
+
+    def add(names: list[str], effects: Floats, weights: Floats) -> None:
+        size = np.average(abs(effects - np.average(effects, weights=weights)), weights=weights)
+        for name in names:
+            sizes[name] += float(size) / len(names)
+
+    if book := preview.book:
+        for page in book.pages:
+            weights = np.bincount(preview.cells[page.name] + 1, units, len(page.table.cells) + 1)[1:]
+            add([each.source.name for each in page.inputs], book.tariff.terms(page.table.cells), weights)
+    elif not preview.effects:  # several classes have no one score
+        return {field.name: 0.0 for field in preview.model.inputs}
+    for name, effects in preview.effects.items():
+        if np.ptp(effects):
+            add(name.split(" by "), effects, units)
+    return {name: size / (sum(sizes.values()) or 1) for name, size in sizes.items()}
+
+
+def listed_columns(spec: Spec, preview: Preview) -> list[Listed]:
+    shares = importances(preview)
+    listed = []
+    for name, field in spec.fields.items():
+        is_used = name in shares and field.role in ("input", "derived") and name != spec.offset
+        why = "" if is_used else _why_left_out(name, spec, preview)
+        listed.append(Listed(name, spec.column_of(name), shares[name] if is_used else None, why))
+    return sorted(listed, key=lambda each: 1 if each.importance is None else -each.importance)
+
+
+def _why_left_out(name: str, spec: Spec, preview: Preview) -> str:
+    field = spec.fields[name]
+    if name in (spec.exposure, spec.offset):
+        return f"The {'exposure' if name == spec.exposure else 'offset'}: it multiplies the answer"
+    if field.role == "ignored":
+        return f"Ignored: {field.description or 'as asked'}"
+    if field.role in _ROLES:
+        return _ROLES[field.role]
+    if name not in {each.name for each in (*preview.model.inputs, *preview.model.derived)}:
+        return "Used from the next training"
+    if any(choice.subject == name and choice.value == NO_EFFECT for choice in preview.plan):
+        return "No effect of its own"
+    if name in preview.dataset.statements.left_out:
+        return "Fixed at no effect"
+    return "A text has no table" if field.type == "text" else "Explains too little"
+
+
+def questions(project: Project, preview: Preview, live: Plan | None) -> list[Question]:
+    spec = project.spec
+    found = [Question("Before you save", warning) for warning in project.warnings]
+    for note in project.cautions:
+        named = next((name for name in spec.fields if f"'{spec.column_of(name)}'" in note), None)
+        found.append(Question("Possible leak", note.replace("leave it out with --ignore", "ignore it"), named))
+    for choice in preview.plan:
+        if choice.question:
+            named = choice.subject if choice.subject in spec.fields else None
+            found.append(
+                Question(
+                    choice.kind.capitalize(), _OPTIONS.sub(lambda found: "." * len(found[1]), choice.question), named
+                )
+            )
+    return found + [Question("Changed guesses", note) for note in changed_guesses(live, preview.plan)]
+
+
+def proxy_questions(preview: Preview) -> list[Question]:
+    """The inputs that make much of the gap between two protected groups, where the inputs tell the groups apart."""
+    dataset = preview.dataset
+    read = [[(each.name, each.categories) for each in own.inputs] for own in (preview.model, dataset)]
+    if read[0] != read[1]:  # a stored blend, from before the spec's fields changed
+        return []
+    found = []
+    for gap in gaps(dataset, preview.model):
+        if (separation := gap.separation(dataset)) < _PROXY_AUC:
+            continue
+        for name, part in gap.parts.items():
+            if part > _PROXY_SHARE * gap.size:
+                text = (
+                    f"'{name}' makes {part / gap.size:.0%} of the gap between '{gap.worst}' and '{gap.best}' in "
+                    f"{gap.field.shown_title}, and the inputs tell the two apart (AUC {separation:.2f}). "
+                    "Does it stand in for that?"
+                )
+                found.append(Question("Possible proxy", text, name))
+    return found

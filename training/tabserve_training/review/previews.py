@@ -1,0 +1,119 @@
+"""A model's answers on the table: those of a refit, or those of a stored version."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from tabserve.common.arrays import Floats, Indices
+from tabserve.common.errors import TabserveError
+from tabserve.families.backtest import Backtest
+from tabserve.model.model import Model
+from tabserve.store.manifest import Measurement
+from tabserve.store.plan import Plan
+from tabserve.store.stored import StoredModel
+from tabserve.tables.scoring.checking import CheckedTable
+from tabserve.tariffs.book import RateBook
+from tabserve_training.data.columns import RawTable
+from tabserve_training.data.dataset import Dataset
+from tabserve_training.evaluation.effects import affordable_rows, field_effects
+from tabserve_training.evaluation.evaluate import backtest_folds
+from tabserve_training.evaluation.scores import measure_backtests
+from tabserve_training.evaluation.totals import Totals
+from tabserve_training.fitting.fit import fit
+from tabserve_training.fitting.later_rows import looking_ahead
+from tabserve_training.fitting.own_level import answers_at_own_level
+from tabserve_training.learners.base import Advance
+from tabserve_training.project.project import Project
+from tabserve_training.report.plan import served_plan
+from tabserve_training.review.subject import SEED
+from tabserve_training.spec.recipes import Recipe
+from tabserve_training.splits.folds import Folds, make_folds
+
+
+@dataclass(eq=False)
+class Preview:
+    model: Model
+    plan: Plan
+    dataset: Dataset
+    rows: Indices
+    """Those of the dataset that were answered, in order."""
+    expected: Floats
+    """For each of them, in the form of `Family.expected`."""
+    book: RateBook | None = None
+    effects: dict[str, Floats] = field(default_factory=dict)
+    """Of a stored version: each field's in each row, on the scale where effects add up."""
+    scores: dict[str, Measurement] | None = None
+    """On held-out rows, once they are measured."""
+
+    @cached_property
+    def totals(self) -> Totals:
+        groups = None if self.dataset.groups is None else self.dataset.groups[self.rows]
+        backtest = Backtest(self.dataset.outcomes.take(self.rows), self.expected, groups=groups)
+        return Totals.of(self.dataset.family, backtest)
+
+    @cached_property
+    def cells(self) -> dict[str, Indices]:
+        """For each table, each row's cell; -1 for a row that lacks a required field."""
+        if self.book is None:
+            return {}
+        answerable, columns = self.book.answerable(self.dataset.values)
+        cells = {page.name: np.full(self.dataset.rows, -1, np.int32) for page in self.book.pages}
+        for page in self.book.pages:
+            cells[page.name][answerable] = page.table.cells_of(columns)
+        return cells
+
+
+class Refitter:
+    """The fits of a training, made apart: that of all rows at once, and those of the folds when there is time."""
+
+    def __init__(self) -> None:
+        self._folds: tuple[Dataset, Folds] | None = None
+
+    def preview(self, project: Project, recipe: Recipe) -> Preview:
+        folds, rows = self._folds_of(project.dataset), np.arange(project.dataset.rows)
+        stated = looking_ahead(project.dataset_for(recipe), folds, recipe)
+        (final,) = fit(stated, recipe, [rows], SEED, first=len(folds.train))
+        dataset = final.selection.dataset
+        expected = dataset.family.expected(answers_at_own_level(final, rows))
+        book = RateBook.of(final.definition, final.tensors)
+        return Preview(final.model, served_plan(final.selection.plan, recipe), dataset, rows, expected, book)
+
+    def held_out(self, project: Project, recipe: Recipe, advance: Advance) -> dict[str, Measurement]:
+        folds = self._folds_of(project.dataset)
+        fits = fit(looking_ahead(project.dataset_for(recipe), folds, recipe), recipe, folds.train, SEED, advance)
+        return measure_backtests(project.dataset.family, backtest_folds(folds, fits))
+
+    def _folds_of(self, dataset: Dataset) -> Folds:
+        known = self._folds
+        if known is None or known[0] is not dataset:
+            known = self._folds = dataset, make_folds(dataset, SEED)
+        return known[1]
+
+
+def stored_preview(model: StoredModel, project: Project, table: RawTable) -> Preview:
+    """On a sample of the rows, read as a request would be, since the version may have other fields than the spec."""
+    dataset, source = project.dataset, project.reopen()
+    lines = table.columns[0].lines[dataset.table_rows]
+    sample = np.random.default_rng(0).permutation(dataset.rows)[: affordable_rows(model)]
+    reader = CheckedTable([each for each in model.fields if each.is_read], source, validator=model.validator)
+    answered, expected, effects = [], [], []
+    for whole in source.batches():
+        batch = whole.take(np.flatnonzero(np.isin(whole.lines, lines[sample])))
+        checked = reader.check(batch) if len(batch) else None
+        if checked is not None and len(accepted := checked.accepted()):
+            request = checked.take(accepted)
+            answered.append(batch.lines[accepted])
+            expected.append(model.family.expected(model.score(request).columns))
+            effects.append(field_effects(model, request))
+    if not answered:
+        raise TabserveError(f"Version {model.version} accepts none of the table's rows.")
+    known = np.concatenate(answered)
+    rows = np.flatnonzero(np.isin(lines, known))
+    places = np.searchsorted(known, lines[rows])  # counted cases share a line
+    joined = {name: np.concatenate([part[name] for part in effects])[places] for name in effects[0]}
+    manifest = model.manifest
+    answers = np.concatenate(expected)[places]
+    return Preview(model, manifest.plan or (), dataset, rows, answers, None, joined, dict(manifest.evaluation.scores))

@@ -1,0 +1,45 @@
+"""Writing a reviewed spec, and storing its version through ordinary training."""
+
+from __future__ import annotations
+
+import difflib
+
+from tabserve.common.errors import TabserveError
+from tabserve.tables.readers.source import Source
+from tabserve_training import training
+from tabserve_training.data.columns import checksum
+from tabserve_training.project.opening import open_named
+from tabserve_training.project.preparing import prepared
+from tabserve_training.project.sources import own_table
+from tabserve_training.project.writing import save_spec
+from tabserve_training.review.subject import SEED, Subject
+from tabserve_training.spec.reading import read_spec_text
+from tabserve_training.spec.spec import SPEC_FILE
+
+
+def difference(subject: Subject, text: str) -> list[str]:
+    old, new = subject.on_disk.splitlines(), text.splitlines()
+    return list(difflib.unified_diff(old, new, SPEC_FILE, SPEC_FILE, lineterm=""))[2:]
+
+
+def write_spec(subject: Subject, text: str) -> None:
+    """Only over the spec that was reviewed, and for the table that was."""
+    if not subject.path.exists() or read_spec_text(subject.path) != subject.on_disk:
+        raise TabserveError(
+            f"{subject.path} has changed on disk since this review read it, so nothing was saved. "
+            "Copy the changes shown here into it, or start the review again."
+        )
+    source = (
+        Source.from_path(subject.data) if subject.data else own_table(subject.source.spec.table, subject.path.parent)
+    )
+    if checksum(source) != subject.table.sha256:
+        raise TabserveError("The table has changed on disk since this review read it, so nothing was saved.")
+    subject.store.check_writable(subject.name)
+    save_spec(subject.path, text)
+    subject.on_disk = text
+
+
+def train_saved(subject: Subject, progress: training.Announce) -> training.NewVersion:
+    """What `tabserve train NAME` does, but the version never goes live."""
+    project, recipe = prepared(subject.store, open_named(subject.store, subject.name, subject.data), None)
+    return training.train(subject.store, project, recipe, SEED, progress)

@@ -55,7 +55,7 @@ def refit_of(store: Store, base: StoredModel, edited: RateBook, data: Path | Non
     assert trained is not None
     project = open_named(store, base.name, data, adopt_example=True)
     restatement = restated(trained, edited, project.statements)
-    copied = _copied(trained, restatement, project.statements)
+    copied = copied_tables(trained, restatement, project.statements)
     path = store.folder(base.name) / SPEC_FILE
     restate = partial(with_restatement, spec=project.spec, restatement=restatement, unit=trained.tariff.unit, note=note)
     text = restate(project.text)
@@ -83,7 +83,7 @@ def refit_of(store: Store, base: StoredModel, edited: RateBook, data: Path | Non
     return Refit(project, recipe, source.manifest.training.seed, path, restate)
 
 
-def _copied(trained: RateBook, restatement: Restatement, stated: Statements) -> list[str]:
+def copied_tables(trained: RateBook, restatement: Restatement, stated: Statements) -> list[str]:
     """The tables whose fitted cells, or whose groups of levels, become statements although nobody chose them."""
     crossed = {frozenset(row.input.name for row in cell.rows) for cell in restatement.fixed if len(cell.rows) == 2}
     groups = {frozenset(row.words) for cell in restatement.fixed for row in cell.rows}

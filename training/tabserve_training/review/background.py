@@ -12,7 +12,7 @@ from tabserve_training.review.columns import Columns
 from tabserve_training.review.missing import misses
 from tabserve_training.review.overview import proxy_questions
 from tabserve_training.review.previews import Refitter
-from tabserve_training.review.steps import State
+from tabserve_training.review.states import State
 
 _PAUSE_SECONDS = 0.2  # for the page to fetch the field that it shows
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Annotated, Literal
 
@@ -65,8 +66,8 @@ class Merge(Frozen):
 
     kind: Literal["merge", "split"]
     input: str
-    levels: list[str] = []
-    cells: list[Place] = []
+    levels: tuple[str, ...] = ()
+    cells: tuple[Place, ...] = ()
 
 
 class FixCell(Frozen):
@@ -82,6 +83,16 @@ class SetPair(Frozen):
     kind: Literal["pair"]
     inputs: tuple[str, str]
     is_used: bool
+
+
+@dataclass(frozen=True)
+class Step:
+    """The text of the spec after a change."""
+
+    text: str
+    words: str = ""
+    copied: tuple[str, ...] = ()
+    """The tables of which the change made a statement out of something learned."""
 
 
 FieldChange = SetRole | SetDirection | Reword | SetNote | Keep | Release

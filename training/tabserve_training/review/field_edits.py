@@ -11,7 +11,7 @@ from tabserve.tables.options import TableError
 from tabserve_training.data.columns import RawTable
 from tabserve_training.inference.constraints import Keys, stated_constraints
 from tabserve_training.project.writing import readable, with_field_changes
-from tabserve_training.review.changes import FieldChange, Keep, Release, Reword, SetDirection, SetNote, SetRole
+from tabserve_training.review.changes import FieldChange, Keep, Release, Reword, SetDirection, SetNote, SetRole, Step
 from tabserve_training.review.columns import inferred_field
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides
@@ -21,8 +21,7 @@ _OF_A_TABLE = dict.fromkeys(("bands", "groups", "keep"))
 _ROLES = {"input": "Use", "ignored": "Ignore", "protected": "Protect"}
 
 
-def with_field_change(text: str, spec: Spec, table: RawTable, change: FieldChange) -> tuple[str, str]:
-    """The new text, and the change in a few words."""
+def with_field_change(text: str, spec: Spec, table: RawTable, change: FieldChange) -> Step:
     name = change.field
     if name not in spec.fields:
         raise NotFound(f"There is no field '{name}'.")
@@ -44,7 +43,7 @@ def with_field_change(text: str, spec: Spec, table: RawTable, change: FieldChang
         case Release():
             keys, words = dict(_OF_A_TABLE), f"Leave the table of {column} to training"
             text = _without_lines_of(text, spec, name, and_pairs=False)
-    return with_field_changes(text, {name: keys}), words
+    return Step(with_field_changes(text, {name: keys}), words)
 
 
 def _role(spec: Spec, table: RawTable, change: SetRole) -> Keys:

@@ -79,7 +79,8 @@ def _prices(now: Preview, before: Preview | None) -> dict[str, Cell | str]:
 
 def _decisions(family: Classes, now: Preview, before: Preview | None) -> dict[str, Cell | str]:
     def decided(preview: Preview) -> Floats:
-        assert isinstance(own := preview.model.family, Classes)
+        own = preview.model.family
+        assert isinstance(own, Classes)
         return own.choose(preview.expected).astype(float)
 
     figures: dict[str, Cell | str] = {}

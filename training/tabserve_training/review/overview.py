@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabserve.common.arrays import Floats
+from tabserve.common.errors import listing
 from tabserve.store.plan import Plan
 from tabserve_training.evaluation.proxies import gaps
 from tabserve_training.project.project import Project
@@ -107,6 +108,15 @@ def questions(project: Project, preview: Preview, live: Plan | None) -> list[Que
                 )
             )
     return found + [Question("Changed guesses", note) for note in changed_guesses(live, preview.plan)]
+
+
+def flattered(copied: list[str]) -> list[Question]:
+    """A statement is the same in every fold, so one that was learned has seen the held-out rows."""
+    text = (
+        f"The spec now holds cells or groups of {listing([*dict.fromkeys(copied)])} that were learned from these "
+        "rows, so they flatter the held-out scores. For a fair figure, run 'tabserve evaluate' on later rows."
+    )
+    return [Question("Flattered scores", text)] if copied else []
 
 
 def proxy_questions(preview: Preview) -> list[Question]:

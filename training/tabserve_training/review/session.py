@@ -12,15 +12,15 @@ from tabserve.common.errors import TabserveError
 from tabserve.families.binary import POSITIVE
 from tabserve.store.folder import DEFAULT_FOLDER
 from tabserve_training.review.background import Background
-from tabserve_training.review.changes import Change, TableChange
+from tabserve_training.review.changes import Change, Step, TableChange
 from tabserve_training.review.columns import Columns
 from tabserve_training.review.field_edits import with_field_change
 from tabserve_training.review.field_view import FieldView, Json
 from tabserve_training.review.impact import impact
-from tabserve_training.review.overview import Question, listed_columns, questions
+from tabserve_training.review.overview import Question, flattered, listed_columns, questions
 from tabserve_training.review.previews import Preview, stored_preview
 from tabserve_training.review.saving import difference, train_saved, write_spec
-from tabserve_training.review.steps import States, Step
+from tabserve_training.review.states import States
 from tabserve_training.review.subject import Subject
 from tabserve_training.review.table_edits import with_table_change
 from tabserve_training.spec.reading import read_spec_text
@@ -34,7 +34,7 @@ class Session:
         self._columns = Columns(subject.table)
         self.background = Background(self._states.refitter, self._columns)
         self._lock = Lock()
-        self._steps, self._position = [Step(subject.text, "")], 0
+        self._steps, self._position = [Step(subject.text)], 0
         self._opening = self._previous = self.state = self._states.of(subject.text)
         self._live_version = subject.live()
         self._live = self._live_preview()
@@ -46,13 +46,13 @@ class Session:
         with self._turn(revision):
             text, project, book = self._steps[self._position].text, self.state.project, self.state.preview.book
             if not isinstance(change, TableChange):
-                changed, words = with_field_change(text, project.spec, self._subject.table, change)
+                step = with_field_change(text, project.spec, self._subject.table, change)
             elif book:
-                changed, words = with_table_change(text, project, book, change)
+                step = with_table_change(text, project, book, change)
             else:
                 raise TabserveError("A blend has no tables. Train with --recipe rating to change bands and cells.")
-            if changed != text:
-                self._go([*self._steps[: self._position + 1], Step(changed, words)], self._position + 1)
+            if step.text != text:
+                self._go([*self._steps[: self._position + 1], step], self._position + 1)
 
     def move(self, revision: int, by: int) -> None:
         """Undo, or redo."""
@@ -85,6 +85,7 @@ class Session:
             live, labels = self._live_version, project.dataset.target.labels
             asked = [*questions(project, preview, live.manifest.plan if live else None), *findings.proxies]
             asked += [Question("Training would stop", findings.failure)] if findings.failure else []
+            asked += flattered([name for step in self._steps[: self._position + 1] for name in step.copied])
             return {
                 "revision": self.revision,
                 "is_busy": is_busy,
@@ -180,7 +181,7 @@ class Session:
             written = read_spec_text(subject.path) if is_auto else subject.on_disk
             self._states.forget_blend()
             subject.on_disk = written
-            self._steps, self._position = [Step(written, "")], 0
+            self._steps, self._position = [Step(written)], 0
             self._opening = self._previous = self.state = self._states.of(written)
             self.revision += 1
 

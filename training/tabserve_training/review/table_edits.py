@@ -16,17 +16,17 @@ from tabserve.tariffs.book import Page, RateBook, Row
 from tabserve.tariffs.inputs import RatedInput
 from tabserve_training.data.statements import StatedCell, Statements
 from tabserve_training.fitting.experience import with_experience
+from tabserve_training.importing.refit import copied_tables
 from tabserve_training.project.project import Project
 from tabserve_training.project.stated.edits import Restatement, restated
 from tabserve_training.project.stated.inputs import whole_rows
 from tabserve_training.project.stated.writing import with_restatement
-from tabserve_training.review.changes import FixCell, Merge, SetBands, SetPair, TableChange
+from tabserve_training.review.changes import FixCell, Merge, SetBands, SetPair, Step, TableChange
 
 Cells = list[tuple[Row, float]]
 
 
-def with_table_change(text: str, project: Project, book: RateBook, change: TableChange) -> tuple[str, str]:
-    """The new text, and the change in a few words."""
+def with_table_change(text: str, project: Project, book: RateBook, change: TableChange) -> Step:
     if isinstance(change, FixCell):  # its base is chosen by exposure
         book = with_experience(book, project.dataset.values, project.dataset.outcomes)
     editor = _Editor(book, project.statements)
@@ -41,7 +41,8 @@ def with_table_change(text: str, project: Project, book: RateBook, change: Table
         case SetPair():
             verb = "Add" if change.is_used else "Drop"
             restatement, words = editor.pair(change), f"{verb} {' by '.join(change.inputs)}"
-    return with_restatement(text, project.spec, restatement, book.tariff.unit, None), words
+    copied = tuple(copied_tables(book, restatement, project.statements))
+    return Step(with_restatement(text, project.spec, restatement, book.tariff.unit, None), words, copied)
 
 
 def lines_at(statements: Statements, rows: Sequence[Row]) -> list[StatedCell]:

@@ -1,4 +1,4 @@
-"""The texts that a spec has had in a review, and the model that each gives."""
+"""The model that each text of a spec gives."""
 
 from __future__ import annotations
 
@@ -16,13 +16,6 @@ from tabserve_training.spec.recipes import Recipe
 
 _REMEMBERED = 8
 _WORDING: Any = {"fields": {"__all__": {"note", "reason"}}}
-
-
-@dataclass(frozen=True)
-class Step:
-    text: str
-    words: str
-    """What led to it."""
 
 
 @dataclass(eq=False)

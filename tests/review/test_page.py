@@ -1,0 +1,224 @@
+import httpx
+import polars as pl
+import pytest
+from playwright.sync_api import expect
+
+from tabserve.store.folder import Store
+from tabserve.tariffs.book import RateBook
+from tests.helpers import SCRIPT, run, shared
+from tests.review.books import reviewing
+
+LONG = 240_000
+
+
+class Mouse:
+    def __init__(self, page):
+        self.page = page
+
+    def press(self, control):
+        control.click()
+
+    def write(self, control, text):
+        control.click(click_count=3)
+        self.page.keyboard.type(text)
+
+    def choose(self, control, option):
+        control.select_option(option)
+
+    def open(self, column):
+        self.page.locator("#columns").get_by_text(column, exact=True).click()
+
+
+class Keyboard(Mouse):
+    """Reaches every control with Tab."""
+
+    def reach(self, control):
+        way = """(node) => node === document.activeElement ? null :
+            node.compareDocumentPosition(document.activeElement) & Node.DOCUMENT_POSITION_FOLLOWING
+                ? "Shift+Tab" : "Tab"
+        """
+        handle = control.element_handle()
+        for _ in range(300):
+            if not (key := handle.evaluate(way)):
+                return
+            self.page.keyboard.press(key)
+        pytest.fail(f"Tab does not reach {control}")
+
+    def press(self, control):
+        self.reach(control)
+        self.page.keyboard.press("Space")
+
+    def write(self, control, text):
+        self.reach(control)
+        self.page.keyboard.press("Control+a")
+        self.page.keyboard.type(text)
+
+    def choose(self, control, option):
+        self.reach(control)
+        self.page.keyboard.type(option)
+
+    def open(self, column):
+        self.reach(self.page.locator("#filter"))
+        self.page.keyboard.type(f"{column}\n")
+
+
+class Analyst:
+    def __init__(self, hands):
+        self.hands, self.page = hands, hands.page
+
+    def control(self, name):
+        return self.page.get_by_label(name, exact=True)
+
+    def button(self, name):
+        return self.page.get_by_role("button", name=name, exact=True)
+
+    def open(self, column):
+        self.hands.open(column)
+        expect(self.page.locator("#view h2").first).to_contain_text(column)
+
+    def act(self, control):
+        """Presses it, and waits for the refit to be shown."""
+        with self.page.expect_response(lambda response: response.request.method == "POST", timeout=LONG) as answer:
+            self.hands.press(self.button(control) if isinstance(control, str) else control)
+        assert answer.value.ok, answer.value.text()
+        expect(self.page.locator("body")).to_have_attribute("aria-busy", "false")
+
+    def enter(self, name, text, button):
+        self.hands.write(self.control(name), text)
+        self.act(button)
+
+    def edges(self):
+        return [box.input_value() for box in self.page.get_by_label("Edge ").and_(self.page.locator("input")).all()][
+            :-1
+        ]
+
+    def cells(self):
+        boxes = self.page.get_by_label("Value of ").evaluate_all(
+            "(all) => all.map((box) => [box.ariaLabel, box.value])"
+        )
+        return {label: float(value) for label, value in boxes}
+
+
+def through_each_action(analyst, number, category, other, spare, value, edge):
+    """`number` is a column and its field."""
+    page, (column, name) = analyst.page, number
+    analyst.open(spare)
+    for role in ("Ignore", "Use", "Protect"):
+        analyst.act(role)
+        expect(analyst.button(role)).to_have_attribute("aria-pressed", "true")
+
+    analyst.open(column)
+    for direction in ("Only falls", "Free"):
+        analyst.act(direction)
+        expect(analyst.button(direction)).to_have_attribute("aria-pressed", "true")
+    before = analyst.edges()
+    analyst.enter(f"New edge of {name}", str(edge), f"Apply the edges of {name}")
+    assert set(analyst.edges()) == {*before, str(edge)}
+    place = analyst.edges().index(str(edge)) + 1
+    analyst.enter(f"Edge {place} of {name}", str(edge + 1), f"Apply the edges of {name}")
+    assert str(edge + 1) in analyst.edges()
+    analyst.act(f"Remove edge {1 if place > 1 else 2} of {name}")
+    assert len(analyst.edges()) == len(before)
+
+    label = next(iter(analyst.cells()))
+    analyst.enter(label, str(value), label.replace("Value of", "Fix"))
+    assert analyst.cells()[label] == value
+    analyst.act("Undo")
+    assert analyst.cells()[label] != value
+    page.reload()
+    analyst.act("Redo")
+    assert analyst.cells()[label] == value
+
+    pair = page.get_by_role("button", name=f"Drop {name} by {other}")
+    for is_dropped in (True, False):
+        analyst.hands.choose(analyst.control("Other field of a two-way table"), other)
+        analyst.act("Add two-way table")
+        expect(pair).to_be_visible()
+        if is_dropped:
+            analyst.act(pair)
+            expect(pair).to_have_count(0)
+    analyst.enter("Note", SCRIPT, "Keep the note")
+    if analyst.control("Reason if low").count():
+        analyst.enter("Reason if low", "Too short a history.", "Keep the reason")
+
+    analyst.open(category)
+    if analyst.button("Give it a table").count():
+        analyst.act("Give it a table")
+    ticks = page.get_by_role("checkbox")
+    count = ticks.count()
+    for place in (0, 1):
+        analyst.hands.press(ticks.nth(place))
+    analyst.act("Merge ticked")
+    expect(ticks).to_have_count(count - 1)
+
+
+def assert_saves_what_it_shows(analyst, folder, name):
+    page, shown = analyst.page, {}
+    for column in page.locator("#columns a:not(.left-out) > span > span").all_inner_texts():
+        analyst.open(column)
+        shown |= analyst.cells()
+    base = page.locator("#facts").get_by_text("Base").inner_text()
+    analyst.hands.press(analyst.button("Save…"))
+    expect(page.locator("#difference")).to_contain_text(f'+note = "{SCRIPT}"')
+    analyst.act("Write the spec and train")
+    expect(page.locator("#command")).to_contain_text(f"tabserve promote {name} 2", timeout=LONG)
+    assert page.evaluate("window.hacked") is None
+
+    store = Store(folder)
+    model = store.load(name, 2)
+    book = RateBook.of(model.manifest, model.bundle.tensors)
+    assert sorted(shown.values()) == sorted(value for each in book.pages for value in each.table.cells)
+    assert float(base.removeprefix("Base ").replace(",", "")) == book.tariff.base
+    assert store.current(name) == 1
+    return model
+
+
+def test_a_change_is_refitted_shown_and_saved(page, folder):
+    with reviewing("tariff", folder) as address:
+        page.goto(address)
+        analyst = Analyst(Mouse(page))
+        expect(page.locator("#view summary").first).to_contain_text("parking clear")
+        analyst.open("parking")
+        analyst.act("Use")
+        expect(page.locator("#impact")).to_contain_text("better")
+        analyst.open("region")
+        expect(page.locator("#view")).to_contain_text(SCRIPT)
+        analyst.enter("Note", SCRIPT, "Keep the note")
+        assert_saves_what_it_shows(analyst, folder, "tariff")
+
+
+def test_only_its_own_page_is_answered_and_no_row_is_shown(folder):
+    with reviewing("tariff", folder) as address, httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+        assert address.startswith("http://127.0.0.1:")
+        assert client.get("overview", headers={"Host": "elsewhere.example"}).status_code == 403
+        assert client.post("save", json={"revision": 0}, headers={"Origin": "http://127.0.0.1:1"}).status_code == 403
+        assert client.post("change", json={"revision": 0, "change": {"kind": "fix"}}).status_code == 422
+        assert client.get("field", params={"name": "nothing"}).status_code == 404
+        overview = client.get("overview")
+        answers = [client.get("field", params={"name": each["name"]}) for each in overview.json()["columns"]]
+        assert all(answer.is_success and "person-" not in answer.text for answer in [overview, *answers])
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("hands", [Mouse, Keyboard])
+@pytest.mark.parametrize("name", ["hmeq", "motor"])
+def test_each_action_on_a_real_table(page, tmp_path, hands, name):
+    folder = tmp_path / "models"
+    if name == "hmeq":
+        table, options = shared("tables/hmeq.csv"), ["--target", "BAD"]
+        plot = {"number": ("CLAGE", "clage"), "category": "JOB", "other": "ninq", "spare": "YOJ"}
+        plot |= {"value": -30, "edge": 333}
+    else:
+        table = tmp_path / "motor.parquet"
+        pl.read_parquet(shared("tables/french-motor.parquet")).sample(50_000, seed=0).write_parquet(table)
+        options = ["--target", "ClaimNb", "--exposure", "Exposure", "--ignore", "ClaimAmount"]
+        plot = {"number": ("DrivAge", "driv_age"), "category": "VehBrand", "other": "density", "spare": "VehPower"}
+        plot |= {"value": 1.25, "edge": 83}
+    run("train", table, *options, "--name", name, "--recipe", "rating", "--models", folder)
+    with reviewing(name, folder) as address:
+        page.goto(address)
+        analyst = Analyst(hands(page))
+        through_each_action(analyst, **plot)
+        fields = {field.name: field for field in assert_saves_what_it_shows(analyst, folder, name).manifest.fields}
+    assert name == "motor" or fields["clage"].reason.low == "Too short a history."

@@ -1,0 +1,162 @@
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from pydantic import TypeAdapter
+
+from tabserve.common.errors import TabserveError
+from tabserve.store.folder import Store
+from tabserve_training.review.changes import Change
+from tabserve_training.review.session import Session
+from tabserve_training.review.subject import Subject
+from tests.helpers import eventually, run
+from tests.review.books import policies
+
+CHANGE = TypeAdapter(Change)
+
+
+def opened(folder, name="tariff"):
+    return Session(Subject(Store(folder), name))
+
+
+def change(session, kind, **keys):
+    session.change(session.revision, CHANGE.validate_python({"kind": kind, **keys}))
+
+
+def cells(session, name):
+    return {cell["label"]: cell for cell in session.view().of(name)["tables"][0]["cells"]}
+
+
+def saved(session):
+    session.save(session.revision)
+    eventually(lambda: "stage" not in session.overview()["saving"], 300)
+    return session.overview()["saving"]
+
+
+def assert_is_previewed(model, preview):
+    answers = model.family.expected(model.score(preview.dataset.request(preview.rows)).columns)
+    np.testing.assert_array_equal(answers, preview.expected)
+
+
+def test_the_saved_version_and_the_next_training_are_the_preview(folder):
+    session, store = opened(folder), Store(folder)
+    change(session, "role", field="parking", role="input")
+    change(session, "bands", input="age", edges=[28, 50])
+    change(session, "fix", table="age", cell=0, value=1.5)
+    change(session, "merge", input="region", levels=["north", "south"])
+    change(session, "pair", inputs=["age", "power"], is_used=True)
+    session.background.wait()
+    preview = session.state.preview
+    assert cells(session, "age")["below 28"]["fitted"] == 1.5
+    assert "north | south" in cells(session, "region")
+
+    assert saved(session)["command"].startswith("tabserve promote tariff 2 --models")
+    assert store.current("tariff") == 1
+    run("train", "tariff", "--models", folder)
+    for version in (2, 3):
+        model = store.load("tariff", version)
+        assert_is_previewed(model, preview)
+        assert model.manifest.evaluation.scores == preview.scores
+
+
+def test_a_tariff_without_statements_stays_a_tariff(folder):
+    session = opened(folder)
+    change(session, "role", field="power", role="protected")
+    preview = session.state.preview
+    assert '+extends = "rating"' in session.difference()
+    assert_is_previewed(Store(folder).load("tariff", saved(session)["version"]), preview)
+
+
+def test_an_ignored_field_that_matters_is_the_worst_miss(folder):
+    session = opened(folder)
+    session.background.wait()
+    worst, *others = session.overview()["misses"]
+    assert (worst.fields, worst.is_clear) == (("parking",), True)
+    assert not any(miss.is_clear for miss in others)
+    observed = {label: cell["observed"] for label, cell in cells(session, "parking").items()}
+    assert observed["garage"] / observed["street"] == pytest.approx(np.exp(-0.7), rel=0.15)
+
+
+def test_an_unchanged_table_lies_on_the_live_one(folder):
+    for cell in cells(opened(folder), "age").values():
+        assert cell["live"] == pytest.approx(cell["fitted"], rel=1e-4)
+
+
+def test_a_fixed_cell_follows_its_edge_and_goes_with_its_field(folder):
+    session = opened(folder)
+    change(session, "bands", input="age", edges=[28, 50])
+    standing = cells(session, "age")["below 28"]["fitted"]
+    change(session, "fix", table="age", cell=0, value=standing)
+    change(session, "bands", input="age", edges=[25, 55])
+    moved = cells(session, "age")["below 25"]
+    assert (moved["fitted"], moved["fixed"]) == (standing, "fixed")
+
+    change(session, "fix", table="age", cell=0, value=None)
+    assert not session.state.project.spec.rating.fixed
+    session.move(session.revision, -1)
+    change(session, "role", field="age", role="ignored")
+    assert not session.state.project.statements
+
+
+def test_a_refused_change_leaves_everything_as_it_was(folder):
+    session = opened(folder)
+    refused = {
+        "no row has": {"kind": "bands", "input": "age", "edges": [30, 500]},
+        "above 0": {"kind": "fix", "table": "age", "cell": 0, "value": 0},
+        "no plain order": {"kind": "direction", "field": "region", "direction": "increasing"},
+        "choose its type": {"kind": "role", "field": "holder", "role": "input"},
+        "exposure": {"kind": "role", "field": "years", "role": "ignored"},
+    }
+    for cause, asked in refused.items():
+        with pytest.raises(TabserveError, match=cause):
+            change(session, **asked)
+    assert (session.revision, session.has_changes) == (0, False)
+    with pytest.raises(TabserveError, match="another tab"):
+        session.move(7, -1)
+
+
+@pytest.mark.parametrize("changed", ["models/tariff/model.toml", "policies.csv"])
+def test_saving_stops_if_a_file_has_changed(folder, changed):
+    session, path = opened(folder), folder.parent / changed
+    change(session, "note", field="age", note="As filed")
+    path.write_text(path.read_text() + "\n")
+    with pytest.raises(TabserveError, match="changed on disk"):
+        session.save(session.revision)
+    assert "As filed" not in (folder / "tariff" / "model.toml").read_text()
+    assert Store(folder).versions("tariff") == [1]
+
+
+def test_dates_many_levels_and_a_proxy(tmp_path):
+    table, generator = policies(), np.random.default_rng(1)
+    town = generator.integers(0, 300, len(table))
+    table.with_columns(
+        town=pl.Series([f"town {each}" for each in town]),
+        licensed=pl.Series([date(2020, 1, 1) - timedelta(days=365 * int(age - 17)) for age in table["age"]]),
+        sex=pl.Series(np.where(table["power"] + generator.normal(0, 20, len(table)) > 120, "m", "f")),
+    ).drop("age").write_csv(tmp_path / "wide.csv")
+    options = ["--exposure", "years", "--protect", "sex", "--shuffle", "--recipe", "rating"]
+    run("train", tmp_path / "wide.csv", "--target", "claims", *options, "--models", tmp_path / "models")
+    session = opened(tmp_path / "models", "wide")
+    session.background.wait()
+    assert [each.field for each in session.overview()["questions"] if each.topic == "Possible proxy"] == ["power"]
+
+    change(session, "bands", input="licensed", edges=["2009-01-01"])
+    assert "2009-01-01 and over" in cells(session, "licensed")
+    change(session, "merge", input="town", levels=["town 17", "town 170"])
+    assert session.state.project.spec.fields["town"].groups == (("town 17", "town 170"),)
+    groups = {each["level"]: each["group"] for each in session.view().levels("town", "N 17")}
+    assert groups["town 17"] == groups["town 170"]
+
+
+def test_a_blend_takes_roles_and_trains_when_asked(folder):
+    run("train", "tariff", "--recipe", "linear", "--models", folder)
+    session = opened(folder)
+    with pytest.raises(TabserveError, match="no tables"):
+        change(session, "bands", input="age", edges=[30])
+    change(session, "role", field="parking", role="input")
+    change(session, "direction", field="power", direction="increasing")
+    assert {each.name: each.why for each in session.overview()["columns"]}["parking"] == "Used from the next training"
+    assert saved(session)["version"] == 3
+    assert cells(session, "parking")["garage"]["fitted"] < cells(session, "parking")["street"]["fitted"]
+    assert Store(folder).load("tariff", 3).manifest.training.settings["learners"].keys() == {"linear"}

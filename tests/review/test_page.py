@@ -1,3 +1,5 @@
+import re
+
 import httpx
 import polars as pl
 import pytest
@@ -87,10 +89,8 @@ class Analyst:
         self.hands.write(self.control(name), text)
         self.act(button)
 
-    def edges(self):
-        return [box.input_value() for box in self.page.get_by_label("Edge ").and_(self.page.locator("input")).all()][
-            :-1
-        ]
+    def edges(self, name):
+        return self.control(f"Edges of {name}").input_value().split(", ")
 
     def cells(self):
         boxes = self.page.get_by_label("Value of ").evaluate_all(
@@ -111,14 +111,12 @@ def through_each_action(analyst, number, category, other, spare, value, edge):
     for direction in ("Only falls", "Free"):
         analyst.act(direction)
         expect(analyst.button(direction)).to_have_attribute("aria-pressed", "true")
-    before = analyst.edges()
-    analyst.enter(f"New edge of {name}", str(edge), f"Apply the edges of {name}")
-    assert set(analyst.edges()) == {*before, str(edge)}
-    place = analyst.edges().index(str(edge)) + 1
-    analyst.enter(f"Edge {place} of {name}", str(edge + 1), f"Apply the edges of {name}")
-    assert str(edge + 1) in analyst.edges()
-    analyst.act(f"Remove edge {1 if place > 1 else 2} of {name}")
-    assert len(analyst.edges()) == len(before)
+    before = analyst.edges(name)
+    for last in (str(edge), str(edge + 1)):  # added, and then moved
+        analyst.enter(f"Edges of {name}", " ".join([*before, last]), f"Apply the edges of {name}")
+        assert set(analyst.edges(name)) == {*before, last}
+    analyst.act(f"Remove the edge {before[0]} of {name}")
+    assert set(analyst.edges(name)) == {*before[1:], last}
 
     label = next(iter(analyst.cells()))
     analyst.enter(label, str(value), label.replace("Value of", "Fix"))
@@ -180,7 +178,7 @@ def test_a_change_is_refitted_shown_and_saved(page, folder):
         expect(page.locator("#view summary").first).to_contain_text("parking clear")
         analyst.open("parking")
         analyst.act("Use")
-        expect(page.locator("#impact")).to_contain_text("better")
+        expect(page.locator("#impact")).to_contain_text(re.compile(r"Held-out deviance[\d.]+-0\.\d+"))
         analyst.open("region")
         expect(page.locator("#view")).to_contain_text(SCRIPT)
         analyst.enter("Note", SCRIPT, "Keep the note")

@@ -127,6 +127,7 @@ def test_saving_stops_if_a_file_has_changed(folder, changed):
     assert Store(folder).versions("tariff") == [1]
 
 
+@pytest.mark.slow
 def test_dates_many_levels_and_a_proxy(tmp_path):
     table, generator = policies(), np.random.default_rng(1)
     town = generator.integers(0, 300, len(table))

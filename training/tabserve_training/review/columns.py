@@ -23,6 +23,7 @@ from tabserve_training.spec.spec import Spec
 
 Parts = dict[str, Indices]
 
+OTHERS = "(all others)"
 _MOST_LEVELS = 30
 
 
@@ -72,4 +73,4 @@ def _commonest(field: Field, values: Floats, most: int) -> Parts:
     named = [levels[place] for place in np.argsort(-counts, kind="stable")[:most] if counts[place] >= BIN_ROWS]
     parts = {label(field, level): np.flatnonzero(values == level) for level in named}
     others = np.flatnonzero(~np.isin(values, named))
-    return parts | ({"(all others)": others} if len(others) >= BIN_ROWS else {})
+    return parts | ({OTHERS: others} if len(others) >= BIN_ROWS else {})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -92,7 +93,9 @@ class FieldView:
                 "levels": len(rows[0].words) if is_one_way else 0,
                 "is_band": is_one_way and not rows[0].words,
             }
-        edges = [row.low for row in page.rows[0] if not row.words][1:]
+            if is_one_way and np.isfinite(rows[0].low):
+                cell["edge"] = edge_value(first, rows[0].low)
+        edges = [row.low for row in page.rows[0] if np.isfinite(row.low)]
         return {
             "name": page.name,
             "inputs": [each.name for each in page.inputs],
@@ -120,7 +123,7 @@ class FieldView:
             table |= _cuts(inputs[0], []) | {"inputs": [inputs[0].name]}
         return [table]
 
-    def _cells(self, parts: list[Indices], terms: Floats, per_score: float, field: str | None) -> list[Json]:
+    def _cells(self, parts: Sequence[Indices], terms: Floats, per_score: float, field: str | None) -> list[Json]:
         """The observed effect is the fitted one, moved by what the model misses in those rows."""
         totals = self.preview.totals
         live = self._live_terms(parts, terms, per_score, field)
@@ -147,9 +150,9 @@ class FieldView:
             return float(np.log(actual / expected)) if actual > 0 else -np.inf
         return actual - expected
 
-    def _live_terms(self, parts: list[Indices], terms: Floats, per_score: float, field: str | None) -> Floats:
+    def _live_terms(self, parts: Sequence[Indices], terms: Floats, per_score: float, field: str | None) -> Floats:
         """The live version's mean effect in each part. Its base may be another cell, so the two are set level."""
-        means, weights = np.full(len(parts), np.nan), np.zeros(len(parts))
+        means = np.full(len(parts), np.nan)
         if self.live is None or field is None or field not in self.live.effects:
             return means
         places = np.full(self.preview.dataset.rows, -1)
@@ -159,7 +162,7 @@ class FieldView:
         weights = np.bincount(of_live, units, len(parts) + 1)[1:]
         sums = np.bincount(of_live, units * per_score * self.live.effects[field], len(parts) + 1)[1:]
         np.divide(sums, weights, out=means, where=weights > 0)
-        return means + (weights @ terms - sums.sum()) / (weights.sum() or 1)
+        return means + float(weights @ terms - sums.sum()) / float(weights.sum() or 1)
 
     def _mean(self, effects: Floats, rows: Indices) -> float:
         return float(np.average(effects[rows], weights=self.preview.totals.units[rows]))

@@ -20,9 +20,11 @@ _WAITING = "…"
 def impact(now: Preview, earlier: dict[str, Preview]) -> SummaryTable:
     """One column for now, and one for the difference from each of `earlier`."""
     columns = [_figures(now, before) for before in (None, *earlier.values())]
-    table = SummaryTable("What the changes did", "", ["", "Now", *earlier])
+    about = f"A lower {METRIC_NAMES[now.dataset.family.deciding_metric]} is better."
+    table = SummaryTable("What the changes did", about, ["", "Now", *earlier])
     for name in columns[0]:
-        table.add(name, *(column[name] for column in columns))
+        if any(cells := [column[name] for column in columns]):
+            table.add(name, *cells)
     return table
 
 
@@ -30,11 +32,11 @@ def _figures(now: Preview, before: Preview | None) -> dict[str, Cell | str]:
     family = now.dataset.family
     metrics = [family.deciding_metric]
     metrics += ["auc"] if isinstance(family, Binary) else ["gini"] * family.has_factors
-    scores = {f"Held-out {METRIC_NAMES[name]}": _score(name, name == metrics[0], now, before) for name in metrics}
+    scores: dict[str, Cell | str] = {f"Held-out {METRIC_NAMES[name]}": _score(name, now, before) for name in metrics}
     return scores | (_decisions(family, now, before) if isinstance(family, Classes) else _prices(now, before))
 
 
-def _score(metric: str, is_loss: bool, now: Preview, before: Preview | None) -> Cell | str:
+def _score(metric: str, now: Preview, before: Preview | None) -> str:
     if now.scores is None or (before and before.scores is None):
         return _WAITING
     if not all(metric in each.scores for each in (now, before) if each and each.scores is not None):
@@ -43,9 +45,7 @@ def _score(metric: str, is_loss: bool, now: Preview, before: Preview | None) -> 
     if before is None or before.scores is None:
         return figure(mean, 5)
     change = mean - before.scores[metric].mean
-    if not change:
-        return "same"
-    return Cell(f"{'+' * (change > 0)}{figure(change, 2)}", "better" if (change < 0) == is_loss else "worse")
+    return f"{'+' * (change > 0)}{figure(change, 2)}" if change else "same"
 
 
 def _shared(now: Preview, before: Preview, new: Floats, old: Floats) -> tuple[Floats, Floats]:
@@ -88,7 +88,9 @@ def _decisions(family: Classes, now: Preview, before: Preview | None) -> dict[st
     if isinstance(family, Binary):
         adverse = class_name(family, family.adverse)
         share, earlier = (np.mean(each == family.adverse) for each in (new, old))
-        figures[f"Total expected {adverse}"] = _total(now, before)
-        figures[f"Answered {adverse}"] = f"{100 * (share - earlier):+z.1f} points" if before else f"{share:.1%}"
+        figures[f"Expected {adverse}"] = _total(now, before)
+        figures[f"Answered {adverse}"] = (
+            Cell(f"{100 * (share - earlier):+z.1f}", "points") if before else f"{share:.1%}"
+        )
     flips = Cell(f"{np.count_nonzero(new != old):,}", f"{np.mean(new != old):.1%}")
     return figures | {"Decisions that flip": flips if before else ""}

@@ -12,7 +12,7 @@ from scipy.stats import chi2
 from tabserve.common.summary_table import BIN_ROWS, SummaryTable
 from tabserve_training.evaluation.limits import Z
 from tabserve_training.evaluation.totals import Totals
-from tabserve_training.review.columns import Columns, Parts
+from tabserve_training.review.columns import OTHERS, Columns, Parts
 from tabserve_training.review.overview import importances
 from tabserve_training.review.previews import Preview
 from tabserve_training.spec.spec import Spec
@@ -43,11 +43,11 @@ def misses(spec: Spec, preview: Preview, columns: Columns, check: Callable[[], N
         return columns.parts(spec, preview.dataset, name, preview.rows, ranges)
 
     leading = sorted(used.keys() & spec.fields.keys(), key=lambda name: -used[name])[:_MOST_PAIRED]
-    coarse = {name: _fewer(parts_of(name, _PAIR_RANGES)) for name in leading}
+    coarse = {name: _by_effect(preview, name) or _fewer(parts_of(name, _PAIR_RANGES)) for name in leading}
 
     def parts_for(names: tuple[str, ...]) -> Parts:
         check()
-        return parts_of(names[0], _RANGES) if len(names) == 1 else _crossed(*map(coarse.__getitem__, names), totals)
+        return parts_of(names[0], _RANGES) if len(names) == 1 else _crossed(coarse[names[0]], coarse[names[1]], totals)
 
     unused = [name for name, field in spec.fields.items() if field.role in ("input", "ignored") and name not in used]
     tabled = [{each.source.name for each in page.inputs} for page in preview.book.pages] if preview.book else []
@@ -63,19 +63,30 @@ def misses(spec: Spec, preview: Preview, columns: Columns, check: Callable[[], N
     return found
 
 
+def _by_effect(preview: Preview, name: str) -> Parts:
+    """A field with many levels, none of which is large, in two halves."""
+    book = preview.book
+    page = next((page for page in book.pages if page.name == name and name in book.lookups), None) if book else None
+    if page is None:
+        return {}
+    values = np.array(page.table.cells)[preview.cells[name]]
+    is_low = values < values.mean()
+    return {"low groups": np.flatnonzero(is_low), "high groups": np.flatnonzero(~is_low)}
+
+
 def _fewer(parts: Parts) -> Parts:
     if len(parts) <= _PAIR_LEVELS + 1:
         return parts
-    by_size = sorted(parts, key=lambda name: -len(parts[name]))
+    by_size = sorted(parts, key=lambda name: (name == OTHERS, -len(parts[name])))
     rest = np.concatenate([parts[name] for name in by_size[_PAIR_LEVELS:]])
-    return {name: parts[name] for name in by_size[:_PAIR_LEVELS]} | {"(the rest)": rest}
+    return {name: parts[name] for name in by_size[:_PAIR_LEVELS]} | {OTHERS: rest}
 
 
 def _crossed(first: Parts, second: Parts, totals: Totals) -> Parts:
     places = np.full(len(totals.rate), -1, np.int8)
     for place, rows in enumerate(second.values()):
         places[rows] = place
-    crossed = {}
+    crossed: Parts = {}
     for name, rows in first.items():
         own = places[rows]
         crossed |= {f"{name}; {other}": rows[own == place] for place, other in enumerate(second)}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -56,7 +56,7 @@ def importances(preview: Preview) -> dict[str, float]:
 
     if book := preview.book:
         for page in book.pages:
-            weights = np.bincount(preview.cells[page.name] + 1, units, len(page.table.cells) + 1)[1:]
+            weights = np.bincount(preview.cells[page.name] + 1, units, len(page.table.cells) + 1)[1:].astype(float)
             add([each.source.name for each in page.inputs], book.tariff.terms(page.table.cells), weights)
     elif not preview.effects:  # several classes have no one score
         return {field.name: 0.0 for field in preview.model.inputs}
@@ -120,21 +120,22 @@ def flattered(copied: list[str]) -> list[Question]:
 
 
 def proxy_questions(preview: Preview) -> list[Question]:
-    """The inputs that make much of the gap between two protected groups, where the inputs tell the groups apart."""
+    """The inputs that make much of the gap between two protected groups, and that tell the groups apart."""
     dataset = preview.dataset
     read = [[(each.name, each.categories) for each in own.inputs] for own in (preview.model, dataset)]
     if read[0] != read[1]:  # a stored blend, from before the spec's fields changed
         return []
     found = []
     for gap in gaps(dataset, preview.model):
-        if (separation := gap.separation(dataset)) < _PROXY_AUC:
-            continue
-        for name, part in gap.parts.items():
-            if part > _PROXY_SHARE * gap.size:
+        for position, field in enumerate(dataset.inputs):
+            if (share := gap.parts.get(field.name, 0) / gap.size) < _PROXY_SHARE:
+                continue
+            alone = replace(dataset, fields=[field], values=dataset.values[:, [position]])
+            if (separation := gap.separation(alone)) >= _PROXY_AUC:
                 text = (
-                    f"'{name}' makes {part / gap.size:.0%} of the gap between '{gap.worst}' and '{gap.best}' in "
-                    f"{gap.field.shown_title}, and the inputs tell the two apart (AUC {separation:.2f}). "
+                    f"'{field.column}' makes {share:.0%} of the gap between '{gap.worst}' and '{gap.best}' in "
+                    f"{gap.field.shown_title}, and tells the two apart with an AUC of {separation:.2f}. "
                     "Does it stand in for that?"
                 )
-                found.append(Question("Possible proxy", text, name))
+                found.append(Question("Possible proxy", text, field.name))
     return found

@@ -60,7 +60,7 @@ class Preview:
         if self.book is None:
             return {}
         answerable, columns = self.book.answerable(self.dataset.values)
-        cells = {page.name: np.full(self.dataset.rows, -1, np.int32) for page in self.book.pages}
+        cells: dict[str, Indices] = {page.name: np.full(self.dataset.rows, -1, np.int32) for page in self.book.pages}
         for page in self.book.pages:
             cells[page.name][answerable] = page.table.cells_of(columns)
         return cells

@@ -9,8 +9,9 @@ from threading import Lock, Thread
 from typing import Any
 
 from tabserve.common.errors import TabserveError
-from tabserve.families.binary import POSITIVE
+from tabserve.families.binary import POSITIVE, Binary
 from tabserve.store.folder import DEFAULT_FOLDER
+from tabserve_training.data.target.wording import class_name
 from tabserve_training.review.background import Background
 from tabserve_training.review.changes import Change, Step, TableChange
 from tabserve_training.review.columns import Columns
@@ -82,7 +83,7 @@ class Session:
         with self._lock:
             is_busy = self.background.is_busy or self._is_training  # first, so that a last result is never missed
             project, preview, findings = self.state.project, self.state.preview, self.state.findings
-            live, labels = self._live_version, project.dataset.target.labels
+            live, family = self._live_version, project.dataset.family
             asked = [*questions(project, preview, live.manifest.plan if live else None), *findings.proxies]
             asked += [Question("Training would stop", findings.failure)] if findings.failure else []
             asked += flattered([name for step in self._steps[: self._position + 1] for name in step.copied])
@@ -91,7 +92,9 @@ class Session:
                 "is_busy": is_busy,
                 "title": project.spec.title or project.name,
                 "rows": project.dataset.rows,
-                "answer": f"The probability of '{labels[POSITIVE]}'" if labels else "The prediction",
+                "answer": f"the chance of {class_name(family, POSITIVE)}"
+                if isinstance(family, Binary)
+                else "the prediction",
                 "unit": preview.book and preview.book.tariff.unit,
                 "base": preview.book and preview.book.tariff.base,
                 "has_exposure": bool(project.spec.exposure or project.spec.table.weight),

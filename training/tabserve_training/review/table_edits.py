@@ -106,7 +106,7 @@ class _Editor:
         def with_value(value: float) -> Page:
             values = list(page.table.cells)
             values[change.cell] = value
-            return Page(page.table.model_copy(update={"cells": values}), page.rows)
+            return Page(page.table.model_copy(update={"cells": tuple(values)}), page.rows)
 
         # Against a value that differs, so that a cell can also be fixed where it stands.
         before = self._swapped(page, with_value(2 * abs(change.value) + 2))
@@ -154,7 +154,7 @@ class _Editor:
 
 def _page(rows: tuple[list[Row], ...], values: list[float]) -> Page:
     """To be read, not scored, so its table needs no axes."""
-    return Page(Table.model_construct(axes=(), cells=values), rows)
+    return Page(Table.model_construct(cells=tuple(values)), rows)  # type: ignore[call-arg]
 
 
 def _as_number(edge: float | date) -> float:

@@ -3,7 +3,7 @@
 import { el } from "../console/dom.js";
 import { figure } from "../console/words.js";
 
-const LONGEST_LABEL = 22;
+const LONGEST_LABEL = 18;
 const charts = [];
 
 export function forgetCharts() {
@@ -54,7 +54,7 @@ export function effectChart({ name, unit, cells, cut }, { live, has_exposure: ha
   const most = Math.max(...cells.map((cell) => cell.exposure));
   const title = (text) => ({ display: true, text });
   const scales = {
-    x: { grid: { display: false }, ticks: { callback: (place) => shortened(cells[place].label) } },
+    x: { grid: { display: false }, ticks: { callback: (place) => shortened(cells[place].label.replace(" to below ", "–").replace(/ \(.* levels?\)$/, "")) } },
     y: {
       title: title(unit[0].toUpperCase() + unit.slice(1)),
       grid: { color: colour("line") },

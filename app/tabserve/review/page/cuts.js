@@ -4,19 +4,23 @@ import { el, hint, small, Turns } from "../console/dom.js";
 import { button, form, input, line, submit } from "./parts.js";
 import { ask, change, complain } from "./server.js";
 
+/** All the edges as one line of text, which is the quickest way to move one, add one or start afresh. */
 export function edgeEditor({ inputs: [name], edges, cut }) {
   const isDate = cut === "dates";
-  const kind = isDate ? { placeholder: "YYYY-MM-DD", size: 10 } : { type: "number", step: "any", class: "short" };
-  const boxes = [...edges.map((edge, place) => input(`Edge ${place + 1} of ${name}`, edge, kind)), input(`New edge of ${name}`, "", { placeholder: "add", ...kind })];
-  const send = (without) => {
-    const texts = boxes.filter((box) => box !== without && box.value.trim()).map((box) => box.value.trim());
-    change({ kind: "bands", input: name, edges: isDate ? texts : texts.map(Number) });
+  const box = input(`Edges of ${name}`, edges.join(", "), { class: "wide", placeholder: isDate ? "2020-01-01, 2023-01-01" : "25, 40, 65" });
+  const send = () => {
+    const texts = box.value.split(/,?\s+|,$|;/).filter(Boolean); // a bare comma may be within a number
+    const odd = texts.find((text) => (isDate ? !/^\d{4}-\d\d-\d\d/.test(text) : !Number.isFinite(Number(text))));
+    if (odd) complain(new Error(`'${odd}' is not a ${isDate ? "date such as 2024-12-31" : "plain number"}. Put a space between edges.`));
+    else change({ kind: "bands", input: name, edges: isDate ? texts : texts.map(Number) });
   };
-  const shown = boxes.map((box, place) => {
-    const remove = place < edges.length && button("×", () => send(box), { "aria-label": `Remove edge ${place + 1} of ${name}` });
-    return el("span", { class: "edge" }, box, remove);
-  });
-  return form(send, {}, line("Edges", shown, submit("Apply", `Apply the edges of ${name}`)));
+  return form(send, {}, line("Edges", box, submit("Apply", `Apply the edges of ${name}`)));
+}
+
+/** For the band that starts at this edge. */
+export function edgeRemover({ inputs: [name], edges }, edge) {
+  const remove = () => change({ kind: "bands", input: name, edges: edges.filter((each) => each !== edge) });
+  return button("↑", remove, { "aria-label": `Remove the edge ${edge} of ${name}`, title: "Merge with the band above" });
 }
 
 /** `ticked` gives what the change names: the places of cells, or levels. */

@@ -23,7 +23,7 @@ function roleControls({ name, role }) {
 function directionControls({ name, direction, choices }) {
   const controls = choice("Direction", DIRECTIONS, direction, (chosen) => change({ kind: "direction", field: name, direction: chosen }));
   const guess = choices.find((each) => each.kind === "direction" && !each.stated);
-  controls.append(small(`${overview.answer}, as this rises.`, guess && ` Guessed: ${guess.value}.`));
+  controls.append(small(`What ${overview.answer} does as this rises.`, guess && ` Guessed: ${guess.value}.`));
   return controls;
 }
 

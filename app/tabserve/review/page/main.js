@@ -47,9 +47,9 @@ function showFrame() {
   const caveat = unit
     ? done.length > 0 && "Choices made by looking at these rows flatter the held-out scores a little."
     : "A blend is not refitted at each change. These are its newest version's figures, and saving trains the next.";
-  const history = done.length > 0 && [el("h3", {}, "Changes"), el("ol", { class: "history", reversed: "" }, done.toReversed().slice(0, 8).map((words, back) => el("li", { value: done.length - back }, words)))];
+  const history = done.length > 0 && [el("h3", {}, "Changes"), el("ol", { reversed: "" }, done.toReversed().slice(0, 8).map((words, back) => el("li", { value: done.length - back }, words)))];
   const flattered = overview.questions.find(({ topic }) => topic === "Flattered scores");
-  show("impact", summaryTable(impact), flattered ? el("p", { class: "message warning" }, flattered.text) : hint(caveat), history);
+  show("impact", summaryTable(impact), flattered ? el("p", { class: "message warning" }, flattered.text) : hint(impact.about, " ", caveat), history);
 }
 
 /** The control that had the focus keeps it. If it is gone, the view takes it, so that Tab goes on from there. */

@@ -3,7 +3,7 @@
 import { el, small } from "../console/dom.js";
 
 export const card = (title, ...children) => el("section", { class: "card" }, el("h2", {}, title), children);
-export const line = (title, ...children) => el("div", { class: "line", role: "group", "aria-label": title }, el("b", {}, title), children);
+export const line = (title, ...children) => el("div", { class: "line" }, el("b", {}, title), children);
 export const fieldAddress = (name) => `#field=${encodeURIComponent(name)}`;
 
 export function button(text, action, attributes = {}) {
@@ -35,7 +35,7 @@ export function choice(title, choices, chosen, action) {
   const buttons = Object.entries(choices).map(([value, words]) =>
     button(words, () => action(value), { "aria-pressed": value === chosen }),
   );
-  return line(title, buttons);
+  return el("div", { class: "line", role: "group", "aria-label": title }, el("b", {}, title), buttons);
 }
 
 export function table(header, rows) {

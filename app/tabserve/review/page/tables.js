@@ -3,7 +3,7 @@
 import { el, hint, small } from "../console/dom.js";
 import { figure } from "../console/words.js";
 import { effectChart } from "./chart.js";
-import { edgeEditor, levelFinder, mergeButtons } from "./cuts.js";
+import { edgeEditor, edgeRemover, levelFinder, mergeButtons } from "./cuts.js";
 import { button, card, form, input, line, ratioCell, submit, table } from "./parts.js";
 import { change, overview } from "./server.js";
 
@@ -23,7 +23,7 @@ function oneWay(shown) {
   const ticks = cells.map((cell) => cut === "levels" && input(`Tick ${cell.label}`, null, { type: "checkbox" }));
   const ticked = () => ({ cells: [...ticks.keys()].filter((place) => ticks[place].checked) });
   const rows = cells.map((cell, place) => [
-    ticks[place] ? el("label", {}, ticks[place], " ", cell.label) : cell.label,
+    ticks[place] ? el("label", {}, ticks[place], " ", cell.label) : [cell.label, cell.edge !== undefined && edgeRemover(shown, cell.edge)],
     count(cell.rows),
     ...(overview.has_exposure ? [figure(cell.exposure)] : []),
     ratioCell(cell.ratio),
@@ -48,7 +48,7 @@ function twoWay({ name, inputs, sides: [down, across], cells }) {
     ...across.map((_, column) => {
       const place = row * across.length + column;
       const cell = cells[place];
-      return [valueForm(name, cell, place), small(`${count(cell.rows)} rows`, cell.ratio && `, A/E ${cell.ratio.text}`)];
+      return [valueForm(name, cell, place), small(`${count(cell.rows)} ${cell.rows === 1 ? "row" : "rows"}`, cell.ratio && `, A/E ${cell.ratio.text}`)];
     }),
   ]);
   const drop = button("Drop", () => change({ kind: "pair", inputs, is_used: false }), { "aria-label": `Drop ${name}` });

@@ -49,7 +49,7 @@ def review(
         config = uvicorn.Config(review_app(session), log_level="warning", lifespan="off", ws="none")
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
-        session.background.stop()
+        session.close()
     if session.has_changes:
         say("These changes were not saved:", style="bold")
         say("\n".join(session.difference()))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from threading import Event
 
@@ -32,6 +32,7 @@ class Background:
         self.stop()
         self._stop = Event()
         self._work = self._pool.submit(self._complete, now, earlier, self._stop)
+        self._work.add_done_callback(_report)
 
     def stop(self) -> None:
         self._stop.set()
@@ -60,3 +61,8 @@ class Background:
                     measure(state)
             except TabserveError as error:  # a statement can hold on all rows, and fail on a fold's
                 now.findings.failure = str(error)
+
+
+def _report(work: Future[None]) -> None:
+    """The pool prints what this raises. Otherwise nobody would hear of a fault."""
+    work.result()

@@ -40,6 +40,8 @@ class Session:
         self._live_version = subject.live()
         self._live = self._live_preview()
         self._saving: dict[str, Any] | None = None
+        self._saved_text = subject.text
+        self._is_closed = False
         self.revision = 0
         self.background.start(self.state, [])
 
@@ -65,15 +67,21 @@ class Session:
         """Returns once the spec is written. The overview tells how the training goes."""
         with self._turn(revision):
             write_spec(self._subject, self.state.project.text)
+            self._saved_text = self._steps[self._position].text
             self._saving = {"stage": "Reading the table", "share": 0.0}
             Thread(target=self._train, daemon=True).start()
+
+    def close(self) -> None:
+        """Gives up any fit that is under way."""
+        self._is_closed = True
+        self.background.stop()
 
     def difference(self) -> list[str]:
         return difference(self._subject, self.state.project.text)
 
     @property
     def has_changes(self) -> bool:
-        return self._position > 0 and self.state.project.text != self._subject.on_disk
+        return self._steps[self._position].text != self._saved_text
 
     def view(self) -> FieldView:
         state = self.state
@@ -159,6 +167,8 @@ class Session:
 
     def _train(self) -> None:
         def progress(stage: str, share: float) -> None:
+            if self._is_closed:
+                raise TabserveError("The review has ended.")
             self._saving = {"stage": stage, "share": share}
 
         ending: Json = {"error": "The spec was written, but training failed. The terminal has the cause."}
@@ -173,7 +183,8 @@ class Session:
         except TabserveError as error:
             ending = {"error": f"The spec was written, but training stopped. {error}"}
         finally:
-            self.background.start(self.state, [self._previous, self._opening])
+            if not self._is_closed:
+                self.background.start(self.state, [self._previous, self._opening])
             self._saving = ending
 
     def _start_from_saved(self) -> None:
@@ -183,7 +194,7 @@ class Session:
         if self.state.preview.book is None or is_auto:
             written = read_spec_text(subject.path) if is_auto else subject.on_disk
             self._states.forget_blend()
-            subject.on_disk = written
+            subject.on_disk = self._saved_text = written
             self._steps, self._position = [Step(written)], 0
             self._opening = self._previous = self.state = self._states.of(written)
             self.revision += 1

@@ -5,8 +5,10 @@ import { summaryTable } from "./parts.js";
 import { act, ask, complain, events, overview } from "./server.js";
 
 const TONES = { "+": "added", "-": "removed", "@": "note" };
+let shownRevision = null; // only what was shown is saved, whatever another tab has done since
 
 async function open() {
+  shownRevision = overview.revision;
   const lines = await ask("difference");
   const shown = lines.map((line) => el("span", { class: TONES[line[0]] }, `${line}\n`));
   show("difference", lines.length ? el("pre", { tabindex: 0, "aria-label": "The change to the spec" }, shown) : hint("The spec stays as it is."));
@@ -37,7 +39,7 @@ export function startSaving() {
   byId("save").addEventListener("click", () => open().catch(complain));
   byId("close").addEventListener("click", () => byId("saving").close());
   byId("confirm").addEventListener("click", async () => {
-    const error = await act("save");
+    const error = await act("save", { revision: shownRevision });
     if (error) show("outcome", errorMessage(error.message));
     else byId("close").focus();
   });

@@ -141,11 +141,13 @@ def test_dates_many_levels_and_a_proxy(tmp_path):
     session = opened(tmp_path / "models", "wide")
     session.background.wait()
     assert [each.field for each in session.overview()["questions"] if each.topic == "Possible proxy"] == ["power"]
+    assert not any(miss.is_clear for miss in session.overview()["misses"] if "town" in miss.fields)
 
     change(session, "bands", input="licensed", edges=["2009-01-01"])
     assert "2009-01-01 and over" in cells(session, "licensed")
     change(session, "merge", input="town", levels=["town 17", "town 170"])
     assert session.state.project.spec.fields["town"].groups == (("town 17", "town 170"),)
+    assert all(cell["observed"] is None for cell in cells(session, "town").values())
     groups = {each["level"]: each["group"] for each in session.view().levels("town", "N 17")}
     assert groups["town 17"] == groups["town 170"]
 

@@ -19,10 +19,12 @@ from tabserve.tariffs.book import Page, RateBook, Row
 from tabserve.tariffs.inputs import RatedInput
 from tabserve.tariffs.lines import edge_value
 from tabserve_training.evaluation.limits import Z
+from tabserve_training.inference.orders import spelt_order
 from tabserve_training.project.project import Project
 from tabserve_training.review.columns import Columns
 from tabserve_training.review.previews import Preview
 from tabserve_training.review.table_edits import lines_at
+from tabserve_training.spec.fields import FieldSpec
 
 Json = dict[str, Any]
 
@@ -50,7 +52,7 @@ class FieldView:
         if not any(len(page.rows) == 1 for page in pages):
             tables[:0] = self._untabled(name, inputs)
         is_input = stated.role in ("input", "derived") and name not in (spec.exposure, spec.offset)
-        has_order = stated.type != "text" and self.project.dataset.family.has_direction
+        has_order = _has_order(stated) and self.project.dataset.family.has_direction
         own_lines = any(line.field.partition(".")[0] == name for line in spec.rating.fixed)
         return {
             "name": name,
@@ -58,7 +60,6 @@ class FieldView:
             "role": "input" if stated.role == "derived" else stated.role,
             "is_factor": name in (spec.exposure, spec.offset),
             "direction": (stated.monotone or ("free" if stated.free else "guess")) if is_input and has_order else None,
-            "is_unordered": stated.type == "category" and not stated.ordered,
             "note": stated.note or "",
             "reason": self._reason(name) if is_input else None,
             "choices": [choice.model_dump() for choice in self.preview.plan if name in choice.subject.split()],
@@ -82,6 +83,8 @@ class FieldView:
         is_one_way = len(page.rows) == 1
         is_whole_effect = is_one_way and sum(each.source is first.source for each in book.used_inputs) == 1
         cells = self._cells(parts, terms, per_score, first.source.name if is_whole_effect else None)
+        # Groups that were formed from these outcomes would always seem further apart than they were fitted.
+        is_learned = any(each.kind == "effect" for each in page.inputs)
         for place, (cell, (rows, value)) in enumerate(zip(cells, page.cells(), strict=True)):
             reach = Z * page.table.errors[place] if page.table.errors else 0.0
             lines = lines_at(self.project.statements, rows)
@@ -93,6 +96,8 @@ class FieldView:
                 "levels": len(rows[0].words) if is_one_way else 0,
                 "is_band": is_one_way and not rows[0].words,
             }
+            if is_learned:
+                cell |= {"observed": None, "ratio": None}
             if is_one_way and np.isfinite(rows[0].low):
                 cell["edge"] = edge_value(first, rows[0].low)
         edges = [row.low for row in page.rows[0] if np.isfinite(row.low)]
@@ -109,7 +114,7 @@ class FieldView:
     def _untabled(self, name: str, inputs: list[RatedInput]) -> list[Json]:
         preview = self.preview
         parts = self.columns.parts(self.project.spec, self.project.dataset, name, preview.rows, _RANGES)
-        if not parts:
+        if len(parts) < 2:
             return []
         effects, family, book = preview.effects.get(name), preview.dataset.family, preview.book
         terms = np.array([0.0 if effects is None else self._mean(effects, rows) for rows in parts.values()])
@@ -181,6 +186,12 @@ class FieldView:
         has_sides = field.type != "text" and (field.type != "category" or field.ordered)
         drafts = {side: _draft(field, side) for side in _SIDES}
         return {"low": reason.low or "", "high": reason.high or "", "has_sides": has_sides, "drafts": drafts}
+
+
+def _has_order(field: FieldSpec) -> bool:
+    if field.type != "category":
+        return field.type != "text"
+    return field.ordered or bool(field.levels and spelt_order([level.code for level in field.levels]))
 
 
 def _draft(field: Field, side: Side) -> str:

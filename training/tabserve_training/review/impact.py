@@ -21,6 +21,8 @@ def impact(now: Preview, earlier: dict[str, Preview]) -> SummaryTable:
     """One column for now, and one for the difference from each of `earlier`."""
     columns = [_figures(now, before) for before in (None, *earlier.values())]
     about = f"A lower {METRIC_NAMES[now.dataset.family.deciding_metric]} is better."
+    if earlier and not isinstance(now.dataset.family, Classes):
+        about += " Beside each percentile of the prices is that of their moves."
     table = SummaryTable("What the changes did", about, ["", "Now", *earlier])
     for name in columns[0]:
         if any(cells := [column[name] for column in columns]):
@@ -68,13 +70,13 @@ def _total(now: Preview, before: Preview | None) -> str:
 
 def _prices(now: Preview, before: Preview | None) -> dict[str, Cell | str]:
     if before is None:
-        spread = " to ".join(map(figure, np.quantile(now.totals.rate, _ENDS)))
+        low, high = map(figure, np.quantile(now.totals.rate, _ENDS))
     else:
         new, old = _shared(now, before, now.totals.rate, before.totals.rate)
         is_share = old.min() > 0
         ends = np.quantile(new / old - 1 if is_share else new - old, _ENDS)
-        spread = " to ".join(map("{:+z.1%}".format if is_share else figure, ends))
-    return {"Total": _total(now, before), "Nine in ten rows": spread}
+        low, high = map("{:+z.1%}".format if is_share else figure, ends)
+    return {"Total": _total(now, before), "5th percentile": low, "95th percentile": high}
 
 
 def _decisions(family: Classes, now: Preview, before: Preview | None) -> dict[str, Cell | str]:

@@ -42,8 +42,10 @@ def misses(spec: Spec, preview: Preview, columns: Columns, check: Callable[[], N
         check()
         return columns.parts(spec, preview.dataset, name, preview.rows, ranges)
 
-    leading = sorted(used.keys() & spec.fields.keys(), key=lambda name: -used[name])[:_MOST_PAIRED]
-    coarse = {name: _by_effect(preview, name) or _fewer(parts_of(name, _PAIR_RANGES)) for name in leading}
+    # Of many levels, each is too small to cross, and their groups were chosen by these very outcomes.
+    crossable = [name for name, field in spec.fields.items() if name in used and not field.has_many_levels]
+    leading = sorted(crossable, key=lambda name: -used[name])[:_MOST_PAIRED]
+    coarse = {name: _fewer(parts_of(name, _PAIR_RANGES)) for name in leading}
 
     def parts_for(names: tuple[str, ...]) -> Parts:
         check()
@@ -61,17 +63,6 @@ def misses(spec: Spec, preview: Preview, columns: Columns, check: Callable[[], N
         is_clear = surprises[names] < np.log(_BY_CHANCE / len(surprises))
         found.append(Miss(names, bool(is_clear), totals.compared(title, "", title, parts_for(names))))
     return found
-
-
-def _by_effect(preview: Preview, name: str) -> Parts:
-    """A field with many levels, none of which is large, in two halves."""
-    book = preview.book
-    page = next((page for page in book.pages if page.name == name and name in book.lookups), None) if book else None
-    if page is None:
-        return {}
-    values = np.array(page.table.cells)[preview.cells[name]]
-    is_low = values < values.mean()
-    return {"low groups": np.flatnonzero(is_low), "high groups": np.flatnonzero(~is_low)}
 
 
 def _fewer(parts: Parts) -> Parts:

@@ -14,12 +14,23 @@ from tabserve_training.project.sources import own_table
 from tabserve_training.project.writing import save_spec
 from tabserve_training.review.subject import SEED, Subject
 from tabserve_training.spec.reading import read_spec_text
-from tabserve_training.spec.spec import SPEC_FILE
 
 
 def difference(subject: Subject, text: str) -> list[str]:
+    """The lines that go and come, each run under the heading of its section."""
     old, new = subject.on_disk.splitlines(), text.splitlines()
-    return list(difflib.unified_diff(old, new, SPEC_FILE, SPEC_FILE, lineterm=""))[2:]
+    lines: list[str] = []
+    last_heading = None
+    for kind, old_start, old_end, start, end in difflib.SequenceMatcher(None, old, new).get_opcodes():
+        if kind == "equal":
+            continue
+        added = list(filter(None, new[start:end]))
+        heading = next((line for line in reversed(new[:start]) if line.startswith("[")), None)
+        if heading and heading != last_heading and not (added and added[0].startswith("[")):
+            lines.append(f" {heading}")
+        last_heading = heading
+        lines += [*(f"-{line}" for line in old[old_start:old_end] if line), *(f"+{line}" for line in added)]
+    return lines
 
 
 def write_spec(subject: Subject, text: str) -> None:

@@ -4,7 +4,7 @@ import { byId, el, errorMessage, hint, show } from "../console/dom.js";
 import { summaryTable } from "./parts.js";
 import { act, ask, complain, events, overview } from "./server.js";
 
-const TONES = { "+": "added", "-": "removed", "@": "note" };
+const TONES = { "+": "added", "-": "removed" };
 let shownRevision = null; // only what was shown is saved, whatever another tab has done since
 
 async function open() {

@@ -14,7 +14,7 @@ function valueForm(name, cell, place) {
   const fix = (value) => change({ kind: "fix", table: name, cell: place, value });
   const about = `${name} ${cell.label}`;
   const box = input(`Value of ${about}`, cell.fitted, { type: "number", step: "any", required: "", class: cell.fixed ? "short is-fixed" : "short" });
-  const free = cell.fixed && button(cell.fixed === "base" ? "Free base" : "Free", () => fix(null), { "aria-label": `Free ${about}` });
+  const free = cell.fixed && button("Free", () => fix(null), { "aria-label": `Free ${about}` });
   return form(() => fix(Number(box.value)), {}, free, box, submit("Fix", `Fix ${about}`));
 }
 
@@ -23,20 +23,19 @@ function oneWay(shown) {
   const ticks = cells.map((cell) => cut === "levels" && input(`Tick ${cell.label}`, null, { type: "checkbox" }));
   const ticked = () => ({ cells: [...ticks.keys()].filter((place) => ticks[place].checked) });
   const rows = cells.map((cell, place) => [
-    ticks[place] ? el("label", {}, ticks[place], " ", cell.label) : [cell.label, cell.edge !== undefined && edgeRemover(shown, cell.edge)],
+    ticks[place] ? el("label", {}, ticks[place], " ", cell.label) : [cell.label.replace(" to below ", " to <"), cell.edge !== undefined && edgeRemover(shown, cell.edge)],
     count(cell.rows),
     ...(overview.has_exposure ? [figure(cell.exposure)] : []),
     ratioCell(cell.ratio),
-    optional(cell.observed),
-    small(cell.limits?.map((limit) => figure(limit, 3)).join(" to ")),
+    small(cell.fixed ?? cell.limits?.map((limit) => figure(limit, 3)).join(" to ")),
     isTable ? valueForm(name, cell, place) : optional(cell.fitted),
   ]);
-  const header = ["Cell", "Rows", ...(overview.has_exposure ? ["Exposure"] : []), "Actual / expected", "Observed", isTable ? "Limits" : "", `Fitted ${unit}`];
+  const header = ["Cell", "Rows", ...(overview.has_exposure ? ["Exposure"] : []), "Actual / expected", isTable ? "Limits" : "", `Fitted ${unit}`];
   return card(
     isTable ? `The table of ${name}` : `By ${name}`,
     effectChart(shown, overview),
     shown.edges && edgeEditor(shown),
-    cut === "lookup" && levelFinder(shown),
+    cut === "lookup" && [levelFinder(shown), isTable && hint("Nothing observed is shown: these outcomes formed the groups, so they would exaggerate them.")],
     cut === "levels" && line("Levels", mergeButtons(shown.inputs[0], ticked)),
     el("div", { class: "scrolls" }, table(header, rows)),
   );

@@ -9,6 +9,7 @@ export const events = new EventTarget();
 export let overview = null;
 let isWaiting = false;
 let poll = 0;
+let drawn = null;
 
 export async function ask(path, query = {}, body = null) {
   const posting = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
@@ -30,7 +31,8 @@ async function take(fresh) {
   if (fresh.is_busy) poll = setTimeout(() => refresh().catch(complain), POLL_MILLISECONDS);
   const drawing = [];
   events.dispatchEvent(new CustomEvent("overview", { detail: { isChanged, drawing } }));
-  await Promise.all(drawing);
+  if (isChanged) drawn = Promise.all(drawing);
+  await drawn; // a poll may have brought this revision first, and until it is drawn the page shows the old cells
 }
 
 export const refresh = async () => take(await ask("overview"));

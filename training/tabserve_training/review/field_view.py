@@ -167,7 +167,8 @@ class FieldView:
         weights = np.bincount(of_live, units, len(parts) + 1)[1:]
         sums = np.bincount(of_live, units * per_score * self.live.effects[field], len(parts) + 1)[1:]
         np.divide(sums, weights, out=means, where=weights > 0)
-        return means + float(weights @ terms - sums.sum()) / float(weights.sum() or 1)
+        means += (weights @ terms - sums.sum()) / (weights.sum() or 1)
+        return means
 
     def _mean(self, effects: Floats, rows: Indices) -> float:
         return float(np.average(effects[rows], weights=self.preview.totals.units[rows]))

@@ -185,6 +185,26 @@ def test_a_change_is_refitted_shown_and_saved(page, folder):
         assert_saves_what_it_shows(analyst, folder, "tariff")
 
 
+def test_typed_words_outlast_a_refit_and_the_open_column_stays_in_sight(page, folder):
+    with reviewing("tariff", folder) as address:
+        page.set_viewport_size({"width": 1400, "height": 400})
+        page.goto(address)
+        analyst = Analyst(Mouse(page))
+        analyst.open("region")
+        assert page.get_by_role("checkbox").first.bounding_box()["height"] < 20
+        analyst.hands.write(analyst.control("Note"), "As filed")
+        analyst.act("Ignore")
+        expect(analyst.control("Note")).to_have_value("As filed")
+        analyst.act("Keep the note")
+        analyst.act("Undo")
+        expect(analyst.control("Note")).to_have_value("")
+
+        analyst.hands.write(analyst.control("Note"), "Of the region only")
+        Analyst(Keyboard(page)).open("years")
+        expect(analyst.control("Note")).to_have_value("")
+        expect(page.locator("#columns [aria-current]")).to_be_in_viewport()
+
+
 def test_only_its_own_page_is_answered_and_no_row_is_shown(folder):
     with reviewing("tariff", folder) as address, httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
         assert address.startswith("http://127.0.0.1:")

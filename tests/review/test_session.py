@@ -99,6 +99,33 @@ def test_a_fixed_cell_follows_its_edge_and_goes_with_its_field(folder):
     assert not session.state.project.statements
 
 
+def test_tables_that_come_and_go_are_named(folder):
+    session = opened(folder)
+    assert session.overview()["tables_moved"] == []
+    change(session, "role", field="power", role="ignored")
+    assert any("dropped" in words and "power" in words for words in session.overview()["tables_moved"])
+    change(session, "role", field="parking", role="input")
+    assert any("added" in words and "parking" in words for words in session.overview()["tables_moved"])
+
+
+@pytest.mark.parametrize("options", [[], ["--ignore", "age"]])
+def test_an_age_in_credit_favours_the_old_by_any_way_into_the_model(tmp_path, options):
+    table = policies(800).select("age", "power", default=pl.col("claims") > 0)
+    table.cast({"default": int}).write_csv(tmp_path / "loans.csv")
+    options = [*options, "--target", "default", "--adverse", "1", "--recipe", "rating"]
+    run("train", tmp_path / "loans.csv", *options, "--models", tmp_path / "models")
+    session = opened(tmp_path / "models", "loans")
+    change(session, "role", field="age", role="ignored")
+    change(session, "role", field="age", role="input")
+    assert session.state.project.spec.fields["age"].monotone == "decreasing"
+    for direction, stated in (("free", None), ("guess", "decreasing")):
+        change(session, "direction", field="age", direction=direction)
+        assert session.state.project.spec.fields["age"].monotone == stated
+    for direction, stated in (("increasing", "increasing"), ("guess", None)):
+        change(session, "direction", field="power", direction=direction)
+        assert session.state.project.spec.fields["power"].monotone == stated
+
+
 def test_a_refused_change_leaves_everything_as_it_was(folder):
     session = opened(folder)
     refused = {

@@ -50,12 +50,21 @@ def _role(spec: Spec, table: RawTable, change: SetRole) -> Keys:
     name, field = change.field, spec.fields[change.field]
     if change.role == "ignored":
         return {"role": "ignored"} | _OF_A_TABLE
-    keys = _first_reading(spec, table, change) if _was_never_read(field) else {}
+    keys: Keys = {}
+    if _was_never_read(field):
+        field = _first_reading(spec, table, change)
+        keys = _keys_of(field, spec)
     if change.role == "protected":
         return keys | {"role": "protected"} | _OF_A_TABLE
-    if field.role == "protected":
-        return stated_constraints(spec, table, Overrides(use=[name]))[name]
-    return keys | {"role": None}
+    return keys | {"role": None} | _as_used(spec, table, name, field)
+
+
+def _as_used(spec: Spec, table: RawTable, name: str, field: FieldSpec) -> Keys:
+    """What --use would state, so that an age in credit favours the old however it comes into the model."""
+    if field.formula:
+        return {}
+    fields = spec.fields | {name: field.model_copy(update={"role": "protected"})}
+    return stated_constraints(spec.model_copy(update={"fields": fields}), table, Overrides(use=[name]))[name]
 
 
 def _was_never_read(field: FieldSpec) -> bool:
@@ -63,21 +72,26 @@ def _was_never_read(field: FieldSpec) -> bool:
     return field.is_ignored and not (field.formula or field.levels or field.max is not None or field.type == "flag")
 
 
-def _first_reading(spec: Spec, table: RawTable, change: SetRole) -> Keys:
+def _first_reading(spec: Spec, table: RawTable, change: SetRole) -> FieldSpec:
     try:
-        inferred = inferred_field(table, spec, change.field, change.type)
+        return inferred_field(table, spec, change.field, change.type)
     except TableError as error:
         if change.type:
             raise
         cause = str(error).rpartition("to predict from: ")[2]
         raise TabserveError(f"{cause} To read it all the same, choose its type.") from None
+
+
+def _keys_of(inferred: FieldSpec, spec: Spec) -> Keys:
     keys = inferred.model_dump(exclude_defaults=True, exclude={"column"} | ({"optional"} if spec.guess else set()))
     return {"description": None, "type": inferred.type} | {key: readable(value) for key, value in keys.items()}
 
 
 def _direction(spec: Spec, table: RawTable, change: SetDirection) -> Keys:
     if change.direction == "guess":
-        return dict.fromkeys(("monotone", "flat", "free"))
+        unstated = spec.fields[change.field].model_copy(update={"monotone": None, "flat": None, "free": False})
+        keys = dict.fromkeys(("monotone", "flat", "free")) | _as_used(spec, table, change.field, unstated)
+        return {key: value for key, value in keys.items() if key != "role"}
     named = {each: [change.field] * (each == change.direction) for each in ("increasing", "decreasing", "free")}
     overrides = Overrides(increasing=named["increasing"], decreasing=named["decreasing"], free=named["free"])
     return stated_constraints(spec, table, overrides)[change.field]

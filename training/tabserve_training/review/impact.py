@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tabserve.common.arrays import Floats
+from tabserve.common.errors import listing
 from tabserve.common.figures import figure
 from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.families.binary import Binary
@@ -28,6 +29,13 @@ def impact(now: Preview, earlier: dict[str, Preview]) -> SummaryTable:
         if any(cells := [column[name] for column in columns]):
             table.add(name, *cells)
     return table
+
+
+def tables_moved(now: Preview, before: Preview) -> list[str]:
+    """Each refit chooses its tables anew, so a change to one field can bring in or drop another."""
+    new, old = ([page.name for page in each.book.pages] if each.book else [] for each in (now, before))
+    moved = {"added": [name for name in new if name not in old], "dropped": [name for name in old if name not in new]}
+    return [f"Tables that the last change {verb}: {listing(names)}." for verb, names in moved.items() if names]
 
 
 def _figures(now: Preview, before: Preview | None) -> dict[str, Cell | str]:
@@ -91,8 +99,6 @@ def _decisions(family: Classes, now: Preview, before: Preview | None) -> dict[st
         adverse = class_name(family, family.adverse)
         share, earlier = (np.mean(each == family.adverse) for each in (new, old))
         figures[f"Expected {adverse}"] = _total(now, before)
-        figures[f"Answered {adverse}"] = (
-            Cell(f"{100 * (share - earlier):+z.1f}", "points") if before else f"{share:.1%}"
-        )
+        figures[f"Answered {adverse}"] = Cell(f"{share - earlier:+z.1%}", "of rows") if before else f"{share:.1%}"
     flips = Cell(f"{np.count_nonzero(new != old):,}", f"{np.mean(new != old):.1%}")
     return figures | {"Decisions that flip": flips if before else ""}

@@ -17,7 +17,7 @@ from tabserve_training.review.changes import Change, Step, TableChange
 from tabserve_training.review.columns import Columns
 from tabserve_training.review.field_edits import with_field_change
 from tabserve_training.review.field_view import FieldView, Json
-from tabserve_training.review.impact import impact
+from tabserve_training.review.impact import impact, tables_moved
 from tabserve_training.review.overview import Question, flattered, listed_columns, questions
 from tabserve_training.review.previews import Preview, stored_preview
 from tabserve_training.review.saving import difference, train_saved, write_spec
@@ -112,6 +112,7 @@ class Session:
                 "inputs": [each.name for each in preview.book.inputs] if preview.book else [],
                 "misses": findings.misses,
                 "impact": impact(preview, self._earlier()),
+                "tables_moved": tables_moved(preview, self._previous.preview),
                 "done": [step.words for step in self._steps[1 : self._position + 1]],
                 "undone": [step.words for step in self._steps[self._position + 1 :]],
                 "has_changes": self.has_changes,

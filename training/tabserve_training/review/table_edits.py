@@ -80,7 +80,7 @@ class _Editor:
         ticked = (word for place, (row, _) in enumerate(cells) if place in change.cells for word in row.words)
         chosen = tuple(dict.fromkeys([*change.levels, *ticked]))
         if len(chosen) < (2 if change.kind == "merge" else 1) or rated.has_bands:
-            raise TabserveError("Choose at least two levels.")
+            raise TabserveError("Tick at least two levels." if change.kind == "merge" else "Tick what to separate.")
         groups = [chosen] if change.kind == "merge" else [(word,) for word in chosen]
         taken = set(chosen)
 

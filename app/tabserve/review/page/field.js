@@ -23,7 +23,8 @@ function roleControls({ name, role }) {
 function directionControls({ name, direction, choices }) {
   const controls = choice("Direction", DIRECTIONS, direction, (chosen) => change({ kind: "direction", field: name, direction: chosen }));
   const guess = choices.find((each) => each.kind === "direction" && !each.stated);
-  controls.append(small(`What ${overview.answer} does as this rises.`, guess && ` Guessed: ${guess.value}.`));
+  const points = overview.unit === "points" && " More points mean less risk.";
+  controls.append(small(`What ${overview.answer} does as this rises.`, points, guess && ` Guessed: ${guess.value}.`));
   return controls;
 }
 
@@ -40,12 +41,12 @@ function tableControls({ name, inputs, tables, is_stated: isStated }) {
 }
 
 function wording({ name, note, reason }) {
-  const noted = input("Note", note, { class: "wide", placeholder: "Why, for the report" });
+  const noted = input("Note", note, { class: "wide", "data-wording": name, placeholder: "Why, for the report" });
   const forms = [form(() => change({ kind: "note", field: name, note: noted.value }), {}, line("Note", noted, submit("Keep", "Keep the note")))];
   if (!reason) return forms;
   const titles = reason.has_sides ? { low: "If low", high: "If high" } : { low: "Reason" };
   const boxes = Object.keys(titles).map((side) =>
-    input(reason.has_sides ? `Reason if ${side}` : "Reason", reason[side], { class: "wide", placeholder: reason.drafts[side] }),
+    input(reason.has_sides ? `Reason if ${side}` : "Reason", reason[side], { class: "wide", "data-wording": name, placeholder: reason.drafts[side] }),
   );
   const reword = () => change({ kind: "reason", field: name, low: boxes[0].value, high: boxes.at(-1).value });
   const lines = Object.values(titles).map((title, place) => line(title, boxes[place], place === boxes.length - 1 && submit("Keep", "Keep the reason")));

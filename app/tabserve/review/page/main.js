@@ -49,7 +49,8 @@ function showFrame() {
     : "A blend is not refitted at each change. These are its newest version's figures, and saving trains the next.";
   const history = done.length > 0 && [el("h3", {}, "Changes"), el("ol", { reversed: "" }, done.toReversed().slice(0, 8).map((words, back) => el("li", { value: done.length - back }, words)))];
   const flattered = overview.questions.find(({ topic }) => topic === "Flattered scores");
-  show("impact", summaryTable(impact), flattered ? el("p", { class: "message warning" }, flattered.text) : hint(impact.about, " ", caveat), history);
+  const tables = overview.tables_moved.map((words) => el("p", { class: "message" }, words));
+  show("impact", summaryTable(impact), tables, flattered ? el("p", { class: "message warning" }, flattered.text) : hint(impact.about, " ", caveat), history);
 }
 
 /** The control that had the focus keeps it. If it is gone, the view takes it, so that Tab goes on from there. */
@@ -59,6 +60,15 @@ function keepingFocus(draw) {
   if (focused.isConnected) return;
   const same = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === focused.dataset.key);
   (same ?? byId("view")).focus({ preventScroll: true });
+}
+
+/** Words that were typed and not yet kept outlast a change to something else. */
+function keepingWording(draw) {
+  const boxes = () => [...document.querySelectorAll("[data-wording]")];
+  const identity = ({ dataset, defaultValue }) => JSON.stringify([dataset.wording, dataset.key, defaultValue]);
+  const typed = new Map(boxes().map((box) => [identity(box), box.value]));
+  draw();
+  for (const box of boxes()) box.value = typed.get(identity(box)) ?? box.value;
 }
 
 let shownFindings = "";
@@ -74,7 +84,7 @@ async function showView(isChanged) {
   keepingFocus(() => {
     forgetCharts();
     const cards = field ? fieldView(field) : [location.hash === "#missing" ? missesView() : questionsView()];
-    byId("view").replaceChildren(...cards.flat(Infinity).filter(Boolean));
+    keepingWording(() => byId("view").replaceChildren(...cards.flat(Infinity).filter(Boolean)));
   });
 }
 
@@ -87,6 +97,7 @@ events.addEventListener("overview", ({ detail: { isChanged, drawing } }) => {
 addEventListener("hashchange", async () => {
   show("notice");
   showPlaces();
+  byId("columns").querySelector("[aria-current]")?.scrollIntoView({ block: "nearest" });
   await showView(true).catch(complain);
   byId("view").focus({ preventScroll: true });
   scrollTo(0, 0);

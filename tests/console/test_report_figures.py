@@ -76,7 +76,7 @@ def test_a_classifiers_tiles_are_those_of_its_held_out_rows_and_of_its_tables(pa
     shown = tiles(page.locator(".tiles").first)
     backtest = trained[1]["loan-approval"].backtest
     y, approved = backtest.outcomes.y, backtest.expected[:, 1]
-    assert shown["Held-out accuracy"] == figure(metrics.accuracy_score(y, approved >= 0.5))
+    assert shown["Held-out Gini"] == figure(2 * metrics.roc_auc_score(y, approved) - 1, 3)
     assert shown["Held-out AUC"] == figure(metrics.roc_auc_score(y, approved))
     assert shown["Held-out log loss"] == figure(metrics.log_loss(y, approved))
 
@@ -124,7 +124,7 @@ def test_each_axis_names_its_quantity_and_unit(page, server):
     page.goto(f"{server.url}/models/auto-mpg/report")
     unit = f"({server.get('/models/auto-mpg').json()['target']['unit']})"
     up, across = (page.locator(f".plot .{axis}").all_inner_texts() for axis in "yx")
-    assert len(up) > 4 and all(unit in name for name in up + across[:2])
+    assert len(up) > 4 and all(unit in name for name in up + across[-2:])
     assert "Weight (pounds)" in across and "" not in across
 
 

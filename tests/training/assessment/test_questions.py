@@ -53,7 +53,7 @@ def folder(tmp_path_factory):
     tabserve.train(motor, "claims", ignore="power", **options)
     (folder / "motor" / "model.toml").unlink()
     tabserve.train(motor, "claims", **options)
-    tabserve.train(table.drop("claims", "years"), "defaulted", name="credit", **common)
+    tabserve.train(table.drop("claims", "years"), "defaulted", name="credit", use="age", free="age", **common)
     return folder
 
 

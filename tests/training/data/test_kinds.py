@@ -22,7 +22,7 @@ def test_values_that_never_repeat_can_be_inputs(name, make, kind, second):
     assert (field.role, field.type, shown[1]) == ("input", kind, second)
 
 
-@pytest.mark.parametrize("name", ["IDpol", "account_no", "phone"])
+@pytest.mark.parametrize("name", ["IDpol", "account_no", "phone", "__index_level_0__"])
 def test_a_name_is_evidence_of_an_id(name):
     assert inferred(name, lambda n: 3_000_000_001 + n * 7919 % 1009)[1].description == "an id"
 

@@ -37,6 +37,11 @@ class Background:
     def stop(self) -> None:
         self._stop.set()
 
+    def close(self) -> None:
+        """Waits, since a fit that goes on while the interpreter ends cannot start its threads."""
+        self.stop()
+        self._pool.shutdown()
+
     def wait(self) -> None:
         self._work.result()
 

@@ -74,7 +74,7 @@ class Session:
     def close(self) -> None:
         """Gives up any fit that is under way."""
         self._is_closed = True
-        self.background.stop()
+        self.background.close()
 
     def difference(self) -> list[str]:
         return difference(self._subject, self.state.project.text)

@@ -3,13 +3,15 @@ import sys
 import tomllib
 
 import numpy as np
+import pytest
 
 import tabserve
 from tests.helpers import run, to_csv
 
 # The command, held until both processes have found that there is no spec.
 HELD = """
-import sys
+import sysimport pytest
+
 from tabserve.cli import main
 from tabserve_training.project import opening
 
@@ -23,6 +25,7 @@ main()
 """
 
 
+@pytest.mark.slow
 def test_of_two_first_trainings_at_once_the_second_fails_as_it_does_alone(tmp_path):
     rows = [{"x": x, "a": x + a, "b": b - x} for x, a, b in np.random.default_rng(0).normal(size=(300, 3))]
     (tmp_path / "t.csv").write_text(to_csv(rows))

@@ -72,6 +72,7 @@ def test_an_edits_report_names_no_winner(folder):
     assert [words for words in ("is better than", "is ahead of", "less version") if words in report] == []
 
 
+@pytest.mark.slow
 def test_a_retrain_first_says_that_it_loses_edits(folder):
     run("promote", "tariff", 2, cwd=folder)
     shown = run("train", "tariff", "--recipe", "rating", cwd=folder).stdout

@@ -52,6 +52,7 @@ def train(store, recipe, *options, status=0):
     return run("train", "m", "--recipe", recipe, "--models", store.root, *options, status=status)
 
 
+@pytest.mark.slow
 def test_versions_from_concurrent_trainings_to_promotion(store):
     with ThreadPoolExecutor(2) as pool:
         outputs = [result.stdout for result in pool.map(train, [store] * 2, ["quick"] * 2)]
@@ -68,6 +69,7 @@ def test_versions_from_concurrent_trainings_to_promotion(store):
     assert first == second != third
 
 
+@pytest.mark.slow
 def test_a_model_of_noise_is_stored_but_never_goes_live(tmp_path):
     store = make_model(tmp_path, 0)
     assert "does not beat a constant" in train(store, "default", "--promote", status=1).stderr
@@ -75,11 +77,13 @@ def test_a_model_of_noise_is_stored_but_never_goes_live(tmp_path):
     assert "--force" in run("promote", "m", 1, "--models", tmp_path, status=1).stderr
 
 
+@pytest.mark.slow
 def test_a_diverged_run_publishes_nothing(store):
     assert "diverged" in train(store, "wild", status=1).stderr
     assert store.versions("m") == []
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_publishes_nothing(store):
     command = [TABSERVE, "train", "m", "--recipe", "endless", "--models", store.root]
     env = os.environ | {"TERM": "xterm", "TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1"}
@@ -95,6 +99,7 @@ def test_an_interrupted_run_publishes_nothing(store):
     assert (process.returncode, store.versions("m")) == (130, [])
 
 
+@pytest.mark.slow
 def test_compare_tabulates_recipes_on_a_downloaded_table(store):
     table = store.folder("m") / "data.csv"
     with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=table.parent)) as web:

@@ -2,6 +2,7 @@ import json
 from contextlib import ExitStack, contextmanager
 
 import httpx
+import pytest
 
 from tests.api.load import traffic
 from tests.api.wire import CLAIMS, ROW
@@ -9,6 +10,7 @@ from tests.deploy.proxy import nginx
 from tests.helpers import eventually, serving
 
 
+@pytest.mark.slow
 def test_no_request_fails_while_two_replicas_restart_in_turn(tmp_path):
     with ExitStack() as stack:
         replicas = [stack.enter_context(serving("--examples")) for _ in range(2)]

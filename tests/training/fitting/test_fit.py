@@ -46,6 +46,7 @@ def test_a_row_has_one_answer_in_any_batch(twelve_fields):
             assert np.array_equal(np.concatenate([each[name] for each in apart]), column[:294])
 
 
+@pytest.mark.slow
 def test_a_few_columns_are_found_among_many():
     generator = np.random.default_rng(0)
     values = generator.normal(size=(600, 600))

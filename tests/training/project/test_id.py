@@ -41,6 +41,7 @@ def test_an_id_has_no_other_use(table, overrides):
         roles(table, **overrides)
 
 
+@pytest.mark.slow
 def test_a_model_and_a_policy_over_it_log_the_id_as_it_was_sent(table, tmp_path):
     store = Store(tmp_path / "models")
     options = ["--target", "cost", "--name", "cost", "--recipe", "rating", "--models", store.root]

@@ -77,6 +77,7 @@ def test_a_few_large_losses_do_not_make_a_thin_levels_factor(family):
         assert len(set(others)) <= 2 and np.exp(thin - np.median(others)) < 1.35
 
 
+@pytest.mark.slow
 def test_a_thin_level_is_not_cheap_for_its_lower_cap():
     fitted = np.array([capped(by_level("gamma", seed)) for seed in range(100)])
     assert fitted[:, :9].mean() == pytest.approx(fitted[:, 9:].mean(), rel=0.07)

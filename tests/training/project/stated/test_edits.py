@@ -34,6 +34,7 @@ def capped(line):
     return [line | {"factor": 1.6} if line["table"] == "age" and line["below"] in ("21", "25") else line]
 
 
+@pytest.mark.slow
 def test_edits_become_statements_that_a_retrain_keeps(model):
     def change(line):
         if line["table"] == "sporty" or line["levels"] == "south":

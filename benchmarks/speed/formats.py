@@ -6,7 +6,7 @@ from functools import partial
 
 from benchmarks.commands import tabserve
 from benchmarks.common import MODELS, print_table
-from benchmarks.slow_paths.setting import HOUSING, Setting, shown, write_rows
+from benchmarks.speed.setting import HOUSING, Setting, shown, write_rows
 
 ROWS = (1000, 60_000)  # an xls sheet holds 65,536
 FORMATS = ("csv", "parquet", "xlsx", "xls", "sav", "dta", "xport")

@@ -10,8 +10,6 @@ from pathlib import Path
 from benchmarks.commands import Cost, in_own_process
 from benchmarks.common import MODELS
 
-LENDING, MOTOR = "lending-club-2007-2010.csv.gz", "french-motor.parquet"
-MOTOR_OPTIONS = ("--target", "ClaimNb", "--ignore", "ClaimAmount")
 HOUSING = MODELS / "california-housing" / "data.csv.gz"
 
 
@@ -19,7 +17,8 @@ HOUSING = MODELS / "california-housing" / "data.csv.gz"
 class Setting:
     tables: Path
     folder: Path
-    released: Path
+    names: list[str]
+    """The tables to time."""
     rounds: int
 
     def made(self, name: str, make: Callable[..., None], *arguments: object) -> Path:
@@ -37,16 +36,12 @@ class Setting:
         return list(map(min, zip(*rounds, strict=True)))
 
 
-def read_table(path: Path):
-    import polars as pl
-
-    return pl.read_parquet(path) if path.suffix == ".parquet" else pl.read_csv(path, infer_schema_length=None)
-
-
 def write_rows(path: Path, table: Path, rows: int, *without: str) -> None:
     """That many of the table's rows, drawn at random, in the format that the path's suffix names."""
-    drawn = read_table(table).drop(without).sample(rows, with_replacement=True, seed=0)
-    write_table(path, drawn)
+    import polars as pl
+
+    frame = pl.read_csv(table, infer_schema_length=None)
+    write_table(path, frame.drop(without).sample(rows, with_replacement=True, seed=0))
 
 
 def write_table(path: Path, frame) -> None:

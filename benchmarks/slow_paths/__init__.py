@@ -1,1 +1,0 @@
-"""Scoring files, reading each format, inspecting, training on loans, and the memory of many models."""

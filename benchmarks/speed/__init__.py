@@ -1,0 +1,1 @@
+"""Whole commands, timed beside a script of Polars and CatBoost."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.common import print_machine
 from benchmarks.serving.measure import LOAD_CORE, check_answer, cpu_seconds, load, resident_mb, running
 from benchmarks.serving.report import SOAK_REQUESTS, Figures, print_figures, print_targets
-from benchmarks.serving.servers import TITLES, Server, server_named
+from benchmarks.serving.servers import CONNECTIONS, TITLES, Server, server_named
 from benchmarks.serving.workloads import BATCH_ROWS, Request, Workloads
 
 
@@ -27,7 +27,7 @@ def measure(server: Server, work: Workloads, seconds: int, by_cpu: bool) -> Figu
                 check_answer(request, work)
         single = server.requests["single"]
         load(single, 4, 1)
-        figures = {"ready": ready, "single": rate(single, 16)}
+        figures = {"ready": ready, "single": rate(single, CONNECTIONS)}
         alone = load(single, 1, seconds)
         figures |= {"p50": alone["p50_ms"], "p99": alone["p99_ms"], "memory": resident_mb(pid)}
         for name, request in server.requests.items():
@@ -41,10 +41,10 @@ def measure(server: Server, work: Workloads, seconds: int, by_cpu: bool) -> Figu
 def soak(server: Server, work: Workloads) -> tuple[float, float]:
     """Resident memory after a warm-up, and after many more requests."""
     with running(server, work) as (pid, _):
-        load(server.requests["single"], 16, 2)
+        load(server.requests["single"], CONNECTIONS, 2)
         before, sent = resident_mb(pid), 0.0
         while sent < SOAK_REQUESTS:
-            sent += load(server.requests["single"], 16, 5)["requests"]
+            sent += load(server.requests["single"], CONNECTIONS, 5)["requests"]
         return before, resident_mb(pid)
 
 

@@ -6,15 +6,16 @@ from statistics import median
 from typing import NamedTuple
 
 from benchmarks.common import met, print_table
-from benchmarks.serving.servers import TITLES
+from benchmarks.serving.servers import CONNECTIONS, TITLES
 
 Figures = dict[str, float]
 Round = dict[str, Figures]
 SOAK_REQUESTS = 200_000
 _MOST_MEGABYTES = 100
-_PEERS = ("mlserver", "onnx", "bentoml", "keras")
+_MLSERVERS = ("mlserver", "mlserver-batching")
+_PEERS = (*_MLSERVERS, "onnx", "bentoml", "keras")
 _COLUMNS = {
-    "single": ("Rows/s, 16 connections", ",.0f"),
+    "single": (f"Rows/s, {CONNECTIONS} connections", ",.0f"),
     "p50": ("p50 ms, 1 connection", ".2f"),
     "p99": ("p99 ms", ".2f"),
     "named": ("Rows/s, 1,000 named", ",.0f"),
@@ -37,12 +38,10 @@ class Target(NamedTuple):
 
 
 _TARGETS = [
-    Target("Single rows / MLServer", "single", "small", "mlserver", 3),
     Target("Single rows / FastAPI + ONNX Runtime", "single", "small", "onnx", 1.5),
     Target("Single rows / FastAPI + keras.predict", "single", "small", "keras", 300),
     Target("1,000 named rows / FastAPI + ONNX Runtime", "named", "small", "onnx", 2),
     Target("1,000 rows as a binary tensor / MLServer", "tensor", "small", "mlserver", 2),
-    Target("Shipped housing model, single rows / MLServer with the small network", "single", "examples", "mlserver", 2),
     Target("Time to start with the four examples / MLServer", "ready", "examples", "mlserver", 1, at_most=True),
     Target("One explained housing row / a batch of 256", "explained", "examples", "examples", 2, True, "256 rows"),
     Target("Single rows with the decision log / without", "single", "logged", "small", 0.7),
@@ -66,7 +65,7 @@ def print_figures(rounds: list[Round]) -> None:
 
 def print_targets(rounds: list[Round], soaked: tuple[float, float] | None) -> None:
     """Those whose servers were run."""
-    targets = list(_TARGETS)
+    targets = [*_against_quicker_mlserver(rounds), *_TARGETS]
     if peers := [peer for peer in _PEERS if peer in rounds[0]]:
         best = min(peers, key=lambda peer: _middle(rounds, peer, "p99"))
         targets.append(Target(f"p99 / the best peer's ({TITLES[best]})", "p99", "small", best, 1, at_most=True))
@@ -78,6 +77,18 @@ def print_targets(rounds: list[Round], soaked: tuple[float, float] | None) -> No
         is_met = after <= min(_MOST_MEGABYTES, before + 1)
         rows.append([label, f"at most {_MOST_MEGABYTES}, flat", f"{before:.1f}, {after:.1f}", met(is_met)])
     print_table("Median ratios within a round", ["Measure", "Target", "Measured", ""], rows)
+
+
+def _against_quicker_mlserver(rounds: list[Round]) -> list[Target]:
+    """Ours batches single rows too, so the ratio that counts is the lower: with adaptive batching, or without."""
+    were_run = [peer for peer in _MLSERVERS if peer in rounds[0]]
+    if not were_run:
+        return []
+    best = max(were_run, key=lambda peer: _middle(rounds, peer, "single"))
+    return [
+        Target(f"Single rows / the quicker MLServer ({TITLES[best]})", "single", "small", best, 2.5),
+        Target("Shipped housing model, single rows / the same with the small network", "single", "examples", best, 2),
+    ]
 
 
 def _ratio_row(target: Target, rounds: list[Round]) -> list[str]:

@@ -7,19 +7,21 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from benchmarks.common import ROOT
 from benchmarks.serving.workloads import BATCH_ROWS, TABSERVE, Request, Workloads, as_json
 
 PORT = 18431
+CONNECTIONS = 16
 PEERS = Path(__file__).parent / "peers"
 TITLES = {
     "small": "tabserve",
     "logged": "tabserve, with the decision log",
     "examples": "tabserve, the four examples",
     "mlserver": "MLServer",
+    "mlserver-batching": "MLServer, adaptive batching",
     "onnx": "FastAPI + ONNX Runtime",
     "bentoml": "BentoML",
     "keras": "FastAPI + keras.predict",
@@ -79,7 +81,7 @@ def _examples(work: Workloads) -> Server:
     return Server([*_SERVE, "--examples"], requests)
 
 
-def _mlserver(work: Workloads) -> Server:
+def _mlserver(work: Workloads, name: str, **model_settings: float) -> Server:
     settings = {
         "host": "127.0.0.1",
         "http_port": PORT,
@@ -89,13 +91,20 @@ def _mlserver(work: Workloads) -> Server:
         "debug": False,
         "gzip_enabled": False,
     }
-    repository = work.folder / "mlserver"
+    repository = work.folder / name
     repository.mkdir(exist_ok=True)
     (repository / "settings.json").write_text(json.dumps(settings))
-    (repository / "model-settings.json").write_text('{"name": "small", "implementation": "mlserver_peer.Runtime"}')
+    model = {"name": "small", "implementation": "mlserver_peer.Runtime", **model_settings}
+    (repository / "model-settings.json").write_text(json.dumps(model))
     program = environment("mlserver", "mlserver==1.7.1", "httptools", "uvloop<0.22") / "mlserver"
     requests = {"single": work.flat_tensor(_INFER, 1), "tensor": work.flat_tensor(_INFER, BATCH_ROWS)}
     return Server([str(program), "start", str(repository)], requests, {"PYTHONPATH": os.fspath(PEERS)})
+
+
+def _batching_mlserver(work: Workloads) -> Server:
+    """A batch is as large as the load's connections, so it leaves once it is full. Only single rows gain by it."""
+    server = _mlserver(work, "mlserver-batching", max_batch_size=CONNECTIONS, max_batch_time=0.005)
+    return replace(server, requests={"single": server.requests["single"]})
 
 
 def _fastapi(work: Workloads, module: str, *requirements: str) -> Server:
@@ -120,7 +129,8 @@ def server_named(name: str, work: Workloads) -> Server:
         "small": lambda: _small(work),
         "logged": lambda: _logged(work),
         "examples": lambda: _examples(work),
-        "mlserver": lambda: _mlserver(work),
+        "mlserver": lambda: _mlserver(work, "mlserver"),
+        "mlserver-batching": lambda: _batching_mlserver(work),
         "onnx": lambda: _fastapi(work, "onnx_peer", "onnx", "onnxruntime"),
         "bentoml": lambda: _bentoml(work),
         "keras": lambda: _fastapi(work, "keras_peer", "tensorflow-cpu"),

@@ -55,9 +55,21 @@ def _scorers(setting: Setting, name: str) -> list[Callable[[], Cost]]:
     table = TABLES[name]
     file = setting.made(f"{name}-new.csv", write_rows, _file(setting, name), table.scored_rows, table.target)
     out = setting.folder / "out.csv"
+    schema = setting.made(f"{name}-schema.arrow", _write_schema, _file(setting, name), table.target)
     ours = [partial(_predict, _models(setting, name, recipe), file, out) for recipe in _RECIPES]
     trees = setting.made(f"{name}.cbm", _fit_catboost, setting, name)
-    return [*ours, partial(measure, [sys.executable, _SCRIPT, "score", trees, file, _about(setting, name), out])]
+    return [*ours, partial(_score_with_script, [trees, file, _about(setting, name), schema], out)]
+
+
+def _write_schema(path: Path, file: Path, target: str) -> None:
+    import polars as pl
+
+    pl.read_csv(file, try_parse_dates=True, infer_schema_length=10_000).drop(target).clear().write_ipc(path)
+
+
+def _score_with_script(arguments: list[object], out: Path) -> Cost:
+    out.unlink(missing_ok=True)
+    return measure([sys.executable, _SCRIPT, "score", *arguments, out])
 
 
 def _file(setting: Setting, name: str) -> Path:

@@ -12,9 +12,12 @@ import polars as pl
 _LOSSES = {"binary": "Logloss", "gaussian": "RMSE", "poisson": "Poisson", "tweedie": "Tweedie:variance_power=1.5"}
 
 
-def main(job: str, trees: str, path: str, about: str, out: str = "") -> None:
+def main(job: str, trees: str, path: str, about: str, schema: str = "", out: str = "") -> None:
     columns, target, family = json.loads(about)
-    table = pl.read_csv(path, try_parse_dates=True, infer_schema_length=10_000)
+    if schema:  # known from training, and guessing it again would take up to half of the time
+        table = pl.read_csv(path, schema=pl.read_ipc_schema(schema))
+    else:
+        table = pl.read_csv(path, try_parse_dates=True, infer_schema_length=10_000)
     inputs = table.select(columns).with_columns(pl.col(pl.Date).cast(pl.Int32), pl.col(pl.String).fill_null(""))
     categories = [name for name, kind in inputs.schema.items() if kind == pl.String]
     if job == "score":

@@ -79,10 +79,13 @@ def predict(
         # A bar would garble rows that are going to the same terminal.
         advance = (lambda *_: None) if out.isatty() else stack.enter_context(progress_bar("Scoring"))
         source = Source.from_path(file)
-        scoring = FileScoring(model, source, options, explain=explain, prefix=prefix, fields=fields, threads=_cores())
+        is_draft = output is not None and not _is_stream(output)
+        scoring = FileScoring(
+            model, source, options, explain=explain, prefix=prefix, fields=fields, threads=_cores(), is_draft=is_draft
+        )
         if output:
             _protect_input(file, output, scoring.table, "Parquet" if suffix in _PARQUET else "text")
-        totals = scoring.write(out, lambda rows: advance("Scoring", rows / scoring.rows), parquet=suffix in _PARQUET)
+        totals = scoring.write(out, lambda share: advance("Scoring", share), parquet=suffix in _PARQUET)
         out.flush()
     for note in scoring.table.notes:
         say(note, stderr=True)
@@ -127,10 +130,15 @@ def _protect_input(file: Path, output: Path, table: Table, written: Format) -> N
         raise TabserveError(f"Writing over '{file}' would lose what stands above its header. Name another output.")
 
 
+def _is_stream(path: Path) -> bool:
+    """A device or a pipe, which must not be renamed over."""
+    return path.exists() and not path.is_file()
+
+
 @contextmanager
 def _replacing(path: Path) -> Iterator[IO[bytes]]:
     """The file is replaced only once every row is written."""
-    if path.exists() and not path.is_file():  # a device or a pipe, which must not be renamed over
+    if _is_stream(path):
         with path.open("wb") as stream:
             yield stream
         return

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tabserve
-from tabserve.tables.options import ReadOptions
+from tabserve.tables.options import ReadOptions, TableError
 from tabserve.tables.parsing.cells import TypedCells
 from tabserve.tables.readers.source import Source
+from tabserve.tables.readers.text import TextGrid
 from tabserve.tables.scoring.files import FileScoring
 from tabserve.tables.scoring.writing import csv_rows, extended_lines
 from tests.helpers import MODELS, from_csv, to_csv
@@ -92,10 +93,10 @@ def test_a_scorer_gets_the_cells_that_checking_does_not_keep():
     assert seen == {"origin": ["japan", "Mars"], "name": ["ford", None]}
 
 
-@given(st.lists(st.text("=+-@ \t1.e5A＝\u00a0", max_size=4), min_size=1, max_size=3), st.text('a,"\n=', max_size=3))
+@given(st.lists(st.text("=+-@ \t\v\f1.e5A＝\u00a0", max_size=4), min_size=1, max_size=3), st.text('a,"\n=', max_size=3))
 def test_lines_that_are_copied_whole_come_out_as_their_cells_would(cells, message):
     added = [TypedCells.of(pl.Series([message or None] * 2, dtype=pl.String)), TypedCells.of(pl.Series([1e-7, None]))]
-    copied = extended_lines("\n".join([",".join(cells)] * 2), added)
+    copied = extended_lines("\n".join([",".join(cells)] * 2).encode(), added)
     assert copied in (None, csv_rows([*(TypedCells.of(pl.Series([cell] * 2)) for cell in cells), *added]))
 
 
@@ -108,9 +109,33 @@ def test_a_long_file_is_guarded_and_answered_throughout():
     assert rows[24]["error"] == rows[11_999]["error"] != ""
 
 
-def test_a_batch_that_threads_share_comes_out_as_it_does_whole(monkeypatch):
+@pytest.fixture
+def small_batches(monkeypatch):
     monkeypatch.setattr("tabserve.tables.scoring.files._PIECE_ROWS", 3)
     monkeypatch.setattr("tabserve.tables.readers.text._BLOCK_CHARACTERS", 0)
     monkeypatch.setattr("tabserve.tables.readers.text._BLOCK_CHARACTERS_A_COLUMN", 50)
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "readings"),
+    [("1,5", "2,5", 1), ("222,222", "2,0", 2), ("1,0", "2.0", 2), ("12", "2,0", 2)],
+)
+def test_a_draft_is_read_once_unless_later_rows_change_how_cells_are_read(
+    small_batches, monkeypatch, first, later, readings
+):
+    text = "id;claims\n" + f"a;{first}\n" * 30 + f"b;{later}\n" * 200
+    expected = score(INSURANCE, text)
+    started, batches = [], TextGrid.batches
+    monkeypatch.setattr(TextGrid, "batches", lambda *given: started.append(1) or batches(*given))
+    assert score(INSURANCE, text, is_draft=True, threads=2) == expected
+    assert len(started) == readings
+
+
+def test_a_draft_is_refused_for_what_comes_after_its_first_batch(small_batches):
+    with pytest.raises(TableError, match=r"Line 32.*decimal mark"):
+        score(INSURANCE, "id;claims\n" + "a;12\n" * 30 + "b;222,222\n" * 200, is_draft=True)
+
+
+def test_a_batch_that_threads_share_comes_out_as_it_does_whole(small_batches):
     text = "id,claims\n" + "".join(f"r{row},{row - 2}\n" for row in range(30))
     assert score(INSURANCE, text, threads=4) == score(INSURANCE, text)

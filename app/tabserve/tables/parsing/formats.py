@@ -113,12 +113,14 @@ class Formats:
         self.options = options
         self._marks: dict[int, Votes] = defaultdict(Votes)
         self._orders: dict[int, Votes] = defaultdict(Votes)
+        self._pooled: int | None = None
 
     def count_marks(self, position: int, cells: TypedCells, lines: Indices, fits: Fits | None = None) -> None:
         """With `fits`, an ambiguous cell also votes for the only reading that its field would expect."""
         votes, written = self._marks[position], cells.written
         if written is None or self.options.decimal or abs(self._habit_lead(votes)) >= _OVERWHELMING_LEAD:
             return
+        self._pooled = None
         votes.rows += len(written)
         if not written.str.contains("[.,]").any():
             return
@@ -147,6 +149,7 @@ class Formats:
 
     def include(self, later: Formats) -> None:
         """The votes of further rows, which were counted elsewhere."""
+        self._pooled = None
         for own, others in ((self._marks, later._marks), (self._orders, later._orders)):
             for position, votes in others.items():
                 own[position].include(votes)
@@ -163,8 +166,9 @@ class Formats:
             return MarkVerdict(self.options.decimal, is_unchallenged=True)
         habit, own = self._habit, self._marks[position]
         own_lead = self._habit_lead(own)
-        pool = [votes for votes in self._marks.values() if votes is own or votes.are_many]
-        lead = own_lead if abs(own_lead) >= _CLEAR_LEAD else sum(map(self._habit_lead, pool))
+        lead = own_lead
+        if abs(own_lead) < _CLEAR_LEAD:
+            lead = self._pooled_lead() + (0 if own.are_many else own_lead)
         if habit.is_firm and own_lead >= 0 and (lead >= 0 or not own.has_ambiguous_comma):
             has_dissent = lead < 0 or own.lead(habit.mark) < 0
             return MarkVerdict(habit.mark, is_unchallenged=not has_dissent)
@@ -174,6 +178,12 @@ class Formats:
         mark = habit.mark if lead >= 0 else OTHER_MARK[habit.mark]
         own_cells_agree = (own_lead or own.lead(habit.mark)) * lead >= 0
         return MarkVerdict(mark, is_sure=is_decisive and own_cells_agree)
+
+    def _pooled_lead(self) -> int:
+        """Kept until the next vote, since each of a wide table's columns may ask."""
+        if self._pooled is None:
+            self._pooled = sum(self._habit_lead(votes) for votes in self._marks.values() if votes.are_many)
+        return self._pooled
 
     def _habit_lead(self, votes: Votes) -> int:
         mark = self._habit.mark

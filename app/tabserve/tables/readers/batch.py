@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,8 +27,8 @@ class Batch:
     """By line, why a record's cells cannot be trusted to be in their columns."""
     stored: pa.RecordBatch | None = None
     """The records just as a file of typed columns holds them, which is how scoring gives them back."""
-    csv: str | None = None
-    """The records just as a file of comma-separated lines without quotes holds them, likewise."""
+    csv: bytes | None = None
+    """The records just as a file of comma-separated lines without quotes holds them, likewise, in UTF-8."""
 
     @classmethod
     def joined(cls, batches: Sequence[Batch]) -> Batch:
@@ -52,11 +53,11 @@ class Batch:
         if 0 < len(self) <= size:
             yield self
             return
-        lines = None if self.csv is None else self.csv.split("\n")
-        for start in range(0, len(self), size):
+        texts = None if self.csv is None else _in_pieces(self.csv, size)
+        for piece, start in enumerate(range(0, len(self), size)):
             rows = slice(start, start + size)
             stored = None if self.stored is None else self.stored[rows]
-            csv = None if lines is None else "\n".join(lines[rows])
+            csv = None if texts is None else texts[piece]
             yield replace(self.take(rows), stored=stored, csv=csv)
 
     def empty_rows(self) -> Mask:
@@ -70,6 +71,13 @@ class Batch:
     def faults_by_row(self) -> dict[int, str]:
         rows = self.lines.searchsorted(list(self.faults)).tolist()
         return dict(zip(rows, self.faults.values(), strict=True))
+
+
+def _in_pieces(lines: bytes, size: int) -> list[bytes]:
+    """Of so many lines each. No line break follows a piece's last line."""
+    breaks = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n"))
+    edges = [-1, *breaks[size - 1 :: size].tolist(), len(lines)]
+    return [lines[before + 1 : end] for before, end in pairwise(edges)]
 
 
 def batch_rows(columns: int) -> int:

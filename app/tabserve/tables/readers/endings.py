@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,11 +32,12 @@ def with_ending_marked(batches: Iterable[Batch]) -> Iterator[Batch]:
         held_cells += len(batch) * len(batch.columns)
     if not held:
         return
-    last = Batch.joined(held)
+    last = Batch.joined(held) if len(held) > 1 else replace(held[0], faults=dict(held[0].faults))
     has_fault = np.isin(last.lines, list(last.faults))  # such a row may have all its cells beyond the header
     filled = np.flatnonzero(~last.empty_rows() | has_fault)
-    if len(last.columns) > 1:  # a spreadsheet saves the formatted rows below its table as bare separators
-        last = last.take(slice(filled.max(initial=-1) + 1))
+    end = filled.max(initial=-1) + 1
+    if len(last.columns) > 1 and end < len(last):  # a spreadsheet saves formatted rows below a table as bare separators
+        last = last.take(slice(end))
     for row in reversed(filled[2:][-_FOOTER_ROWS:].tolist()):
         if not _is_footer(last, row):
             break

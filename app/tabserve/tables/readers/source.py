@@ -15,6 +15,7 @@ from tabserve.common.errors import TabserveError, TooLarge
 from tabserve.common.names import natural_order
 from tabserve.tables.options import TableError
 
+_SAMPLED_BYTES = 2**20
 _PART_SUFFIXES = (".parquet", ".parq", ".pq", ".pqt", "")
 _CODEC_SUFFIXES = (".gz", ".gzip", ".snappy", ".zst", ".zstd", ".lz4", ".br", ".brotli")
 # What marks a folder whose own records say which of its files and rows still count.
@@ -73,6 +74,14 @@ class Source:
                 yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if compressed else file
             except (gzip.BadGzipFile, EOFError, zlib.error) as error:
                 raise TableError(f"'{self.name}' is a damaged gzip file ({error}).") from None
+
+    def rough_lines(self) -> int:
+        """As many as if the whole were like its start."""
+        size = self.content.stat().st_size if isinstance(self.content, Path) else len(self.content)
+        with self.open() as file:
+            lines = file.read(_SAMPLED_BYTES).count(b"\n") + 1
+            raw = cast(IO[bytes], file.fileobj) if isinstance(file, gzip.GzipFile) else file
+            return lines * size // max(raw.tell(), 1)
 
     def check_size(self, size: int, allowance: int = 1) -> None:
         if self.max_bytes is not None and size > self.max_bytes * allowance:

@@ -57,6 +57,7 @@ class StatisticalFile:
             stored[name] = (codes if values is cells else _as_stored(cells, letters, is_single)).given.to_arrow()
         self._stored = pa.RecordBatch.from_pydict(stored)
         self.schema = self._stored.schema
+        self.rows = len(self._stored)
 
     def batches(self, line: int) -> Iterator[Batch]:
         yield Batch(line + np.arange(len(self._stored)), self._columns, stored=self._stored)

@@ -59,6 +59,8 @@ class Table:
         self.notes: list[str] = []
         self.sheets: list[str] = []
         """Of a workbook, the titles of all."""
+        self.rough_rows = source.rough_lines() if isinstance(source, Source) and self.format == "text" else 0
+        """About how many records there are, where that shows without reading them all. Otherwise 0."""
         self.header: list[str]
         self._read: Callable[[], Iterator[Batch]]
         self._schema: Any = None
@@ -95,6 +97,7 @@ class Table:
 
     def _open_typed(self, file: ParquetParts | StatisticalFile) -> None:
         self.header, self.notes, self._schema = file.schema.names, file.notes, file.schema
+        self.rough_rows = file.rows
         self._read = lambda: file.batches(_FIRST_RECORD)
 
     def _open_grid(self, grid: Grid, expected: Collection[str], columns: Sequence[str]) -> None:

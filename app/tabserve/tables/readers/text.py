@@ -8,6 +8,7 @@ import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import chain, islice
 from typing import IO
 
@@ -102,11 +103,12 @@ def _known(encoding: str) -> str:
 
 def _detected(source: Source) -> str:
     with source.open() as file:
-        content = file.read(_EXAMINED_BYTES)
-    if _is_plain_ascii(content):
-        return "utf-8"
+        if _is_plain_ascii(file):
+            return "utf-8"
     import chardet  # slow to start
 
+    with source.open() as file:
+        content = file.read(_EXAMINED_BYTES)
     # Among all eras, the € of an ordinary Windows file passes for a letter of DOS Hebrew.
     encoding = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=_EXAMINED_BYTES)[
         "encoding"
@@ -116,10 +118,12 @@ def _detected(source: Source) -> str:
     return "utf-8" if encoding == "ascii" else encoding
 
 
-def _is_plain_ascii(content: bytes) -> bool:
+def _is_plain_ascii(file: IO[bytes]) -> bool:
     """UTF-16 and damaged files have zeros, ISO-2022 has escapes, and other binary files show in their first bytes."""
-    has_marks = b"\0" in content or b"\x1b" in content
-    return content.isascii() and not has_marks and not _CONTROL.search(content, 0, _HEAD_BYTES)
+    head = file.read(_HEAD_BYTES)
+    blocks = islice(iter(partial(file.read, _HEAD_BYTES), b""), _EXAMINED_BYTES // _HEAD_BYTES - 1)
+    is_plain = (block.isascii() and b"\0" not in block and b"\x1b" not in block for block in blocks)
+    return not _CONTROL.search(head) and all(is_plain)
 
 
 def _lines(text: IO[str], number: int) -> Iterator[str]:
@@ -205,18 +209,19 @@ def _regular_batch(block: str, first_line: int, width: int, dialect: Dialect) ->
         or not _is_simple(body, width, delimiter)
     ):
         return None
-    columns = _columns(body, width, delimiter)
+    content = body.encode()
+    columns = _columns(content, width, delimiter)
     if columns is None:
         return None
     lines = first_line + np.arange(len(columns[0]))
     is_plain = delimiter == "," and '"' not in body
-    return Batch(lines, list(map(TypedCells.of, columns)), csv=body if is_plain else None)
+    return Batch(lines, list(map(TypedCells.of, columns)), csv=content if is_plain else None)
 
 
-def _columns(body: str, width: int, delimiter: str) -> list[pl.Series] | None:
+def _columns(body: bytes, width: int, delimiter: str) -> list[pl.Series] | None:
     """None unless every line has that many cells. Polars refuses a long line, but pads a short one."""
-    is_quoted = '"' in body
-    content = f"{body}\n".encode()
+    is_quoted = b'"' in body
+    content = body + b"\n"
     if is_quoted:  # delimiters cannot be counted, so a last cell is added to each line, to show whether it was padded
         content = content.replace(b"\n", f"{delimiter}.\n".encode())
     schema = dict.fromkeys(map(str, range(width + is_quoted)), pl.String)
@@ -224,9 +229,11 @@ def _columns(body: str, width: int, delimiter: str) -> list[pl.Series] | None:
     if np.count_nonzero(codes == ord(delimiter)) < (len(schema) - 1) * np.count_nonzero(codes == ord("\n")):
         return None
     try:
-        columns = pl.read_csv(content, has_header=False, separator=delimiter, schema=schema).get_columns()
+        quote = '"' if is_quoted else None
+        frame = pl.read_csv(content, has_header=False, separator=delimiter, quote_char=quote, schema=schema)
     except pl.exceptions.PolarsError:
         return None
+    columns = frame.get_columns()
     return None if is_quoted and columns[-1].has_nulls() else columns[:width]
 
 

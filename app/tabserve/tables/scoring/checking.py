@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -14,14 +15,17 @@ from tabserve.fields.headers import match_header
 from tabserve.fields.rows import Rows
 from tabserve.fields.validation import Cells, Distinct, Validator
 from tabserve.tables.options import KeywordOptions, ReadOptions
+from tabserve.tables.parsing.cells import TypedCells
 from tabserve.tables.parsing.field_cells import as_categories, as_dates, as_flags, as_numbers, in_training_range
-from tabserve.tables.parsing.formats import Formats
+from tabserve.tables.parsing.formats import Formats, MarkVerdict, OrderVerdict
 from tabserve.tables.parsing.numbers import FIRM_POINT
 from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.table import SECOND_HEADER_FAULT, Table
 
 MakeValidator = Callable[[Sequence[Field]], Validator]
 """`Predictor.validator`."""
+_Verdicts = dict[str, MarkVerdict | OrderVerdict]
+"""By the name of each field of numbers or dates."""
 
 _MOST_UNSETTLED = 0.5  # with more of a column's cells in doubt, one message serves better than one a row
 
@@ -29,7 +33,8 @@ _MOST_UNSETTLED = 0.5  # with more of a column's cells in doubt, one message ser
 class CheckedTable:
     """`source` is a `Source`, a data frame, or a `Table` that is open already.
 
-    Construction reads it through once, so a table that must be refused is refused before any row is answered.
+    Construction surveys it, so a table that must be refused is refused before any row is answered. A caller that can
+    take its answers back may put that off with `may_defer_survey`.
     """
 
     def __init__(
@@ -42,6 +47,7 @@ class CheckedTable:
         expected: Collection[str] = (),
         check_size: Callable[[int, int], None] = lambda rows, columns: None,
         validator: MakeValidator = Validator,
+        may_defer_survey: bool = False,
     ) -> None:
         names = [name for field in fields for name in (field.column, field.name)]
         if not isinstance(source, Table):
@@ -53,14 +59,36 @@ class CheckedTable:
         formats = Formats(self.table.names, self.table.habit, self.table.options)
         self._reader = _FieldReader(fields, self.positions, formats, validator)
         self.rows = 0
+        """Those surveyed so far."""
+        self._check_size = check_size
+        self._verdicts: _Verdicts = {}
+        self.unsurveyed = self._survey()
+        """The remaining batches. Each has voted on the formats by the time it is given."""
+        if not (may_defer_survey and self.table.rough_rows):
+            self.finish_survey()
+
+    def finish_survey(self) -> bool:
+        """Returns whether that changes how cells are read."""
+        deque(self.unsurveyed, maxlen=0)
+        return self.settle()
+
+    def settle(self) -> bool:
+        """From now on, cells are read as the votes so far say. Returns whether that is a change.
+
+        Raises `TableError` if they leave a column in doubt.
+        """
+        before, self._verdicts = self._verdicts, self._reader.verdicts(_MOST_UNSETTLED)
+        return before != self._verdicts
+
+    def _survey(self) -> Iterator[Batch]:
         for batch in self.table.batches():
             self.rows += len(batch)
-            check_size(self.rows, len(self.table.names))
+            self._check_size(self.rows, len(self.table.names))
             self._reader.count(batch)
-        self._reader.refuse_if_unsettled()
+            yield batch
 
     def check(self, batch: Batch) -> Rows:
-        return self._reader.check(batch)
+        return self._reader.check(batch, self._verdicts)
 
     def texts(self, batch: Batch) -> dict[str, list[str | None]]:
         """By field name, the cells that checking does not keep: categories, and fields that are not read."""
@@ -94,7 +122,7 @@ def check_frame(
     reader = _FieldReader(fields, positions, formats or Formats([], FIRM_POINT, options or KeywordOptions()), validator)
     if formats is None:
         reader.count(batch)
-    return reader.check(batch)
+    return reader.check(batch, reader.verdicts())
 
 
 def frame_formats(fields: Sequence[Field], frame: object, options: ReadOptions) -> Formats:
@@ -133,13 +161,21 @@ class _FieldReader:
             elif field.type in ("number", "integer"):
                 self._formats.count_marks(position, cells, batch.lines, partial(in_training_range, field))
 
-    def refuse_if_unsettled(self) -> None:
-        for _, position in self._read:
-            self._formats.require_mark(position, _MOST_UNSETTLED)
-            self._formats.require_order(position, _MOST_UNSETTLED)
+    def verdicts(self, tolerated: float = 1) -> _Verdicts:
+        """Raises `TableError` if more than the `tolerated` share of a column's cells are in doubt."""
+        verdicts: _Verdicts = {}
+        for field, position in self._read:
+            if field.type == "date":
+                verdicts[field.name] = self._formats.require_order(position, tolerated)
+            elif field.type in ("number", "integer"):
+                verdicts[field.name] = self._formats.require_mark(position, tolerated)
+        return verdicts
 
-    def check(self, batch: Batch) -> Rows:
-        columns = {field.name: self._as_sent(field, position, batch) for field, position in self._read}
+    def check(self, batch: Batch, verdicts: _Verdicts) -> Rows:
+        columns = {
+            field.name: self._as_sent(field, batch.columns[position].read_as(field.type), verdicts)
+            for field, position in self._read
+        }
         checked = self.validator.columns(columns, len(batch))
         for row, fault in batch.faults_by_row().items():
             # That guess rests on columns which the model may not read, so it only rewords a refusal.
@@ -147,12 +183,12 @@ class _FieldReader:
                 checked.problems[row] = [Problem("bad_row", (), fault)]
         return checked
 
-    def _as_sent(self, field: Field, position: int, batch: Batch) -> Cells | Distinct:
-        cells = batch.columns[position].read_as(field.type)
+    def _as_sent(self, field: Field, cells: TypedCells, verdicts: _Verdicts) -> Cells | Distinct:
         if field.type in ("category", "text"):
             return as_categories(field, cells)
         if field.type == "flag":
             return as_flags(cells)
-        if field.type == "date":
-            return as_dates(field, cells, self._formats.order(position), self._formats.options)
-        return as_numbers(field, cells, self._formats.mark(position), self._formats.options)
+        verdict = verdicts[field.name]
+        if isinstance(verdict, OrderVerdict):
+            return as_dates(field, cells, verdict, self._formats.options)
+        return as_numbers(field, cells, verdict, self._formats.options)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain, islice
 from typing import IO, TypeVar
 
 import polars as pl
@@ -20,7 +21,7 @@ from tabserve.model.predictions import Predictions
 from tabserve.policy.decisions import Decisions
 from tabserve.policy.policy import Policy
 from tabserve.store.stored import StoredPredictor
-from tabserve.tables.options import ReadOptions
+from tabserve.tables.options import ReadOptions, TableError
 from tabserve.tables.parsing.cells import TypedCells
 from tabserve.tables.readers.batch import Batch
 from tabserve.tables.readers.source import Source
@@ -30,6 +31,8 @@ from tabserve.tables.scoring.writing import csv_header, csv_rows, extended_lines
 
 Score = Callable[[Rows, Mapping[str, Cells]], Predictions]
 """Takes a batch's checked rows, and the cells of `CheckedTable.texts`."""
+Progress = Callable[[float], None]
+"""Takes the share that is done."""
 _Encoded = TypeVar("_Encoded")
 _Result = TypeVar("_Result")
 
@@ -76,6 +79,7 @@ class RowCounts:
 class FileScoring:
     """Construction reads the file through once, so a file that must be refused is refused before any output.
 
+    With `is_draft`, the output is a file that is thrown away on an error, and so one reading mostly serves for both.
     `fields` stands in for the model's own, to add marks for a gap. With one thread, `score` is called in order on
     the caller's.
     """
@@ -92,6 +96,7 @@ class FileScoring:
         check_size: Callable[[int, int], None] = lambda rows, columns: None,
         fields: Sequence[Field] | None = None,
         threads: int = 1,
+        is_draft: bool = False,
     ) -> None:
         self._checked = CheckedTable(
             fields or model.fields,
@@ -100,10 +105,10 @@ class FileScoring:
             columns=model.file_columns,
             check_size=check_size,
             validator=model.validator,
+            may_defer_survey=is_draft,
         )
         self.table = self._checked.table
         self.table.notes += exposure_notes(model.fields, self.table.names)
-        self.rows = self._checked.rows
         self._names = [*self.table.header, *added_names(model, self.table.names, explain=explain, prefix=prefix)]
         self._added_types = [_DTYPES[kind] for kind in model.table_columns(explain=explain).values()]
         self._metadata = {f"tabserve.{key}": str(value) for key, value in model.identity.items()}
@@ -112,9 +117,36 @@ class FileScoring:
         self._explain = explain
         self._threads = threads
 
-    def write(
-        self, out: IO[bytes], progress: Callable[[int], None] = lambda rows: None, *, parquet: bool = False
+    def write(self, out: IO[bytes], progress: Progress = lambda share: None, *, parquet: bool = False) -> RowCounts:
+        if totals := self._write_while_surveying(out, progress, parquet):
+            return totals
+        return self._write(out, self.table.batches(), self._checked.rows, progress, parquet)
+
+    def _write_while_surveying(self, out: IO[bytes], progress: Progress, parquet: bool) -> RowCounts | None:
+        """Reads every cell as the first batch's votes say. None, with `out` empty, unless the later votes agree."""
+        batches = self._checked.unsurveyed
+        first = list(islice(batches, 1))
+        if not (first and self._is_settled()):
+            self._checked.finish_survey()
+            return None
+        totals = self._write(out, chain(first, batches), self.table.rough_rows, progress, parquet)
+        if not self._checked.finish_survey():
+            return totals
+        out.seek(0)
+        out.truncate()
+        return None
+
+    def _is_settled(self) -> bool:
+        try:
+            self._checked.settle()
+        except TableError:
+            return False
+        return True
+
+    def _write(
+        self, out: IO[bytes], batches: Iterable[Batch], rows: int, progress: Progress, parquet: bool
     ) -> RowCounts:
+        """`rows` need only be near their number, and 0 for none."""
         totals = RowCounts()
 
         def scored(encode: Callable[[Batch, list[TypedCells]], _Encoded]) -> Iterator[_Encoded]:
@@ -122,32 +154,32 @@ class FileScoring:
                 added, counts = self._added_columns(batch)
                 return encode(batch, added), counts
 
-            for encoded, counts in _in_order(work, self._batches(), self._threads):
+            for encoded, counts in _in_order(work, self._pieces(batches, rows), self._threads):
                 totals.add(counts)
                 yield encoded
-                progress(totals.rows)
+                progress(totals.rows / rows)
 
         if parquet:
             from tabserve.tables.scoring.parquet_writing import parquet_rows, write_parquet  # slow to import
 
             encode = partial(parquet_rows, self._names)
             no_answers = [TypedCells.of(pl.Series(dtype=dtype)) for dtype in self._added_types]
-            batches = scored(encode) if self.rows else [encode(self.table.no_records(), no_answers)]
-            write_parquet(out, batches, self._metadata)
+            tables = scored(encode) if rows else [encode(self.table.no_records(), no_answers)]
+            write_parquet(out, tables, self._metadata)
         else:
             out.write(csv_header(self._names))
-            for rows in scored(_csv_rows):
-                out.write(rows)
+            for lines in scored(_csv_rows):
+                out.write(lines)
         return totals
 
-    def _batches(self) -> Iterator[Batch]:
+    def _pieces(self, batches: Iterable[Batch], rows: int) -> Iterator[Batch]:
         # A table of one batch is shared among the threads too.
-        size = max(_PIECE_ROWS, math.ceil(self.rows / self._threads))
+        size = max(_PIECE_ROWS, math.ceil(rows / self._threads))
         if self._explain:
             size = min(_PIECE_ROWS, _EXPLAINED_CELLS // len(self._model.inputs) + 1)
         if isinstance(self._model, Policy):
             size = min(size, _POLICY_CELLS // self._model.width + 1, _WORDED_CELLS // self._model.worded_cells + 1)
-        for batch in self.table.batches():
+        for batch in batches:
             yield from batch.pieces(size)
 
     def _added_columns(self, batch: Batch) -> tuple[list[TypedCells], RowCounts]:

@@ -11,7 +11,9 @@ from tabserve.tables.parsing.cells import TypedCells
 from tabserve.tables.parsing.spelling import spelled
 
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
-_MAY_HOLD_FORMULA = r"(?:^|[,\n])(?:\t|[^\S\n]*(?:[=+@＝＋－＠]|-[0-9.]*[^0-9.,\n]))"
+_MAY_HOLD_FORMULA = r"[,\n](?:\t|[^\S\n]*(?:[=+@＝＋－＠]|-[0-9.]*[^0-9.,\n]))"
+# Five times as quick, and for ASCII it finds all of those. A search is quick if few pairs of characters can start it.
+_ASCII_SUSPECT = r"[,\n](?:[\t\v\f\r =+@]|-[0-9.]*[^0-9.,\n])"
 _SIGNED_NUMBER = r"^\s*[-+]\s?\p{Sc}?[0-9.,:'\p{Zs}]*([eE][-+]?[0-9]+)?\s?[%\p{Sc}]?\s*$"
 
 
@@ -27,12 +29,13 @@ def csv_rows(columns: Sequence[TypedCells]) -> bytes:
     return out.getvalue()
 
 
-def extended_lines(lines: str, added: Sequence[TypedCells]) -> bytes | None:
+def extended_lines(lines: bytes, added: Sequence[TypedCells]) -> bytes | None:
     """Lines of CSV without quotes, each with further cells. None if one of their own may need guarding."""
-    whole = pl.Series([lines])
-    if whole.str.contains(_MAY_HOLD_FORMULA).item():
+    whole = pl.Series([b"\n" + lines]).cast(pl.String)
+    is_suspect = not lines.isascii() or whole.str.contains(_ASCII_SUSPECT).item()
+    if is_suspect and whole.str.contains(_MAY_HOLD_FORMULA).item():
         return None
-    columns = [whole.str.split("\n").explode(), *(_quoted(_csv_cells(cells)) for cells in added)]
+    columns = [whole.str.split("\n").explode()[1:], *map(_as_written, added)]
     out = io.BytesIO()
     frame = pl.DataFrame({str(position): cells for position, cells in enumerate(columns)})
     frame.write_csv(out, include_header=False, quote_style="never")
@@ -56,8 +59,18 @@ def _csv_cells(cells: TypedCells) -> pl.Series:
     return values if values.dtype.is_numeric() else _without_formulas(spelled(values))
 
 
+def _as_written(added: TypedCells) -> pl.Series:
+    """Labels and messages repeat, so each is looked at once."""
+    cells = added.given
+    if cells.dtype != pl.String or not cells.count():
+        return cells
+    distinct = cells.drop_nulls().unique()
+    written = _quoted(_without_formulas(distinct))
+    return cells if written.equals(distinct) else cells.replace(distinct, written)
+
+
 def _quoted(cells: pl.Series) -> pl.Series:
-    if cells.dtype != pl.String or not (needs_quotes := cells.str.contains('[",\r\n]')).any():
+    if not (needs_quotes := cells.str.contains('[",\r\n]')).any():
         return cells
     return ('"' + cells.str.replace_all('"', '""', literal=True) + '"').zip_with(needs_quotes.fill_null(False), cells)
 

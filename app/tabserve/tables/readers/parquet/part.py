@@ -25,7 +25,8 @@ class Part:
         self._unit = self._int96_unit()
         with self._open(self._unit) as file:
             stored = file.schema_arrow
-            self._ranges = _named_ranges(stored, file.metadata.num_rows)
+            self.rows: int = file.metadata.num_rows
+        self._ranges = _named_ranges(stored, self.rows)
         partition = _partition(self.name) if is_in_folder else {}
         self._constants = {name: value for name, value in partition.items() if name not in stored.names}
         added = [(name, pa.int64()) for name in self._ranges] + [(name, pa.string()) for name in self._constants]

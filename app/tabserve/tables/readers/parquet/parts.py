@@ -29,6 +29,7 @@ class ParquetParts:
             _try_decoding(source, source.max_bytes)
         self._source = source
         self._parts = [Part(part, is_in_folder=source.folder is not None) for part in source.parts()]
+        self.rows = sum(part.rows for part in self._parts)
         others = source.other_files()
         self.notes = [f"Files that are not named as Parquet are left out: {listing(others)}."] if others else []
         self.schema = _shared_schema(self._parts)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from datetime import date
+from functools import lru_cache
 from typing import Annotated, Final, Literal, Self
 
 from pydantic import Field, model_validator
@@ -22,6 +23,9 @@ from tabserve_training.spec.recipes import Recipe
 
 SPEC_FILE = "model.toml"
 AUTO: Final = "auto"
+_header_index = lru_cache(8)(
+    HeaderIndex
+)  # the exposure is looked up once for each field, of which there may be hundreds
 REGRESSION_FAMILIES = [name for name, family in FAMILIES.items() if family.task == "regression"]
 
 
@@ -107,7 +111,7 @@ class Spec(Frozen):
         """The name of the field that has this name or column."""
         names = list(self.fields)
         for spellings in (names, [self.column_of(name) for name in names]):
-            if found := HeaderIndex(spellings).find(spelling):
+            if found := _header_index(tuple(spellings)).find(spelling):
                 return names[found[0]]
         return None
 

@@ -3,35 +3,12 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from pydantic import TypeAdapter
 
 from tabserve.common.errors import TabserveError
 from tabserve.store.folder import Store
-from tabserve_training.review.changes import Change
-from tabserve_training.review.session import Session
-from tabserve_training.review.subject import Subject
-from tests.helpers import eventually, run
+from tests.helpers import run
 from tests.review.books import policies
-
-CHANGE = TypeAdapter(Change)
-
-
-def opened(folder, name="tariff"):
-    return Session(Subject(Store(folder), name))
-
-
-def change(session, kind, **keys):
-    session.change(session.revision, CHANGE.validate_python({"kind": kind, **keys}))
-
-
-def cells(session, name):
-    return {cell["label"]: cell for cell in session.view().of(name)["tables"][0]["cells"]}
-
-
-def saved(session):
-    session.save(session.revision)
-    eventually(lambda: "stage" not in session.overview()["saving"], 300)
-    return session.overview()["saving"]
+from tests.review.sessions import cells, change, opened, saved
 
 
 def assert_is_previewed(model, preview):

@@ -51,16 +51,15 @@ class Background:
                 raise CancelledError
 
         def measure(state: State) -> None:
-            check()
             if state.preview.scores is None:
-                state.preview.scores = self._refitter.held_out(state.project, state.recipe, check)
+                self._refitter.measure(state.project, state.recipe, state.preview, check)
 
         stop.wait(_PAUSE_SECONDS)
         with suppress(CancelledError):
             try:
                 if now.findings.misses is None:
                     found = misses(now.project.spec, now.preview, self._columns, check)
-                    now.findings.proxies = proxy_questions(now.preview)
+                    now.findings.proxies = proxy_questions(now.preview, check)
                     now.findings.misses = found
                 for state in (now, *earlier):
                     measure(state)

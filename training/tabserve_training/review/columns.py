@@ -37,8 +37,9 @@ def inferred_field(table: RawTable, spec: Spec, name: str, kind: FieldType | Non
 
 
 class Columns:
-    def __init__(self, table: RawTable) -> None:
-        self._table = table
+    def __init__(self, table: RawTable, table_rows: Indices) -> None:
+        """`table_rows` are those of the table that a dataset has."""
+        self._table, self._table_rows = table, table_rows
         self._ignored: dict[str, tuple[Field, Floats] | None] = {}
 
     def parts(self, spec: Spec, dataset: Dataset, name: str, rows: Indices, ranges: int) -> Parts:
@@ -63,7 +64,7 @@ class Columns:
             with suppress(TabserveError):  # nothing can be made of it
                 inferred = inferred_field(self._table, spec, name)
                 field, values = read_field(name, inferred, self._table.require("column", spec.column_of(name), name))
-                found = field, values[dataset.table_rows]
+                found = field, values[self._table_rows]
             self._ignored[name] = found
         return self._ignored.get(name)
 

@@ -13,6 +13,7 @@ from tabserve_training.inference.constraints import Keys, stated_constraints
 from tabserve_training.project.writing import readable, with_field_changes
 from tabserve_training.review.changes import FieldChange, Keep, Release, Reword, SetDirection, SetNote, SetRole, Step
 from tabserve_training.review.columns import inferred_field
+from tabserve_training.review.origins import Origin
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.spec import Spec
@@ -21,8 +22,8 @@ _OF_A_TABLE = dict.fromkeys(("bands", "groups", "keep"))
 _ROLES = {"input": "Use", "ignored": "Ignore", "protected": "Protect"}
 
 
-def with_field_change(text: str, spec: Spec, table: RawTable, change: FieldChange) -> Step:
-    name = change.field
+def with_field_change(text: str, spec: Spec, origin: Origin, change: FieldChange) -> Step:
+    name, table = change.field, origin.table
     if name not in spec.fields:
         raise NotFound(f"There is no field '{name}'.")
     column = spec.column_of(name)
@@ -43,6 +44,7 @@ def with_field_change(text: str, spec: Spec, table: RawTable, change: FieldChang
         case Release():
             keys, words = dict(_OF_A_TABLE), f"Leave the table of {column} to training"
             text = _without_lines_of(text, spec, name, and_pairs=False)
+    origin.check_keys(name, keys)
     return Step(with_field_changes(text, {name: keys}), words)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -119,7 +120,7 @@ def flattered(copied: list[str]) -> list[Question]:
     return [Question("Flattered scores", text)] if copied else []
 
 
-def proxy_questions(preview: Preview) -> list[Question]:
+def proxy_questions(preview: Preview, check: Callable[[], None]) -> list[Question]:
     """The inputs that make much of the gap between two protected groups, and that tell the groups apart."""
     dataset = preview.dataset
     read = [[(each.name, each.categories) for each in own.inputs] for own in (preview.model, dataset)]
@@ -130,6 +131,7 @@ def proxy_questions(preview: Preview) -> list[Question]:
         for position, field in enumerate(dataset.inputs):
             if (share := gap.parts.get(field.name, 0) / gap.size) < _PROXY_SHARE:
                 continue
+            check()
             alone = replace(dataset, fields=[field], values=dataset.values[:, [position]])
             if (separation := gap.separation(alone)) >= _PROXY_AUC:
                 text = (

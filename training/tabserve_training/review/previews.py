@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import joblib
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
@@ -16,7 +17,6 @@ from tabserve.store.plan import Plan
 from tabserve.store.stored import StoredModel
 from tabserve.tables.scoring.checking import CheckedTable
 from tabserve.tariffs.book import RateBook
-from tabserve_training.data.columns import RawTable
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.effects import affordable_rows, field_effects
 from tabserve_training.evaluation.evaluate import backtest_folds
@@ -28,6 +28,7 @@ from tabserve_training.fitting.own_level import answers_at_own_level
 from tabserve_training.learners.base import Advance
 from tabserve_training.project.project import Project
 from tabserve_training.report.plan import served_plan
+from tabserve_training.review.origins import Origin
 from tabserve_training.review.subject import SEED
 from tabserve_training.spec.recipes import Recipe
 from tabserve_training.splits.folds import Folds, make_folds
@@ -47,6 +48,8 @@ class Preview:
     """Of a stored version: each field's in each row, on the scale where effects add up."""
     scores: dict[str, Measurement] | None = None
     """On held-out rows, once they are measured."""
+    backtests: list[Backtest] = field(default_factory=list)
+    """Of the folds that are fitted so far, while the scores are not yet known."""
 
     @cached_property
     def totals(self) -> Totals:
@@ -81,10 +84,17 @@ class Refitter:
         book = RateBook.of(final.definition, final.tensors)
         return Preview(final.model, served_plan(final.selection.plan, recipe), dataset, rows, expected, book)
 
-    def held_out(self, project: Project, recipe: Recipe, advance: Advance) -> dict[str, Measurement]:
-        folds = self._folds_of(project.dataset)
-        fits = fit(looking_ahead(project.dataset_for(recipe), folds, recipe), recipe, folds.train, SEED, advance)
-        return measure_backtests(project.dataset.family, backtest_folds(folds, fits))
+    def measure(self, project: Project, recipe: Recipe, preview: Preview, advance: Advance) -> None:
+        """Gives the preview its scores. It leaves a core to the next change, and goes on where that stopped it."""
+        folds, at_once = self._folds_of(project.dataset), max(1, joblib.cpu_count() - 1)
+        stated = looking_ahead(project.dataset_for(recipe), folds, recipe)
+        for first in range(len(preview.backtests), len(folds.train), at_once):
+            advance(0.0)
+            some = slice(first, first + at_once)
+            fits = fit(stated, recipe, folds.train[some], SEED, advance, first=first)
+            preview.backtests += backtest_folds(replace(folds, test=folds.test[some]), fits)
+        preview.scores = measure_backtests(project.dataset.family, preview.backtests)
+        preview.backtests = []
 
     def _folds_of(self, dataset: Dataset) -> Folds:
         known = self._folds
@@ -93,10 +103,10 @@ class Refitter:
         return known[1]
 
 
-def stored_preview(model: StoredModel, project: Project, table: RawTable) -> Preview:
+def stored_preview(model: StoredModel, project: Project, origin: Origin) -> Preview:
     """On a sample of the rows, read as a request would be, since the version may have other fields than the spec."""
     dataset, source = project.dataset, project.reopen()
-    lines = table.columns[0].lines[dataset.table_rows]
+    lines = origin.table.columns[0].lines[origin.table_rows]
     sample = np.random.default_rng(0).permutation(dataset.rows)[: affordable_rows(model)]
     reader = CheckedTable([each for each in model.fields if each.is_read], source, validator=model.validator)
     answered, expected, effects = [], [], []

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import difflib
+import shlex
 
 from tabserve.common.errors import TabserveError
-from tabserve.tables.readers.source import Source
+from tabserve.store.folder import DEFAULT_FOLDER
 from tabserve_training import training
-from tabserve_training.data.columns import checksum
 from tabserve_training.project.opening import open_named
 from tabserve_training.project.preparing import prepared
-from tabserve_training.project.sources import own_table
 from tabserve_training.project.writing import save_spec
 from tabserve_training.review.subject import SEED, Subject
 from tabserve_training.spec.reading import read_spec_text
@@ -40,11 +39,8 @@ def write_spec(subject: Subject, text: str) -> None:
             f"{subject.path} has changed on disk since this review read it, so nothing was saved. "
             "Copy the changes shown here into it, or start the review again."
         )
-    source = (
-        Source.from_path(subject.data) if subject.data else own_table(subject.source.spec.table, subject.path.parent)
-    )
-    if checksum(source) != subject.table.sha256:
-        raise TabserveError("The table has changed on disk since this review read it, so nothing was saved.")
+    if changed := subject.origin.changed_file():
+        raise TabserveError(f"{changed} has changed on disk since this review read it, so nothing was saved.")
     subject.store.check_writable(subject.name)
     save_spec(subject.path, text)
     subject.on_disk = text
@@ -54,3 +50,11 @@ def train_saved(subject: Subject, progress: training.Announce) -> training.NewVe
     """What `tabserve train NAME` does, but the version never goes live."""
     project, recipe = prepared(subject.store, open_named(subject.store, subject.name, subject.data), None)
     return training.train(subject.store, project, recipe, SEED, progress)
+
+
+def promotion(subject: Subject, version: int) -> str:
+    """What makes a version live. Callers get a part's through a new version of its premium."""
+    root, part = subject.store.root, subject.origin.first.spec.part
+    folder = [] if root == DEFAULT_FOLDER else ["--models", str(root)]
+    commands = [["promote", subject.name, str(version)], *([["publish", part.of, "--promote"]] if part else [])]
+    return "\n".join(shlex.join(["tabserve", *command, *folder]) for command in commands)

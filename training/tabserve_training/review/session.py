@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from threading import Lock, Thread
@@ -10,7 +9,6 @@ from typing import Any
 
 from tabserve.common.errors import TabserveError
 from tabserve.families.binary import POSITIVE, Binary
-from tabserve.store.folder import DEFAULT_FOLDER
 from tabserve_training.data.target.wording import class_name
 from tabserve_training.review.background import Background
 from tabserve_training.review.changes import Change, Step, TableChange
@@ -20,7 +18,7 @@ from tabserve_training.review.field_view import FieldView, Json
 from tabserve_training.review.impact import impact, tables_moved
 from tabserve_training.review.overview import Question, flattered, listed_columns, questions
 from tabserve_training.review.previews import Preview, stored_preview
-from tabserve_training.review.saving import difference, train_saved, write_spec
+from tabserve_training.review.saving import difference, promotion, train_saved, write_spec
 from tabserve_training.review.states import States
 from tabserve_training.review.subject import Subject
 from tabserve_training.review.table_edits import with_table_change
@@ -32,7 +30,7 @@ class Session:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._states = States(subject)
-        self._columns = Columns(subject.table)
+        self._columns = Columns(subject.origin.table, subject.origin.table_rows)
         self.background = Background(self._states.refitter, self._columns)
         self._lock = Lock()
         self._steps, self._position = [Step(subject.text)], 0
@@ -49,7 +47,7 @@ class Session:
         with self._turn(revision):
             text, project, book = self._steps[self._position].text, self.state.project, self.state.preview.book
             if not isinstance(change, TableChange):
-                step = with_field_change(text, project.spec, self._subject.table, change)
+                step = with_field_change(text, project.spec, self._subject.origin, change)
             elif book:
                 step = with_table_change(text, project, book, change)
             else:
@@ -163,7 +161,7 @@ class Session:
             return self.state.preview
         if live and live.family.target.labels == project.dataset.target.labels:
             with suppress(TabserveError):  # it may read columns that the table no longer has
-                return stored_preview(live, project, self._subject.table)
+                return stored_preview(live, project, self._subject.origin)
         return None
 
     def _train(self) -> None:
@@ -178,7 +176,7 @@ class Session:
             evaluation = new.manifest.evaluation
             notes = [evaluation.verdict, *evaluation.cautions, *new.to_check]
             ending = {"version": new.number, "notes": notes, "movement": new.movement}
-            ending["command"] = self._promotion(new.number) if evaluation.beats_constant else None
+            ending["command"] = promotion(self._subject, new.number) if evaluation.beats_constant else None
             with self._lock:
                 self._start_from_saved()
         except TabserveError as error:
@@ -199,8 +197,3 @@ class Session:
             self._steps, self._position = [Step(written)], 0
             self._opening = self._previous = self.state = self._states.of(written)
             self.revision += 1
-
-    def _promotion(self, version: int) -> str:
-        store = self._subject.store
-        folder = [] if store.root == DEFAULT_FOLDER else ["--models", str(store.root)]
-        return shlex.join(["tabserve", "promote", self._subject.name, str(version), *folder])

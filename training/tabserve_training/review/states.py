@@ -62,5 +62,5 @@ class States:
             return State(project, recipe, last.preview, last.findings)
         if is_rating_table(recipe):
             return State(project, recipe, self.refitter.preview(project, recipe), Findings())
-        self._stored = self._stored or stored_preview(self._subject.newest(), project, self._subject.table)
+        self._stored = self._stored or stored_preview(self._subject.newest(), project, self._subject.origin)
         return State(project, recipe, self._stored, Findings())

@@ -3,50 +3,68 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import tomlkit
 
-from tabserve.common.errors import TabserveError
+from tabserve.common.errors import TabserveError, listing
 from tabserve.store.folder import Store
 from tabserve.store.stored import StoredModel
+from tabserve.tariffs.book import LEARNER, RateBook
 from tabserve.tariffs.edits.origin import trained_source
-from tabserve_training.data.counts import written_out
-from tabserve_training.data.filtering import filtered
-from tabserve_training.inference.leaks import leak_notes
-from tabserve_training.project.amending import amended
 from tabserve_training.project.preparing import prepared
-from tabserve_training.project.project import Project, checked_dataset, make_project, with_spec
-from tabserve_training.project.sources import spec_path, spec_table
+from tabserve_training.project.project import Project, with_spec
+from tabserve_training.project.sources import spec_path
 from tabserve_training.project.stated.reading import has_statements
 from tabserve_training.recipes import resolve_recipe
+from tabserve_training.review.origins import Origin, OwnTable, PartOfPremium
 from tabserve_training.spec.lines import SpecLines
-from tabserve_training.spec.reading import parse_spec, read_spec_text
+from tabserve_training.spec.reading import load_spec, parse_spec, read_spec_text
 from tabserve_training.spec.recipes import DEFAULT, Recipe
-from tabserve_training.spec.spec import Spec
+from tabserve_training.spec.spec import SPEC_FILE, Spec
 
 SEED = 0
 """That of `tabserve train NAME`."""
-_NO_PART_OF_THE_DATASET: Any = {"rating": True, "fields": {"__all__": {"bands", "groups", "keep", "note"}}}
+_NO_PART_OF_THE_DATASET: Any = {
+    "rating": True,
+    "recipes": True,
+    "fields": {"__all__": {"bands", "groups", "keep", "note"}},
+}
+
+
+class _RememberingStore(Store):
+    """Each change looks at stored versions. They never change, and one of many levels takes long to load."""
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root)
+        self._load = lru_cache(4)(super().load)
+
+    def load(self, name: str, version: int | None = None) -> StoredModel:
+        version = version or self.current(name)
+        return self._load(name, version) if version else super().load(name)
 
 
 class Subject:
     def __init__(self, store: Store, name: str, data: Path | None = None) -> None:
-        self.store, self.name, self.data = store, name, data
+        self.store, self.name, self.data = _RememberingStore(store.root), name, data
         self.path = spec_path(store, name, adopt_example=False)
         self.on_disk = read_spec_text(self.path)
         spec = parse_spec(self.on_disk, self.path)
-        if spec.claims or spec.part:
-            raise TabserveError(f"'{name}' belongs to a premium by peril, which cannot be reviewed. Edit {self.path}.")
+        if spec.claims and not spec.part:
+            raise TabserveError(f"'{name}' adds up its parts. Review one of those: {listing(_parts_of(store, name))}.")
         if not store.versions(name):
             raise TabserveError(f"'{name}' has no version to review. Train one first: tabserve train {name}")
         self._recipe = self._recipe_of(self.newest())
-        self.source = spec_table(spec, self.path.parent, data, None)
-        self.table = written_out(filtered(self.source.load(), spec.table.where), spec.table.count)
-        self.text, _ = amended(self.on_disk, self.path, self.table, None, None)
-        self._last = make_project(name, self.text, self.path, self.table, self.source.is_own, [], self.source.reopen)
+        self.origin: Origin
+        if spec.part:
+            self._require_tables(spec)
+            self.origin = PartOfPremium(store, self.path, spec, self.on_disk, data)
+        else:
+            self.origin = OwnTable(name, self.path, spec, self.on_disk, data)
+        self._last = self.origin.first
+        self.text = self._last.text
 
     def newest(self) -> StoredModel:
         return self.store.load(self.name, max(self.store.versions(self.name)))
@@ -62,11 +80,19 @@ class Subject:
             spec = parse_spec(text, self.path)
         project = self._last
         if spec.model_dump(exclude=_NO_PART_OF_THE_DATASET) != project.spec.model_dump(exclude=_NO_PART_OF_THE_DATASET):
-            dataset = checked_dataset(spec, self.table)
-            project = replace(project, dataset=dataset, cautions=leak_notes(dataset))
+            project = self.origin.read_as(spec, text)
         self._last = with_spec(project, spec, text, SpecLines())
         project, recipe = prepared(self.store, self._last, None)
         return project, resolve_recipe(recipe, project.spec.recipes, project.dataset.rows)
+
+    def _require_tables(self, spec: Spec) -> None:
+        """A blend would be shown by its answers to the policies' file, which may not hold a part's exposure."""
+        newest = self.newest()
+        if self._recipe not in (LEARNER, *spec.recipes) or not RateBook.of(newest.manifest, newest.bundle.tensors):
+            raise TabserveError(
+                f"A part is reviewed as a rating table, and '{self.name}' is a blend or only a mean. "
+                f"Train one first: tabserve train {self.name} --recipe rating"
+            )
 
     def _recipe_of(self, model: StoredModel) -> str:
         source = trained_source(self.store, model)
@@ -75,10 +101,16 @@ class Subject:
     def _with_default_recipe(self, text: str, spec: Spec) -> str:
         """Otherwise the next training would go back to a blend."""
         with suppress(TabserveError):  # an imported version has no recipe, and a spec may have lost one
-            resolve_recipe(self._recipe, spec.recipes, self.table.rows)
+            resolve_recipe(self._recipe, spec.recipes, self.origin.table.rows)
             document: Any = tomlkit.parse(text)
             recipes = document.setdefault("recipes", tomlkit.table(is_super_table=True))
             is_own = self._recipe in recipes
             recipes[DEFAULT] = recipes[self._recipe].unwrap() if is_own else {"extends": self._recipe}
             return tomlkit.dumps(document)
         return text
+
+
+def _parts_of(store: Store, whole: str) -> list[str]:
+    paths = (store.folder(name) / SPEC_FILE for name in store.names() if name.startswith(f"{whole}-"))
+    parts = {path.parent.name: load_spec(path).part for path in paths if path.exists()}
+    return [name for name, part in parts.items() if part and part.of == whole]

@@ -29,7 +29,9 @@ def main() -> None:
     from tabserve.common.errors import TabserveError
 
     try:
-        app_for(sys.argv[1] if sys.argv[1:] else None)()
+        app = app_for(sys.argv[1] if sys.argv[1:] else None)
+        gc.freeze()
+        app()
     except TabserveError as error:
         sys.exit(f"Error: {printable(str(error))}")
     except OSError as error:

@@ -36,7 +36,8 @@ class Binary(Classes):
         return self.target.labels.index(self.target.adverse) if self.target.adverse else POSITIVE
 
     def probabilities(self, logits: Floats) -> Floats:
-        return softmax(np.concatenate([np.zeros_like(logits), logits], axis=1))
+        # Column by column in memory, since NumPy is slow along rows of two.
+        return softmax(np.concatenate([np.zeros_like(logits.T), logits.T]).T)
 
     def choose(self, probabilities: Floats) -> Indices:
         return (probabilities[:, POSITIVE] >= self.target.threshold).astype(np.intp)

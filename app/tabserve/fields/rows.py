@@ -52,9 +52,10 @@ class Rows:
         """Those rows, which must have no problems, numbered afresh."""
         warnings = {}
         if self.warnings:
-            for new, old in enumerate(positions.tolist()):
-                if old in self.warnings:
-                    warnings[new] = self.warnings[old]
+            is_warned = np.zeros(len(self), dtype=bool)
+            is_warned[list(self.warnings)] = True
+            (kept,) = is_warned[positions].nonzero()
+            warnings = dict(zip(kept.tolist(), map(self.warnings.__getitem__, positions[kept].tolist()), strict=True))
         exposure = None if self.exposure is None else self.exposure[positions]
         parts = tuple(part.take(positions) for part in self.parts)
         return Rows(self.values[positions], warnings, exposure=exposure, texts=self.texts, parts=parts)

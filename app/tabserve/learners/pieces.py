@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Mask, Tensors
+from tabserve.learners.base import MANY_ROWS, runs
 
 _LOOKUP_COST = 12  # fetching a knot for one row takes as long as about this many knots of a matrix product
 _LOOKUP_BYTES = 2**21  # fetched at a time: with less, threads spend their time passing the interpreter lock
@@ -33,6 +34,18 @@ class Pieces:
         pieces -= self.center
         pieces *= self.scale
         return pieces
+
+    def times(self, columns: Floats, kernel: Floats) -> Floats:
+        """`self(columns) @ kernel`. For many rows, a column's pieces at a time, which then stay in the cache."""
+        if len(columns) < MANY_ROWS:
+            return self(columns) @ kernel
+        scaled = kernel.T * self.scale
+        product = np.zeros((kernel.shape[1], len(columns)))
+        for column, run in runs(self.source):
+            pieces = columns[:, column].copy().clip(self.low[run, None], self.high[run, None])
+            pieces -= self.center[run, None]
+            product += scaled[:, run] @ pieces
+        return product.T
 
 
 class PieceTable:

@@ -13,14 +13,15 @@ from pydantic import model_validator
 from tabserve.common.arrays import Floats, Indices, Tensors
 from tabserve.common.frozen import Frozen
 from tabserve.learners.attribution import Attribution, Sums
-from tabserve.learners.base import in_blocks
+from tabserve.learners.base import BLOCK_ROWS, MANY_ROWS, in_blocks
 
 Unit = Literal["factor", "points", "amount"]
 NEUTRAL: dict[Unit, float] = {"factor": 1.0, "points": 0.0, "amount": 0.0}
 """The cell that changes nothing."""
 
 _FEW_ROWS = 16
-_BLOCK_ROWS = 2048
+_BLOCK_CELLS = 2**19
+_FEW_EDGES = 64  # with fewer, comparing many rows with each is quicker than a search
 _POINT_DECIMALS = 8
 
 
@@ -169,10 +170,11 @@ class Rating:
         ]
         self._marks = np.array(marks, dtype=np.intp).reshape(-1, 4).T
         self._index_tables()
+        self._block = min(BLOCK_ROWS, _BLOCK_CELLS // (len(axes) + 1) + 1)
         self.cost = 20 * len(axes)
 
     def __call__(self, columns: Floats) -> Floats:
-        return in_blocks(self._scores, columns, _BLOCK_ROWS)
+        return in_blocks(self._scores, columns, self._block)
 
     def terms(self, columns: Floats) -> Floats:
         """`[rows, tables]`: each row's cells, as they add up to its total."""
@@ -252,9 +254,17 @@ class Rating:
         else:
             slots = np.empty(values.shape, dtype=np.intp)
             for place, edges in enumerate(self._edges):
-                slots[place] = edges.searchsorted(values[place], side="right")
+                slots[place] = _bands(edges, values[place])
         if self._marks.size:
             marking, marked_value, place_of, slot_of = self._marks
             rows, marks = np.nonzero(columns.take(marking, axis=1) == marked_value)
             slots[place_of[marks], rows] = slot_of[marks]
         return slots
+
+
+def _bands(edges: Floats, values: Floats) -> Indices:
+    """How many edges each value has reached."""
+    if len(edges) > _FEW_EDGES or len(values) < MANY_ROWS:
+        return edges.searchsorted(values, side="right")
+    ahead: Indices = np.add.reduce((values < edges[:, None]).view(np.uint8), dtype=np.uint8)
+    return len(edges) - ahead

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,12 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices, Mask, Tensors
 from tabserve.common.frozen import Frozen
 from tabserve.learners.attribution import Attribution
-from tabserve.learners.base import in_blocks
+from tabserve.learners.base import BLOCK_ROWS, in_blocks, runs
 from tabserve.learners.leaf_effects import column_bits, leaf_effects, mean_leaves
 from tabserve.learners.one_hot import OneHot
 
-_BLOCKS = (64, 128, 256, 512, 1024)  # rows at a time: the most whose leaves stay in the cache
-_CACHED_LEAVES = 2**18
+_BLOCK_ANSWERS = 2**24
+_CACHED_LEAVES = 2**17  # looked up at a time
 _MANY_ANSWERS = 4000  # for each column: enough to pay for a call of its own
 _LOOKUPS = 2**16  # of effects at a time, which then stay in the cache
 _STEP_COST = 10  # what one question in one tree is worth in multiply-adds
@@ -43,7 +42,8 @@ class Trees:
         self._numbers = tensors["thresholds.source"].astype(np.intp)
         self._thresholds = tensors["thresholds.value"].astype(np.float64)[:, None]
         self._levels = OneHot.stored(tensors, "levels.source", "levels.value")
-        self._runs = _runs(self._numbers)
+        self._runs = runs(self._numbers)
+        self._level_runs = runs(self._levels.source)
         self._questions = tensors["questions"].astype(np.intp)
 
         depth, trees = self._questions.shape
@@ -51,8 +51,7 @@ class Trees:
         self._bits = (2 ** np.arange(depth, dtype=np.uint8))[:, None, None]
         first_leaves = np.arange(trees)[:, None] * 2**depth
         self._first_leaves = first_leaves.astype(np.min_scalar_type(len(self._leaves)))
-        fitting = [rows for rows in _BLOCKS if rows * trees * len(self._start) <= _CACHED_LEAVES]
-        self._block = max(fitting, default=_BLOCKS[0])
+        self._block = min(BLOCK_ROWS, _BLOCK_ANSWERS // (len(self._numbers) + len(self._levels) + 1) + 1)
         self.cost = _STEP_COST * trees * (depth + len(self._start))
 
     def __call__(self, columns: Floats) -> Floats:
@@ -62,36 +61,55 @@ class Trees:
         asked = np.concatenate([self._numbers, self._levels.source])[self._questions]
         depth, trees = asked.shape
         leaves = self._leaves.T.reshape(len(self._start), trees, 2**depth) * self._unit
-        reached = self._reached(reference)
+        reached = self._reached(self._answers(reference), self._questions)
         start = self._start + [mean_leaves(own, asked, reached).sum() for own in leaves]
         table = _EffectTable(leaves, asked, reached, reference.shape[1])
-        return Attribution(start, lambda columns, weights: table(self._reached(columns), weights))
+
+        def effects(columns: Floats, weights: Floats) -> Floats:
+            return table(self._reached(self._answers(columns), self._questions), weights)
+
+        return Attribution(start, effects)
 
     def _forward(self, columns: Floats) -> Floats:
-        positions = self._reached(columns) + self._first_leaves
-        leaves = self._leaves.take(positions, axis=0, mode="wrap")  # the quickest mode; none is out of range
-        scores: Floats = np.add.reduce(leaves, dtype=np.int32) * self._unit
+        answers = self._answers(columns)
+        count = len(self._first_leaves)
+        step = _CACHED_LEAVES // (len(columns) * len(self._start) + 1) + 1
+        if step >= count:
+            sums = self._sum(answers, self._questions, self._first_leaves)
+        else:
+            sums = np.zeros((len(columns), len(self._start)), dtype=np.int32)
+            for first in range(0, count, step):
+                trees = slice(first, first + step)
+                sums += self._sum(answers, self._questions[:, trees], self._first_leaves[trees])
+        scores: Floats = sums * self._unit
         scores += self._start
         return scores
 
-    def _reached(self, columns: Floats) -> Indices:
-        """Each row's leaf, `[trees, rows]`. Rows go last, where each of NumPy's loops handles many at a time."""
-        answers = self._above(columns.T)
-        if len(self._levels):
-            answers = np.concatenate([answers, self._levels(columns).T])
-        bits = answers.view(np.uint8).take(self._questions, axis=0)  # [depth, trees, rows]
+    def _sum(self, answers: Mask, questions: Indices, first_leaves: Indices) -> Indices:
+        """Of some trees' leaves, `[rows, scores]`."""
+        positions = self._reached(answers, questions) + first_leaves
+        leaves = self._leaves.take(positions, axis=0, mode="wrap")  # the quickest mode; none is out of range
+        sums: Indices = np.add.reduce(leaves, dtype=np.int32)
+        return sums
+
+    def _reached(self, answers: Mask, questions: Indices) -> Indices:
+        """Each row's leaf, `[trees, rows]`."""
+        bits = answers.view(np.uint8).take(questions, axis=0)  # [depth, trees, rows]
         bits *= self._bits
         reached: Indices = np.bitwise_or.reduce(bits)
         return reached
 
-    def _above(self, columns: Floats) -> Mask:
-        """From `[columns, rows]` to `[thresholds, rows]`."""
-        shape = len(self._numbers), columns.shape[1]
-        if shape[0] * shape[1] <= _MANY_ANSWERS * len(self._runs):
-            return columns.take(self._numbers, axis=0) > self._thresholds
-        answers = np.empty(shape, dtype=bool)
+    def _answers(self, columns: Floats) -> Mask:
+        """`[questions, rows]`. Rows go last, where each of NumPy's loops handles many at a time."""
+        count = len(self._numbers)
+        if count * len(columns) <= _MANY_ANSWERS * len(self._runs):
+            above = columns.T.take(self._numbers, axis=0) > self._thresholds
+            return np.concatenate([above, self._levels(columns).T]) if len(self._levels) else above
+        answers = np.empty((count + len(self._levels), len(columns)), dtype=bool)
         for column, run in self._runs:
-            np.greater(columns[column].copy(), self._thresholds[run], out=answers[run])
+            np.greater(columns[:, column].copy(), self._thresholds[run], out=answers[run])
+        for column, run in self._level_runs:
+            np.equal(columns[:, column].copy(), self._levels.level[run, None], out=answers[count:][run])
         return answers
 
 
@@ -129,9 +147,3 @@ class _EffectTable:
         found = self._effects.take(positions, axis=0, mode="wrap")
         sums: Floats = np.add.reduceat(found, self._starts, axis=1, dtype=np.int32) * self._unit
         return sums
-
-
-def _runs(source: Indices) -> list[tuple[int, slice]]:
-    """Each stretch of `source` that names one column."""
-    edges = np.flatnonzero(np.diff(source, prepend=-1, append=-1))
-    return [(source[start], slice(start, end)) for start, end in pairwise(edges)]

@@ -1,3 +1,4 @@
+import csv
 import io
 
 import polars as pl
@@ -98,6 +99,22 @@ def test_lines_that_are_copied_whole_come_out_as_their_cells_would(cells, messag
     added = [TypedCells.of(pl.Series([message or None] * 2, dtype=pl.String)), TypedCells.of(pl.Series([1e-7, None]))]
     copied = extended_lines("\n".join([",".join(cells)] * 2).encode(), added)
     assert copied in (None, csv_rows([*(TypedCells.of(pl.Series([cell] * 2)) for cell in cells), *added]))
+
+
+@given(
+    st.lists(st.text('=-@ \t1.a,"\u00a0', max_size=4), min_size=2, max_size=2),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_quoted_lines_come_out_as_their_cells_would(cells, quoting):
+    def scored(delimiter):
+        text, out = io.StringIO(), io.BytesIO()
+        rows = [["first", "claims", "last"], ["a", 12, "b"], [cells[0], 13, cells[1]], ["c", 14, "d"]]
+        text.write(f"sep={delimiter}\n")
+        csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(rows)
+        FileScoring(INSURANCE, Source("t.csv", text.getvalue().encode()), ReadOptions()).write(out)
+        return out.getvalue()
+
+    assert scored(",") == scored("|")
 
 
 def test_a_long_file_is_guarded_and_answered_throughout():

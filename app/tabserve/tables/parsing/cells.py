@@ -148,7 +148,7 @@ class TypedCells:
         if self.signs is not None and len(rows := (self.signs == FRACTION).arg_true()):
             percentages = [f"{shifted(float(number), 2):.15g}%" for number in text.gather(rows)]
             text = text.clone().scatter(rows, percentages)
-        return text.fill_null("")
+        return text.fill_null("") if text.has_nulls() else text
 
     @property
     def null_count(self) -> int:

@@ -122,15 +122,18 @@ class Formats:
             return
         self._pooled = None
         votes.rows += len(written)
-        if not written.str.contains("[.,]").any():
+        joined = written.str.join().item()  # a quarter of the time that searching each cell takes
+        if "." not in joined and "," not in joined:
             return
         point, comma = readable_marks(written)
-        ambiguous = written.gather(votes.add({"point": point, "comma": comma}, written, lines))
+        ambiguous_rows = votes.add({"point": point, "comma": comma}, written, lines)
+        if not votes.ambiguous:
+            return
+        ambiguous = written.gather(ambiguous_rows)
         with_comma = ambiguous.filter(ambiguous.str.contains(",", literal=True))
         votes.has_ambiguous_comma |= not with_comma.is_empty()
-        if votes.ambiguous:
-            for mark, pattern in _FRACTIONS.items():
-                votes.fractions[mark] += int(written.str.contains(pattern).sum())
+        for mark, pattern in _FRACTIONS.items():
+            votes.fractions[mark] += int(written.str.contains(pattern).sum())
         # Where a point is the habit, an unexpected 1.234 is just that.
         voters = TypedCells.of(with_comma if self._habit.is_firm else ambiguous)
         if fits and len(voters):

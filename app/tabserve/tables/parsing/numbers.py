@@ -23,6 +23,7 @@ _CURRENCY_WORDS = r"USD|EUR|GBP|CHF|SEK|NOK|DKK|PLN|AUD|CAD|NZD|INR|JPY|CNY|KRW|
 SIGN = rf"(?:[A-Z]{{0,2}}[$€£¥₩₹₽₺₪฿₫]|{_CURRENCY_WORDS}|%)"
 _LOOKS_NUMERIC = re.compile(rf"[-+−(]?\s*{SIGN}?\s*[-+−]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)?\s*{SIGN}?[-)]?")
 _LONGEST_NUMBER = 60
+_FEW_CELLS = 4000  # with no more, finding the distinct ones takes longer than reading all
 _SPACED_GROUP = "(?:[ '’]([0-9]{3}))"
 _TO_DIGITS = (
     ("−", "-"),
@@ -103,9 +104,12 @@ def read_amounts(cells: TypedCells, mark: Decimal, *, is_quantity: bool = False)
     found = [_typed(part) for part in cells.parts]
     if cells.written is not None:
         found.append(_parsed(cells.written, mark, is_quantity))
+    parts = list(filter(None, found))
+    if len(parts) == 1 and cells.signs is None and not np.isinf(parts[0].values).any():
+        return Amounts(parts[0].values.copy(), parts[0].signs)
     values = np.full(len(cells), np.nan)
     signs = cells.signs
-    for amounts in filter(None, found):
+    for amounts in parts:
         np.copyto(values, amounts.values, where=np.isfinite(amounts.values))
         if amounts.signs is not None:
             signs = amounts.signs if signs is None else signs.fill_null(amounts.signs)
@@ -114,10 +118,11 @@ def read_amounts(cells: TypedCells, mark: Decimal, *, is_quantity: bool = False)
 
 def readable_marks(written: pl.Series) -> tuple[Mask, Mask]:
     """Of the cells with a point or a comma, those that are numbers under a decimal point, and under a comma."""
-    distinct, codes = factorised(written)
-    digits = _digits(distinct)
-    has_mark = digits.str.contains("[.,]")
-    point, comma = ((has_mark & digits.str.contains(pattern)).fill_null(False) for pattern in _PATTERNS.values())
+    distinct, codes = factorised(written) if len(written) > _FEW_CELLS else (written, slice(None))
+    digits = pl.first().str
+    has_mark = digits.contains("[.,]").fill_null(False)
+    readings = {mark: has_mark & digits.contains(pattern) for mark, pattern in _PATTERNS.items()}
+    point, comma = _digits(distinct).to_frame().select(**readings)
     return point.to_numpy()[codes], comma.to_numpy()[codes]
 
 

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 _BATCH_CELLS = 600_000
+_WIDE_BATCH_ROWS = 3000
+_MOST_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Batch:
     stored: pa.RecordBatch | None = None
     """The records just as a file of typed columns holds them, which is how scoring gives them back."""
     csv: bytes | None = None
-    """The records just as a file of comma-separated lines without quotes holds them, likewise, in UTF-8."""
+    """Likewise as comma-separated lines in UTF-8, where the file has quotes only around the cells that need them."""
 
     @classmethod
     def joined(cls, batches: Sequence[Batch]) -> Batch:
@@ -82,4 +84,4 @@ def _in_pieces(lines: bytes, size: int) -> list[bytes]:
 
 def batch_rows(columns: int) -> int:
     """Enough rows to spread the cost of each column's calls, and few enough to keep memory small."""
-    return max(1000, _BATCH_CELLS // max(columns, 10))
+    return max(_BATCH_CELLS // max(columns, 10), min(_WIDE_BATCH_ROWS, _MOST_CELLS // max(columns, 1)))

@@ -34,7 +34,8 @@ _EXAMINED_BYTES = 2**25
 _HEAD_BYTES = 2**16
 _HEAD_LINES = 60
 _BLOCK_CHARACTERS = 2**21
-_BLOCK_CHARACTERS_A_COLUMN = 4000
+_BLOCK_CHARACTERS_A_COLUMN = 2**16
+_MOST_BLOCK_CHARACTERS = 7_000_000  # Polars hands larger blocks back to the system, and faults them in again
 
 csv.field_size_limit(MAX_LINE_CHARACTERS)
 
@@ -57,7 +58,7 @@ class TextGrid:
             return list(islice((record for record in records if record.has_content), rows))
 
     def batches(self, first_line: int, header: Sequence[str]) -> Iterator[Batch]:
-        size = max(_BLOCK_CHARACTERS, _BLOCK_CHARACTERS_A_COLUMN * len(header))
+        size = min(max(_BLOCK_CHARACTERS, _BLOCK_CHARACTERS_A_COLUMN * len(header)), _MOST_BLOCK_CHARACTERS)
         line = first_line
         with self._text_from(first_line) as text:
             while block := text.read(size):
@@ -214,8 +215,12 @@ def _regular_batch(block: str, first_line: int, width: int, dialect: Dialect) ->
     if columns is None:
         return None
     lines = first_line + np.arange(len(columns[0]))
-    is_plain = delimiter == "," and '"' not in body
+    is_plain = delimiter == "," and not _has_needless_quotes(body)
     return Batch(lines, list(map(TypedCells.of, columns)), csv=content if is_plain else None)
+
+
+def _has_needless_quotes(body: str) -> bool:
+    return '"' in body and bool(pl.Series([f"\n{body}\n"]).str.contains(r'[,\n]"[^",\n]*"[,\n]').item())
 
 
 def _columns(body: bytes, width: int, delimiter: str) -> list[pl.Series] | None:

@@ -11,9 +11,9 @@ from tabserve.tables.parsing.cells import TypedCells
 from tabserve.tables.parsing.spelling import spelled
 
 _FORMULA = r"^\s*[=+\-@＝＋－＠]|^[\t\r]"
-_MAY_HOLD_FORMULA = r"[,\n](?:\t|[^\S\n]*(?:[=+@＝＋－＠]|-[0-9.]*[^0-9.,\n]))"
+_MAY_HOLD_FORMULA = r'[,\n](?:"?\t|"?[^\S\n]*(?:[=+@＝＋－＠]|-[0-9.]*[^0-9.,\n])|"[^\S\n]*-)'
 # Five times as quick, and for ASCII it finds all of those. A search is quick if few pairs of characters can start it.
-_ASCII_SUSPECT = r"[,\n](?:[\t\v\f\r =+@]|-[0-9.]*[^0-9.,\n])"
+_ASCII_SUSPECT = r'[,\n](?:[\t\v\f\r =+@]|-[0-9.]*[^0-9.,\n]|"[\s=+@-])'
 _SIGNED_NUMBER = r"^\s*[-+]\s?\p{Sc}?[0-9.,:'\p{Zs}]*([eE][-+]?[0-9]+)?\s?[%\p{Sc}]?\s*$"
 
 
@@ -30,9 +30,10 @@ def csv_rows(columns: Sequence[TypedCells]) -> bytes:
 
 
 def extended_lines(lines: bytes, added: Sequence[TypedCells]) -> bytes | None:
-    """Lines of CSV without quotes, each with further cells. None if one of their own may need guarding."""
+    """Lines of CSV, each with further cells. None if one of their own may need guarding."""
     whole = pl.Series([b"\n" + lines]).cast(pl.String)
-    is_suspect = not lines.isascii() or whole.str.contains(_ASCII_SUSPECT).item()
+    has_sign = any(sign in lines for sign in b"\t=+@-")
+    is_suspect = not lines.isascii() or (has_sign and whole.str.contains(_ASCII_SUSPECT).item())
     if is_suspect and whole.str.contains(_MAY_HOLD_FORMULA).item():
         return None
     columns = [whole.str.split("\n").explode()[1:], *map(_as_written, added)]

@@ -4,6 +4,15 @@ import pytest
 
 from tests.console.conftest import browser, page  # noqa: F401
 from tests.review.books import train_tariff
+from tests.review.sessions import OPEN
+
+
+@pytest.fixture(autouse=True)
+def closed_sessions():
+    """Or their background fits would go on through the next tests."""
+    yield
+    while OPEN:
+        OPEN.pop().close()
 
 
 @pytest.fixture(scope="session")

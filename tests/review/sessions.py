@@ -9,10 +9,12 @@ from tabserve_training.review.subject import Subject
 from tests.helpers import eventually
 
 CHANGE = TypeAdapter(Change)
+OPEN = []
 
 
 def opened(folder, name="tariff"):
-    return Session(Subject(Store(folder), name))
+    OPEN.append(Session(Subject(Store(folder), name)))
+    return OPEN[-1]
 
 
 def change(session, kind, **keys):

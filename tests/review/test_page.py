@@ -8,95 +8,8 @@ from playwright.sync_api import expect
 from tabserve.store.folder import Store
 from tabserve.tariffs.book import RateBook
 from tests.helpers import SCRIPT, run, shared
+from tests.review.analyst import LONG, Analyst, Keyboard, Mouse
 from tests.review.books import reviewing
-
-LONG = 240_000
-
-
-class Mouse:
-    def __init__(self, page):
-        self.page = page
-
-    def press(self, control):
-        control.click()
-
-    def write(self, control, text):
-        control.click(click_count=3)
-        self.page.keyboard.type(text)
-
-    def choose(self, control, option):
-        control.select_option(option)
-
-    def open(self, column):
-        self.page.locator("#columns").get_by_text(column, exact=True).click()
-
-
-class Keyboard(Mouse):
-    """Reaches every control with Tab."""
-
-    def reach(self, control):
-        way = """(node) => node === document.activeElement ? null :
-            node.compareDocumentPosition(document.activeElement) & Node.DOCUMENT_POSITION_FOLLOWING
-                ? "Shift+Tab" : "Tab"
-        """
-        handle = control.element_handle()
-        for _ in range(300):
-            if not (key := handle.evaluate(way)):
-                return
-            self.page.keyboard.press(key)
-        pytest.fail(f"Tab does not reach {control}")
-
-    def press(self, control):
-        self.reach(control)
-        self.page.keyboard.press("Space")
-
-    def write(self, control, text):
-        self.reach(control)
-        self.page.keyboard.press("Control+a")
-        self.page.keyboard.type(text)
-
-    def choose(self, control, option):
-        self.reach(control)
-        self.page.keyboard.type(option)
-
-    def open(self, column):
-        self.reach(self.page.locator("#filter"))
-        self.page.keyboard.type(f"{column}\n")
-
-
-class Analyst:
-    def __init__(self, hands):
-        self.hands, self.page = hands, hands.page
-
-    def control(self, name):
-        return self.page.get_by_label(name, exact=True)
-
-    def button(self, name):
-        return self.page.get_by_role("button", name=name, exact=True)
-
-    def open(self, column):
-        self.hands.open(column)
-        expect(self.page.locator("#view h2").first).to_contain_text(column)
-
-    def act(self, control):
-        """Presses it, and waits for the refit to be shown."""
-        with self.page.expect_response(lambda response: response.request.method == "POST", timeout=LONG) as answer:
-            self.hands.press(self.button(control) if isinstance(control, str) else control)
-        assert answer.value.ok, answer.value.text()
-        expect(self.page.locator("body")).to_have_attribute("aria-busy", "false")
-
-    def enter(self, name, text, button):
-        self.hands.write(self.control(name), text)
-        self.act(button)
-
-    def edges(self, name):
-        return self.control(f"Edges of {name}").input_value().split(", ")
-
-    def cells(self):
-        boxes = self.page.get_by_label("Value of ").evaluate_all(
-            "(all) => all.map((box) => [box.ariaLabel, box.value])"
-        )
-        return {label: float(value) for label, value in boxes}
 
 
 def through_each_action(analyst, number, category, other, spare, value, edge):
@@ -203,6 +116,33 @@ def test_typed_words_outlast_a_refit_and_the_open_column_stays_in_sight(page, fo
         Analyst(Keyboard(page)).open("years")
         expect(analyst.control("Note")).to_have_value("")
         expect(page.locator("#columns [aria-current]")).to_be_in_viewport()
+        page.reload()
+        analyst.open("region")
+        expect(analyst.control("Note")).to_have_value("Of the region only")
+        analyst.button("Save…").click()
+        expect(page.locator("#difference")).to_contain_text("not saved: Note for region.")
+
+
+@pytest.mark.slow
+def test_edges_by_commas_in_a_long_table_and_a_small_window(page, folder):
+    with reviewing("tariff", folder) as address:
+        page.set_viewport_size({"width": 1280, "height": 720})
+        page.goto(address)
+        analyst = Analyst(Mouse(page))
+        analyst.open("age")
+        expect(page.locator("canvas").first).to_be_in_viewport(ratio=0.5)
+        for unclear in ("25,5", "1,500,750", "2,5,3,5"):
+            analyst.control("Edges of age").fill(unclear)
+            analyst.button("Apply the edges of age").click()
+            expect(page.locator("#notice")).to_contain_text(f"'{unclear}' is not a plain number")
+        edges = [str(edge) for edge in range(20, 78, 2)]
+        analyst.enter("Edges of age", ",".join(edges), "Apply the edges of age")
+        assert analyst.edges("age") == edges
+
+        page.set_viewport_size({"width": 700, "height": 800})
+        analyst.enter("Value of age 76 and over", "0.5", "Fix age 76 and over")
+        expect(analyst.control("Value of age 76 and over")).to_be_in_viewport()
+        expect(page.locator("#impact").get_by_text("Total")).to_be_in_viewport()
 
 
 def test_only_its_own_page_is_answered_and_no_row_is_shown(folder):

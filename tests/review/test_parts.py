@@ -53,7 +53,6 @@ def test_a_part_is_saved_as_previewed_and_its_premium_keeps_that(folder, part):
     preview = session.state.preview
     for command in saved(session)["command"].splitlines():
         run(*shlex.split(command)[1:])
-    session.close()
     assert dict(store.load_predictor("motor").uses)[part] == 2
     run("train", "motor", "--models", folder)
     for version in (2, 3):
@@ -79,4 +78,3 @@ def test_what_holds_for_all_parts_is_changed_in_the_premium(folder):
         with pytest.raises(TabserveError, match="changed on disk"):
             session.save(session.revision)
         path.write_text(text)
-    session.close()

@@ -6,6 +6,7 @@ import pytest
 
 from tabserve.common.errors import TabserveError
 from tabserve.store.folder import Store
+from tabserve_training.review.levels import find_levels
 from tests.helpers import run
 from tests.review.books import policies
 from tests.review.sessions import cells, change, opened, saved
@@ -58,6 +59,28 @@ def test_an_ignored_field_that_matters_is_the_worst_miss(folder):
 def test_an_unchanged_table_lies_on_the_live_one(folder):
     for cell in cells(opened(folder), "age").values():
         assert cell["live"] == pytest.approx(cell["fitted"], rel=1e-4)
+
+
+def test_a_band_shows_its_claims_and_what_it_hides(folder):
+    session = opened(folder)
+    before = session.state.preview.totals.rate
+    change(session, "bands", input="age", edges=[50])
+    young, band = policies().filter(pl.col("age") < 50), cells(session, "age")["below 50"]
+    assert band["events"] == young["claims"].sum()
+    assert float(band["actual"]) == pytest.approx(young["claims"].sum() / young["years"].sum(), rel=0.01)
+
+    finer = session.view().of("age")["tables"][0]["finer"]["cells"]
+    under_28, over_28 = (np.mean([cell["observed"] for cell in some]) for some in (finer[:4], finer[6:14]))
+    assert under_28 / over_28 == pytest.approx(np.exp(0.9), rel=0.2)
+    assert finer[0]["fitted"] == pytest.approx(band["fitted"])
+
+    session.background.wait()
+    overview, after = session.overview(), session.state.preview.totals.rate
+    moved = {name.text: last for name, _, last in overview["impact"].rows}
+    assert moved["Held-out deviance"].limits == moved["Held-out Gini"].limits == "worse"
+    assert moved["Largest fall"].text == f"{(after / before).min() - 1:+.1%}"
+    assert moved["95th percentile"].text == f"{np.quantile(after, 0.95) / np.quantile(before, 0.95) - 1:+.1%}"
+    assert overview["done"] == ["Edges of age: 50"]
 
 
 def test_a_fixed_cell_follows_its_edge_and_goes_with_its_field(folder):
@@ -152,7 +175,7 @@ def test_dates_many_levels_and_a_proxy(tmp_path):
     change(session, "merge", input="town", levels=["town 17", "town 170"])
     assert session.state.project.spec.fields["town"].groups == (("town 17", "town 170"),)
     assert all(cell["observed"] is None for cell in cells(session, "town").values())
-    groups = {each["level"]: each["group"] for each in session.view().levels("town", "N 17")}
+    groups = {each.level: each.group for each in find_levels(session.state.preview, "town", "N 17", 30).levels}
     assert groups["town 17"] == groups["town 170"]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
+from pydantic import NonNegativeInt
 from starlette.responses import FileResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -16,6 +17,7 @@ from tabserve.api.settings import Settings
 from tabserve.common.errors import NotFound, TabserveError
 from tabserve.common.frozen import Frozen
 from tabserve_training.review.changes import Change
+from tabserve_training.review.levels import find_levels
 from tabserve_training.review.session import Session
 
 HOST = "127.0.0.1"
@@ -51,8 +53,8 @@ def review_app(session: Session) -> ASGIApp:
         return _answer(session.view().of(name))
 
     @app.get("/levels")
-    def levels(name: str, find: str = "") -> Response:
-        return _answer(session.view().levels(name, find))
+    def levels(name: str, find: str, most: NonNegativeInt) -> Response:
+        return _answer(find_levels(session.state.preview, name, find, most))
 
     @app.get("/difference")
     def difference() -> Response:

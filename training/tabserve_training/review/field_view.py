@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -11,26 +12,31 @@ from scipy.special import logit
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import NotFound, listing
+from tabserve.common.figures import figure
 from tabserve.common.summary_table import BIN_ROWS
+from tabserve.families.base import Family
 from tabserve.families.binary import POSITIVE, Binary
+from tabserve.families.tweedie import Poisson
 from tabserve.fields.field import Field, Wording
 from tabserve.reasons.wording import Side, adverse_message
+from tabserve.store.plan import Choice
 from tabserve.tariffs.book import Page, RateBook, Row
 from tabserve.tariffs.inputs import RatedInput
 from tabserve.tariffs.lines import edge_value
+from tabserve_training.data.target.wording import measured
 from tabserve_training.evaluation.limits import Z
 from tabserve_training.inference.orders import spelt_order
 from tabserve_training.project.project import Project
-from tabserve_training.review.columns import Columns
+from tabserve_training.review.columns import Columns, Parts
 from tabserve_training.review.previews import Preview
 from tabserve_training.review.table_edits import lines_at
 from tabserve_training.spec.fields import FieldSpec
 
 Json = dict[str, Any]
 
-_RANGES = 12
+_RANGES, _FINE_RANGES = 12, 30
 _MOST_NAMED = 8
-_MOST_FOUND = 30
+_LONGEST_CHOICE = 200
 _SIDES: tuple[Side, Side] = ("low", "high")
 
 
@@ -62,17 +68,12 @@ class FieldView:
             "direction": (stated.monotone or ("free" if stated.free else "guess")) if is_input and has_order else None,
             "note": stated.note or "",
             "reason": self._reason(name) if is_input else None,
-            "choices": [choice.model_dump() for choice in self.preview.plan if name in choice.subject.split()],
+            "choices": [_brief(choice) for choice in self.preview.plan if name in choice.subject.split()],
             "inputs": [each.name for each in inputs],
             "is_stated": stated.keep or own_lines or (stated.bands, stated.groups) != (None, None),
             "tables": tables,
+            "has_lookup": bool(book and name in book.lookups),
         }
-
-    def levels(self, name: str, wanted: str) -> list[Json]:
-        """Of a category with many: the first whose names hold these letters, each with its group."""
-        lookup = self.preview.book.lookups.get(name, {}) if self.preview.book else {}
-        found = sorted((level for level in lookup if wanted.casefold() in level.casefold()), key=len)
-        return [{"level": level, "group": lookup[level]} for level in found[:_MOST_FOUND]]
 
     def _table(self, book: RateBook, page: Page) -> Json:
         places, points = self.preview.cells[page.name], book.tariff.points
@@ -93,11 +94,10 @@ class FieldView:
                 "fitted": value,
                 "limits": [self._shown(terms[place] + side * reach) for side in (-1, 1)] if reach else None,
                 "fixed": ("base" if lines[0].is_base else "fixed") if lines else None,
-                "levels": len(rows[0].words) if is_one_way else 0,
                 "is_band": is_one_way and not rows[0].words,
             }
             if is_learned:
-                cell |= {"observed": None, "ratio": None}
+                cell |= dict.fromkeys(("observed", "ratio", "actual", "events"))
             if is_one_way and np.isfinite(rows[0].low):
                 cell["edge"] = edge_value(first, rows[0].low)
         edges = [row.low for row in page.rows[0] if np.isfinite(row.low)]
@@ -108,30 +108,46 @@ class FieldView:
             "unit": book.tariff.unit,
             "is_table": True,
             "cells": cells,
+            "finer": self._finer(book, page) if is_one_way and first.name == first.source.name else None,
             **(_cuts(first, edges) if is_one_way else {}),
         }
+
+    def _finer(self, book: RateBook, page: Page) -> Json | None:
+        """A number's bands hide what happens within them, which is what tells where an edge belongs."""
+        if not page.inputs[0].has_bands:
+            return None
+        name = page.inputs[0].name
+        parts = self.columns.parts(self.project.spec, self.project.dataset, name, self.preview.rows, _FINE_RANGES)
+        if len(parts) <= len(page.table.cells):
+            return None
+        effects = book.tariff.terms(page.table.cells)[self.preview.cells[page.name]]
+        return self._by_parts(name, parts, effects, with_live=False) | {"cut": "numbers"}
 
     def _untabled(self, name: str, inputs: list[RatedInput]) -> list[Json]:
         preview = self.preview
         parts = self.columns.parts(self.project.spec, self.project.dataset, name, preview.rows, _RANGES)
         if len(parts) < 2:
             return []
-        effects, family, book = preview.effects.get(name), preview.dataset.family, preview.book
-        terms = np.array([0.0 if effects is None else self._mean(effects, rows) for rows in parts.values()])
-        per_score = book.tariff.points.per_logit if book and book.tariff.points else 1.0
-        cells = self._cells(list(parts.values()), terms, per_score, name)
-        for cell, label, term in zip(cells, parts, terms, strict=True):
-            cell |= {"label": label, "fitted": self._shown(term) if family.has_direction else None}
-        unit = "factor" if family.has_factors else "log odds" if isinstance(family, Binary) else "amount"
-        table = {"name": name, "inputs": [name], "unit": book.tariff.unit if book else unit, "cells": cells}
+        table = self._by_parts(name, parts, preview.effects.get(name), with_live=True)
         if inputs and inputs[0].has_bands:
             table |= _cuts(inputs[0], []) | {"inputs": [inputs[0].name]}
         return [table]
+
+    def _by_parts(self, name: str, parts: Parts, effects: Floats | None, *, with_live: bool) -> Json:
+        family, book = self.preview.dataset.family, self.preview.book
+        terms = np.array([0.0 if effects is None else self._mean(effects, rows) for rows in parts.values()])
+        per_score = book.tariff.points.per_logit if book and book.tariff.points else 1.0
+        cells = self._cells(list(parts.values()), terms, per_score, name if with_live else None)
+        for cell, label, term in zip(cells, parts, terms, strict=True):
+            cell |= {"label": label, "fitted": self._shown(term) if family.has_direction else None}
+        unit = "factor" if family.has_factors else "log odds" if isinstance(family, Binary) else "amount"
+        return {"name": name, "inputs": [name], "unit": book.tariff.unit if book else unit, "cells": cells}
 
     def _cells(self, parts: Sequence[Indices], terms: Floats, per_score: float, field: str | None) -> list[Json]:
         """The observed effect is the fitted one, moved by what the model misses in those rows."""
         totals = self.preview.totals
         live = self._live_terms(parts, terms, per_score, field)
+        is_counted = isinstance(totals.family, Binary | Poisson)
         cells = []
         for rows, term, live_term in zip(parts, terms, live, strict=True):
             is_large = len(rows) >= BIN_ROWS and totals.family.has_direction
@@ -139,11 +155,17 @@ class FieldView:
                 "rows": len(rows),
                 "exposure": totals.recorded_units[rows].sum(),
                 "observed": self._shown(term + per_score * self._miss(rows)) if is_large else None,
+                "actual": self._actual(rows) if is_large else None,
+                "events": totals.actual[rows].sum() if is_large and is_counted else None,
                 "ratio": totals.ratio(rows) if is_large else None,
                 "live": self._shown(live_term),
             }
             cells.append(cell)
         return cells
+
+    def _actual(self, rows: Indices) -> str:
+        actual, _ = self.preview.totals.means(rows)
+        return f"{actual:.1%}" if isinstance(self.preview.dataset.family, Binary) else figure(actual, 3)
 
     def _miss(self, rows: Indices) -> float:
         """On the scale of a score."""
@@ -189,6 +211,15 @@ class FieldView:
         return {"low": reason.low or "", "high": reason.high or "", "has_sides": has_sides, "drafts": drafts}
 
 
+def actual_in_words(family: Family) -> str:
+    return f"the {'share of' if isinstance(family, Binary) else 'mean'} {measured(family, per_unit=True)}"
+
+
+def _brief(choice: Choice) -> Json:
+    """Stated groups can name thousands of levels."""
+    return choice.model_dump() | {"value": shorten(choice.value, _LONGEST_CHOICE, placeholder=" …")}
+
+
 def _has_order(field: FieldSpec) -> bool:
     if field.type != "category":
         return field.type != "text"
@@ -202,8 +233,10 @@ def _draft(field: Field, side: Side) -> str:
 
 
 def _label(row: Row) -> str:
+    if row.groups and len(row.words) <= _MOST_NAMED:
+        return f"{listing(row.groups)} ({listing(row.words)})"
     if row.groups:
-        return f"{listing(row.groups, _MOST_NAMED)} ({len(row.words):,} level{'s' * (len(row.words) > 1)})"
+        return f"{listing(row.groups, _MOST_NAMED)} ({len(row.words):,} levels)"
     return listing(row.words, _MOST_NAMED) if len(row.words) > _MOST_NAMED else row.label
 
 

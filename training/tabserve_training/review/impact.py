@@ -21,9 +21,9 @@ _WAITING = "…"
 def impact(now: Preview, earlier: dict[str, Preview]) -> SummaryTable:
     """One column for now, and one for the difference from each of `earlier`."""
     columns = [_figures(now, before) for before in (None, *earlier.values())]
-    about = f"A lower {METRIC_NAMES[now.dataset.family.deciding_metric]} is better."
-    if earlier and not isinstance(now.dataset.family, Classes):
-        about += " Beside each percentile of the prices is that of their moves."
+    about = (
+        "" if isinstance(now.dataset.family, Classes) else "Percentiles, falls and rises are of the rows' predictions."
+    )
     table = SummaryTable("What the changes did", about, ["", "Now", *earlier])
     for name in columns[0]:
         if any(cells := [column[name] for column in columns]):
@@ -46,7 +46,7 @@ def _figures(now: Preview, before: Preview | None) -> dict[str, Cell | str]:
     return scores | (_decisions(family, now, before) if isinstance(family, Classes) else _prices(now, before))
 
 
-def _score(metric: str, now: Preview, before: Preview | None) -> str:
+def _score(metric: str, now: Preview, before: Preview | None) -> Cell | str:
     if now.scores is None or (before and before.scores is None):
         return _WAITING
     if not all(metric in each.scores for each in (now, before) if each and each.scores is not None):
@@ -55,7 +55,8 @@ def _score(metric: str, now: Preview, before: Preview | None) -> str:
     if before is None or before.scores is None:
         return figure(mean, 5)
     change = mean - before.scores[metric].mean
-    return f"{'+' * (change > 0)}{figure(change, 2)}" if change else "same"
+    is_better = (change < 0) == (metric == now.dataset.family.deciding_metric)  # the others rank, so higher is better
+    return Cell(f"{'+' * (change > 0)}{figure(change, 2)}", "better" if is_better else "worse") if change else "same"
 
 
 def _shared(now: Preview, before: Preview, new: Floats, old: Floats) -> tuple[Floats, Floats]:
@@ -78,13 +79,20 @@ def _total(now: Preview, before: Preview | None) -> str:
 
 def _prices(now: Preview, before: Preview | None) -> dict[str, Cell | str]:
     if before is None:
-        low, high = map(figure, np.quantile(now.totals.rate, _ENDS))
+        ends, moves = list(map(figure, np.quantile(now.totals.rate, _ENDS))), ["", ""]
     else:
         new, old = _shared(now, before, now.totals.rate, before.totals.rate)
         is_share = old.min() > 0
-        ends = np.quantile(new / old - 1 if is_share else new - old, _ENDS)
-        low, high = map("{:+z.1%}".format if is_share else figure, ends)
-    return {"Total": _total(now, before), "5th percentile": low, "95th percentile": high}
+
+        def moved(new: Floats, old: Floats) -> Floats:
+            return new / old - 1 if is_share else new - old
+
+        shown = "{:+z.1%}".format if is_share else figure
+        ends = list(map(shown, moved(np.quantile(new, _ENDS), np.quantile(old, _ENDS))))
+        each = moved(new, old)
+        moves = [shown(min(each.min(), 0)), shown(max(each.max(), 0))]
+    names = ["Total", "5th percentile", "95th percentile", "Largest fall", "Largest rise"]
+    return dict(zip(names, [_total(now, before), *ends, *moves], strict=True))
 
 
 def _decisions(family: Classes, now: Preview, before: Preview | None) -> dict[str, Cell | str]:

@@ -14,7 +14,7 @@ from tabserve_training.review.background import Background
 from tabserve_training.review.changes import Change, Step, TableChange
 from tabserve_training.review.columns import Columns
 from tabserve_training.review.field_edits import with_field_change
-from tabserve_training.review.field_view import FieldView, Json
+from tabserve_training.review.field_view import FieldView, Json, actual_in_words
 from tabserve_training.review.impact import impact, tables_moved
 from tabserve_training.review.overview import Question, flattered, listed_columns, questions
 from tabserve_training.review.previews import Preview, stored_preview
@@ -39,6 +39,7 @@ class Session:
         self._live = self._live_preview()
         self._saving: dict[str, Any] | None = None
         self._saved_text = subject.text
+        self._proxies: list[Question] = []  # they stand until the next search has ended, so the list does not flicker
         self._is_closed = False
         self.revision = 0
         self.background.start(self.state, [])
@@ -90,7 +91,9 @@ class Session:
             is_busy = self.background.is_busy or self._is_training  # first, so that a last result is never missed
             project, preview, findings = self.state.project, self.state.preview, self.state.findings
             live, family = self._live_version, project.dataset.family
-            asked = [*questions(project, preview, live.manifest.plan if live else None), *findings.proxies]
+            if findings.misses is not None:
+                self._proxies = findings.proxies
+            asked = [*questions(project, preview, live.manifest.plan if live else None), *self._proxies]
             asked += [Question("Training would stop", findings.failure)] if findings.failure else []
             asked += flattered([name for step in self._steps[: self._position + 1] for name in step.copied])
             return {
@@ -103,6 +106,7 @@ class Session:
                 else "the prediction",
                 "unit": preview.book and preview.book.tariff.unit,
                 "base": preview.book and preview.book.tariff.base,
+                "outcome": actual_in_words(family),
                 "has_exposure": bool(project.spec.exposure or project.spec.table.weight),
                 "live": live and live.version,
                 "questions": asked,
@@ -178,6 +182,8 @@ class Session:
             ending = {"version": new.number, "notes": notes, "movement": new.movement}
             ending["command"] = promotion(self._subject, new.number) if evaluation.beats_constant else None
             with self._lock:
+                if self.state.preview.book:  # training has just fitted the same folds
+                    self.state.preview.scores = dict(evaluation.scores)
                 self._start_from_saved()
         except TabserveError as error:
             ending = {"error": f"The spec was written, but training stopped. {error}"}

@@ -32,12 +32,14 @@ def with_table_change(text: str, project: Project, book: RateBook, change: Table
     editor = _Editor(book, project.statements)
     match change:
         case SetBands():
-            restatement, words = editor.bands(change), f"Bands of {change.input}"
+            restatement, words = editor.bands(change), f"Edges of {change.input}: {_edges(change)}"
         case Merge():
-            restatement, words = editor.levels(change), f"{change.kind.capitalize()} levels of {change.input}"
+            verb = "Merge" if change.kind == "merge" else "Separate"
+            restatement, words = editor.levels(change), f"{verb} in {change.input}: {listing(editor.chosen(change), 3)}"
         case FixCell():
-            verb = "Free" if change.value is None else "Fix"
-            restatement, words = editor.cell(change), f"{verb} a cell of {change.table}"
+            restatement = editor.cell(change)
+            cell = f"{change.table} ({'; '.join(map(_brief, editor.rows_at(change)))})"
+            words = f"Free {cell}" if change.value is None else f"Fix {cell} at {plain(change.value)}"
         case SetPair():
             verb = "Add" if change.is_used else "Drop"
             restatement, words = editor.pair(change), f"{verb} {' by '.join(change.inputs)}"
@@ -72,13 +74,17 @@ class _Editor:
             new.append((band, next(value for row, value in likeliest if row.overlaps(band))))
         return self._with_cells(rated, [*new, *(cell for cell in cells if cell[0].words)])
 
-    def levels(self, change: Merge) -> Restatement:
+    def chosen(self, change: Merge) -> tuple[str, ...]:
         rated = self._input(change.input)
         cells = self._cells(rated)
         if unknown := [level for level in change.levels if level not in rated.levels]:
             raise NotFound(f"'{rated.name}' has no level {listing(unknown)}.")
         ticked = (word for place, (row, _) in enumerate(cells) if place in change.cells for word in row.words)
-        chosen = tuple(dict.fromkeys([*change.levels, *ticked]))
+        return tuple(dict.fromkeys([*change.levels, *ticked]))
+
+    def levels(self, change: Merge) -> Restatement:
+        rated = self._input(change.input)
+        cells, chosen = self._cells(rated), self.chosen(change)
         if len(chosen) < (2 if change.kind == "merge" else 1) or rated.has_bands:
             raise TabserveError("Tick at least two levels." if change.kind == "merge" else "Tick what to separate.")
         groups = [chosen] if change.kind == "merge" else [(word,) for word in chosen]
@@ -94,12 +100,13 @@ class _Editor:
         groups = [*filter(None, (rest(row) for row, _ in cells)), *groups]
         return self._with_cells(rated, [(Row(rated, words=words), values[words[0]]) for words in groups])
 
+    def rows_at(self, change: FixCell) -> Sequence[Row]:
+        return list(self._page_with(change).cells())[change.cell][0]
+
     def cell(self, change: FixCell) -> Restatement:
-        page = next((page for page in self._book.pages if page.name == change.table), None)
-        if page is None or change.cell >= len(page.table.cells):
-            raise NotFound(f"There is no such cell of '{change.table}'.")
+        page = self._page_with(change)
         if change.value is None:
-            return self._freed(list(page.cells())[change.cell][0])
+            return self._freed(self.rows_at(change))
         if self._book.tariff.unit == "factor" and change.value <= 0:
             raise TabserveError(f"A factor must be above 0, not {plain(change.value)}.")
 
@@ -133,6 +140,12 @@ class _Editor:
             raise NotFound(f"'{name}' can have no table.")
         return rated
 
+    def _page_with(self, change: FixCell) -> Page:
+        page = next((page for page in self._book.pages if page.name == change.table), None)
+        if page is None or change.cell >= len(page.table.cells):
+            raise NotFound(f"There is no such cell of '{change.table}'.")
+        return page
+
     def _page_of(self, *inputs: RatedInput) -> Page | None:
         names = {each.name for each in inputs}
         return next((page for page in self._book.pages if {each.name for each in page.inputs} == names), None)
@@ -155,6 +168,14 @@ class _Editor:
 def _page(rows: tuple[list[Row], ...], values: list[float]) -> Page:
     """To be read, not scored, so its table needs no axes."""
     return Page(Table.model_construct(cells=tuple(values)), rows)  # type: ignore[call-arg]
+
+
+def _edges(change: SetBands) -> str:
+    return listing([edge if isinstance(edge, date) else plain(edge) for edge in change.edges], 8) or "none"
+
+
+def _brief(row: Row) -> str:
+    return listing(row.groups or row.words, 3) or row.label
 
 
 def _as_number(edge: float | date) -> float:

@@ -1,17 +1,24 @@
 // How a one-way table is cut: its edges, or its groups of levels.
 
-import { el, hint, small, Turns } from "../console/dom.js";
 import { button, form, input, line, submit } from "./parts.js";
-import { ask, change, complain } from "./server.js";
+import { change, complain } from "./server.js";
+
+/** "12,24,36" is three edges. "1,500" and "2,5" could each be one, so they are left whole, and refused. */
+function atPlainCommas(text) {
+  const parts = text.split(",");
+  const isGrouped = parts.slice(1).some((part) => /^0\d/.test(part)) || /^-?\d{1,3}(,\d{3})+(\.\d+)?$/.test(text);
+  const isRising = parts.every((part, place) => place === 0 || Number(part) > Number(parts[place - 1]));
+  return parts.length > 2 && isRising && !isGrouped ? parts : [text];
+}
 
 /** All the edges as one line of text, which is the quickest way to move one, add one or start afresh. */
 export function edgeEditor({ inputs: [name], edges, cut }) {
   const isDate = cut === "dates";
   const box = input(`Edges of ${name}`, edges.join(", "), { class: "wide", placeholder: isDate ? "2020-01-01, 2023-01-01" : "25, 40, 65" });
   const send = () => {
-    const texts = box.value.split(/,?\s+|,$|;/).filter(Boolean); // a bare comma may be within a number
+    const texts = box.value.split(/,?\s+|,$|;/).filter(Boolean).flatMap(atPlainCommas);
     const odd = texts.find((text) => (isDate ? !/^\d{4}-\d\d-\d\d/.test(text) : !Number.isFinite(Number(text))));
-    if (odd) complain(new Error(`'${odd}' is not a ${isDate ? "date such as 2024-12-31" : "plain number"}. Put a space between edges.`));
+    if (odd) complain(new Error(`'${odd}' is not a ${isDate ? "date such as 2024-12-31" : "plain number"}. Put a space between edges, and no comma within one.`));
     else change({ kind: "bands", input: name, edges: isDate ? texts : texts.map(Number) });
   };
   return form(send, {}, line("Edges", box, submit("Apply", `Apply the edges of ${name}`)));
@@ -27,25 +34,4 @@ export function edgeRemover({ inputs: [name], edges }, edge) {
 export function mergeButtons(name, ticked) {
   const send = (kind) => () => change({ kind, input: name, ...ticked() });
   return [button("Merge ticked", send("merge")), button("Separate ticked", send("split"))];
-}
-
-/** For a field with too many levels to list. Ticks outlast a search. */
-export function levelFinder({ inputs: [name] }) {
-  const [chosen, turns] = [new Set(), new Turns()];
-  const box = input(`Find a level of ${name}`, "", { type: "search", class: "wide", placeholder: "Find a level" });
-  const [found, count] = [el("div", { class: "line" }), hint()];
-  const tick = ({ level, group }) => {
-    const check = input(`Level ${level}`, null, { type: "checkbox", checked: chosen.has(level) ? "" : null });
-    check.addEventListener("change", () => {
-      chosen[check.checked ? "add" : "delete"](level);
-      count.textContent = chosen.size ? `Ticked: ${[...chosen].join(", ")}` : "";
-    });
-    return el("label", { class: "badge" }, check, " ", level, small(group));
-  };
-  box.addEventListener("input", async () => {
-    const isLatest = turns.take();
-    const levels = box.value ? await ask("levels", { name, find: box.value }).catch(complain) : [];
-    if (isLatest() && levels) found.replaceChildren(...levels.map(tick), box.value && !levels.length ? "No level has that." : "");
-  });
-  return [line("Levels", box, mergeButtons(name, () => ({ levels: [...chosen] }))), found, count];
 }

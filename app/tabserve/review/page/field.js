@@ -1,9 +1,11 @@
 // One column: its role and direction, its tables, the evidence for each guess, and its wording.
 
 import { el, hint, small } from "../console/dom.js";
-import { button, card, choice, form, input, line, submit } from "./parts.js";
+import { levelFinder } from "./levels.js";
+import { button, card, choice, form, line, submit } from "./parts.js";
 import { change, overview } from "./server.js";
 import { tableCard } from "./tables.js";
+import { keep, wordingBox } from "./typed.js";
 
 const ROLES = { input: "Use", ignored: "Ignore", protected: "Protect" };
 const DIRECTIONS = { guess: "Guess", increasing: "Only rises", decreasing: "Only falls", free: "Free" };
@@ -29,7 +31,7 @@ function directionControls({ name, direction, choices }) {
 }
 
 function tableControls({ name, inputs, tables, is_stated: isStated }) {
-  const others = overview.inputs.filter((each) => !inputs.includes(each));
+  const others = overview.inputs.filter((each) => !inputs.includes(each)).sort(new Intl.Collator("en", { numeric: true }).compare);
   const other = menu("Other field of a two-way table", others.map((each) => [each, each]));
   const add = () => change({ kind: "pair", inputs: [inputs[0], other.value], is_used: true });
   return line(
@@ -40,15 +42,15 @@ function tableControls({ name, inputs, tables, is_stated: isStated }) {
   );
 }
 
-function wording({ name, note, reason }) {
-  const noted = input("Note", note, { class: "wide", "data-wording": name, placeholder: "Why, for the report" });
-  const forms = [form(() => change({ kind: "note", field: name, note: noted.value }), {}, line("Note", noted, submit("Keep", "Keep the note")))];
+function wording({ name, column, note, reason }) {
+  const noted = wordingBox(column, "Note", note, "Why, for the report");
+  const forms = [form(() => keep([noted], { kind: "note", field: name, note: noted.value }), {}, line("Note", noted, submit("Keep", "Keep the note")))];
   if (!reason) return forms;
   const titles = reason.has_sides ? { low: "If low", high: "If high" } : { low: "Reason" };
   const boxes = Object.keys(titles).map((side) =>
-    input(reason.has_sides ? `Reason if ${side}` : "Reason", reason[side], { class: "wide", "data-wording": name, placeholder: reason.drafts[side] }),
+    wordingBox(column, reason.has_sides ? `Reason if ${side}` : "Reason", reason[side], reason.drafts[side]),
   );
-  const reword = () => change({ kind: "reason", field: name, low: boxes[0].value, high: boxes.at(-1).value });
+  const reword = () => keep(boxes, { kind: "reason", field: name, low: boxes[0].value, high: boxes.at(-1).value });
   const lines = Object.values(titles).map((title, place) => line(title, boxes[place], place === boxes.length - 1 && submit("Keep", "Keep the reason")));
   return [el("h3", {}, "The reason in a decline letter"), form(reword, {}, lines), hint("Grey words are drafts."), el("h3", {}, "Your note"), forms];
 }
@@ -69,6 +71,7 @@ export function fieldView(field) {
       field.direction && directionControls(field),
       field.inputs.length > 0 && tableControls(field),
     ),
+    field.has_lookup && levelFinder(field.name),
     field.tables.map(tableCard),
     field.choices.length > 0 && card("Guesses and statements", el("ul", { class: "findings" }, field.choices.map((each) => evidence(each, field.name)))),
     card("Wording", wording(field)),

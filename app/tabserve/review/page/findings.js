@@ -19,7 +19,8 @@ function miss({ fields, is_clear: isClear, table }) {
   const verdict = el("span", { class: isClear ? "badge off" : "badge" }, isClear ? "clear" : "may be chance");
   const why = fields.length === 1 && small(" ", columnOf(fields[0]).why);
   const summary = el("summary", { "data-key": table.title }, table.title, " ", verdict, why);
-  return el("li", {}, el("details", {}, summary, summaryTable(table, (cell) => (cell.limits ? ratioCell(cell) : cell.text)), el("div", { class: "line" }, add, fields.map(link))));
+  const caution = why && columnOf(fields[0]).why.startsWith("Ignored") && hint("Use it only if it is known when the answer is needed. A column that records the outcome always looks clear.");
+  return el("li", {}, el("details", {}, summary, caution, summaryTable(table, (cell) => (cell.limits ? ratioCell(cell) : cell.text)), el("div", { class: "line" }, add, fields.map(link))));
 }
 
 export function missesView(most = Infinity) {

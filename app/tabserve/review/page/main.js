@@ -32,6 +32,7 @@ function showPlaces() {
     return place(fieldAddress(name), { class: why ? "left-out" : null }, title, why ? small(why) : bar);
   });
   show("columns", links);
+  byId("no-column").hidden = links.length > 0;
 }
 
 function showFrame() {
@@ -47,8 +48,9 @@ function showFrame() {
   const caveat = unit
     ? done.length > 0 && "Choices made by looking at these rows flatter the held-out scores a little."
     : "A blend is not refitted at each change. These are its newest version's figures, and saving trains the next.";
-  const history = done.length > 0 && [el("h3", {}, "Changes"), el("ol", { reversed: "" }, done.toReversed().slice(0, 8).map((words, back) => el("li", { value: done.length - back }, words)))];
+  const history = done.length > 0 && [el("h3", {}, "Changes"), el("ol", { reversed: "" }, done.toReversed().map((words, back) => el("li", { value: done.length - back }, words)))];
   const flattered = overview.questions.find(({ topic }) => topic === "Flattered scores");
+  byId("side").classList.toggle("has-changes", done.length > 0);
   const tables = overview.tables_moved.map((words) => el("p", { class: "message" }, words));
   show("impact", summaryTable(impact), tables, flattered ? el("p", { class: "message warning" }, flattered.text) : hint(impact.about, " ", caveat), history);
 }
@@ -62,13 +64,12 @@ function keepingFocus(draw) {
   (same ?? byId("view")).focus({ preventScroll: true });
 }
 
-/** Words that were typed and not yet kept outlast a change to something else. */
-function keepingWording(draw) {
-  const boxes = () => [...document.querySelectorAll("[data-wording]")];
-  const identity = ({ dataset, defaultValue }) => JSON.stringify([dataset.wording, dataset.key, defaultValue]);
-  const typed = new Map(boxes().map((box) => [identity(box), box.value]));
+/** A long table stays where it was scrolled to, so that the cell that was changed stays in sight. */
+function keepingScroll(draw) {
+  const tables = () => [...document.querySelectorAll(".scrolls[data-table]")];
+  const places = new Map(tables().map(({ dataset, scrollLeft, scrollTop }) => [dataset.table, [scrollLeft, scrollTop]]));
   draw();
-  for (const box of boxes()) box.value = typed.get(identity(box)) ?? box.value;
+  for (const table of tables()) table.scrollTo(...(places.get(table.dataset.table) ?? [0, 0]));
 }
 
 let shownFindings = "";
@@ -84,7 +85,7 @@ async function showView(isChanged) {
   keepingFocus(() => {
     forgetCharts();
     const cards = field ? fieldView(field) : [location.hash === "#missing" ? missesView() : questionsView()];
-    keepingWording(() => byId("view").replaceChildren(...cards.flat(Infinity).filter(Boolean)));
+    keepingScroll(() => byId("view").replaceChildren(...cards.flat(Infinity).filter(Boolean)));
   });
 }
 

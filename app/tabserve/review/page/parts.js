@@ -4,6 +4,8 @@ import { el, small } from "../console/dom.js";
 
 export const card = (title, ...children) => el("section", { class: "card" }, el("h2", {}, title), children);
 export const line = (title, ...children) => el("div", { class: "line" }, el("b", {}, title), children);
+export const count = (number) => number.toLocaleString("en-US");
+export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const fieldAddress = (name) => `#field=${encodeURIComponent(name)}`;
 
 export function button(text, action, attributes = {}) {

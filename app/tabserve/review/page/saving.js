@@ -3,6 +3,7 @@
 import { byId, el, errorMessage, hint, show } from "../console/dom.js";
 import { summaryTable } from "./parts.js";
 import { act, ask, complain, events, overview } from "./server.js";
+import { notKept } from "./typed.js";
 
 const TONES = { "+": "added", "-": "removed" };
 let shownRevision = null; // only what was shown is saved, whatever another tab has done since
@@ -11,7 +12,8 @@ async function open() {
   shownRevision = overview.revision;
   const lines = await ask("difference");
   const shown = lines.map((line) => el("span", { class: TONES[line[0]] }, `${line}\n`));
-  show("difference", lines.length ? el("pre", { tabindex: 0, "aria-label": "The change to the spec" }, shown) : hint("The spec stays as it is."));
+  const unkept = notKept().length > 0 && el("p", { class: "message warning" }, `Typed but not kept, so not saved: ${notKept().join("; ")}.`);
+  show("difference", unkept, lines.length ? el("pre", { tabindex: 0, "aria-label": "The change to the spec" }, shown) : hint("The spec stays as it is."));
   show("outcome");
   showOutcome();
   if (!byId("saving").open) byId("saving").showModal();
@@ -30,6 +32,7 @@ function stored({ version, notes, movement, command }) {
 function showOutcome() {
   const { saving } = overview;
   byId("confirm").hidden = Boolean(saving && !saving.error);
+  byId("saving").classList.toggle("is-stored", Boolean(saving?.version));
   if (!saving) return;
   if (saving.stage) show("outcome", el("p", {}, saving.stage), el("progress", { value: saving.share, "aria-label": "Training" }));
   else show("outcome", saving.error ? errorMessage(saving.error) : stored(saving));

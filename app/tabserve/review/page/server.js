@@ -7,7 +7,8 @@ const GONE = "The review has ended, or cannot be reached. Start it again with 't
 
 export const events = new EventTarget();
 export let overview = null;
-let isWaiting = false;
+let waiting = 0;
+let queue = Promise.resolve();
 let poll = 0;
 let drawn = null;
 
@@ -37,29 +38,38 @@ async function take(fresh) {
 
 export const refresh = async () => take(await ask("overview"));
 
-/** Resolves to the error, if the server refused. */
-export async function act(path, body = {}) {
-  if (isWaiting) return null;
-  isWaiting = true;
-  document.body.setAttribute("aria-busy", "true");
-  show("notice");
-  byId("status").textContent = "Refitting…";
+async function send(path, body) {
   try {
     await take(await ask(path, {}, { revision: overview.revision, ...body }));
     return null;
   } catch (error) {
     await refresh().catch(() => {});
     return error;
-  } finally {
-    isWaiting = false;
-    document.body.setAttribute("aria-busy", "false");
-    byId("status").textContent = "";
   }
+}
+
+function showWaiting(more) {
+  waiting += more;
+  document.body.setAttribute("aria-busy", waiting > 0);
+  byId("status").textContent = waiting ? `Refitting…${waiting > 1 ? ` ${waiting - 1} more to come` : ""}` : "";
+}
+
+/** Resolves to the error, if it was refused. What is asked during a refit waits its turn. */
+export async function act(path, body = {}) {
+  // Such a change means the cells that the page shows, and the refit may give others.
+  if (waiting && body.change && !body.change.field) return new Error("The tables are being refitted. Do that again once they show.");
+  if (!waiting) show("notice");
+  showWaiting(1);
+  queue = queue.then(() => send(path, body));
+  const error = await queue;
+  showWaiting(-1);
+  return error;
 }
 
 export async function attempt(path, body) {
   const error = await act(path, body);
   if (error) complain(error);
+  return error;
 }
 
 export const change = (asked) => attempt("change", { change: asked });

@@ -3,12 +3,11 @@
 import { el, hint, small } from "../console/dom.js";
 import { figure } from "../console/words.js";
 import { effectChart } from "./chart.js";
-import { edgeEditor, edgeRemover, levelFinder, mergeButtons } from "./cuts.js";
-import { button, card, form, input, line, ratioCell, submit, table } from "./parts.js";
+import { edgeEditor, edgeRemover, mergeButtons } from "./cuts.js";
+import { button, card, count, counted, form, input, line, ratioCell, submit, table } from "./parts.js";
 import { change, overview } from "./server.js";
 
-const count = (number) => number.toLocaleString("en-US");
-const optional = (value) => (value === null ? "" : figure(value));
+const fitted = (cell) => (cell.fitted === null ? "" : figure(cell.fitted));
 
 function valueForm(name, cell, place) {
   const fix = (value) => change({ kind: "fix", table: name, cell: place, value });
@@ -18,27 +17,49 @@ function valueForm(name, cell, place) {
   return form(() => fix(Number(box.value)), {}, free, box, submit("Fix", `Fix ${about}`));
 }
 
+function limitsText({ fixed, limits }, unit) {
+  const shown = (limit) => (unit === "points" ? String(Math.round(limit)) : figure(limit, 3));
+  return fixed ?? limits?.map(shown).join(" to ");
+}
+
+/** `title` gives a cell's heading, and `value` what stands for its fitted value. */
+function cellTable({ name, cells, unit }, title, value) {
+  const rows = cells.map((cell, place) => [
+    title(cell, place),
+    overview.has_exposure ? [figure(cell.exposure), small(counted(cell.rows, "row"))] : count(cell.rows),
+    [cell.actual, cell.events !== null && small(`${figure(cell.events)} in all`)],
+    ratioCell(cell.ratio),
+    [value(cell, place), small(limitsText(cell, unit))],
+  ]);
+  const header = ["Cell", overview.has_exposure ? "Exposure" : "Rows", "Actual", "Actual / expected", `Fitted ${unit}`];
+  const about = cells.some((cell) => cell.actual) && hint(`Actual is ${overview.outcome}. The small ranges are 95% limits.`);
+  return [el("div", { class: "scrolls cells", "data-table": name }, table(header, rows)), about];
+}
+
 function oneWay(shown) {
-  const { name, cells, cut, unit, is_table: isTable } = shown;
+  const { name, cells, cut, is_table: isTable } = shown;
   const ticks = cells.map((cell) => cut === "levels" && input(`Tick ${cell.label}`, null, { type: "checkbox" }));
   const ticked = () => ({ cells: [...ticks.keys()].filter((place) => ticks[place].checked) });
-  const rows = cells.map((cell, place) => [
-    ticks[place] ? el("label", {}, ticks[place], " ", cell.label) : [cell.label.replace(" to below ", " to <"), cell.edge !== undefined && edgeRemover(shown, cell.edge)],
-    count(cell.rows),
-    ...(overview.has_exposure ? [figure(cell.exposure)] : []),
-    ratioCell(cell.ratio),
-    small(cell.fixed ?? cell.limits?.map((limit) => figure(limit, 3)).join(" to ")),
-    isTable ? valueForm(name, cell, place) : optional(cell.fitted),
-  ]);
-  const header = ["Cell", "Rows", ...(overview.has_exposure ? ["Exposure"] : []), "Actual / expected", isTable ? "Limits" : "", `Fitted ${unit}`];
+  const title = (cell, place) =>
+    ticks[place] ? el("label", {}, ticks[place], " ", cell.label) : [cell.label.replace(" to below ", " to <"), cell.edge !== undefined && edgeRemover(shown, cell.edge)];
   return card(
     isTable ? `The table of ${name}` : `By ${name}`,
     effectChart(shown, overview),
     shown.edges && edgeEditor(shown),
-    cut === "lookup" && [levelFinder(shown), isTable && hint("Nothing observed is shown: these outcomes formed the groups, so they would exaggerate them.")],
+    shown.finer && finerRanges(shown.finer),
+    cut === "lookup" && hint("Nothing observed is shown: these outcomes formed the groups, so they would exaggerate them."),
     cut === "levels" && line("Levels", mergeButtons(shown.inputs[0], ticked)),
-    el("div", { class: "scrolls" }, table(header, rows)),
+    cellTable(shown, title, isTable ? (cell, place) => valueForm(name, cell, place) : fitted),
   );
+}
+
+let isFinerOpen = false; // it stays open from one refit or field to the next
+
+function finerRanges(shown) {
+  const summary = el("summary", { "data-key": "Look within the bands" }, "Look within the bands");
+  const details = el("details", { class: "finer", open: isFinerOpen ? "" : null }, summary, effectChart(shown, overview));
+  details.addEventListener("toggle", () => (isFinerOpen = details.open));
+  return details;
 }
 
 function twoWay({ name, inputs, sides: [down, across], cells }) {
@@ -47,13 +68,13 @@ function twoWay({ name, inputs, sides: [down, across], cells }) {
     ...across.map((_, column) => {
       const place = row * across.length + column;
       const cell = cells[place];
-      return [valueForm(name, cell, place), small(`${count(cell.rows)} ${cell.rows === 1 ? "row" : "rows"}`, cell.ratio && `, A/E ${cell.ratio.text}`)];
+      return [valueForm(name, cell, place), small(counted(cell.rows, "row"), cell.ratio && `, A/E ${cell.ratio.text}`)];
     }),
   ]);
   const drop = button("Drop", () => change({ kind: "pair", inputs, is_used: false }), { "aria-label": `Drop ${name}` });
   return card(
     [`The table of ${name}`, drop],
-    el("div", { class: "scrolls" }, table([inputs.join(" ↓, ") + " →", ...across], rows)),
+    el("div", { class: "scrolls cells", "data-table": name }, table([inputs.join(" ↓, ") + " →", ...across], rows)),
     hint("Fixing one cell of a two-way table fixes the others as they stand."),
   );
 }

@@ -94,7 +94,9 @@ def test_a_scorer_gets_the_cells_that_checking_does_not_keep():
     assert seen == {"origin": ["japan", "Mars"], "name": ["ford", None]}
 
 
-@given(st.lists(st.text("=+-@ \t\v\f1.e5A＝\u00a0", max_size=4), min_size=1, max_size=3), st.text('a,"\n=', max_size=3))
+@given(
+    st.lists(st.text("=+-@ \t\v\f1.e5A%＝\u00a0", max_size=4), min_size=1, max_size=3), st.text('a,"\n=', max_size=3)
+)
 def test_lines_that_are_copied_whole_come_out_as_their_cells_would(cells, message):
     added = [TypedCells.of(pl.Series([message or None] * 2, dtype=pl.String)), TypedCells.of(pl.Series([1e-7, None]))]
     copied = extended_lines("\n".join([",".join(cells)] * 2).encode(), added)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from typing import IO, TypeVar
 
 import polars as pl
@@ -129,7 +129,7 @@ class FileScoring:
         if not (first and self._is_settled()):
             self._checked.finish_survey()
             return None
-        totals = self._write(out, chain(first, batches), self.table.rough_rows, progress, parquet)
+        totals = self._write(out, _put_back(first, batches), self.table.rough_rows, progress, parquet)
         if not self._checked.finish_survey():
             return totals
         out.seek(0)
@@ -201,6 +201,12 @@ class FileScoring:
         return added, counts
 
 
+def _put_back(first: list[Batch], later: Iterable[Batch]) -> Iterator[Batch]:
+    """Empties `first`, so that its memory is freed in its turn."""
+    yield first.pop()
+    yield from later
+
+
 def _csv_rows(batch: Batch, added: list[TypedCells]) -> bytes:
     if batch.csv is not None and (lines := extended_lines(batch.csv, added)):
         return lines
@@ -221,7 +227,7 @@ def _in_order(work: Callable[[Batch], _Result], batches: Iterable[Batch], thread
     try:
         for batch in batches:
             pending.append(pool.submit(work, batch))
-            if len(pending) > threads + 1:
+            if len(pending) > threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -30,17 +30,15 @@ def csv_rows(columns: Sequence[TypedCells]) -> bytes:
 
 
 def extended_lines(lines: bytes, added: Sequence[TypedCells]) -> bytes | None:
-    """Lines of CSV, each with further cells. None if one of their own may need guarding."""
-    whole = pl.Series([b"\n" + lines]).cast(pl.String)
-    has_sign = any(sign in lines for sign in b"\t=+@-")
-    is_suspect = not lines.isascii() or (has_sign and whole.str.contains(_ASCII_SUSPECT).item())
-    if is_suspect and whole.str.contains(_MAY_HOLD_FORMULA).item():
+    """Lines of CSV, each with further cells. None if one of their own may need guarding, or a new one has two lines."""
+    if _may_hold_formula(lines):
         return None
-    columns = [whole.str.split("\n").explode()[1:], *map(_as_written, added)]
-    out = io.BytesIO()
-    frame = pl.DataFrame({str(position): cells for position, cells in enumerate(columns)})
-    frame.write_csv(out, include_header=False, quote_style="never")
-    return out.getvalue()
+    *endings, _ = csv_rows(added).split(b"\n")
+    if len(endings) != len(added[0]):
+        return None
+    # Formatting copies the lines once. To split them and write them as a column takes several times as long.
+    template = lines.replace(b"%", b"%%").replace(b"\n", b",%b\n") + b",%b\n"
+    return template % tuple(endings)
 
 
 def distinct_names(header: Sequence[str]) -> list[str]:
@@ -60,24 +58,20 @@ def _csv_cells(cells: TypedCells) -> pl.Series:
     return values if values.dtype.is_numeric() else _without_formulas(spelled(values))
 
 
-def _as_written(added: TypedCells) -> pl.Series:
-    """Labels and messages repeat, so each is looked at once."""
-    cells = added.given
-    if cells.dtype != pl.String or not cells.count():
-        return cells
-    distinct = cells.drop_nulls().unique()
-    written = _quoted(_without_formulas(distinct))
-    return cells if written.equals(distinct) else cells.replace(distinct, written)
-
-
-def _quoted(cells: pl.Series) -> pl.Series:
-    if not (needs_quotes := cells.str.contains('[",\r\n]')).any():
-        return cells
-    return ('"' + cells.str.replace_all('"', '""', literal=True) + '"').zip_with(needs_quotes.fill_null(False), cells)
+def _may_hold_formula(lines: bytes) -> bool:
+    is_ascii = lines.isascii()
+    if is_ascii and not any(sign in lines for sign in b"\t=+@-"):
+        return False
+    whole = pl.Series([b"\n" + lines]).cast(pl.String)
+    if is_ascii and not whole.str.contains(_ASCII_SUSPECT).item():
+        return False
+    return bool(whole.str.contains(_MAY_HOLD_FORMULA).item())
 
 
 def _without_formulas(text: pl.Series) -> pl.Series:
     """A leading apostrophe keeps a spreadsheet from running a cell as a formula."""
+    if text.null_count() == len(text):
+        return text
     risky = text.str.contains(_FORMULA)
     if risky.any():
         risky &= ~text.str.contains(_SIGNED_NUMBER)

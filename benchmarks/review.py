@@ -29,6 +29,8 @@ _CHANGES = [
     {"kind": "fix", "table": "driv_age", "cell": 0, "value": 1.2},
     {"kind": "direction", "field": "veh_age", "direction": "free"},
 ]
+_HASTY_CHANGES = [{"kind": "bands", "input": "driv_age", "edges": [21, 25, 40, last]} for last in (55, 65, 70)]
+_HASTE_SECONDS = 1.0  # by then the folds of the change before are being fitted
 
 
 def with_noise(motor: pl.DataFrame) -> pl.DataFrame:
@@ -69,14 +71,24 @@ def measure(table: pl.DataFrame, folder: Path) -> list[str]:
     tabserve("train", str(folder / "motor.parquet"), *options, "--models", str(folder / "models"), checkout=ROOT)
     session = Session(Subject(Store(folder / "models"), "motor"))
     session.background.wait()
+
+    def make(change: object, times: list[tuple[float, float]]) -> None:
+        with timed(times):
+            session.change(session.revision, _CHANGE.validate_python(change))
+            json_response(session.overview())
+            json_response(session.view().of("driv_age"))
+
     changes: list[tuple[float, float]] = []
     for change in _CHANGES:
         session.background.stop()
         session.background.wait()
-        with timed(changes):
-            session.change(session.revision, _CHANGE.validate_python(change))
-            json_response(session.overview())
-            json_response(session.view().of("driv_age"))
+        make(change, changes)
+    hasty: list[tuple[float, float]] = []
+    for change in _HASTY_CHANGES:
+        time.sleep(_HASTE_SECONDS)
+        make(change, hasty)
+    session.background.stop()
+    session.background.wait()
     session.background.start(session.state, [])
     later: list[tuple[float, float]] = []
     with timed(later):
@@ -84,7 +96,7 @@ def measure(table: pl.DataFrame, folder: Path) -> list[str]:
     looks: list[tuple[float, float]] = []
     with timed(looks):
         json_response(session.view().of("town" if "Town" in table.columns else "region"))
-    return [shown(changes), shown(later), shown(looks)]
+    return [shown(changes), shown(hasty), shown(later), shown(looks)]
 
 
 def main() -> None:
@@ -100,7 +112,13 @@ def main() -> None:
                 yield [title, *measure(make(motor), Path(folder))]
 
     print_machine()
-    header = ["French motor", "A change", "Then held-out scores and misses", "Opening a field"]
+    header = [
+        "French motor",
+        "A change",
+        "One while folds are fitted",
+        "Then held-out scores and misses",
+        "Opening a field",
+    ]
     print_table("Median time on the clock (and of the processor)", header, lines())
 
 

@@ -60,9 +60,11 @@ def test_200_fields(page, tmp_path):
 
 def test_20_000_levels(page, tmp_path):
     generator = np.random.default_rng(1)
-    town = generator.permutation(60_000) % 20_000
-    claims = generator.poisson(np.exp(generator.normal(0, 0.6, 20_000))[town])
-    table = policies(60_000).select("age", "years", town=pl.Series([f"town {each}" for each in town]), claims=claims)
+    villages, cities = np.arange(60_000) % 20_000, np.arange(20_000) % 100 + 500
+    town = generator.permutation(np.concatenate([villages, cities]))
+    table = policies(len(town)).select("age", "years", town=pl.Series([f"town {each}" for each in town]))
+    rate = np.exp(generator.normal(0.5, 0.6, 20_000))[town]
+    table = table.with_columns(claims=generator.poisson(rate * table["years"].to_numpy()))
     folder = trained(table, tmp_path, "--category", "town")
     with reviewing("large", folder) as address:
         page.goto(address)
@@ -74,7 +76,7 @@ def test_20_000_levels(page, tmp_path):
         finder = analyst.control("Find a level of town")
         finder.fill("town")
         expect(view).to_contain_text("20,000 levels found. These are the first 30.")
-        finder.fill("village")
+        finder.fill("hamlet")
         expect(view).to_contain_text("No level has that.")
         finder.fill("19999")
         analyst.control("Level town 19999").check()

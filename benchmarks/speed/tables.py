@@ -31,7 +31,10 @@ def _read(file: str, without: tuple[str, ...], has_header: bool, folder: Path):
 
 
 def made_up(rows: int, columns: int, folder: Path):
-    """Loans with correlated, skewed numbers, of which the first matter most. Every tenth column is a category."""
+    """Loans with correlated, skewed numbers, of which the first matter most.
+
+    There is no category, since one would make CatBoost several times slower, and so flatter us.
+    """
     import numpy as np
     import polars as pl
 
@@ -39,12 +42,7 @@ def made_up(rows: int, columns: int, folder: Path):
     hidden = generator.normal(size=(rows, columns)) * 0.8 + generator.normal(size=(rows, 1)) * 0.6
     sizes = generator.choice([-1, 1], columns) * 0.8 / np.arange(1, columns + 1)
     logit = -1.5 + np.tanh(hidden) @ sizes * 1.5 + 0.5 * (hidden[:, 0] > 0) * hidden[:, 1]
-    frame = {}
-    for position, values in enumerate(hidden.T):
-        if position % 10 == 4:
-            frame[f"x{position}"] = np.array(list("fbdaecg"))[(values * 1.5 + 3.5).clip(0, 6).astype(int)]
-        else:
-            frame[f"x{position}"] = np.exp(6 + 0.8 * values).round(position % 3)
+    frame = {f"x{place}": np.exp(6 + 0.8 * values).round(place % 3) for place, values in enumerate(hidden.T)}
     return pl.DataFrame(frame | {"defaulted": (generator.random(rows) < 1 / (1 + np.exp(-logit))).astype(int)})
 
 
@@ -63,6 +61,7 @@ TABLES = {
     "game-2017": Table(public("french-game-2017.parquet"), "claim_amount"),
     "french-motor": Table(public("french-motor.parquet", "ClaimAmount"), "ClaimNb"),
     "5-columns": Table(partial(made_up, 100_000, 5), "defaulted"),
+    "20-columns": Table(partial(made_up, 30_000, 20), "defaulted"),
     "50-columns": Table(partial(made_up, 30_000, 50), "defaulted"),
     "500-columns": Table(partial(made_up, 5000, 500), "defaulted", scored_rows=50_000),
 }

@@ -124,7 +124,7 @@ def evaluate_recipe(project: Project, recipe_name: str, seed: int, progress: Ann
         free_fits = fit(looking_ahead(project.dataset, folds, recipe), recipe, folds.train, seed, advance)
         free = measure_backtests(dataset.family, backtest_folds(folds, free_fits))
         evaluation = evaluation.model_copy(update={"without_statements": free[evaluation.metric]})
-    origin = _provenance(recipe_name, recipe, seed)
+    origin = _provenance(recipe_name, recipe, final, seed)
     return Evaluated(project, dataset, origin, folds, fits, final, plan, evaluation, held_out, notes)
 
 
@@ -238,6 +238,6 @@ def _findings(dataset: Dataset, held_out: HeldOut, notes: list[str]) -> list[Sum
     return findings + actual_against_expected(dataset.family, fields, values, held_out.backtest)
 
 
-def _provenance(recipe_name: str, recipe: Recipe, seed: int) -> Provenance:
-    modules = [module for learner in recipe.learners for module in TRAINERS[learner].libraries]
+def _provenance(recipe_name: str, recipe: Recipe, final: Fitted, seed: int) -> Provenance:
+    modules = [module for learner in final.served.learners for module in TRAINERS[learner].libraries]
     return provenance(recipe_name, recipe.model_dump(mode="json", exclude_none=True), seed, modules)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
-from tabserve_training.additive.solver import USUAL_VARIANCE, cross_totals
+from tabserve_training.additive.curvature import cross_totals
+from tabserve_training.additive.solver import USUAL_VARIANCE
 from tabserve_training.additive.terms import Side, Variable, cells_of
 
 _CELL_PRECISION = 2.0  # keeps a thin cell from counting as much as a thick one of the rest

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 from copy import copy
 from dataclasses import replace
-from itertools import combinations, pairwise
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
 
 from tabserve.common.arrays import Floats, Indices
+from tabserve_training.additive.curvature import curvature_matrix
 from tabserve_training.additive.response import Response
 from tabserve_training.additive.terms import Shape, Term, Variable, one_way
 from tabserve_training.families.base import Diverged
@@ -25,8 +27,16 @@ _SETTLING_UPDATES = 10
 _FULL_EVIDENCE = 1.5
 _LONGEST_STEP = 3.0
 _MOST_STEPS = 25
+_STALE_MOVE = 0.3  # of any score, after which the curvature is measured again
 _MOST_COEFFICIENTS = 800  # a step's time grows with their cube
 _ALL = slice(None)
+
+
+class _Curvature(NamedTuple):
+    matrix: Floats
+    """Before dividing by the dispersion."""
+    scores: Floats
+    """Those at which it was measured."""
 
 
 class Solver:
@@ -39,12 +49,13 @@ class Solver:
         self.terms: list[Term] = []
         self.coefficients = np.array([response.constant()])
         self.variances = np.array([_FLAT_VARIANCE])
-        self.covariance = np.zeros((1, 1))
+        self.covariance: Floats = np.zeros((1, 1))
         self.dispersion = 1.0
         self._freedom = 1.0
         self._is_penalised = True
         self._table_variances = self.variances
         self._shape_variances = np.full(len(Shape), USUAL_VARIANCE)
+        self._measured: _Curvature | None = None
         self.add(_promising(variables, response))
 
     @property
@@ -59,6 +70,7 @@ class Solver:
 
     def add(self, terms: list[Term]) -> None:
         """And fits again."""
+        self._measured = None
         for term in terms:
             self.terms.append(term)
             self.coefficients = np.append(self.coefficients, np.zeros(len(term.shapes)))
@@ -69,6 +81,7 @@ class Solver:
     def refit(self, terms: list[Term], response: Response, *, is_penalised: bool) -> None:
         """To convergence, with these terms in the place of its own."""
         self.terms, self.response, self._is_penalised = terms, response, is_penalised
+        self._measured = None
         for term, span in zip(terms, self.spans, strict=True):
             if term.held and term.held.is_start:
                 self.coefficients[span] = 0
@@ -82,7 +95,31 @@ class Solver:
         other = copy(self)
         other.response = self.response.take(rows)
         other.terms = [replace(term, cells=term.cells[rows]) for term in self.terms]
+        other._measured = None
         return other
+
+    def without_each(self, folds: list[Indices]) -> list[Solver]:
+        """For each of the folds, which together have every row: one step from this fit toward that of the others.
+
+        Only the coefficients and their covariance are each one's own, so it cannot be fitted further.
+        """
+        scores = self.scores()
+        parts = []
+        for held in folds:
+            fold = self.take(held)
+            slopes, curvatures = fold.derivatives(scores[held])
+            parts.append((curvature_matrix(fold.terms, curvatures), fold._gradient(slopes)))
+        solvers = []
+        for left_out in range(len(folds)):
+            others = parts[:left_out] + parts[left_out + 1 :]
+            information = sum((matrix for matrix, _ in others), np.zeros_like(self.covariance))
+            pull = sum((gradient for _, gradient in others), information @ self.coefficients)
+            other = copy(self)
+            other.terms, other._measured = list(self.terms), None
+            other.coefficients, root = other._solve(information, pull)
+            other.covariance = _inverse(root)
+            solvers.append(other)
+        return solvers
 
     def effects(self, coefficients: Floats | None = None) -> list[Floats]:
         """Each term's cells."""
@@ -93,7 +130,7 @@ class Solver:
         chosen = self.coefficients if coefficients is None else coefficients
         scores = np.full(len(self.response.targets[rows]), chosen[0])
         for term, effects in zip(self.terms, self.effects(chosen), strict=True):
-            scores += effects[term.cells[rows]]
+            scores += effects.take(term.cells[rows])
         return scores
 
     def derivatives(self, scores: Floats) -> tuple[Floats, Floats]:
@@ -105,11 +142,13 @@ class Solver:
         """`updates` are those of the variances at each step."""
         scores = self.scores()
         for _ in range(_MOST_STEPS):
-            self._estimate_dispersion(scores)
-            information, pull = self._quadratic(scores)
+            slopes, curvatures = self.response.derivatives(scores)
+            self._estimate_dispersion(slopes, curvatures)
+            information, pull = self._quadratic(scores, slopes, curvatures)
             for _ in range(updates if self._is_penalised else 0):
                 self._update_variances(information, pull)
-            step = self._solve(information, pull) - self.coefficients
+            best, root = self._solve(information, pull)
+            step = best - self.coefficients
 
             change = self.scores(self.coefficients + step) - scores
             share = _LONGEST_STEP / max(np.abs(change).max(), _LONGEST_STEP)
@@ -118,10 +157,13 @@ class Solver:
             settled = np.sqrt(self._freedom) / 2 if self._is_penalised else 1e-6  # far less than the fit's own error
             if step @ information @ step < settled:
                 break
+        self.covariance = _inverse(root)
 
     def step(self) -> None:
         """One whole step of Newton's method, with the variances as they are."""
-        self.coefficients = self._solve(*self._quadratic(self.scores()))
+        scores = self.scores()
+        self.coefficients, root = self._solve(*self._quadratic(scores, *self.response.derivatives(scores)))
+        self.covariance = _inverse(root)
 
     def remove_idle(self) -> dict[int, float]:
         """Tables that shrinkage has emptied. One at a time: of two that say the same, each is idle beside the other.
@@ -130,19 +172,26 @@ class Solver:
         """
         kept = self._kept | {side.variable for term in self.terms if len(term.sides) == 2 for side in term.sides}
         while True:
-            spans = self.spans
-            evidence = {place: self._evidence(spans[place]) for own, place in self.one_way.items() if own not in kept}
+            evidence = self._evidence([place for own, place in self.one_way.items() if own not in kept])
             if min(evidence.values(), default=np.inf) > 0:
                 self.fit()
-                return {place: min(own / _FULL_EVIDENCE, 1.0) for place, own in evidence.items()}
+                return {place: min(own / _FULL_EVIDENCE, 1.0) for place, own in sorted(evidence.items())}
             self.remove(min(evidence, key=evidence.__getitem__))
 
-    def _evidence(self, span: slice) -> float:
-        """The log of how much likelier the rows are with these coefficients than without (Savage and Dickey)."""
-        spread = np.sqrt(self.variances[span])
-        relative = self.covariance[span, span] / np.outer(spread, spread)
-        size = self.coefficients[span] / spread
-        return float(size @ np.linalg.solve(relative, size) + np.linalg.slogdet(relative)[1]) / 2
+    def _evidence(self, places: list[int]) -> dict[int, float]:
+        """The log of how much likelier the rows are with each of these terms than without (Savage and Dickey)."""
+        starts = np.cumsum([1, *(len(term.shapes) for term in self.terms)])
+        widths = np.diff(starts)[places]
+        evidence: dict[int, float] = {}
+        for width in np.unique(widths):
+            alike = np.array(places)[widths == width]
+            own = starts[alike, None] + np.arange(width)  # [terms, coefficients]
+            spread = np.sqrt(self.variances[own])
+            relative = self.covariance[own[:, :, None], own[:, None]] / spread[:, :, None] / spread[:, None]
+            size = (self.coefficients[own] / spread)[:, :, None]
+            twice = (size * np.linalg.solve(relative, size)).sum(axis=(1, 2)) + np.linalg.slogdet(relative)[1]
+            evidence |= zip(alike.tolist(), (twice / 2).tolist(), strict=True)
+        return evidence
 
     def without(self, span: slice) -> Floats:
         """The coefficients with these at zero. The others take over what they can."""
@@ -152,26 +201,33 @@ class Solver:
 
     def remove(self, place: int) -> None:
         span = self.spans[place]
-        kept = np.delete(np.arange(len(self.coefficients)), span)
-        shared = self.covariance[kept, span]
-        explained = shared @ np.linalg.solve(self.covariance[span, span], shared.T)
-        self.coefficients = self.without(span)[kept]
-        self.covariance = self.covariance[np.ix_(kept, kept)] - explained
-        self.variances = self.variances[kept]
-        self._table_variances = self._table_variances[kept]
+        shared = np.delete(self.covariance[span], span, axis=1)
+        explained = shared.T @ np.linalg.solve(self.covariance[span, span], shared)
+        self.coefficients = np.delete(self.without(span), span)
+        self.covariance = _less(self.covariance, span)
+        self.covariance -= explained
+        self.variances = np.delete(self.variances, span)
+        self._table_variances = np.delete(self._table_variances, span)
+        if self._measured:
+            self._measured = self._measured._replace(matrix=_less(self._measured.matrix, span))
         del self.terms[place]
 
-    def _quadratic(self, scores: Floats) -> tuple[Floats, Floats]:
-        """The log likelihood near these scores: its curvature in the coefficients, and its slope where they are 0."""
-        slopes, curvatures = self.derivatives(scores)
-        information = self._information(curvatures)
-        parts = [np.bincount(term.cells, slopes, term.size) @ term.basis for term in self.terms]
-        gradient = np.concatenate([[slopes.sum()], *parts])
-        return information, gradient + information @ self.coefficients
+    def _quadratic(self, scores: Floats, slopes: Floats, curvatures: Floats) -> tuple[Floats, Floats]:
+        """The log likelihood near these scores: its curvature in the coefficients, and its slope where they are 0.
 
-    def _estimate_dispersion(self, scores: Floats) -> None:
+        The curvature is dear and changes slowly. Only the slope, which is always exact, decides where the steps end.
+        """
+        if not self._measured or np.abs(scores - self._measured.scores).max() > _STALE_MOVE:
+            self._measured = _Curvature(curvature_matrix(self.terms, curvatures), scores.copy())
+        information = self._measured.matrix / self.dispersion
+        return information, self._gradient(slopes) / self.dispersion + information @ self.coefficients
+
+    def _gradient(self, slopes: Floats) -> Floats:
+        parts = [np.bincount(term.cells, slopes, term.size) @ term.basis for term in self.terms]
+        return np.concatenate([[slopes.sum()], *parts])
+
+    def _estimate_dispersion(self, slopes: Floats, curvatures: Floats) -> None:
         response = self.response
-        slopes, curvatures = response.derivatives(scores)
         squares = max(float(slopes @ slopes), 1e-8 * curvatures.sum())
         if response.objective.has_dispersion:
             spare = max(1 - self._freedom / len(slopes), 0.1)
@@ -180,31 +236,18 @@ class Solver:
             self.dispersion = float(response.weights @ response.weights / response.weights.sum())
         self.dispersion *= max(np.square(response.by_group(slopes)).sum() / squares, 1.0)
 
-    def _information(self, curvatures: Floats) -> Floats:
-        information = np.zeros((len(self.coefficients),) * 2)
-        information[0, 0] = curvatures.sum()
-        placed = list(zip(self.terms, self.spans, strict=True))
-        for term, span in placed:
-            totals: Floats = np.bincount(term.cells, curvatures, term.size).astype(float)
-            information[0, span] = information[span, 0] = totals @ term.basis
-            information[span, span] = term.basis.T * totals @ term.basis
-        for (first, rows), (second, columns) in combinations(placed, 2):
-            totals = cross_totals(first.cells, second.cells, (first.size, second.size), curvatures)
-            information[rows, columns] = first.basis.T @ totals @ second.basis
-            information[columns, rows] = information[rows, columns].T
-        return information
-
     def _root(self, information: Floats) -> Floats:
-        root, failed = lapack.dpotrf(information + np.diag(1 / self.variances), overwrite_a=True)
+        precision = information.copy()
+        precision[np.diag_indices_from(precision)] += 1 / self.variances
+        root, failed = lapack.dpotrf(precision.T, overwrite_a=True)  # symmetric, and so in Fortran's order
         if failed:
             raise Diverged
         return np.asarray(root)
 
-    def _solve(self, information: Floats, pull: Floats) -> Floats:
+    def _solve(self, information: Floats, pull: Floats) -> tuple[Floats, Floats]:
+        """The likeliest coefficients, and the Cholesky root of their precision."""
         root = self._root(information)
-        upper = lapack.dpotri(root)[0]
-        self.covariance = upper + np.triu(upper, 1).T
-        return np.asarray(lapack.dpotrs(root, pull)[0])
+        return np.asarray(lapack.dpotrs(root, pull)[0]), root
 
     def _update_variances(self, information: Floats, pull: Floats) -> None:
         """Each coefficient's leans on its table's, and each table's on that of all tables of its shape."""
@@ -252,9 +295,13 @@ def _promising(variables: list[Variable], response: Response) -> list[Term]:
     return [terms[place] for place in sorted(ranked[(used <= _MOST_COEFFICIENTS) | is_kept[ranked]])]
 
 
-def cross_totals(first: Indices, second: Indices, sizes: tuple[int, int], amounts: Floats) -> Floats:
-    """The sum of `amounts` for each pair of positions."""
-    joint = first * sizes[1]
-    joint += second
-    totals: Floats = np.bincount(joint, amounts, sizes[0] * sizes[1]).astype(float, copy=False)
-    return totals.reshape(sizes)
+def _inverse(root: Floats) -> Floats:
+    upper = lapack.dpotri(root)[0]
+    inverse: Floats = upper + np.triu(upper, 1).T
+    return inverse
+
+
+def _less(matrix: Floats, span: slice) -> Floats:
+    """Without these rows and columns."""
+    sides = slice(span.start), slice(span.stop, None)
+    return np.block([[matrix[rows, columns] for columns in sides] for rows in sides])

@@ -21,6 +21,7 @@ from tabserve.fields.field import Field
 from tabserve_training.additive.variables import number_variable
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.levels import MOST_LEVELS
+from tabserve_training.data.quantiles import BOOSTING_BINS, quantile_bins
 from tabserve_training.families import objective_of
 from tabserve_training.families.base import Estimator
 from tabserve_training.features.encoding import fit_encoding
@@ -31,7 +32,6 @@ from tabserve_training.splits.folds import Folds
 CONSTANT = "constant"
 LINEAR = "linear model"
 BOOSTING = "histogram boosting"
-_BOOSTING_LEVELS = 255
 _FEWEST_EXCEPTIONS = 4
 _CONTROL_BANDS = 20
 
@@ -99,11 +99,11 @@ def _fold_predictions(selection: Selection, test: Indices, seed: int) -> dict[st
         gaps = columns[:, position] == 1
         if column.kind == "gap" and not gaps[train].all():
             columns[gaps, position_of(column.field, layout)] = np.nan
-    baselines.boosting.set_params(categorical_features=(levels > 0) & (levels <= _BOOSTING_LEVELS), random_state=seed)
+    baselines.boosting.set_params(categorical_features=(levels > 0) & (levels <= BOOSTING_BINS), random_state=seed)
     baselines.boosting.set_params(l2_regularization=objective.boosting_penalty(known.rate, weights))
     if is_classifier(baselines.boosting) and repeats.min() < 2:
         baselines.boosting.set_params(early_stopping=False)  # it would hold out a share of every class
-    return predictions | {BOOSTING: predict(baselines.boosting, columns)}
+    return predictions | {BOOSTING: predict(baselines.boosting, quantile_bins(columns, train))}
 
 
 def control_bands(dataset: Dataset) -> Indices:

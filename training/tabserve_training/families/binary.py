@@ -16,6 +16,7 @@ from tabserve_training.families.base import Evidence, Ops, Tensor
 from tabserve_training.families.classes import ClassesObjective
 
 _HIGHEST_FLOOR = 0.01
+_LARGEST_EXPONENT = 700
 
 
 class BinaryObjective(ClassesObjective):
@@ -27,7 +28,7 @@ class BinaryObjective(ClassesObjective):
         self.worse_way = -1 if family.target.adverse == family.target.labels[0] else 1
 
     def derivatives(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
-        means = expit(scores)
+        means = _logistic(scores)
         return targets - means, means * (1 - means)
 
     def constant(self, targets: Floats, weights: Floats) -> Floats:
@@ -35,8 +36,8 @@ class BinaryObjective(ClassesObjective):
 
     def loss_with_gradient(self, scores: Floats, targets: Floats) -> tuple[Floats, Floats]:
         logits = scores[:, 0]
-        losses = np.logaddexp(0, logits) - logits * targets
-        return losses, expit(scores) - targets[:, None]
+        softplus = np.maximum(logits, 0) + np.log1p(np.exp(-np.abs(logits)))  # `logaddexp` takes five times as long
+        return softplus - logits * targets, _logistic(scores) - targets[:, None]
 
     def calibrate(self, evidence: Evidence) -> dict[str, Any]:
         """No probability is nearer to 0 or 1 than the table has the rows to show."""
@@ -57,6 +58,12 @@ class BinaryObjective(ClassesObjective):
     def loss(self, ops: Ops, scores: Tensor, targets: Tensor) -> Tensor:
         logits = scores[..., 0]
         return ops.softplus(logits) - logits * targets
+
+
+def _logistic(logits: Floats) -> Floats:
+    """`expit`, in a third of its time."""
+    means: Floats = 1 / (1 + np.exp(np.minimum(-logits, _LARGEST_EXPONENT)))
+    return means
 
 
 def _balancing_intercept(evidence: Evidence) -> float:

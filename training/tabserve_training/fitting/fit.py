@@ -25,7 +25,7 @@ from tabserve_training.samples.sample import Sample, prepare_sample
 from tabserve_training.selection.plan import Selection, select
 from tabserve_training.spec.recipes import Recipe
 
-_TWIN_HOLDOUT = 0.2
+_CALIBRATION_HOLDOUT = 0.2
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Fitted:
     model: Model
     served: Learned
     validated: Learned
-    """The twin that held rows out, or else the same as `served`."""
+    """The calibration fit, which held rows out, or else the same as `served`."""
     unprinted: Callable[[Floats], Floats]
     """From encoded columns to scores, before a rating table took its controls into its base."""
 
@@ -75,14 +75,14 @@ def fit(
     *,
     first: int = 0,
 ) -> list[Fitted]:
-    """A recipe that holds nothing out is calibrated by a twin that does, and that is then thrown away.
+    """A recipe that holds nothing out gets a calibration fit that does, and that is then thrown away.
 
     Each set is seeded by its position, counted from `first`, so one set of a training can be fitted again alone.
     """
     objective = objective_of(dataset.family)
     learners = settings_of(recipe)
     most_parts = min(settings.most_parts for settings in learners.values())
-    holdouts = [recipe.holdout] if recipe.holdout else [0.0, _TWIN_HOLDOUT]
+    holdouts = [recipe.holdout] if recipe.holdout else [0.0, _CALIBRATION_HOLDOUT]
     is_additive = all(TRAINERS[name].is_additive for name in learners)
     jobs = [partial(_select, dataset, rows, is_additive) for rows in row_sets]
     selections = side_by_side(jobs, lambda share: advance(0.0))

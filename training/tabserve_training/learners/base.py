@@ -38,7 +38,7 @@ class Trained:
     reference: Callable[[Floats], Floats]
     """The training library's own scores for encoded columns, which the serving half must repeat."""
     summarise: Callable[[Trained], LearnerSummary]
-    """Takes the twin that was validated in its place, or else itself."""
+    """Takes the calibration fit that was validated in its place, or else itself."""
     with_calibration: Callable[[Mapping[str, Any]], Trained] | None = None
     """For a learner that, when it stands alone, takes the link's calibration into what it prints."""
     keeps_slope: bool = False

@@ -49,7 +49,7 @@ class Sample:
     directions: dict[int, int]
     """For each monotone column, 1 if the score must rise with it and -1 if it must fall."""
     stops_early: bool
-    """False in a twin, whose held-out rows only calibrate."""
+    """False in a calibration fit, whose held-out rows only calibrate."""
     selection: Selection
     groups: Indices | None
 

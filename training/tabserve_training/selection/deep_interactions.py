@@ -12,6 +12,7 @@ from tabserve.common.arrays import Floats, Indices
 from tabserve.store.plan import Choice
 from tabserve_training.additive.response import Response
 from tabserve_training.data.dataset import Dataset
+from tabserve_training.data.quantiles import quantile_bins
 from tabserve_training.selection.comparison import compare
 from tabserve_training.selection.information import ENOUGH_EVENTS
 from tabserve_training.selection.pilot import Pilot
@@ -27,7 +28,7 @@ _ASK = (
 def deep_interactions(dataset: Dataset, rows: Indices, pilot: Pilot, events: float) -> Choice | None:
     """Where plain trees add much to it, the pilot cannot tell what a direction would cost a blend."""
     names = {each.input.source.name for each in pilot.inputs}
-    values = dataset.values[rows][:, [field.name in names for field in dataset.inputs]]
+    values = quantile_bins(dataset.values[rows][:, [field.name in names for field in dataset.inputs]])
     folds = pilot.folds[: math.ceil(len(pilot.folds) * ENOUGH_EVENTS / events)]
     held = np.concatenate(folds)
     with threadpool_limits(1, user_api="openmp"):  # on so little work, threads mostly wait for each other

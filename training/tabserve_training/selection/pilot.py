@@ -62,7 +62,7 @@ class Pilot:
         self.solver = Solver(response, self.variables)
         self._additive_scores = self.solver.scores()
 
-    @property
+    @cached_property
     def least_gain(self) -> float:
         """A smaller fall in the loss does not matter, however sure it is."""
         left = self.response.losses(self.solver.scores()).sum()
@@ -129,10 +129,11 @@ class Pilot:
                 confirmed[pair] = Confirmed(comparison, comparison.credit(len(shortlist), least_gain))
                 table = best_cuts(pair, self.variables, *solver.derivatives(scores))
                 solver.add([two_way(table.sides, self.variables, self.response.weights)])
+                self._forget()
                 scores = solver.scores()
         return confirmed
 
-    @property
+    @cached_property
     def held_out_scores(self) -> Floats:
         return self._held_out_scores(lambda fold: fold.coefficients)
 
@@ -147,6 +148,12 @@ class Pilot:
             for place, term in reversed(list(enumerate(solver.terms))):
                 if any(side.variable == position for side in term.sides):
                     solver.remove(place)
+        self._forget()
+
+    def _forget(self) -> None:
+        """What no longer holds once the tables have changed."""
+        for name in ("least_gain", "held_out_scores"):
+            self.__dict__.pop(name, None)
 
     def _need_of_pair(self, pair: tuple[int, int], scores: Floats) -> Comparison:
         """Each fold's rows are scored by a table that the others alone have cut and filled."""
@@ -171,11 +178,7 @@ class Pilot:
 
     @cached_property
     def _fold_solvers(self) -> list[Solver]:
-        everything = np.arange(len(self.response.targets))
-        solvers = [self.solver.take(np.delete(everything, held)) for held in self.folds]
-        for solver in solvers:
-            solver.step()
-        return solvers
+        return self.solver.without_each(self.folds)
 
     @cached_property
     def folds(self) -> list[Indices]:

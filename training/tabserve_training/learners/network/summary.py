@@ -27,7 +27,7 @@ class NetworkSummary:
         if validated.summarise is self:
             about = "Validation rows were held out of the networks that they judge."
         else:
-            about = "From a twin network that held out a fifth of the rows."
+            about = "From a second network, fitted for calibration, that held out a fifth of the rows."
         curves = Chart("Learning curves", about, _learning_curves(validated.summarise.history))
         summary = f"{networks}, with {self.architecture.parameters:,} parameters in all."
         return LearnerSummary(summary, [self._layers()], [curves])

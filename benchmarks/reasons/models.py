@@ -34,7 +34,7 @@ def trained(folder: Path, name: str, table: pd.DataFrame, **options: object) -> 
     if not (folder / name / "versions" / "1").exists():
         table.to_csv(folder / f"{name}.csv", index=False)
         # One holdout, as a large table gets: the folds only choose the threshold here, and take most of the time.
-        with mock.patch("tabserve_training.splits.folds.HOLDOUT_ABOVE_ROWS", 0):
+        with mock.patch("tabserve_training.splits.folds.ENOUGH_ROWS", 0):
             tabserve.train(folder / f"{name}.csv", name=name, models=folder, quiet=True, **options)
     return tabserve.load(name, 1, models=folder)
 

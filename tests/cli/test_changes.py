@@ -9,7 +9,7 @@ from tabserve.store.folder import Store
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.baselines import CONSTANT
 from tabserve_training.evaluation.evaluate import evaluate
-from tabserve_training.splits.folds import HOLDOUT_ABOVE_ROWS, make_folds
+from tabserve_training.splits.folds import ENOUGH_ROWS, make_folds
 from tests.helpers import MODELS
 
 BASE = Store(MODELS).load("auto-mpg").manifest
@@ -29,7 +29,7 @@ def test_scores_are_compared_on_the_same_rows_or_not_at_all():
     def first_line(old, new):
         return next(describe_changes(old, new))
 
-    large = HOLDOUT_ABOVE_ROWS + 1
+    large = 5 * ENOUGH_ROWS
     assert first_line(trained(200, seed=0), trained(200, seed=1)).startswith("On the same held-out rows: RMSE")
     assert "not compared" in first_line(trained(large, seed=0), trained(large, seed=1))
     assert "not compared" in first_line(trained(200, seed=0), trained(200, seed=0, table=1))

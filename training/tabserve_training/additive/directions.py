@@ -93,9 +93,9 @@ def _tightest_limits(solver: Solver, steps: Steps, coefficients: Floats) -> Floa
     alone = {position: np.zeros((len(own), count)) for position, own in steps.items()}
     together = {position: np.zeros_like(limits) for position, limits in alone.items()}
     for term, span in zip(solver.terms, solver.spans, strict=True):
-        entries = np.r_[span, -1]
         for axis, side in enumerate(term.sides):
             if own := steps.get(side.variable):
+                entries = np.r_[span, -1]
                 least = _least_rises(term, axis, own, np.append(coefficients[span], 1))
                 together[side.variable][:, entries] += least
                 if len(term.sides) == 1:

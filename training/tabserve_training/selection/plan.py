@@ -45,6 +45,11 @@ class Selection:
     levels: Levels | None
 
     @property
+    def is_mostly_additive(self) -> bool:
+        """Whether trees were tried, and found little beyond one-way and two-way tables."""
+        return bool(self.strengths)
+
+    @property
     def for_features(self) -> Selected:
         return Selected(self.residuals, self.information.shares, self.information.thin_share)
 

@@ -16,7 +16,8 @@ from tabserve_training.data.periods import FEWEST_ROWS, later_splits
 from tabserve_training.selection.information import ENOUGH_EVENTS
 from tabserve_training.spec.spec import SpecError
 
-HOLDOUT_ABOVE_ROWS = 50_000
+ENOUGH_ROWS = 10_000
+"""Held out, to judge a model and its parts by."""
 _FOLDS = 5
 _STRATIFIED_GROUP_ROWS = 5000  # that splitter takes the groups one by one, and larger folds are even without it
 
@@ -48,11 +49,10 @@ def shuffled_folds(dataset: Dataset, seed: int) -> tuple[Sequence[Indices], Sequ
 
 
 def _fold_count(dataset: Dataset) -> int:
-    """A large table is judged on fewer, as long as they hold enough rows that differ from the commonest outcome."""
-    if dataset.rows <= HOLDOUT_ABOVE_ROWS:
-        return _FOLDS
+    """A large table is judged on fewer, as long as they hold enough rows, and enough that are not the usual case."""
     events = dataset.rows - np.unique(dataset.y, return_counts=True)[1].max()
-    return min(math.ceil(_FOLDS * ENOUGH_EVENTS / events), _FOLDS)
+    share = max(ENOUGH_ROWS / dataset.rows, ENOUGH_EVENTS / max(events, 1))
+    return min(math.ceil(_FOLDS * share), _FOLDS)
 
 
 def _splitter(dataset: Dataset) -> Any:

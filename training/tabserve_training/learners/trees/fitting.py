@@ -24,6 +24,8 @@ from tabserve_training.learners.trees.export import Tree, export, make_monotone,
 from tabserve_training.learners.trees.features import Features
 from tabserve_training.samples.sample import Sample
 
+_DEPTH = 6
+_ADDITIVE_DEPTH, _ADDITIVE_SHARE = 5, 0.5  # and the share of the rows that choose each tree's questions
 _PROBES = 4  # trees in a probe of the rate, and probes
 _SERVED_TREES = 3  # for each one that the validators kept
 _FEWEST_PRICE_TREES = 400  # many short steps average out the seed's luck, which a price would show
@@ -40,7 +42,8 @@ _CATBOOST = threading.RLock()
 class TreeSettings(LearnerSettings):
     count: int = Field(1000, ge=0, le=10_000)
     """The most trees."""
-    depth: int = Field(6, ge=1, le=8)
+    depth: int | None = Field(None, ge=1, le=8)
+    """Left unset, it follows the plan."""
 
     @property
     def is_off(self) -> bool:
@@ -170,7 +173,7 @@ class _Grown:
 class _Grower:
     def __init__(self, sample: Sample, settings: TreeSettings, objective: Objective, counter: _Counter) -> None:
         self._sample = sample
-        self._depth = settings.depth
+        self._depth = settings.depth or (_ADDITIVE_DEPTH if sample.selection.is_mostly_additive else _DEPTH)
         self._objective = objective
         self._counter = counter
 
@@ -238,6 +241,8 @@ class _Grower:
             "logging_level": "Silent",
             "allow_writing_files": False,
         }
+        if sample.selection.is_mostly_additive:
+            settings["subsample"] = _ADDITIVE_SHARE
         directions = [sample.directions.get(column, 0) for column in features.source.tolist()]
         if any(directions):
             settings |= {"monotone_constraints": directions, "model_shrink_rate": 0}

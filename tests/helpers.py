@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import os
 import re
 import shutil
@@ -16,6 +17,7 @@ from pathlib import Path
 import httpx
 import numpy as np
 import pytest
+from rich.cells import cell_len
 
 from tabserve.store.folder import Store
 
@@ -50,6 +52,11 @@ def run(*arguments, status=0, **options):
     assert "Traceback" not in result.stderr, result.stderr
     assert result.returncode == status, result.stderr
     return result
+
+
+def lines_seen(text):
+    """At a terminal of 100 columns."""
+    return sum(math.ceil(cell_len(line.expandtabs()) / 100) or 1 for line in text.splitlines())
 
 
 def eventually(condition, seconds=20):

@@ -85,7 +85,8 @@ def test_from_a_table_to_a_decline_and_a_second_version(tmp_path, monkeypatch):
     assert (letter["rules"], [reason["code"] for reason in letter["adverse_reasons"]].count("D1")) == ([1, 2], 1)
 
     output = follow("Retrain")
-    assert "Decisions that change" in output and "Segments that move most" in output
+    assert "Decisions that change" in output
+    assert "Segments that move most" in tabserve.load("credit", 4, models=tmp_path / "models").report.decode()
     follow("Retrain", 1)
     live = tabserve.load("credit", models=tmp_path / "models")
     assert (live.version, live.manifest.target.threshold) == (4, 0.2)

@@ -8,16 +8,17 @@ import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from tabserve.cli.output import printable, show_summary_tables
+from tabserve.cli.briefing import TRAIN_LINES
+from tabserve.cli.going_live import Candidate
 from tabserve.cli.train import require_training_extra
+from tabserve.cli.trained import Trained
 from tabserve.common.errors import TabserveError
 from tabserve.common.frozen import Frozen
 from tabserve.common.names import did_you_mean
-from tabserve.common.summary_table import SummaryTable
 from tabserve.library import LoadedModel, load, models_folder
 from tabserve.store.folder import DEFAULT_FOLDER, Store
 from tabserve.tables.options import ReadOptions
@@ -38,29 +39,6 @@ _GIVEN_RECIPE = "given"
 class _Start(Frozen):
     toward: int | None = None
     max_change: float | None = None
-
-
-class _Stored(NamedTuple):
-    number: int
-    beats_constant: bool
-    cautions: Sequence[str]
-
-
-@dataclasses.dataclass(frozen=True)
-class _Telling:
-    is_quiet: bool
-
-    def notes(self, *notes: str) -> None:
-        if notes and not self.is_quiet:
-            print(*map(printable, notes), sep="\n")
-
-    def tables(self, tables: Sequence[SummaryTable]) -> None:
-        if not self.is_quiet:
-            show_summary_tables(tables)
-
-    def warnings(self, messages: Sequence[str]) -> None:
-        for message in messages:
-            warnings.warn(message, stacklevel=5)  # the caller of tabserve.train
 
 
 def train(
@@ -85,55 +63,51 @@ def train(
         place = ".".join(map(str, problem["loc"])) or "recipe"
         raise TabserveError(f"'{place}' is invalid: {problem['msg']}.") from None
     request = Request(_GIVEN_RECIPE if isinstance(recipe, Mapping) else recipe, seed, start.toward, start.max_change)
-    tell = _Telling(quiet)
     subject = _subject(store, table, name, overrides)
     name = subject.name
     if is_book(store, name, given):
         book = open_book(store, name, subject.table, given, reading, overrides)
         book = dataclasses.replace(book, project=_with_recipes(book.project, recipes))
-        number, beats_constant, cautions = _train_premium(store, book, request, tell)
+        trained = _train_premium(store, book, request)
     else:
         project = _with_recipes(open_project(store, subject, reading, overrides), recipes)
-        number, beats_constant, cautions = _train_model(store, project, request, tell)
+        trained = _train_model(store, project, request)
 
-    stored = f"Version {number} of {name} is stored"
-    if not beats_constant:
-        warnings.warn(f"{stored}, but did not go live: it does not beat a constant answer.", stacklevel=3)
-    elif cautions and not promote and store.current(name) is None:
-        tell.notes(f"{stored}. If the possible leak is none, make it live: tabserve promote {name} {number}")
-    elif store.promote(name, number, only_if_first=not promote):
-        tell.notes(f"{stored}, and live.")
-    else:
-        tell.notes(f"{stored}. To make it live: tabserve promote {name} {number}")
+    number, release = trained.candidate.version, trained.judged(promote)
+    if not quiet:
+        trained.briefing(release).show(TRAIN_LINES)
+    if not trained.beats_constant:
+        warnings.warn(release.sentence, stacklevel=3)
+    elif release.is_refused:
+        raise TabserveError(release.sentence)
     return load(name, number, store.root)
 
 
-def _train_model(store: Store, project: Project, request: Request, tell: _Telling) -> _Stored:
+def _train_model(store: Store, project: Project, request: Request) -> Trained:
     project, recipe = prepared(store, project, request.recipe, request.toward, request.max_change)
-    tell.notes(*project.notes)
-    tell.warnings(project.warnings)
+    _warn(project.warnings)
     from tabserve_training import training  # only now, since TensorFlow takes seconds to load
 
     new = training.train(store, project, recipe, request.seed)
-    evaluation = new.manifest.evaluation
-    tell.notes(*new.notes, *evaluation.cautions, evaluation.verdict)
-    tell.tables(new.movement)
-    tell.notes(*new.to_check)
-    return _Stored(new.number, evaluation.beats_constant, evaluation.cautions)
+    return Trained.model(_candidate(store, project.name, new.number), new, project.dataset.family)
 
 
-def _train_premium(store: Store, book: Book, request: Request, tell: _Telling) -> _Stored:
+def _train_premium(store: Store, book: Book, request: Request) -> Trained:
     from tabserve_training.perils.training import PremiumTraining
 
-    tell.notes(*book.project.notes)
-    tell.tables([book.ledger.reconciliation()])
     training = PremiumTraining(store, book, request)
-    tell.warnings(training.warnings)
+    _warn(training.warnings)
     new = training.run(lambda stage, share: None)
-    tell.tables([new.premium.perils(), new.premium.walk()])
-    tell.notes(*new.notes, *new.premium.questions, new.premium.verdict)
-    tell.tables(new.movement)
-    return _Stored(new.number, new.premium.beats_constant, book.project.cautions)
+    return Trained.premium(_candidate(store, book.project.name, new.number), new)
+
+
+def _candidate(store: Store, name: str, version: int) -> Candidate:
+    return Candidate(store, name, version, None if store.root == Path(DEFAULT_FOLDER) else store.root)
+
+
+def _warn(messages: Sequence[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=5)  # the caller of tabserve.train
 
 
 def _with_recipes(project: Project, recipes: dict[str, Recipe]) -> Project:

@@ -1,6 +1,7 @@
 """Rating tables out and back in, starting from the frozen models."""
 
 import csv
+import os
 import shutil
 
 import openpyxl
@@ -75,9 +76,12 @@ def test_an_edits_report_names_no_winner(folder):
 @pytest.mark.slow
 def test_a_retrain_first_says_that_it_loses_edits(folder):
     run("promote", "tariff", 2, cwd=folder)
-    shown = run("train", "tariff", "--recipe", "rating", cwd=folder).stdout
-    assert shown.index("Version 2 comes from the edited table 'edited.xlsx'") < shown.index("Held-out scores")
-    assert "The edits imported from 'edited.xlsx' are not kept." in shown
+    terminal = os.environ | {"TERM": "xterm", "TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1"}
+    done = run("train", "tariff", "--recipe", "rating", cwd=folder, env=terminal)
+    warning = "Version 2 comes from the edited table 'edited.xlsx'"
+    assert done.stderr.index(warning) < done.stderr.index("Training tariff")
+    assert warning in done.stdout.split("To check:")[1].splitlines()[1]
+    assert "The edits imported from 'edited.xlsx' are not kept." in done.stdout
 
 
 @pytest.mark.filterwarnings("error:Version")

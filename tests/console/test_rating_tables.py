@@ -36,7 +36,7 @@ def test_the_console_names_a_bare_class_by_its_column_and_calls_no_rating_table_
     page.goto(f"{server.url}/#scorecard?row.debt=1&row.home=rent")
     expect(page.locator(".prediction b, .prediction small")).to_have_text(["1", "defaulted"])
     expect(page.locator(".adverse-reasons li").first).to_contain_text("points lost")
-    expect(page.locator("#reasons")).to_contain_text("The probability of “defaulted = 1” is")
+    expect(page.locator("#reasons")).to_contain_text("The probability of default is")
     expect(page.locator("#version")).to_contain_text("It is a rating table")
     expect(page.locator("#version")).not_to_contain_text("blend")
 

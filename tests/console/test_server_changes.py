@@ -55,16 +55,21 @@ def test_the_page_shows_a_canary_with_its_own_drift_and_refusals(page, store):
         expect(page.locator("#models")).to_contain_text(f"Canary: version {second} at 10%")
         expect(page.locator(".history li").first).to_contain_text(f"Version {second} given 10% of the traffic")
         expect(page.locator("#field-claims")).to_have_value("40")
+        expect(page.locator("#answer .canary")).to_contain_text(f"A canary, version {second}, answers 10% of requests")
         server.post(f"/predict/{NAME}/batch?version={second}", json=[{"claims": "many"}] * 300)
         expect(page.locator("#drift .badge")).to_have_text(["too few rows", "drift"])
         expect(page.locator("#drift")).to_contain_text("Refused: 300 of the latest rows (100%), for claims.")
+        page.select_option("#versions", str(second))
+        expect(page.locator("#answer .canary")).to_contain_text("This version is a canary: it answers 10% of requests")
+        store.rollback(NAME)
+        expect(page.locator("#answer .canary")).to_have_count(0)
 
 
 def test_a_link_to_an_unknown_model_says_so_and_opens_no_other(page, server):
     page.goto(f"{server.url}/#loan-aproval")
     expect(page.locator("#notice")).to_contain_text("no model named “loan-aproval”")
     expect(page.locator("#model")).to_be_hidden()
-    page.get_by_role("link", name="Loan approval").click()
+    page.get_by_role("link", name="loan-approval").click()
     expect(page.locator(".prediction")).to_be_visible()
     expect(page.locator("#notice")).to_be_hidden()
 

@@ -26,7 +26,7 @@ def colour(locator):
 
 def test_a_denial_is_not_green_and_has_its_reasons_in_words(page, server):
     page.goto(server.url)
-    page.get_by_role("link", name="Loan approval").press("Enter")
+    page.get_by_role("link", name="loan-approval").press("Enter")
     expect(page.locator(".prediction")).to_have_text("approved")
     expect(page.locator("#answer")).to_contain_text("“approved” when its probability is at least")
     expect(page.locator(".adverse-reasons")).to_have_count(0)

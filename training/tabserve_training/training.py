@@ -8,7 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from tabserve.common.errors import TabserveError, listing
+from tabserve.changes import against_live, describe_changes
+from tabserve.common.errors import TabserveError
+from tabserve.common.notes import Concern, Note, Topic, as_notes, quoted
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.backtest import Backtest
 from tabserve.families.binary import Binary
@@ -20,7 +22,7 @@ from tabserve.store.manifest import Evaluation, Manifest, Provenance
 from tabserve.store.plan import Plan
 from tabserve.store.stored import StoredModel
 from tabserve.tariffs.book import RateBook
-from tabserve_training.assessment.movement import movement
+from tabserve_training.assessment.movement import movement, movement_notes
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.approvals import approvals_of, describe_cutoff
 from tabserve_training.evaluation.baselines import baseline_predictions
@@ -66,11 +68,11 @@ class NewVersion:
     number: int
     manifest: Manifest
     notes: list[str]
-    """What training chose for itself."""
+    """On the table, and on what training chose for itself."""
     movement: list[SummaryTable]
     """How its answers differ from those of the version that was live."""
     to_check: list[str]
-    """What it does to protected groups, and what its letters can say. Training ends with these."""
+    """What it does to protected groups, and what its letters can say."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ def evaluate_recipe(project: Project, recipe_name: str, seed: int, progress: Ann
     (*fits, final), widening = calibrated_on_later_rows(dataset, folds, all_fits)
     dataset = final.selection.dataset
     plan = with_notes(served_plan(final.selection.plan, recipe), project.spec)
-    notes = [*trend_notes(dataset, final), *widening]
+    notes = [*trend_notes(dataset, final), *as_notes(widening, Concern.DETAIL)]
 
     progress("Fitting the baselines", 1.0)
     by_fold = backtest_folds(folds, fits)
@@ -115,9 +117,9 @@ def evaluate_recipe(project: Project, recipe_name: str, seed: int, progress: Ann
     best, note = with_best_cutoff(dataset.family, Backtest.joined(by_fold))
     if note and project.spec.target.threshold == AUTO:
         dataset = replace(dataset, target=best)
-        notes.append(f"{note} Training took that. The report shows others, and how to set one.")
+        notes.append(f"{note} Training took that; the report shows others.")
     elif note:
-        notes.append(f"{note} Training kept the spec's; 'tabserve threshold' sets another.")
+        notes.append(Note(f"{note} Training kept the spec's; 'tabserve threshold' sets another.", Concern.GUESS))
     evaluation, held_out = evaluate(dataset, folds, by_fold, baselines, final.selection.outcomes)
     if dataset.statements:
         advance = partial(progress, "Evaluating without the statements")
@@ -132,8 +134,8 @@ def store_version(store: Store, evaluated: Evaluated, progress: Announce = _unhe
     project, dataset, final, plan = evaluated.project, evaluated.dataset, evaluated.final, evaluated.plan
     evaluation, held_out, seed = evaluated.evaluation, evaluated.held_out, evaluated.provenance.seed
     live = _live_version(store, project)
-    told = describe_plan(plan, dataset)
-    notes = [*told, *changed_guesses(live.manifest.plan if live else None, plan), *evaluated.notes]
+    guesses = changed_guesses(live.manifest.plan if live else None, plan, dataset.fields)
+    notes = [*project.all_notes, *describe_plan(plan, dataset), *guesses, *evaluated.notes]
 
     progress("Writing the report", 1.0)
     final = with_monitoring(dataset.population, final, seed)
@@ -154,15 +156,17 @@ def store_version(store: Store, evaluated: Evaluated, progress: Announce = _unhe
         approvals=_approvals(dataset, final, held_out),
         self_check=make_self_check(dataset, final),
     )
-    if manifest.approvals:
-        notes.append(describe_cutoff(dataset.target.threshold, manifest.approvals, book.tariff if book else None))
     moved = movement(live, final.model, project.reopen()) if live else []
-    findings = _findings(dataset, held_out, notes[len(told) :])
+    notes += [*_results(manifest, book), *movement_notes(moved)]
+    changes = against_live(live.version, describe_changes(live.manifest, manifest)) if live else []
+    citable = _in_letters(citable_fields(manifest, final.tensors)) if dataset.family.has_adverse_answers else []
+    findings = _findings(dataset, held_out)
     folds = evaluated.folds
     letters = letters_of(dataset, final.model)
     fairness = fairness_section(dataset, final.model, held_out)
+    told = [*notes, *changes, *citable]
     report = prepare_report(
-        project, manifest, dataset, final, folds, held_out, sample, fairness, findings, letters, moved
+        project, manifest, dataset, final, folds, held_out, sample, fairness, findings, letters, moved, told
     )
     number = store.add_version(
         project.name, lambda number: bundle.pack(manifest, final.tensors, report(project.name, number))
@@ -170,12 +174,7 @@ def store_version(store: Store, evaluated: Evaluated, progress: Announce = _unhe
     # A threshold that suited noise, or a leak, must not outlive it.
     if project.spec.target.threshold == AUTO and evaluation.beats_constant and not project.cautions:
         write_threshold(store.folder(project.name) / SPEC_FILE, dataset.target.threshold, only_if_auto=True)
-    notes += filter(None, [cost_of_statements(evaluation)])
-    if book:
-        notes.append(book.summary())
-    to_check = [*fairness.disparities, *(letters.cautions if letters else ())]
-    if dataset.family.has_adverse_answers:
-        to_check += _in_letters(citable_fields(manifest, final.tensors))
+    to_check = [*fairness.disparities, *(letters.cautions if letters else ()), *citable]
     return NewVersion(number, manifest, notes, moved, to_check)
 
 
@@ -210,16 +209,23 @@ def _approvals(dataset: Dataset, final: Fitted, held_out: HeldOut) -> Approvals 
     return approvals_of(dataset.family, probabilities, dataset.outcomes.weight, held_out.backtest, "on held-out rows")
 
 
-def _in_letters(fields: Sequence[Field]) -> list[str]:
+def _results(manifest: Manifest, book: RateBook | None) -> list[Note]:
+    evaluation = manifest.evaluation
+    results = [cost_of_statements(evaluation)]
+    if manifest.approvals:
+        results.append(describe_cutoff(manifest.target.threshold, manifest.approvals, book.tariff if book else None))
+    if evaluation.coverage is not None and evaluation.has_telling_intervals:
+        results.append(f"The 90% intervals held {evaluation.coverage:.1%} of the held-out rows.")
+    tables = [Note(book.summary(), Concern.GUESS)] if book else []
+    return [*as_notes(filter(None, results), Concern.RESULT), *tables]
+
+
+def _in_letters(fields: Sequence[Field]) -> list[Note]:
     """No list of protected names is complete, so the user must look."""
-    named = [f"'{field.column}'" for field in fields]
     drafts = sum(field.reason is None for field in fields)
-    wording = f" The wording of {drafts} of them is a draft: the report has it." if drafts else ""
-    request = (
-        f"These can appear in a letter: {listing(named, len(named))}. Read them. If one says who a person is, or "
-        f"stands in for that, train again with --protect COLUMN.{wording}"
-    )
-    return [request] if fields else []
+    wording = f" Draft wordings: {drafts}." if drafts else ""
+    advice = f". If one says who a person is, or stands in for that, pass --protect COLUMN.{wording}"
+    return Topic(Concern.FAIRNESS, "These can appear in a letter:", advice).of(quoted(field.column for field in fields))
 
 
 def _live_version(store: Store, project: Project) -> StoredModel | None:
@@ -229,8 +235,8 @@ def _live_version(store: Store, project: Project) -> StoredModel | None:
         return None
 
 
-def _findings(dataset: Dataset, held_out: HeldOut, notes: list[str]) -> list[SummaryTable]:
-    findings = [SummaryTable("Chosen in training", " ".join(notes), [])] if notes else []
+def _findings(dataset: Dataset, held_out: HeldOut) -> list[SummaryTable]:
+    findings = []
     if dataset.timeline is not None:
         findings.append(score_by_period(dataset.family, dataset.timeline.take(held_out.rows), held_out.backtest))
     fields = dataset.inputs[:_MOST_FIELDS_COMPARED]

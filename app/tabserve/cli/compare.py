@@ -12,7 +12,8 @@ import typer
 from tabserve.cli.evaluate import check_report_path
 from tabserve.cli.options import Data, DecimalMark, Encoding, Header, HeaderRow, Models, Name, Order, Seed, Sheet
 from tabserve.cli.output import progress_bar, say, show_summary_tables
-from tabserve.cli.train import require_training_extra, show_scores
+from tabserve.cli.train import require_training_extra
+from tabserve.cli.trained import scores_table
 from tabserve.common import atomic
 from tabserve.common.errors import TabserveError, listing
 from tabserve.store.folder import DEFAULT_FOLDER, Store
@@ -72,7 +73,7 @@ def compare(
     finished = {label: evaluation for label, evaluation in results.items() if evaluation}
     if not finished:
         raise TabserveError(f"Training diverged for {listing([*results])}. Lower the learning rate or scale the data.")
-    show_scores(finished, project.dataset.family)
+    show_summary_tables([scores_table(finished, project.dataset.family)])
     for label, evaluation in results.items():
         if evaluation is None or not evaluation.beats_constant:
             say(f"'{label}' " + ("does not clearly beat the constant." if evaluation else "diverged."))

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import orjson
 import typer
 
-from tabserve.cli.options import DecimalMark, Encoding, File, Header, HeaderRow, Models, Name, Order, Sheet
-from tabserve.cli.output import say, show_summary_tables
+from tabserve.cli.briefing import EVALUATE_LINES, Briefing
+from tabserve.cli.options import AsJson, DecimalMark, Encoding, File, Header, HeaderRow, Models, Name, Order, Sheet
+from tabserve.cli.output import say, show_json
 from tabserve.cli.train import require_training_extra
 from tabserve.common import atomic
 from tabserve.common.errors import BundleError, TabserveError
+from tabserve.common.notes import Concern, Note, as_notes
+from tabserve.common.summary_table import SummaryTable
 from tabserve.store.folder import Store
 from tabserve.store.policies import StoredPolicy
 from tabserve.store.stored import StoredModel
@@ -22,8 +26,9 @@ from tabserve.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from tabserve.tables.readers.source import Source
-    from tabserve_training.assessment.assessment import Assessment
     from tabserve_training.assessment.policies.assessment import PolicyQuestion
+
+_FIRST_VERDICTS = 4
 
 Versions = Annotated[
     list[int] | None,
@@ -55,8 +60,7 @@ Losses = Annotated[
 ]
 Solve = Annotated[str | None, typer.Option(metavar="CONSTANT", help="Find this constant of a policy, for --total.")]
 Total = Annotated[float | None, typer.Option(metavar="AMOUNT", help="What the price is to add up to, with --solve.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
-Report = Annotated[Path | None, typer.Option(help="Also write a page with charts, to this .html file.")]
+Report = Annotated[Path | None, typer.Option(help="Also write a page with every table and chart, to this .html file.")]
 Window = Annotated[
     int | None,
     typer.Option(metavar="MONTHS", min=0, max=1200, help="Outcomes take this long, so younger cases are not judged."),
@@ -100,7 +104,7 @@ def evaluate(
     header: Header = None,
     header_row: HeaderRow = None,
 ) -> None:
-    """Score stored versions on a table with outcomes, beside what their training promised, or try a policy."""
+    """Score stored versions on a table with outcomes, beside what their training found, or try a policy."""
     from tabserve.tables.readers.source import Source
     from tabserve_training.assessment.policies.assessment import PolicyQuestion
     from tabserve_training.assessment.reading import Question, assess
@@ -146,11 +150,9 @@ def evaluate(
 
         atomic.replace(report, render_page(assessment).encode())
     if as_json:
-        show_json(assessment.as_json())
+        _show_json(assessment.as_json(), report)
     else:
-        _show(assessment)
-    if report:
-        say(f"The page is {report}", stderr=True)
+        _show_briefing(assessment.verdicts, [*assessment.warnings, *assessment.notes], assessment.main_tables(), report)
 
 
 def _evaluate_policies(
@@ -173,20 +175,29 @@ def _evaluate_policies(
         atomic.replace(report, render_policy_page(f"{policies[0].title} on {source.name}", assessments).encode())
     if as_json:
         versions = [assessment.as_json() for assessment in assessments]
-        show_json({"model": policies[0].name, "file": source.name, "versions": versions})
-    for assessment in () if as_json else assessments:
-        compared = assessment.exhibit.tables if assessment.exhibit else []
-        show_summary_tables([*assessment.summary_tables(), *compared], f"Version {assessment.version}: ")
-        for note in assessment.notes:
-            say(note)
-        for verdict in assessment.verdicts:
-            say(verdict, style="bold")
+        _show_json({"model": policies[0].name, "file": source.name, "versions": versions}, report)
+        return
+    verdicts, notes, tables = [], [], []
+    for each in assessments:
+        prefix = f"Version {each.version}: " if len(assessments) > 1 else ""
+        verdicts += [prefix + verdict for verdict in each.conclusions]
+        notes += [note.after(prefix) for note in as_notes([*each.disparities, *each.notes])]
+        tables += [replace(table, title=prefix + table.title) for table in each.tables()]
+    _show_briefing(verdicts, notes, tables, report)
+
+
+def _show_json(figures: object, report: Path | None) -> None:
+    show_json(figures)
     if report:
         say(f"The page is {report}", stderr=True)
 
 
-def show_json(figures: object) -> None:
-    typer.echo(orjson.dumps(figures, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS))
+def _show_briefing(verdicts: list[str], notes: Sequence[str], tables: list[SummaryTable], report: Path | None) -> None:
+    """The verdicts on many versions must leave room for the warnings."""
+    first, others = verdicts[:_FIRST_VERDICTS], verdicts[_FIRST_VERDICTS:]
+    rest = f"The page is {report}" if report else "For every table and note, add --report PAGE.html or --json."
+    said = [*as_notes(first, Concern.VERDICT), *as_notes(others, Concern.RESULT), *notes, Note(rest, Concern.NEXT)]
+    Briefing(said, tables).show(EVALUATE_LINES)
 
 
 def _live_version(store: Store, name: str) -> int | None:
@@ -202,25 +213,3 @@ def check_report_path(report: Path) -> None:
         raise TabserveError(f"The report is a web page: give it a name that ends in .html, not '{report}'.")
     if not report.parent.is_dir():
         raise TabserveError(f"The folder '{report.parent}' does not exist.")
-
-
-def _show(assessment: Assessment) -> None:
-    _show_verdicts(assessment)
-    say()
-    for each in assessment.versions:
-        show_summary_tables(each.by_field, f"Version {each.version}: ")
-        show_summary_tables(each.audits, f"Version {each.version}, audit: ")
-        show_summary_tables(each.summary_tables, f"Version {each.version}: ")
-    show_summary_tables([assessment.scores()])
-    for comparison in assessment.comparisons:
-        show_summary_tables([comparison.summary_table(), *comparison.tables])
-    for note in assessment.notes:
-        say(note)
-    _show_verdicts(assessment)  # again, since a terminal leaves only the end in view
-
-
-def _show_verdicts(assessment: Assessment) -> None:
-    for verdict in assessment.verdicts:
-        say(verdict, style="bold")
-    for warning in assessment.warnings:
-        say(warning, style="yellow")

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from tabserve.cli.going_live import Candidate, show_release
 from tabserve.cli.options import (
+    AsJson,
     DecimalMark,
     Encoding,
     Header,
@@ -22,9 +25,10 @@ from tabserve.cli.options import (
     option,
 )
 from tabserve.cli.output import say, show_table
-from tabserve.cli.train import go_live, require_training_extra, train_aloud
-from tabserve.cli.versions import make_live
+from tabserve.cli.train import go_live, require_training_extra, train_model
+from tabserve.cli.trained import Trained
 from tabserve.common.errors import TabserveError
+from tabserve.common.notes import Concern, Note, as_notes
 from tabserve.store.bundle import REPORT
 from tabserve.store.folder import DEFAULT_FOLDER, Store
 from tabserve.store.stored import StoredModel
@@ -75,6 +79,7 @@ def import_model(
     ignore: Ignore = None,
     protect: Protect = None,
     promote: Annotated[bool, option("promote", "Make the new version live even if another is.")] = False,
+    as_json: AsJson = False,
     models: Models = None,
     decimal: DecimalMark = None,
     date_order: Order = None,
@@ -95,6 +100,8 @@ def import_model(
 
     if note and not refit:
         raise TabserveError("--note goes into the spec beside the edits, so it needs --refit.")
+    if as_json and not refit:
+        raise TabserveError("--json describes a training, so it needs --refit.")
     store = Store(models or DEFAULT_FOLDER)
     store.check_writable(name)
     options = ReadOptions(
@@ -103,9 +110,14 @@ def import_model(
     if file.suffix.lower() in _FORMATS or (file.suffix.lower() not in _NETWORKS and not target):
         if any([input_scaler, target_scaler, inputs, classes, task, ignore, protect]):
             raise TabserveError("Scalers, inputs, classes and roles describe a network. A rating table takes none.")
-        base, edited = _read_tariff(store, name, file, version, options, refit=refit)
-        number = _refit(store, base, edited, data, note) if refit else _store_exactly(store, base, edited, file, data)
-        _offer(store, name, number, promote, models)
+        base, edited, notes = _read_tariff(store, name, file, version, options, refit=refit)
+        if refit:
+            trained = _refit(store, base, edited, data, note, notes, models)
+            trained.tell(trained.candidate.offered(promote), as_json=as_json)
+        else:
+            number = _store_exactly(store, base, edited, file, data, notes)
+            say(f"Stored version {number} of {name}. Its report is {store.version_folder(name, number) / REPORT}")
+            show_release(number, Candidate(store, name, number, models).offered(promote))
         return
     if refit:
         raise TabserveError("--refit is for an edited rating table. A network is stored as it is.")
@@ -129,8 +141,8 @@ def import_model(
 
 def _read_tariff(
     store: Store, name: str, file: Path, version: int | None, options: ReadOptions, *, refit: bool
-) -> tuple[StoredModel, RateBook]:
-    """The version that was exported, and what was made of it."""
+) -> tuple[StoredModel, RateBook, list[str]]:
+    """The version that was exported, what was made of it, and notes."""
     from tabserve.tables.readers.source import Source
     from tabserve.tariffs.edits.assembling import assemble
     from tabserve.tariffs.edits.matching import nearest_trained, version_on_scale
@@ -150,25 +162,37 @@ def _read_tariff(
         base = store.load(name, nearest_trained(store, name, old, lines) or base.version)
         old = rate_book(store, base)
         notes.append(f"The file is taken as an edit of version {base.version}; --version names another.")
-    for note in notes:
-        say(note)
-    return base, assemble(old, lines)
+    return base, assemble(old, lines), notes
 
 
-def _refit(store: Store, base: StoredModel, edited: RateBook, data: Path | None, note: str | None) -> int:
+def _refit(
+    store: Store,
+    base: StoredModel,
+    edited: RateBook,
+    data: Path | None,
+    note: str | None,
+    notes: list[str],
+    models: Path | None,
+) -> Trained:
     from tabserve_training.importing.refit import refit_of
 
     refit = refit_of(store, base, edited, data, note)
-    new = train_aloud(store, refit.project, refit.recipe, refit.seed)
-    if refit.save():
-        say(f"The edits are now stated in {refit.path}, so every training keeps them.")
-    return new.number
+    project = replace(refit.project, notes=[*as_notes(notes, Concern.CHANGE), *refit.project.notes])
+    trained = train_model(store, project, refit.recipe, refit.seed, models)
+    if not refit.save():
+        return trained
+    saved = Note(f"The edits are now stated in {refit.path}, so every training keeps them.", Concern.NEXT)
+    return replace(trained, notes=[*trained.notes, saved])
 
 
-def _store_exactly(store: Store, base: StoredModel, new: RateBook, file: Path, data: Path | None) -> int:
+def _store_exactly(
+    store: Store, base: StoredModel, new: RateBook, file: Path, data: Path | None, notes: list[str]
+) -> int:
     from tabserve_training.importing.tariff import bundle_edit
     from tabserve_training.project.scoring import scoring_table
 
+    for note in notes:
+        say(note)
     edited = bundle_edit(base, rate_book(store, base), new, file.name, *scoring_table(store.folder(base.name), data))
     say(new.summary())
     changes = [[cell.text for cell in row] for row in edited.changed_cells.rows]
@@ -185,13 +209,3 @@ def _store_exactly(store: Store, base: StoredModel, new: RateBook, file: Path, d
         say(note)
     say(edited.evaluation.verdict, style="bold")
     return store.add_version(base.name, edited.files)
-
-
-def _offer(store: Store, name: str, version: int, promote: bool, models: Path | None) -> None:
-    """An edit never goes live unasked, even where no other version is."""
-    say(f"Stored version {version} of {name}. Its report is {store.version_folder(name, version) / REPORT}")
-    if promote:
-        make_live(store, name, version, promote, models)
-    else:
-        folder = f" --models {models}" if models else ""
-        say(f"It is not live. To make it so: tabserve promote {name} {version}{folder}")

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from tabserve.cli.evaluate import AsJson, AsOf, Output, Report, Window, check_report_path, show_json
-from tabserve.cli.options import DecimalMark, Encoding, Header, HeaderRow, Models, Name, Order, Sheet
-from tabserve.cli.output import say
+from tabserve.cli.evaluate import AsOf, Output, Report, Window, check_report_path
+from tabserve.cli.options import AsJson, DecimalMark, Encoding, Header, HeaderRow, Models, Name, Order, Sheet
+from tabserve.cli.output import say, show_json
 from tabserve.common import atomic
 from tabserve.common.errors import TabserveError
 from tabserve.store.folder import Store

@@ -26,6 +26,7 @@ File = Annotated[Path, typer.Argument(help="A table: CSV or other text, gzip, xl
 Models = Annotated[Path | None, option("models", "The models folder.", show_default="./models")]
 Data = Annotated[Path | None, option("data", "Use this table instead of the spec's.")]
 Seed = Annotated[int, option("seed", "The same seed gives the same weights on one machine.", min=0, max=2**32 - 1)]
+AsJson = Annotated[bool, typer.Option("--json", help="Print everything as JSON.")]
 TargetColumn = Annotated[str | None, option("target", "The column to predict.")]
 TaskChoice = Annotated[Task | None, option("task", "Override the guess.")]
 Ignore = Annotated[list[str] | None, option("ignore", "A column to leave out; may be repeated.")]

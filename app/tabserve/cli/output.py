@@ -8,16 +8,22 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import IO, Any, cast
 
+import orjson
+import typer
 from rich import box
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
+from rich.text import Text
 
-from tabserve.common.summary_table import Cell, SummaryTable
+from tabserve.common.summary_table import SummaryTable
 
+COLUMNS = 100
+"""Of the terminal for which lines are counted."""
+_MOST_WARNINGS = 4
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 """What a terminal would act on: escape codes, and the marks that reverse a line. Tabs and new lines pass."""
 
@@ -28,6 +34,9 @@ class _Console(Console):
         nowhere = os.open(os.devnull, os.O_WRONLY)
         os.dup2(nowhere, self.file.fileno())
         os.close(nowhere)
+
+
+_MEASURING = Console(width=COLUMNS, markup=False, highlight=False, emoji=False)
 
 
 def _console(stderr: bool = False) -> Console:
@@ -62,6 +71,31 @@ def say(text: str = "", *, style: str | None = None, stderr: bool = False) -> No
     _console(stderr).print(printable(text), style=style, soft_wrap=True)
 
 
+def wrapped(text: str, width: int) -> list[str]:
+    return [line.plain.rstrip() for line in Text(printable(text)).wrap(_MEASURING, width, overflow="fold")]
+
+
+def say_wrapped(text: str, bullet: str = "", *, style: str | None = None) -> None:
+    """A terminal gets lines that break between words, and a pipe the sentence on one line."""
+    console = _console()
+    lines = wrapped(text, max(console.width - len(bullet), 1)) if console.is_terminal else text.split("\n")
+    say(bullet + f"\n{' ' * len(bullet)}".join(lines), style=style)
+
+
+def show_json(figures: object) -> None:
+    typer.echo(orjson.dumps(figures, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS))
+
+
+def table_lines(summary_table: SummaryTable) -> list[str]:
+    """Without a frame, and no wider than `COLUMNS`."""
+    table = Table(box=None, padding=(0, 0, 0, 2))
+    for name in summary_table.header:
+        table.add_column(printable(name), overflow="fold")
+    for row in summary_table.rows:
+        table.add_row(*(printable(cell.with_limits) for cell in row))
+    return ["".join(part.text for part in line).rstrip() for line in _MEASURING.render_lines(table)]
+
+
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], title: str | None = None) -> None:
     table = Table(box=box.SIMPLE_HEAD, title=title and printable(title), title_justify="left", pad_edge=False)
     for name in header:
@@ -77,19 +111,27 @@ def show_summary_tables(summary_tables: Iterable[SummaryTable], prefix: str = ""
         if summary_table.about:
             say(summary_table.about)
         if summary_table.rows:
-            show_table(summary_table.header, [list(map(_with_limits, row)) for row in summary_table.rows])
+            show_table(summary_table.header, [[cell.with_limits for cell in row] for row in summary_table.rows])
 
 
-def _with_limits(cell: Cell) -> str:
-    return f"{cell.text} ({cell.limits})" if cell.limits else cell.text
+class _Progress(Progress):
+    above: Sequence[str] = ()
+
+    def get_renderable(self) -> RenderableType:
+        return Group(*(Text(printable(line), style="yellow") for line in self.above), super().get_renderable())
 
 
 @contextmanager
-def progress_bar(first_stage: str) -> Iterator[Callable[[str, float], None]]:
-    """Yields a function that takes the current stage and the share of it that is done."""
+def progress_bar(first_stage: str, warnings: Sequence[str] = ()) -> Iterator[Callable[[str, float], None]]:
+    """Yields a function that takes the current stage and the share of it that is done.
+
+    Only a terminal shows the bar, under any warnings for which the user may want to stop. Both go when the work ends.
+    """
     stage_column = TextColumn("{task.description}", markup=False)
     columns = stage_column, BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=_console(stderr=True), redirect_stdout=False) as bar:
-        task = bar.add_task(first_stage, total=1)
+    console = _console(stderr=True)
+    bar = _Progress(*columns, console=console, redirect_stdout=False, transient=True)
+    bar.above = warnings[:_MOST_WARNINGS]
+    task = bar.add_task(first_stage, total=1)
+    with bar if console.is_interactive else nullcontext():
         yield lambda stage, share: bar.update(task, description=printable(stage), completed=min(share, 0.999))
-        bar.update(task, description=first_stage, completed=1)

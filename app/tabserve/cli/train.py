@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from tabserve.cli.going_live import Candidate, show_release
 from tabserve.cli.options import (
     Adverse,
+    AsJson,
     AsOf,
     Blank,
     Cap,
@@ -64,21 +66,18 @@ from tabserve.cli.options import (
     Where,
     option,
 )
-from tabserve.cli.output import progress_bar, say, show_summary_tables, show_table
-from tabserve.cli.premiums import train_premium
-from tabserve.cli.versions import make_live
+from tabserve.cli.output import progress_bar, say
+from tabserve.cli.trained import Trained
 from tabserve.common.errors import TabserveError
-from tabserve.common.figures import figure
-from tabserve.families.base import Family as TargetFamily
-from tabserve.families.metrics import METRIC_NAMES
 from tabserve.store.bundle import REPORT
 from tabserve.store.folder import DEFAULT_FOLDER, Store
-from tabserve.store.manifest import Evaluation, Measurement
+from tabserve.store.manifest import Evaluation
 from tabserve.tables.options import ReadOptions
 
 if TYPE_CHECKING:
+    from tabserve_training.project.perils.book import Book
+    from tabserve_training.project.preparing import Request
     from tabserve_training.project.project import Project
-    from tabserve_training.training import NewVersion
 
 _TRAINING_MODULES = ("tensorflow", "catboost", "keras", "sklearn", "matplotlib", "pooch")
 
@@ -143,6 +142,7 @@ def train(
     ] = None,
     seed: Seed = 0,
     promote: Annotated[bool, option("promote", "Make the new version live even if another is.")] = False,
+    as_json: AsJson = False,
     models: Models = None,
     decimal: DecimalMark = None,
     date_order: Order = None,
@@ -204,38 +204,29 @@ def train(
     subject = subject_of(store, source, name, data, overrides)
     if is_book(store, subject.name, given):
         book = open_book(store, subject.name, subject.table, given, options, overrides)
-        train_premium(store, book, Request(recipe, seed, toward, max_change), promote, models)
-        return
-    project = open_project(store, subject, options, overrides)
-    project, recipe = prepared(store, project, recipe, toward, max_change)
-    new = train_aloud(store, project, recipe, seed)
-    go_live(store, project.name, new.number, new.manifest.evaluation, promote, models)
-    show_checks(new)
+        trained = _train_premium(store, book, Request(recipe, seed, toward, max_change), models)
+    else:
+        project = open_project(store, subject, options, overrides)
+        trained = train_model(store, *prepared(store, project, recipe, toward, max_change), seed, models)
+    trained.tell(trained.judged(promote), as_json=as_json)
 
 
-def show_checks(new: NewVersion) -> None:
-    for line in new.to_check:
-        say(line, style="bold")
-
-
-def train_aloud(store: Store, project: Project, recipe: str, seed: int) -> NewVersion:
-    for note in project.notes:
-        say(note)
-    for warning in project.warnings:
-        say(warning, style="bold")
-    with progress_bar(f"Training {project.name}") as advance:
+def train_model(store: Store, project: Project, recipe: str, seed: int, models: Path | None) -> Trained:
+    with progress_bar(f"Training {project.name}", [*project.cautions, *project.warnings]) as advance:
         from tabserve_training import training
 
         new = training.train(store, project, recipe, seed, advance)
-    evaluation = new.manifest.evaluation
-    show_scores({f"this model ({recipe})": evaluation}, project.dataset.family)
-    if evaluation.coverage is not None and evaluation.has_telling_intervals:
-        say(f"The 90% intervals held {evaluation.coverage:.1%} of the held-out rows.")
-    for note in [*new.notes, *evaluation.cautions]:
-        say(note)
-    say(evaluation.verdict, style="bold")
-    show_summary_tables(new.movement)
-    return new
+    return Trained.model(Candidate(store, project.name, new.number, models), new, project.dataset.family)
+
+
+def _train_premium(store: Store, book: Book, request: Request, models: Path | None) -> Trained:
+    from tabserve_training.perils.training import PremiumTraining
+
+    name = book.project.name
+    training = PremiumTraining(store, book, request)
+    with progress_bar(f"Training {name}", [*book.project.cautions, *training.warnings]) as advance:
+        new = training.run(advance)
+    return Trained.premium(Candidate(store, name, new.number, models), new)
 
 
 def require_training_extra() -> None:
@@ -245,29 +236,10 @@ def require_training_extra() -> None:
         )
 
 
-def show_scores(evaluations: dict[str, Evaluation], family: TargetFamily) -> None:
-    first = next(iter(evaluations.values()))
-    metrics = [metric for metric in first.scores if metric not in family.side_metrics]
-    table = {label: evaluation.scores for label, evaluation in evaluations.items()} | first.baselines
-    rows = [[label, *(_score_text(scores[metric]) for metric in metrics)] for label, scores in table.items()]
-    say()
-    say(f"Held-out scores on {first.method} (± the {first.spread}):")
-    show_table(["", *map(METRIC_NAMES.__getitem__, metrics)], rows)
-
-
-def _score_text(score: Measurement) -> str:
-    return f"{figure(score.mean)} ± {figure(score.sd, 2)}" if score.sd else figure(score.mean)
-
-
 def go_live(store: Store, name: str, version: int, evaluation: Evaluation, promote: bool, models: Path | None) -> None:
     say(f"Stored version {version} of {name}. Its report is {store.version_folder(name, version) / REPORT}")
-    if not evaluation.beats_constant:
-        raise TabserveError(
-            f"Version {version} did not go live, because it does not beat a constant answer on held-out rows. "
-            "The fields may say little about the target, or the recipe may not suit the table."
-        )
-    if evaluation.cautions and not promote and store.current(name) is None:
-        folder = f" --models {models}" if models else ""
-        say(f"It is not live, because of the possible leak. If that is none: tabserve promote {name} {version}{folder}")
-        return
-    make_live(store, name, version, promote, models)
+    candidate = Candidate(store, name, version, models)
+    release = candidate.judged(
+        beats_constant=evaluation.beats_constant, has_cautions=bool(evaluation.cautions), promote=promote
+    )
+    show_release(version, release)

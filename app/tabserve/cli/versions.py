@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tabserve.cli.changes import describe_versions
+from tabserve.cli.going_live import Candidate, show_changes, show_release
 from tabserve.cli.options import Models, Name
 from tabserve.cli.output import say, show_table
 from tabserve.common.errors import BundleError, TabserveError, listing
@@ -55,20 +53,7 @@ def publish(
             "They then only name the fields that they read, unless you give them a 'reason'.",
             style="yellow",
         )
-    make_live(store, name, version, promote, models)
-
-
-def make_live(store: Store, name: str, version: int, promote: bool, models: Path | None) -> None:
-    """A new version goes live if it is the first, or if `promote` says so."""
-    folder = f" --models {models}" if models else ""
-    if promote:
-        show_changes(store, name, version)
-    if store.promote(name, version, only_if_first=not promote):
-        say(f"Version {version} is live. Serve it with: tabserve serve{folder}")
-        show_policies_left_behind(store, name, version)
-    else:
-        show_changes(store, name, version)  # only now, since another training may just have gone live
-        say(f"It is not live yet. To make it so: tabserve promote {name} {version}{folder}")
+    show_release(version, Candidate(store, name, version, models).released(promote))
 
 
 def promote(
@@ -88,11 +73,11 @@ def promote(
         raise TabserveError(f"A note may have {_LONGEST_NOTE:,} characters, and this one has {len(note):,}.")
     note = note and note.encode(errors="replace").decode()
     store = Store(models or DEFAULT_FOLDER)
-    show_changes(store, name, version)
+    show_changes(version, Candidate(store, name, version).changes())
     if share is None:
         store.promote(name, version, force=force, note=note)
         say(f"Version {version} of {name} is live.")
-        show_policies_left_behind(store, name, version)
+        _show_policies_left_behind(store, name, version)
         return
     canary = store.start_canary(name, version, share, force=force, note=note)
     if narrower := refusals(store.load_predictor(name), store.load_predictor(name, version), up_to_limits=True):
@@ -116,7 +101,7 @@ def rollback(name: Name, models: Models = None) -> None:
     if deleted := sorted(set(undone) - set(store.versions(name))):
         say(f"Passed over deleted versions: {listing(deleted)}.")
     say(f"Version {version} of {name} is live again.")
-    show_policies_left_behind(store, name, version)
+    _show_policies_left_behind(store, name, version)
 
 
 def history(name: Name, models: Models = None) -> None:
@@ -135,19 +120,9 @@ def history(name: Name, models: Models = None) -> None:
     show_table(["Time", "User", "Action", "Version", "In place of", "Note"], rows, name)
 
 
-def show_changes(store: Store, name: str, version: int) -> None:
-    candidate = store.load_predictor(name, version)
-    with suppress(TabserveError):  # there may be no live version, or no sound one
-        live = store.load_predictor(name)
-        if live.version != version:
-            say(f"Version {version} against the live version {live.version}:")
-            for change in describe_versions(live, candidate):
-                say(f"  {change}")
-
-
-def show_policies_left_behind(store: Store, name: str, version: int) -> None:
-    for policy, used in publishing.left_behind(store, name, version).items():
-        say(f"The policy {policy} still uses version {used} of {name}. To move it on: tabserve publish {policy}")
+def _show_policies_left_behind(store: Store, name: str, version: int) -> None:
+    for note in Candidate(store, name, version).left_behind():
+        say(note)
 
 
 def _version_rows(store: Store, name: str) -> Iterator[list[str]]:

@@ -13,3 +13,10 @@ def figure(number: float, digits: int = 4) -> str:
     if 10 ** (digits - 1) <= abs(number) < 1e15:
         return f"{number:,.0f}"
     return f"{number:.{digits}g}"
+
+
+def amount(number: float) -> str:
+    """As money is written: with two decimals, or none from a thousand. Under 1 it is more likely a rate."""
+    if not 1 <= abs(number) < 1e15:
+        return figure(number)
+    return f"{number:,.0f}" if abs(round(number, 2)) >= 1000 else f"{number:.2f}"

@@ -15,6 +15,10 @@ class Cell:
     """The figure's 95% confidence limits."""
     marked: bool = False
 
+    @property
+    def with_limits(self) -> str:
+        return f"{self.text} ({self.limits})" if self.limits else self.text
+
 
 @dataclass(frozen=True)
 class SummaryTable:
@@ -29,3 +33,7 @@ class SummaryTable:
 
     def add(self, *cells: Cell | str) -> None:
         self.rows.append([Cell(cell) if isinstance(cell, str) else cell for cell in cells])
+
+    def as_json(self) -> dict[str, object]:
+        rows = [[cell.with_limits for cell in row] for row in self.rows]
+        return {"title": self.title, "about": self.about, "header": self.header, "rows": rows}

@@ -20,10 +20,10 @@ export function listModels(entries, openName) {
   const hadFocus = list.contains(document.activeElement);
   const links = entries.map((entry) => {
     const href = fragmentOf({ name: entry.name });
-    const attributes = { href, "aria-current": entry.name === openName ? "page" : null };
+    const attributes = { href, title: entry.title, "aria-current": entry.name === openName ? "page" : null };
     const note = entry.score ? scoreText(entry.score) : entry.version ? "Policy" : "Unavailable";
     const canary = entry.canary && small(`Canary: version ${entry.canary.version} at ${entry.canary.share}%`);
-    return el("a", attributes, el("b", {}, entry.title ?? entry.name), small(note), canary);
+    return el("a", attributes, el("b", {}, entry.name), small(note), canary);
   });
   show("models", links);
 

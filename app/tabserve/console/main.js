@@ -124,6 +124,12 @@ watchFiles();
 byId("versions").addEventListener("change", (event) => {
   location.hash = fragmentOf({ ...readCase(), version: event.target.value });
 });
+// The open model's link names no row, so following it would put the example in place of what was typed.
+byId("models").addEventListener("click", (event) => {
+  const opensElsewhere = event.ctrlKey || event.metaKey || event.shiftKey;
+  const isOpen = event.target.closest("a[aria-current]") && !byId("model").hidden;
+  if (isOpen && !opensElsewhere) event.preventDefault();
+});
 addEventListener("focus", refreshVersions);
 addEventListener("hashchange", () => {
   isNewCase = true;

@@ -8,6 +8,18 @@ export function figure(number, digits = 4) {
   return number.toLocaleString("en-US", precision);
 }
 
+/** As money is written: with two decimals, or none from a thousand. Under 1 it is more likely a rate. */
+export function amount(number) {
+  if (Math.abs(number) < 1) return figure(number);
+  const decimals = Math.abs(number) >= 999.995 ? 0 : 2;
+  return number.toLocaleString("en-US", { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
+}
+
+/** With enough digits that a reader can multiply several out. */
+export function factorText(factor) {
+  return `× ${factor.toLocaleString("en-US", { minimumSignificantDigits: 6, maximumSignificantDigits: 6 })}`;
+}
+
 export function percent(share) {
   if (share > 0.9995) return ">99.9%";
   if (share < 0.0005) return "<0.1%";

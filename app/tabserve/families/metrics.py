@@ -8,6 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices, Mask
+from tabserve.common.figures import amount, figure
 from tabserve.common.summary_table import BIN_ROWS
 
 METRIC_NAMES = {
@@ -22,6 +23,14 @@ METRIC_NAMES = {
     "calibration_error": "calibration error",
 }
 DECILES = 10
+_IN_THE_TARGETS_UNIT = ("mae", "rmse")
+
+
+def shown_score(metric: str, score: float, spread: float = 0) -> str:
+    """An error in the target's unit may be money. A small one keeps its digits, so that two can be told apart."""
+    if metric in _IN_THE_TARGETS_UNIT and score >= 10:
+        return f"{amount(score)} ± {spread:,.{0 if score >= 1000 else 2}f}" if spread else amount(score)
+    return f"{figure(score)} ± {figure(spread, 2)}" if spread else figure(score)
 
 
 def mean(values: Floats | Mask, weight: Floats) -> float:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from tabserve.common.figures import figure
 from tabserve.common.frozen import Frozen
-from tabserve.families.metrics import METRIC_NAMES
+from tabserve.families.metrics import METRIC_NAMES, shown_score
 from tabserve.model.definition import Definition
 from tabserve.model.drift import Distribution
 from tabserve.store.approvals import Approvals
@@ -53,7 +52,7 @@ class Evaluation(Frozen):
     @property
     def headline(self) -> str:
         remark = "" if self.held_out else " (not known to be held out)"
-        return f"{METRIC_NAMES[self.metric]} {figure(self.scores[self.metric].mean)}{remark}"
+        return f"{METRIC_NAMES[self.metric]} {shown_score(self.metric, self.scores[self.metric].mean)}{remark}"
 
 
 class Fingerprint(Frozen):

@@ -13,6 +13,7 @@ import numpy as np
 from tabserve.common.arrays import Floats
 from tabserve.common.errors import Problem
 from tabserve.families.metrics import METRIC_NAMES
+from tabserve.families.wording import event
 from tabserve.model.drift import PREDICTION, Distribution
 from tabserve.model.model import Model
 from tabserve.model.predictions import Answer, Predictions
@@ -131,6 +132,7 @@ class StoredModel(Model, StoredPredictor):
             "blend": [component.model_dump(include={"learner", "weight"}) for component in manifest.pipeline.blend],
             "baseline": {field.name: field.show(value) for field, value in typical},
             "wordings": self.wordings,
+            "events": {label: event(manifest.target, at) for at, label in enumerate(manifest.target.labels)},
         }
 
     @property

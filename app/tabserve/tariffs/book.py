@@ -13,6 +13,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices, Tensors
 from tabserve.common.errors import listing
 from tabserve.common.names import natural_order
+from tabserve.common.notes import MOST_NAMED
 from tabserve.families.log_link import FARTHEST_SCORE
 from tabserve.features.base import Context
 from tabserve.features.formula import Derivation, arithmetic_in
@@ -179,8 +180,9 @@ class RateBook:
         for name, formula in reversed(self.formulas.items()):
             used.update(formula.names if name in used else ())
         names = [*(field.name for field in self.definition.inputs), *self.formulas]
-        left_out = [name for name in names if name not in used]
-        return f"{text} It leaves out {listing(left_out, most=50)}." if left_out else text
+        columns = {field.name: field.column for field in self.definition.inputs}
+        left_out = [columns.get(name, name) for name in names if name not in used]
+        return f"{text} It leaves out {listing(left_out, MOST_NAMED)}." if left_out else text
 
     def rule(self) -> str:
         """How the cells make an answer, in a sentence or two. Import knows a scorecard's scale by these very words."""

@@ -73,7 +73,7 @@ def test_it_needs_no_training_library_and_says_when_the_file_is_the_training_tab
         [sys.executable, "-c", program, "evaluate", name, TABLE, "--models", MODELS], text=True
     )
     assert "This file is the training table of version" in said
-    assert "promised" in said
+    assert "in training" in said
 
 
 def test_a_copy_of_an_old_versions_training_table_is_noticed(tmp_path):

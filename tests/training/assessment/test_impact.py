@@ -79,7 +79,7 @@ def test_the_exhibit_of_a_price_is_that_of_the_scored_table(store, book):
     assert ratios[0]["loss_ratio"] < ratios[-2]["loss_ratio"]
     lift = found["current"]["double_lift"]
     assert lift[0]["model"] < lift[0]["current"] and lift[0]["actual"] < lift[-1]["actual"]
-    assert "Age" in {segment["field"] for segment in found["current"]["segments"]}
+    assert "age" in {segment["field"] for segment in found["current"]["segments"]}
 
 
 def test_a_premium_for_a_year_is_put_on_the_outputs_basis(store, book):
@@ -176,6 +176,8 @@ def test_the_command_and_its_page(store, tmp_path):
         run("evaluate", "titled", store.root / "book.csv", *options, "--models", store.root).stdout.split()
     )
     page = (tmp_path / "page.html").read_text()
+    listed = run("evaluate", "titled", store.root / "book.csv", *options, "--json", "--models", store.root).stdout
     for words in ("With loading = ", "Policies and premium by price change", "Double lift", "at most 1.1 * last"):
-        assert words in shown and words in page
+        assert words in listed and words in page
+    assert shown.startswith("With loading = ") and "Policies and premium by price change" in shown
     assert SCRIPT not in page

@@ -74,7 +74,7 @@ def test_the_output_opens_with_the_verdict_and_uses_the_specs_group(folder, tmp_
     said = run(*command, "--current", "premium").stdout.splitlines()
     assert "today's 'premium'" in said[0]
     assert re.fullmatch(r"Version 2 is better than version 1 \(live\) by \d+% in deviance .* beyond chance.", said[1])
-    assert "The limits count the rows of one 'customer' together: 500 groups." in said
+    assert "- The limits count the rows of one 'customer' together: 500 groups." in said
     assert json.loads(run(*command, "--json", "--current", "premium").stdout)["verdicts"] == said[:3]
     assert "no column 'client'" in run(*command, "--group", "client", status=1).stderr
 
@@ -184,13 +184,13 @@ def test_training_rows_are_noticed_in_any_copy_and_no_winner_is_named(ask):
     assert not ask("credit", book(1)).versions[0].seen
 
 
-def test_a_broken_promise_is_flagged(ask):
+def test_a_shortfall_is_flagged(ask):
     worse = book(1).with_columns(pl.col("claims") * 3)
     said = " ".join(ask("motor", worse, (2,)).warnings)
-    assert re.search(r"Version 2 breaks a promise: its 90% intervals hold \d\d% of these rows", said)
+    assert re.search(r"Version 2 is less accurate than it should be: its 90% intervals hold \d\d% of these rows", said)
     assert "it expects a mean claims" in said and "where training found" in said
     unsettled = ask("credit", book(1).with_columns(defaulted=0))
-    assert "to be “defaulted = 1”, and 0.0% are" in " ".join(unsettled.warnings)
+    assert re.search(r"probability of default is [\d.]+%, and the actual rate 0.0%", " ".join(unsettled.warnings))
 
 
 def test_the_commands_of_the_docs(folder, tmp_path):

@@ -25,13 +25,10 @@ def trained(tmp_path_factory):
     return folder, run("train", "loans.csv", *options, cwd=folder).stdout
 
 
-def test_training_ends_with_the_gap_and_with_what_a_letter_can_say(trained):
-    gap, letters = trained[1].splitlines()[-2:]
-    assert re.match(r"Race: the approval rate of 'black' is 0.[67]\d of that of 'white' \(95% limits 0.\d\d to", gap)
-    assert (
-        "letter: 'income', 'debt_ratio', 'arrears', 'district'. Read them" in letters
-        and "4 of them is a draft" in letters
-    )
+def test_training_first_asks_to_check_the_gap_and_what_a_letter_can_say(trained):
+    _, gap, letters = trained[1].split("To check:\n")[1].splitlines()[:3]
+    assert re.match(r"- race: the approval rate of 'black' is 0.[67]\d of that of 'white' \(95% limits 0.\d\d to", gap)
+    assert "letter: 'income', 'debt_ratio', 'arrears', 'district'. If one" in letters and "Draft wordings: 4" in letters
 
 
 def test_the_report_is_in_a_validators_order_and_names_the_proxy_first(trained):
@@ -79,9 +76,8 @@ def test_the_search_takes_the_field_that_is_asked_for_and_drops_a_formula(tmp_pa
     assert "What stands in for Female" in printed and "1. tabserve train m --ignore ltv --recipe rating" in printed
     refusal = run("compare", "m", "--fairness", "--gap", "debt", cwd=tmp_path, status=1).stderr
     assert "--gap takes one of 'black', 'female'" in refusal
-    assert (
-        "'ltv'" not in run("train", "m", "--ignore", "ltv", "--recipe", "rating", cwd=tmp_path).stdout.splitlines()[-1]
-    )
+    printed = run("train", "m", "--ignore", "ltv", "--recipe", "rating", cwd=tmp_path).stdout
+    assert "'ltv'" not in re.search("in a letter: .*", printed)[0]
 
 
 def test_a_gap_that_is_left_of_larger_ones_has_no_shares(monkeypatch):
@@ -92,7 +88,7 @@ def test_a_gap_that_is_left_of_larger_ones_has_no_shares(monkeypatch):
         return [row[-1].text for row in gap.table(SimpleNamespace(family=None)).rows]
 
     assert last_column({"value": 15.0, "cover": -5.0}) == ["150%", "-50%"]
-    assert last_column({"value": 15.0, "cover": -14.75}) == ["+15", "-14.75"]
+    assert last_column({"value": 15.0, "cover": -14.75}) == ["+15.00", "-14.75"]
 
 
 def test_a_date_that_is_given_no_effect_has_none_and_is_in_no_letter(tmp_path):
@@ -169,8 +165,9 @@ def test_a_group_that_is_priced_off_its_cost_is_named(tmp_path, capsys):
     table = pl.DataFrame({"sex": np.where(is_male, "m", "f"), "power": power, "claims": claims})
     tabserve.train(table, "claims", name="m", recipe="rating", models=tmp_path)
     printed = capsys.readouterr().out
-    assert "Sex: 'f' is priced above its cost" in printed and "Sex: 'm' is priced below" in printed
-    report = tabserve.load("m", models=tmp_path).report.decode()
+    assert re.search(r"Priced off their cost.*: sex '[fm]' \(\d.\d\d\), sex '[fm]' \(\d.\d\d\)", printed)
+    report = html.unescape(tabserve.load("m", models=tmp_path).report.decode())
+    assert "sex: 'f' is priced above its cost" in report and "sex: 'm' is priced below" in report
     assert not any(word in report for word in ("R²", "RMSE", "Interval coverage"))
 
 

@@ -7,7 +7,7 @@ import pytest
 import tabserve
 from benchmarks.simulated.books import AS_OF, INFLATION, REPORTED, THEFT_COVER, simulated_book, true_premiums
 from tabserve import TabserveError
-from tests.helpers import run
+from tests.helpers import lines_seen, run
 
 OPTIONS = {"on": "policy_id", "target": "amount", "peril": "cover", "name": "motor", "recipe": "rating", "quiet": True}
 LEVEL = {"develop": {2024: 1 / REPORTED}, "trend": 100 * INFLATION, "as_of": AS_OF}
@@ -89,6 +89,7 @@ def test_a_part_is_edited_as_any_tariff_and_a_retrain_keeps_that_and_the_loading
 
     printed = run("train", "motor", "--toward", 1, cwd=folder).stdout
     assert "Against the live version" in printed and "not live yet" in printed
+    assert "Reconciliation" in printed and "match no policy" in printed and lines_seen(printed) <= 25
     new = load(folder, version=max(int(path.name) for path in (folder / "models" / "motor" / "versions").iterdir()))
     north = new.predict(new.example | {"region": "north"}, explain=True)
     factors = {(reason["model"], reason["field"]): reason["factor"] for reason in north["reasons"]}

@@ -80,7 +80,7 @@ def dated_loans(rows, seed, year):
     return loans(rows, seed).with_columns(issued=pl.Series(np.datetime64(f"{year}-01-01") + days))
 
 
-def test_young_rows_break_no_promise_and_lower_no_level(tmp_path):
+def test_young_rows_fault_no_version_and_lower_no_level(tmp_path):
     base = tabserve.train(
         dated_loans(8000, 0, 2018), "status", name="m", id="Loan ID", recipe="rating", models=tmp_path, quiet=True
     )
@@ -94,7 +94,7 @@ def test_young_rows_break_no_promise_and_lower_no_level(tmp_path):
     source = Source.from_path(tmp_path / "new.csv")
     (warning,) = assess([base], source, ReadOptions(), Question()).warnings
     assert "--window MONTHS" in warning
-    assert "breaks a promise" in assess([base], source, ReadOptions(), Question(window=0)).warnings[0]
+    assert "less accurate than it should be" in assess([base], source, ReadOptions(), Question(window=0)).warnings[0]
     mature = assess([base], source, ReadOptions(), Question(window=12))
     assert (mature.warnings, mature.rows) == ([], len(table.filter(pl.col("issued") <= date(2020, 12, 30))))
 

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from tabserve.common.arrays import Floats
-from tabserve.common.figures import figure
+from tabserve.common.notes import Concern, Note, as_notes
 from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
 from tabserve.families.binary import Binary
-from tabserve.families.metrics import METRIC_NAMES
+from tabserve.families.metrics import METRIC_NAMES, shown_score
 from tabserve.fields.field import Field
 from tabserve.store.manifest import Evaluation
 from tabserve_training.assessment.comparison import Comparison, Side, capitalised, compare, measure, shown
 from tabserve_training.assessment.current import Current
-from tabserve_training.assessment.promises import broken_promises
+from tabserve_training.assessment.shortfalls import shortfalls
 from tabserve_training.evaluation.accuracy import accuracy_tables, confusion_matrix
 from tabserve_training.evaluation.audit import audit, protected_cohorts
 from tabserve_training.evaluation.cutoffs import decision_tables, terms, thresholds_table
@@ -30,7 +31,7 @@ class Assessed:
     version: int
     family: Family
     backtest: Backtest
-    promised: Evaluation | None
+    in_training: Evaluation | None
     """What its training found."""
     protected: Sequence[tuple[Field, Floats | None]]
     """Each with its values in the evaluated rows, or None where the table lacks it."""
@@ -49,11 +50,11 @@ class Assessed:
         return f"version {self.version} (live)" if self.is_live else f"version {self.version}"
 
     @cached_property
-    def broken_promises(self) -> list[str]:
+    def shortfalls(self) -> list[str]:
         if self.seems_young:
             return []
-        broken = broken_promises(self.family, self.backtest, self.promised)
-        return [f"{capitalised(self.name)} breaks a promise: {clause}." for clause in broken]
+        clauses = shortfalls(self.family, self.backtest, self.in_training)
+        return [f"{capitalised(self.name)} is less accurate than it should be: {clause}." for clause in clauses]
 
     @cached_property
     def metrics(self) -> dict[str, float]:
@@ -72,8 +73,8 @@ class Assessed:
         return summary_tables
 
     @cached_property
-    def disparities(self) -> list[str]:
-        return disparities(self.family, self.backtest, protected_cohorts(self.protected))
+    def disparities(self) -> list[Note]:
+        return disparities(self.family, self.backtest, protected_cohorts(self.protected, by_header=True))
 
     @cached_property
     def audits(self) -> list[SummaryTable]:
@@ -132,18 +133,18 @@ class Assessment:
         return verdicts or [_alone(first, self.rows)]
 
     @property
-    def warnings(self) -> list[str]:
+    def warnings(self) -> list[Note]:
         seen = [each.seen for each in self.versions if each.seen]
-        broken = [sentence for each in self.versions for sentence in each.broken_promises]
-        gaps = [f"{capitalised(each.name)}. {sentence}" for each in self.versions for sentence in each.disparities]
-        return [*seen, *self._youth, *self.cautions, *broken, *gaps]
+        short = [sentence for each in self.versions for sentence in each.shortfalls]
+        gaps = [gap.after(f"{capitalised(each.name)}. ") for each in self.versions for gap in each.disparities]
+        return [*as_notes([*seen, *self._youth, *self.cautions, *short], Concern.CAUTION), *gaps]
 
     @property
     def _youth(self) -> list[str]:
         warning = (
             "The latest rows fall far shorter of what was expected than the earliest, as if their outcomes were still "
-            "to come. So no promise is judged. Leave them out with --window MONTHS, or pass --window 0 if they are "
-            "complete."
+            "to come. So no version is faulted for it. Leave them out with --window MONTHS, or pass --window 0 "
+            "if they are complete."
         )
         return [warning] if any(each.seems_young for each in self.versions) else []
 
@@ -153,14 +154,14 @@ class Assessment:
         for each in self.versions:
             header.append(capitalised(each.name))
             columns.append(_found(each))
-            if each.promised is not None:
-                header.append("promised" if each.promised.held_out else "when stored")
-                columns.append(_promised(each.promised, each.family))
+            if each.in_training is not None:
+                header.append("in training" if each.in_training.held_out else "when stored")
+                columns.append(_in_training(each.in_training, each.family))
         names: dict[str, Cell] = {}
         for column in columns:
             names |= column
 
-        spreads = {each.promised.spread for each in self.versions if each.promised}
+        spreads = {each.in_training.spread for each in self.versions if each.in_training}
         about = f"On {self.rows:,} rows of {self.table}." + "".join(
             f" A ± is training's {own}." for own in sorted(spreads)
         )
@@ -168,6 +169,16 @@ class Assessment:
         for name in names:
             summary_table.add(name, *(column.get(name, "") for column in columns))
         return summary_table
+
+    def main_tables(self) -> list[SummaryTable]:
+        """Those that answer what was asked, the most useful first."""
+        compared = [table for each in self.comparisons for table in (*each.tables, each.summary_table())]
+        audits = [
+            replace(table, title=f"Version {each.version}, audit by '{field.column}'")
+            for each in self.versions
+            for (field, _), table in zip(each.protected, each.audits, strict=True)
+        ]
+        return [self.scores(), *compared, *audits]
 
     def as_json(self) -> dict[str, Any]:
         seen = [each.seen for each in self.versions if each.seen]
@@ -179,21 +190,23 @@ class Assessment:
             "left_out": self.left_out,
             "versions": list(map(self._version_as_json, self.versions)),
             "notes": [*self.notes, *self.cautions, *self._youth, *seen],
+            "tables": [table.as_json() for table in self.main_tables()],
         }
 
     def _version_as_json(self, assessed: Assessed) -> dict[str, Any]:
-        promised = assessed.promised.scores if assessed.promised else {}
+        in_training = assessed.in_training.scores if assessed.in_training else {}
         current = self.against_current.get(assessed.version)
         return {
             "version": assessed.version,
             "metrics": assessed.metrics,
-            "promised": {metric: score.mean for metric, score in promised.items()},
+            "promised": {metric: score.mean for metric, score in in_training.items()},
             "coverage": assessed.backtest.coverage,
             "has_training_rows": bool(assessed.seen),
-            "broken_promises": assessed.broken_promises,
+            "broken_promises": assessed.shortfalls,
             "disparities": assessed.disparities,
             "differences": _differences(self.against_first.get(assessed.version)),
             "current": current and {"differences": _differences(current), **current.figures},
+            "tables": [table.as_json() for table in (*assessed.summary_tables, *assessed.by_field)],
         }
 
 
@@ -209,11 +222,15 @@ def _verdict(comparison: Comparison, versions: Sequence[Assessed]) -> str:
 
 def _alone(assessed: Assessed, rows: int) -> str:
     metric = assessed.family.deciding_metric
-    score = f"{METRIC_NAMES[metric]} {shown(assessed.metrics[metric])}"
+    score = f"{METRIC_NAMES[metric]} {_score(metric, assessed.metrics[metric])}"
     found = f"{capitalised(assessed.name)} has {score} on {rows:,} rows"
-    if assessed.seen or assessed.promised is None or not assessed.promised.held_out:
+    if assessed.seen or assessed.in_training is None or not assessed.in_training.held_out:
         return f"{found}."
-    return f"{found}, where its training found {figure(assessed.promised.scores[metric].mean)}."
+    return f"{found}, where its training found {shown_score(metric, assessed.in_training.scores[metric].mean)}."
+
+
+def _score(metric: str, value: float) -> str:
+    return shown_score(metric, value) if math.isfinite(value) else shown(value)
 
 
 def _differences(comparison: Comparison | None) -> dict[str, dict[str, float]]:
@@ -228,21 +245,21 @@ def share_metrics(one: Family, other: Family) -> bool:
 
 def _found(assessed: Assessed) -> dict[str, Cell]:
     cells = {
-        METRIC_NAMES[metric]: Cell(shown(value))
+        METRIC_NAMES[metric]: Cell(_score(metric, value))
         for metric, value in assessed.metrics.items()
         if metric not in assessed.family.side_metrics
     }
-    return cells | _coverage(assessed.backtest.coverage, assessed.promised)
+    return cells | _coverage(assessed.backtest.coverage, assessed.in_training)
 
 
-def _promised(evaluation: Evaluation, family: Family) -> dict[str, Cell]:
+def _in_training(evaluation: Evaluation, family: Family) -> dict[str, Cell]:
     cells = {}
     for metric, score in evaluation.scores.items():
         if metric not in family.side_metrics:
-            cells[METRIC_NAMES[metric]] = Cell(f"{figure(score.mean)} ± {figure(score.sd, 2)}")
+            cells[METRIC_NAMES[metric]] = Cell(shown_score(metric, score.mean, score.sd))
     return cells | _coverage(evaluation.coverage, evaluation)
 
 
-def _coverage(share: float | None, promised: Evaluation | None) -> dict[str, Cell]:
-    is_telling = promised is None or promised.has_telling_intervals
+def _coverage(share: float | None, in_training: Evaluation | None) -> dict[str, Cell]:
+    is_telling = in_training is None or in_training.has_telling_intervals
     return {} if share is None or not is_telling else {"interval coverage": Cell(f"{share:.1%}")}

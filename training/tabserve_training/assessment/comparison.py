@@ -14,7 +14,7 @@ from tabserve.common.figures import figure
 from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
-from tabserve.families.metrics import METRIC_NAMES
+from tabserve.families.metrics import METRIC_NAMES, shown_score
 from tabserve_training.assessment.jackknife import FEWEST_GROUPS, Estimate, estimate
 
 _HIGHER_IS_BETTER = {"auc"}  # of those that decide a comparison
@@ -73,7 +73,7 @@ class Comparison:
         (best, winner), (worst, loser) = sorted(sides, reverse=self.metric in _HIGHER_IS_BETTER)
         gap = abs(difference.value)
         by = figure(gap, 2) if self.metric in _HIGHER_IS_BETTER else f"{figure(100 * gap / worst, 2)}%"
-        lead = f"{loser} by {by} in {name} ({figure(best)} against {figure(worst)})"
+        lead = f"{loser} by {by} in {name} ({shown_score(self.metric, best)} against {shown_score(self.metric, worst)})"
         if difference.is_clear:
             return self._sentence(f"{winner} is better than {lead}, which is beyond chance.")
         if difference.is_tested:

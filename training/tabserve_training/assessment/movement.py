@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -11,7 +11,8 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import TabserveError
-from tabserve.common.figures import figure
+from tabserve.common.figures import amount
+from tabserve.common.notes import Concern, Note
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.classes import Classes
 from tabserve.families.shape import Columns
@@ -75,6 +76,11 @@ def output_movement(live: Predictor, new: Predictor, output: str, table: Table) 
     overall, measure = _changes(answers)
     segments = segments_table(answers.inputs, measure)
     return [overall, segments] if segments.rows else [overall]
+
+
+def movement_notes(tables: Sequence[SummaryTable]) -> list[Note]:
+    """The change over all rows."""
+    return [Note(f"{table.title}. {table.about}", Concern.RESULT) for table in tables[:1]]
 
 
 def _expected(model: Model, columns: Columns) -> Floats:
@@ -146,7 +152,7 @@ def _changes(answers: _Answers) -> tuple[SummaryTable, Measure]:
         measure = growth_measure(before, after)
     else:
         changes = after - before
-        measure = Measure("Mean change", lambda rows: changes[rows].mean(), figure)
+        measure = Measure("Mean change", lambda rows: changes[rows].mean(), amount)
     about = f"{answers.about} {measure.name}: {measure.show(measure.of(np.arange(len(before))))}."
     summary_table = SummaryTable(_TITLE, about, ["Percentile of rows", *(f"{100 * share:g}" for share in _SHARES)])
     summary_table.add("Change", *map(measure.show, np.quantile(changes, _SHARES)))
@@ -166,7 +172,7 @@ def segments_table(inputs: list[tuple[Field, Floats]], measure: Measure) -> Summ
     found = sorted(_extremes(inputs, measure), key=lambda segment: -abs(segment[0]))
     for change, field, name, rows in found[:_SEGMENTS]:
         if change:
-            summary_table.add(field.shown_title, name, f"{rows:,}", measure.show(change))
+            summary_table.add(field.column, name, f"{rows:,}", measure.show(change))
     return summary_table
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import TabserveError
-from tabserve.common.figures import figure
+from tabserve.common.figures import amount, figure
 from tabserve.common.summary_table import BIN_ROWS, Cell, SummaryTable
 from tabserve.families import metrics
 from tabserve.families.backtest import Backtest
@@ -104,7 +104,7 @@ def double_lift_table(lift: list[dict[str, float]], outcome: str, name: str, tod
     )
     summary_table = SummaryTable("Double lift", about, ["Band", "Rows", "Actual", capitalised(name), "Today"])
     for number, line in enumerate(lift, 1):
-        means = [figure(line[key]) for key in ("actual", "model", "current")]
+        means = [amount(line[key]) for key in ("actual", "model", "current")]
         summary_table.add(str(number), f"{line['rows']:,}", *means)
     return summary_table
 

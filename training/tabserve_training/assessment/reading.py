@@ -11,6 +11,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import TabserveError
 from tabserve.common.names import did_you_mean
+from tabserve.common.notes import Concern, as_notes
 from tabserve.families.backtest import Backtest
 from tabserve.families.outcomes import Outcomes
 from tabserve.fields.rows import Rows
@@ -227,7 +228,7 @@ def assess(models: Sequence[StoredModel], source: Source, options: ReadOptions, 
     for batch in table.batches():
         found.add(batch)
 
-    causes = list(map(str, found.left_out))
+    causes = as_notes(map(str, found.left_out), Concern.LEFT_OUT)
     if found.rows < _FEWEST_ROWS:
         raise TableError(" ".join([f"'{source.name}' has too few rows to evaluate on: {found.rows}.", *causes]))
     order, groups = found.arranged()
@@ -268,7 +269,7 @@ def _assessed(found: _Pass, order: Indices, groups: Indices | None, sha256: str,
             version=model.version,
             family=model.family,
             backtest=backtest,
-            promised=model.manifest.evaluation,
+            in_training=model.manifest.evaluation,
             protected=protected,
             is_live=model.version == question.live,
             seems_young=days is not None and seems_young(model.family, backtest, days[order]),

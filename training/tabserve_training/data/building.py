@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
-
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
-from tabserve.common.errors import listing
 from tabserve.common.names import snake_case
+from tabserve.common.notes import Concern, Note
 from tabserve.families import family_of
 from tabserve.fields.field import IGNORED_ROLES, Field
 from tabserve.tables.options import TableError
@@ -19,7 +17,7 @@ from tabserve_training.data.events import dated
 from tabserve_training.data.experience_periods import Periods, find_periods
 from tabserve_training.data.fields import beyond_limits, read_field, texts_of, unread_field
 from tabserve_training.data.groups import groups_by_content, groups_by_id, merged
-from tabserve_training.data.kinds import FREE_TEXT, WEIGHT, classify
+from tabserve_training.data.kinds import classify
 from tabserve_training.data.target.costs import (
     CLAIMS_NAME,
     net_of_recoveries,
@@ -30,14 +28,8 @@ from tabserve_training.data.target.costs import (
 from tabserve_training.data.target.credit import decides_credit
 from tabserve_training.data.target.exposure import as_exposure, as_offset, read_amounts, read_weights
 from tabserve_training.data.target.reading import MIN_ROWS, read_target
-from tabserve_training.data.target.wording import describe
 from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.spec import Spec, SpecError
-
-_ADVICE: dict[str | None, str] = {
-    FREE_TEXT: " To use its words, pass --text '{}'.",
-    WEIGHT: " To weigh the rows by it, pass --weight '{}'.",
-}
 
 
 def build_dataset(spec: Spec, table: RawTable) -> Dataset:
@@ -161,7 +153,8 @@ class _Builder:
         usable = np.ones(len(self._y), dtype=bool)
         for need, is_met in needs.items():
             if lacking := np.count_nonzero(usable & ~is_met):
-                self._left_out.append(f"{lacking:,} of {len(usable):,} rows have no {need} and are left out.")
+                note = f"{lacking:,} of {len(usable):,} rows have no {need} and are left out."
+                self._left_out.append(Note(note, Concern.LEFT_OUT))
             usable &= is_met
         self._notes += self._left_out
         if usable.sum() < MIN_ROWS or len(np.unique(self._y[usable])) < 2:
@@ -220,51 +213,6 @@ class _Builder:
             groups = ids if groups is None else merged(ids, groups)
             related.append(f"rows with the same '{column.name}'")
         if related:
-            self._notes.append(f"Held out together, so that they cannot flatter the scores: {' and '.join(related)}.")
+            note = f"Held out together, so that they cannot flatter the scores: {' and '.join(related)}."
+            self._notes.append(Note(note, Concern.GUESS))
         return groups
-
-
-def describe_dataset(dataset: Dataset) -> list[str]:
-    predicting = f"{dataset.rows:,} rows. Predicting '{dataset.target.column}' ({describe(dataset.family)})."
-    inputs, *others = describe_fields(dataset)
-    if dataset.timeline is None:
-        return [predicting, inputs, *others]
-    order = dataset.timeline.field.column
-    later = f"'{order}' orders the rows, so the model is judged on later ones; --shuffle mixes them instead."
-    return [predicting, inputs, later, *others]
-
-
-def describe_fields(dataset: Dataset) -> list[str]:
-    types = Counter(field.type for field in dataset.inputs)
-    counts = ", ".join(f"{count} {kind}" for kind, count in types.items())
-    lines = [f"Inputs: {counts}.", *filter(None, map(_describe_field, dataset.fields))]
-    if dataset.target.offset:
-        lines.append(f"'{dataset.target.offset}' is the offset: it multiplies the answer, and is not fitted.")
-    return lines + dataset.notes
-
-
-def _describe_field(field: Field) -> str | None:
-    if field.role == "ignored":
-        cause = f": {field.description}" if field.description else ""
-        advice = _ADVICE.get(field.description, "").format(field.column)
-        return f"Ignored '{field.column}'{cause}.{advice}"
-    if field.role == "id":
-        return f"'{field.column}' is the id: send it with each request, so that outcomes can be matched to decisions."
-    if field.formula:
-        return f"'{field.name}' is computed as {field.formula}, here and for every request."
-    if field.special:
-        codes = listing([level.code for level in field.special])
-        return f"Special codes in '{field.column}': {codes}. Each is a level, and no quantity; the spec labels them."
-    if field.many_levels:
-        toward = f"that of its '{field.within}'" if field.within else "the average"
-        return f"'{field.column}' has {len(field.categories):,} levels, whose effects are shrunk toward {toward}."
-    if field.role == "protected":
-        return f"Protected '{field.column}': never used to predict."
-    if field.role == "exposure":
-        counted, usual = (f", in {field.exposure_unit}", "a year") if field.exposure_unit else ("", "one unit")
-        return f"'{field.column}' is the exposure{counted}: the rate, and a request without it, are for {usual}."
-    if field.measured_from:
-        return f"'{field.column}' counts as its distance from '{field.measured_from}'."
-    if field.open:
-        return f"'{field.column}' keeps {len(field.categories)} categories; rare and unseen ones are pooled."
-    return None

@@ -18,6 +18,7 @@ import polars as pl
 from tabserve.common.arrays import Floats, Indices, Mask, keep_freed_memory
 from tabserve.common.errors import listing, shorten
 from tabserve.common.names import HeaderIndex, category_key, did_you_mean, fold, tidy
+from tabserve.common.notes import Note
 from tabserve.fields.cells import GapMarks
 from tabserve.fields.field import FieldType
 from tabserve.fields.times import DayCount, days_since_epoch, find_zone
@@ -176,6 +177,11 @@ class Column:
 
     def cite_lines(self, rows: Indices) -> str:
         return f"line{'s' * (len(rows) > 1)} {listing(self.lines[rows].tolist(), _CITED)}"
+
+    def citing(self, rows: Indices, note: Note) -> Note:
+        """Of a note that cites these cells, a report has only their lines."""
+        stored = note.replace(self.cite(rows), self.cite_lines(rows))
+        return Note(note, note.concern, note.topic, note.subjects, stored)
 
     def without(self, marks: Sequence[float | str]) -> Column:
         """The column with a blank in place of each value that means a gap; itself if it has none."""

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tabserve.common.arrays import Floats
+from tabserve.common.notes import Concern, Topic
 from tabserve.fields.categories import CategoryIndex
 from tabserve.fields.cells import FLAG_CODES, CellReader, Refused
 from tabserve.fields.field import NO_TEXT, Field, Level, without_noise
@@ -101,7 +102,9 @@ def beyond_limits(column: Column, values: Floats, low: float | None, high: float
     rows = np.flatnonzero(np.abs(values - np.clip(values, low, high)) > 0)
     if not len(rows):
         return []
-    return [f"'{column.name}' is trained on values beyond the spec's limits: {column.cite(rows)}."]
+    topic = Topic(Concern.READING, "Trained on values beyond the spec's limits:")
+    text = f"'{column.name}' is trained on values beyond the spec's limits: {column.cite(rows)}."
+    return [column.citing(rows, topic.note(text, f"'{column.name}'"))]
 
 
 def declared_field(name: str, spec: FieldSpec) -> Field:

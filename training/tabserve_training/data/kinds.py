@@ -11,6 +11,7 @@ import polars as pl
 
 from tabserve.common.arrays import Floats, has_fractions
 from tabserve.common.names import snake_case
+from tabserve.common.notes import Concern, Topic
 from tabserve.fields.field import FieldType
 from tabserve.tables.options import TableError
 from tabserve.tables.parsing.numbers import FILE_GAPS
@@ -18,6 +19,7 @@ from tabserve_training.data.columns import Column
 from tabserve_training.data.date_columns import holds_dates
 from tabserve_training.data.levels import MANY_LEVELS, MOST_LEVELS, NAMED_ROWS, RARE_ROWS, kept_levels
 
+AS_ASKED = "as asked"
 FREE_TEXT = "free text"
 CONSTANT = "constant"
 WEIGHT = "named as a sampling weight"
@@ -36,6 +38,7 @@ _WEAK_ID_NAME = re.compile(
     r"|^unnamed|^index_level_\d$|^id(?!le|ea)|(?<![ab])id$"
 )
 _POSTCODE_NAME = re.compile(r"(^|_)(zip|zipcode|postcode|postal|plz)(_code)?$")
+_AS_TEXT = Topic(Concern.READING, "Mostly numbers, but read as text:")
 _NOTE_NAME = re.compile(r"(^|_)(comments?|notes?|remarks?)$")
 _NUMBER_WITH_UNIT = r"^\s*-?[0-9][0-9.,]*\s*([\p{L}°][\p{L}/²³.]{0,11})\s*$"
 _PADDED_SHARE = 0.05
@@ -195,7 +198,7 @@ def _classify_mixed(column: Column, numeric_share: float) -> Kind:
         raise stray_error(column, column.numbers, "numbers", advice)
     kind = _classify_text(column)
     note = f"'{column.name}' is mostly numbers but is read as text, because of {column.cite(strays)}."
-    return Kind(kind.type, kind.ignored_because, note)
+    return Kind(kind.type, kind.ignored_because, column.citing(strays, _AS_TEXT.note(note, f"'{column.name}'")))
 
 
 def _classify_text(column: Column) -> Kind:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tabserve.common.figures import figure
+from tabserve.common.figures import amount
 from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.families import metrics
 from tabserve.families.amounts import LEVEL
@@ -47,7 +47,7 @@ def _coverage(backtest: Backtest) -> SummaryTable:
     summary_table = SummaryTable("Interval coverage", about, ["Mean prediction", "Rows", "Covered"])
     for rows in metrics.bands(backtest.expected, backtest.outcomes.weight, 5):
         band = backtest.take(rows)
-        summary_table.add(figure(metrics.mean(band.expected, band.outcomes.weight)), *_covered(band))
+        summary_table.add(amount(metrics.mean(band.expected, band.outcomes.weight)), *_covered(band))
     summary_table.add("All", *_covered(backtest))
     return summary_table
 

@@ -15,6 +15,7 @@ from tabserve.families.base import Family
 from tabserve.families.binary import Binary
 from tabserve.families.classes import Classes
 from tabserve.families.log_link import Positive
+from tabserve.families.wording import probability_of
 from tabserve.fields.field import Field
 from tabserve_training.data.summaries import MISSING, distribution
 from tabserve_training.data.target.wording import class_name, shown_outputs
@@ -46,13 +47,14 @@ def large_cohorts(field: Field, values: Floats, most: int = _NUMERIC_COHORTS) ->
     return {name: rows for name, rows in cohorts(field, values, most).items() if len(rows) >= MIN_COHORT_ROWS}
 
 
-def protected_cohorts(protected: Iterable[tuple[Field, Floats | None]]) -> Cohorts:
+def protected_cohorts(protected: Iterable[tuple[Field, Floats | None]], *, by_header: bool = False) -> Cohorts:
     """Without the rows that lack the value: a few of them would often pass for the most favoured group."""
     found = {}
     for field, values in protected:
         if values is not None:
             large = large_cohorts(field, values)
-            found[field.shown_title] = {name: rows for name, rows in large.items() if name != MISSING}
+            known = {name: rows for name, rows in large.items() if name != MISSING}
+            found[field.column if by_header else field.shown_title] = known
     return found
 
 
@@ -100,7 +102,7 @@ def _figures(family: Family, backtest: Backtest) -> dict[str, Cell]:
     if isinstance(family, Binary):
         adverse = class_name(family, family.adverse)
         cells[f"Actually {adverse}"] = share(came_true)
-        cells[f"Mean probability of {adverse}"] = percent(claimed)
+        cells[f"Mean {probability_of(family.target, family.adverse)}"] = percent(claimed)
     else:
         chosen = family.choose(backtest.expected)
         for position in shown_outputs(family):

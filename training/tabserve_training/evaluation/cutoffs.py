@@ -16,6 +16,7 @@ from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
 from tabserve.families.binary import POSITIVE, Binary
 from tabserve.families.target import Target
+from tabserve.families.wording import probability_of, quoted_class
 from tabserve.learners.rating import Tariff
 from tabserve_training.evaluation.audit import Cohorts
 from tabserve_training.evaluation.disparities import approval_ratios
@@ -113,10 +114,11 @@ def count_text(weight: float) -> str:
 def terms(family: Binary, backtest: Backtest) -> str:
     """What the words of these tables mean."""
     labels = family.target.labels
+    risk = probability_of(family.target, POSITIVE)
     side = "at least" if family.adverse == POSITIVE else "below"
     weighted = " Each row counts as its weight." if (backtest.outcomes.weight != 1).any() else ""
     return (
-        f"A row is declined, or answered “{labels[family.adverse]}”, when its probability of “{labels[POSITIVE]}” is "
+        f"A row is declined, or answered “{labels[family.adverse]}”, when its {risk} is "
         f"{side} the threshold. It is bad if it really was “{labels[family.adverse]}”, and otherwise good.{weighted}"
     )
 
@@ -185,9 +187,9 @@ def with_best_cutoff(family: Family, backtest: Backtest) -> tuple[Target, str | 
     _, better_recall = cutoffs.precision_and_recall(best)
     if better_recall <= recall:
         return target, None
-    rarer = target.labels[positive_is_rarer]
+    rarer = quoted_class(target, int(positive_is_rarer))
     note = (
-        f"A threshold of {target.threshold:g} catches {recall:.0%} of the held-out rows that are '{rarer}'. "
+        f"A threshold of {target.threshold:g} catches {recall:.0%} of the held-out rows that are {rarer}. "
         f"{best:g} has the best F1, and catches {better_recall:.0%}."
     )
     return target.model_copy(update={"threshold": best}), note

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 from tabserve.common.arrays import Floats, Indices, Mask
+from tabserve.common.notes import Concern, Note, Topic
 from tabserve.common.summary_table import Cell
 from tabserve.families import metrics
 from tabserve.families.backtest import Backtest
@@ -23,6 +24,8 @@ _BY_CHANCE = 0.05  # of an audit without any true gap, that it flags one
 _MATERIAL = 0.05  # of a group's cost
 _LEAST_SHARE = 0.02  # of the rows, for a group that others are measured against
 _FEWEST_ROWS = 30
+_APPROVED_LESS = Topic(Concern.FAIRNESS, "Approved at under four fifths of the most favoured group's rate:")
+_PRICED_OFF = Topic(Concern.FAIRNESS, "Priced off their cost, with actual over expected:")
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,7 @@ def sizable(cohorts: Mapping[str, Indices]) -> list[str]:
     return [name for name, rows in cohorts.items() if len(rows) >= least] or list(cohorts)
 
 
-def disparities(family: Family, backtest: Backtest, cohorts: Cohorts) -> list[str]:
+def disparities(family: Family, backtest: Backtest, cohorts: Cohorts) -> list[Note]:
     """A sentence for each."""
     if isinstance(family, Binary):
         approved = family.choose(backtest.expected) != family.adverse
@@ -76,21 +79,22 @@ def disparities(family: Family, backtest: Backtest, cohorts: Cohorts) -> list[st
     return list(_price_gaps(Totals.of(family, backtest), cohorts)) if isinstance(family, Positive) else []
 
 
-def approval_gaps(approved: Mask, weight: Floats, cohorts: Cohorts, groups: Indices | None = None) -> list[str]:
+def approval_gaps(approved: Mask, weight: Floats, cohorts: Cohorts, groups: Indices | None = None) -> list[Note]:
     """Under four fifths, and below 1 by more than chance would put any of so many pairs of groups."""
     z = _bar(sum(len(own) * (len(own) - 1) for own in cohorts.values()))
     found = []
     for field, own in cohorts.items():
         for name, ratio in approval_ratios(approved, weight, own, groups).items():
             if ratio.value < FOUR_FIFTHS and ratio.limits(z)[1] < 1:
-                found.append(
+                text = (
                     f"{field}: the approval rate of '{name}' is {ratio.cell.text} of that of '{ratio.favoured}' "
                     f"(95% limits {ratio.cell.limits}), which is under four fifths."
                 )
-    return found
+                found.append((ratio.value, _APPROVED_LESS.note(text, f"{field} '{name}' ({ratio.cell.text})")))
+    return [note for _, note in sorted(found)]
 
 
-def _price_gaps(totals: Totals, cohorts: Cohorts) -> Iterator[str]:
+def _price_gaps(totals: Totals, cohorts: Cohorts) -> Iterator[Note]:
     """Beside the whole table's, so that a level which is off for everyone is no gap."""
     z = _bar(2 * sum(len(own) for own in cohorts.values()))
     overall = totals.actual.sum() / totals.expected.sum()
@@ -105,10 +109,11 @@ def _price_gaps(totals: Totals, cohorts: Cohorts) -> Iterator[str]:
             is_clear = _standard_errors(ratio / overall, variance) > z and not low <= overall <= high
             if is_clear and abs(ratio / overall - 1) > _MATERIAL:
                 cell = totals.ratio(rows)
-                yield (
+                text = (
                     f"{field}: '{name}' is priced {'below' if ratio > overall else 'above'} its cost. Its actual over "
                     f"expected is {cell.text} (95% limits {cell.limits}), against {overall:.2f} for all rows."
                 )
+                yield _PRICED_OFF.note(text, f"{field} '{name}' ({cell.text})")
 
 
 def _standard_errors(ratio: float, variance: float) -> float:

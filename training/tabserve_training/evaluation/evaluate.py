@@ -9,10 +9,9 @@ from functools import partial
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
-from tabserve.common.figures import figure
 from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
-from tabserve.families.metrics import METRIC_NAMES
+from tabserve.families.metrics import METRIC_NAMES, shown_score
 from tabserve.families.outcomes import Outcomes
 from tabserve.store.manifest import Evaluation, Measurement
 from tabserve_training.data.dataset import Dataset
@@ -130,14 +129,16 @@ def _level(family: Family, backtest: Backtest) -> str:
 
 def _verdict(metric: str, ours: Measurement, baselines: dict[str, Measurement], beats_constant: bool) -> str:
     name = METRIC_NAMES[metric]
-    own = figure(ours.mean)
+    own = shown_score(metric, ours.mean)
     if not beats_constant:
-        constant = figure(baselines[CONSTANT].mean)
+        constant = shown_score(metric, baselines[CONSTANT].mean)
         return f"This model does not clearly beat a constant answer: {name} {own} against the constant's {constant}."
     baseline, best = min(baselines.items(), key=lambda item: item[1].mean)
     if not baseline.endswith("ing"):
         baseline = f"the {baseline}"
     close = ", a gap smaller than the spread" if abs(best.mean - ours.mean) < ours.sd else ""
     if ours.mean <= best.mean:
-        return f"This model won, with {name} {own} against {figure(best.mean)} for {baseline}{close}."
-    return f"{baseline.capitalize()} won, with {name} {figure(best.mean)} against this model's {own}{close}."
+        return f"This model won, with {name} {own} against {shown_score(metric, best.mean)} for {baseline}{close}."
+    return (
+        f"{baseline.capitalize()} won, with {name} {shown_score(metric, best.mean)} against this model's {own}{close}."
+    )

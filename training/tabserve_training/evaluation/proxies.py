@@ -8,9 +8,11 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from tabserve.common.arrays import Floats, Indices
+from tabserve.common.figures import amount
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families import metrics
 from tabserve.families.binary import Binary
+from tabserve.families.wording import probability_of
 from tabserve.fields.field import Field
 from tabserve.model.model import Model
 from tabserve_training.data.dataset import Dataset
@@ -40,9 +42,11 @@ class Gap:
 
     def table(self, dataset: Dataset) -> SummaryTable:
         is_share = isinstance(dataset.family, Binary)
-        show = "{:+.1%}".format if is_share else "{:+.4g}".format
-        answer = "probability of the adverse outcome" if is_share else "answer"
-        size = f"{100 * self.size:.1f} percentage points" if is_share else f"{self.size:.4g}"
+        show = "{:+.1%}".format if is_share else lambda part: "+" * (part > 0) + amount(part)
+        answer = (
+            probability_of(dataset.target, dataset.family.adverse) if isinstance(dataset.family, Binary) else "answer"
+        )
+        size = f"{100 * self.size:.1f} percentage points" if is_share else amount(self.size)
         about = (
             f"The mean {answer} of '{self.worst}' is {size} above that of '{self.best}'. On held-out rows, "
             f"the inputs tell the two apart with an AUC of {self.separation(dataset):.2f}, where 0.5 is no better "

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
-from tabserve.common.figures import figure
+from tabserve.common.figures import amount, figure
 from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.families import metrics
 from tabserve.families.backtest import Backtest
@@ -104,7 +104,7 @@ class Totals:
         cells: list[Cell | str] = [f"{len(rows):,}"]
         if self._units_heading:
             cells.append(figure(self.recorded_units[rows].sum()))
-        cells += map(figure, self.means(rows))
+        cells += map(amount, self.means(rows))
         return [*cells, self.ratio(rows)]
 
     def ratio(self, rows: Indices) -> Cell:

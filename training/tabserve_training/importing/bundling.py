@@ -53,7 +53,7 @@ def bundle_import(
     notes = [manifest.evaluation.verdict, " ".join(converted.explanation)]
 
     def files(number: int) -> dict[str, bytes]:
-        assessed = Assessed(number, family, backtest, promised=None, protected=protected)
+        assessed = Assessed(number, family, backtest, in_training=None, protected=protected)
         report = render_page(Assessment(name, table.name, [assessed], notes))
         return bundle.pack(manifest, converted.tensors, report)
 

@@ -81,7 +81,7 @@ def bundle_edit(
 
     def files(number: int) -> dict[str, bytes]:
         versions = [replace(before, is_live=False), replace(after, version=number)]
-        versions = [replace(each, promised=None, seen="") for each in versions]
+        versions = [replace(each, in_training=None, seen="") for each in versions]
         shown = replace(assessment, versions=versions, live=None, cautions=[evaluation.verdict, *cautions])
         return bundle.pack(manifest, new.tensors, render_page(shown, [changed, *effects], rating))
 

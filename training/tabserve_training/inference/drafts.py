@@ -11,6 +11,7 @@ import numpy as np
 from tabserve.common.errors import listing
 from tabserve.common.figures import plain
 from tabserve.common.names import category_key
+from tabserve.common.notes import Concern, Topic
 from tabserve.fields.field import FieldType, Level
 from tabserve.fields.units import DURATION, FRACTION, PERCENT
 from tabserve.tables.options import TableError
@@ -24,6 +25,15 @@ from tabserve_training.inference.sentinels import date_sentinels, special_codes
 from tabserve_training.spec.fields import FieldSpec, Mark
 
 Keys = dict[str, Any]
+
+_SENTINELS = Topic(Concern.READING, "A value that lies far from the rest is read as a gap in")
+_FRACTIONS = Topic(Concern.READING, "30% is 0.3, in requests too, in")
+_TIMES = Topic(Concern.READING, "Times are counted in seconds, and 16:30 means hours and minutes, in")
+_SHORT_YEARS = Topic(Concern.READING, "The century of two-digit years is guessed in")
+_DAY_NUMBERS = Topic(Concern.READING, "Numbers are read as dates in")
+_ZONES = Topic(Concern.READING, "Other times will be converted to the zone of")
+_GAP_WORDS = Topic(Concern.READING, "A word among ordered categories is read as a gap in")
+_LOOK_ALIKES = Topic(Concern.READING, "Categories that look alike stay apart, since their targets differ, in")
 
 
 class Draft:
@@ -55,8 +65,9 @@ class Draft:
             sentinels = self._settle_dates()
         if sentinels:
             self.column = self.column.without(sentinels)
-            self.notes.append(
-                f"In '{self.column.name}', {listing(sentinels)} lies far from the rest, and is read as a gap."
+            self._note(
+                _SENTINELS,
+                f"In '{self.column.name}', {listing(sentinels)} lies far from the rest, and is read as a gap.",
             )
         words = self._settle_gap_words() if self.kind.type == "category" else ()
         self.keys["missing"] += (*sentinels, *words)
@@ -79,6 +90,9 @@ class Draft:
         elif kind.type == "number":
             self._settle_limits()
         return FieldSpec(column=column.name, type=kind.type, optional=bool(has_gaps) or None, **self.keys)
+
+    def _note(self, topic: Topic, text: str) -> None:
+        self.notes.append(topic.note(text, f"'{self.column.name}'"))
 
     def _settle_limits(self) -> None:
         ordinary = self.column.without(list(self.keys["special"])).numbers
@@ -104,11 +118,13 @@ class Draft:
         self.keys["unit"] = cleared.unit
         if cleared.as_fraction:
             self.keys["percent"] = "fraction"
-            self.notes.append(f"'{name}' holds percentages as the workbook stores them: 30% is 0.3, in requests too.")
+            self._note(
+                _FRACTIONS, f"'{name}' holds percentages as the workbook stores them: 30% is 0.3, in requests too."
+            )
         elif cleared.sign == PERCENT:
             self.keys["percent"] = "points"
         elif cleared.sign == DURATION:
-            self.notes.append(f"'{name}' holds times, counted in seconds; 16:30 means hours and minutes.")
+            self._note(_TIMES, f"'{name}' holds times, counted in seconds; 16:30 means hours and minutes.")
         return sentinels
 
     def _settle_dates(self) -> Sequence[Mark]:
@@ -117,13 +133,13 @@ class Draft:
         if year := first_year(self.column):
             self.column = replace(self.column, first_year=year)
             self.keys["first_year"] = year
-            self.notes.append(f"The two-digit years of '{name}' are read as {year} to {year + 99}.")
+            self._note(_SHORT_YEARS, f"The two-digit years of '{name}' are read as {year} to {year + 99}.")
         if since := self.column.days_since:
             self.keys["days_since"] = since
-            self.notes.append(f"The numbers in '{name}' are read as dates, counted from {since}.")
+            self._note(_DAY_NUMBERS, f"The numbers in '{name}' are read as dates, counted from {since}.")
         if zone := shared_zone(self.column):
             self.keys["zone"] = zone
-            self.notes.append(f"'{name}' is in the zone {zone}, to which other times will be converted.")
+            self._note(_ZONES, f"'{name}' is in the zone {zone}, to which other times will be converted.")
         return date_sentinels(self.column.days)
 
     def _settle_gap_words(self) -> list[str]:
@@ -133,7 +149,9 @@ class Draft:
         words = gaps_among_ordered(kept_levels(self.column))
         if words:
             self.column = self.column.without(words)
-            self.notes.append(f"In '{self.column.name}', whose categories have an order, {listing(words)} is a gap.")
+            self._note(
+                _GAP_WORDS, f"In '{self.column.name}', whose categories have an order, {listing(words)} is a gap."
+            )
         return words
 
     def _settle_categories(self, look_alikes: LookAlikes | None) -> None:
@@ -148,7 +166,9 @@ class Draft:
         names = in_spelt_order(kept_levels(column, apart))
         if apart:
             kept_apart = listing([name for name in names if category_key(name) in apart])
-            self.notes.append(f"In '{column.name}', {kept_apart} look alike but stay apart: their targets differ.")
+            self._note(
+                _LOOK_ALIKES, f"In '{column.name}', {kept_apart} look alike but stay apart: their targets differ."
+            )
         positions = category_positions(column, [Level(code=name, label=name) for name in names])
         is_open = len(names) in positions or (len(column.spellings) > MANY_LEVELS and not has_an_order(names))
         self.keys.update(categories=names, open=is_open or None)

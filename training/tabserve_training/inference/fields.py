@@ -6,7 +6,7 @@ from tabserve.common.names import snake_case
 from tabserve.fields.field import FieldType
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column, RawTable
-from tabserve_training.data.kinds import Kind
+from tabserve_training.data.kinds import AS_ASKED, Kind
 from tabserve_training.data.levels import LookAlikes
 from tabserve_training.data.unclear_dates import with_dates_settled
 from tabserve_training.inference.drafts import Draft
@@ -28,7 +28,7 @@ from tabserve_training.spec.overrides import Overrides
 def infer_fields(table: RawTable, overrides: Overrides) -> tuple[dict[str, FieldSpec], list[str]]:
     """A spec for every column but the target, and what the user should know about the guesses."""
     ignored, protected = named_columns(table, overrides.ignore), named_columns(table, overrides.protect)
-    causes = dict.fromkeys(ignored, "as asked")
+    causes = dict.fromkeys(ignored, AS_ASKED)
     if overrides.count:
         causes[table.require("count column", overrides.count).name] = "the count"
     if case_id := id_column(table, overrides):

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from tabserve.common.arrays import Floats, Mask
-from tabserve.common.errors import listing
+from tabserve.common.notes import Concern, Topic, quoted
 from tabserve.fields.field import Field
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.summaries import label
@@ -21,16 +21,17 @@ _CANDIDATES = 20
 _EXCEPTIONS_ALLOWED = 0.02
 _LEAST_SHARE_OF_OUTCOME = 0.1
 _ADVICE = "If that is not known when you need a prediction, leave it out with --ignore."
+_WHOLE = Topic(Concern.CAUTION, "Possible leak: the target is given away almost exactly by", f". {_ADVICE}")
+_PART = Topic(Concern.CAUTION, "Possible leak: for part of the rows, the target is given away by", f". {_ADVICE}")
 
 
 def leak_notes(dataset: Dataset) -> list[str]:
     shuffled = np.random.default_rng(0).permutation(dataset.rows)
     rows = shuffled[:_SAMPLE_ROWS]
     culprits = _culprits(dataset, dataset.values[rows], dataset.y[rows])
-    notes = []
+    notes: list[str] = []
     if culprits:
-        names = listing([f"'{dataset.inputs[position].column}'" for position in culprits])
-        notes.append(f"Possible leak: the target is given away almost exactly by {names}. {_ADVICE}")
+        notes += _WHOLE.of(quoted(dataset.inputs[position].column for position in culprits))
 
     rows = shuffled[:_PART_SAMPLE_ROWS]
     outcomes = _common_outcomes(dataset.family.field, dataset.y[rows])
@@ -120,9 +121,10 @@ def _part_given_away(field: Field, column: Floats, outcomes: dict[str, Mask]) ->
             by_chance = np.count_nonzero(part) * (1 - has_outcome.mean())
             is_certain = by_chance >= MIN_ROWS and exceptions <= _EXCEPTIONS_ALLOWED * by_chance
             if is_certain and agreeing >= _LEAST_SHARE_OF_OUTCOME * np.count_nonzero(has_outcome):
-                return [
+                text = (
                     f"Possible leak: '{field.column}' gives the target away for part of the rows. Where it is "
                     f"{condition}, as in {part.mean():.0%} of them, the target is {outcome} "
                     f"{has_outcome[part].mean():.0%} of the time. {_ADVICE}"
-                ]
+                )
+                return [_PART.note(text, f"'{field.column}'")]
     return []

@@ -8,7 +8,9 @@ from dataclasses import replace
 
 from tabserve.common.errors import listing
 from tabserve.common.names import letters, name_words
+from tabserve.common.notes import Concern, Topic, quoted
 from tabserve_training.data.columns import RawTable
+from tabserve_training.data.describing import PROTECTED
 from tabserve_training.data.target.credit import is_credit_outcome
 from tabserve_training.inference.bases import basis_of, is_age
 from tabserve_training.spec.fields import FieldSpec
@@ -16,6 +18,11 @@ from tabserve_training.spec.overrides import Overrides
 from tabserve_training.spec.spec import SpecError
 
 _OTHER_SENSITIVE = {"disability", "disabled"}
+_RESTRICTED = Topic(
+    Concern.FAIRNESS,
+    "Used to predict, though the law may restrict it:",
+    ". To audit one and never predict from it, pass --protect COLUMN.",
+)
 _MOST_LABELS = 5  # two classes, and perhaps a few strays or marks for a gap
 
 
@@ -36,8 +43,8 @@ def with_default_protection(table: RawTable, overrides: Overrides) -> tuple[Over
     if not found:
         return overrides, []
     named = [f"'{name}'" + f" ({basis})" * (letters(name) != letters(basis)) for name, basis in found.items()]
-    note = f"Protected by default: {listing(named)}. Where the law lets you predict from one, pass --use COLUMN."
-    return replace(overrides, protect=[*overrides.protect, *found]), [note]
+    note = f"Protected by default: {', '.join(named)}. Where the law lets you predict from one, pass --use COLUMN."
+    return replace(overrides, protect=[*overrides.protect, *found]), [PROTECTED.note(note, *quoted(found))]
 
 
 def suggest_protection(fields: dict[str, FieldSpec]) -> list[str]:
@@ -45,12 +52,12 @@ def suggest_protection(fields: dict[str, FieldSpec]) -> list[str]:
     columns = [field.column or name for name, field in fields.items() if field.role == "input" and _is_sensitive(name)]
     if not columns:
         return []
-    quoted = [f"'{column}'" for column in columns]
     options = " ".join(f"--protect {shlex.quote(column)}" for column in columns)
-    return [
-        f"Used to predict, though the law may restrict it: {listing(quoted)}. "
-        f"To audit it and never predict from it, pass {options}."
-    ]
+    text = (
+        _RESTRICTED.opening
+        + f" {listing(quoted(columns), len(columns))}. To audit it and never predict from it, pass {options}."
+    )
+    return [_RESTRICTED.note(text, *quoted(columns))]
 
 
 def _decides_credit(table: RawTable, overrides: Overrides) -> bool:

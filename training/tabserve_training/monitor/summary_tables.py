@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from tabserve.common.figures import figure
+from tabserve.common.figures import amount, figure
 from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.families.binary import Binary
 from tabserve.model.drift import MIN_ROWS, THRESHOLD
@@ -30,7 +30,7 @@ def by_month(review: Review) -> SummaryTable:
     if subject.approves:
         columns["Approved"] = [_shown(each.approved, percent) for each in months]
     if subject.price:
-        columns[f"Mean {subject.price}"] = [_shown(each.price, figure) for each in months]
+        columns[f"Mean {subject.price}"] = [_shown(each.price, amount) for each in months]
     for each in filter(lambda each: each.stabilities, review.scores):
         score, main = each.score, main_versions(each.stabilities)
         if isinstance(score.family, Binary):
@@ -151,7 +151,7 @@ def canary(review: Review, arms: Arms) -> SummaryTable:
     table = SummaryTable("The two arms", about, ["", "Cases", *versions, "Difference", "More cases to tell"])
     kinds: dict[str, tuple[str, Show]] = {
         "approved": ("Approved", percent),
-        "price": (f"Mean {review.subject.price}", figure),
+        "price": (f"Mean {review.subject.price}", amount),
         "bad_rate": ("Bad rate", percent),
         "rate": ("Actual rate", figure),
         "ratio": ("Actual over expected", two_places),

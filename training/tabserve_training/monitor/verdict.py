@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from tabserve.common.figures import figure
+from tabserve.common.figures import amount
 from tabserve.model.drift import MIN_ROWS
 from tabserve_training.monitor import words
 from tabserve_training.monitor.arms import Arms
@@ -48,7 +48,7 @@ def describe_arms(arms: Arms) -> str:
         if each.figure == "approved":
             about += f" It approved {words.percent(each.canary.value)} against {words.percent(each.control.value)}."
         elif each.figure == "price":
-            about += f" Its mean price was {figure(each.canary.value)} against {figure(each.control.value)}."
+            about += f" Its mean price was {amount(each.canary.value)} against {amount(each.control.value)}."
     if ranking is None:
         return f"{about} Too few have a mature outcome to compare the two."
     ginis = (
@@ -109,7 +109,7 @@ def _latest(review: Review, month: Month) -> Iterator[str]:
     if month.approved is not None:
         figures.append(f"{words.percent(month.approved)} approved")
     if month.price is not None:
-        figures.append(f"mean {review.subject.price} {figure(month.price)}")
+        figures.append(f"mean {review.subject.price} {amount(month.price)}")
     yield f"{words.month_name(month.month)}: {', '.join(figures)}."
     found = [(main_versions(each.stabilities).get(month.month), each) for each in review.scores]
     indexes = [(stability.psi, each) for stability, each in found if stability and stability.psi is not None]

@@ -9,6 +9,7 @@ import tomlkit
 
 from tabserve.common.errors import TabserveError, listing
 from tabserve.common.names import letters
+from tabserve.common.notes import Concern, Topic
 from tabserve.fields.field import Field
 from tabserve.policy.file import FILE_NAME
 from tabserve_training.data.claims.perils import Peril
@@ -44,7 +45,9 @@ def policy_text(text: str | None, name: str, title: str, perils: Sequence[Peril]
     changed = {key: formula for key, formula in written.items() if key not in kept}
     document["outputs"] = _with_lines(outputs, changed)
     _refuse_a_broken_sum(document, names, earlier)
-    notes = [f"Kept as you wrote it in {FILE_NAME}: {key}. Training would write: {written[key]}" for key in kept]
+    told = {key: f"Kept as you wrote it in {FILE_NAME}: {key}. Training would write: {written[key]}" for key in kept}
+    topic = Topic(Concern.CHANGE, f"Kept as you wrote them in {FILE_NAME}:", ". Training would write them otherwise.")
+    notes: list[str] = [topic.note(text, key) for key, text in told.items()]
     return tomlkit.dumps(document), notes
 
 

@@ -9,7 +9,8 @@ from functools import cached_property
 import numpy as np
 
 from tabserve.common.arrays import Indices
-from tabserve.common.figures import figure
+from tabserve.common.figures import amount, figure
+from tabserve.common.notes import Concern, Note, Topic
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.backtest import Backtest
 from tabserve.store.policy_report import POLICY_MARK
@@ -20,10 +21,13 @@ from tabserve_training.perils.results import PartResult, PerilResult, held_out_s
 from tabserve_training.project.perils.book import Book
 from tabserve_training.report.accuracy import accuracy_charts
 from tabserve_training.report.levels import Walk, by_period, walk_table
+from tabserve_training.report.notes import stored_points
+from tabserve_training.report.plan import questions
 from tabserve_training.report.templating import TEMPLATES
 
 _MOST_FIELDS_COMPARED = 40
 _MOST_LINES_LISTED = 2000
+_PROMINENT = (Concern.CAUTION, Concern.LEFT_OUT, Concern.QUESTION)
 
 
 @dataclass(frozen=True)
@@ -59,9 +63,20 @@ class Premium:
         return family.measure(outcomes, backtest.expected), family.measure(outcomes, constant)
 
     @property
-    def questions(self) -> list[str]:
-        plans = [(part.name, part.version.manifest.plan or ()) for part in self.parts]
-        return [f"Question on {name}: {choice.question}" for name, plan in plans for choice in plan if choice.question]
+    def notes(self) -> list[Note]:
+        dataset = self.book.project.dataset
+        totals = {result.peril.title: result.premiums(self.book).sum() for result in self.results}
+        total, years = sum(totals.values()), dataset.years.sum()
+        priced = f"The risk premium totals {amount(total)}, from an observed cost of {amount(self._walk.observed)}."
+        yearly = Topic(Concern.RESULT, f"It averages {amount(total / years)} a policy year:")
+        notes = [
+            Note(priced, Concern.RESULT),
+            *yearly.of([f"{name} {amount(own / years)}" for name, own in totals.items()]),
+        ]
+        notes.append(Note(self.book.ledger.summary(), Concern.LEFT_OUT))
+        for part in self.parts:
+            notes += questions(part.version.manifest.plan or (), part.version.manifest.fields, part.name)
+        return notes
 
     @cached_property
     def verdict(self) -> str:
@@ -92,16 +107,19 @@ class Premium:
             holders = ledger.holders[result.peril.name]
             exposure, claims = years[holders].sum(), result.frequency.served[holders].sum()
             recipes = ", ".join(part.version.manifest.training.recipe for part in result.parts)
-            figures = map(figure, (claims / exposure, total / claims, total / exposure))
+            figures = figure(claims / exposure), amount(total / claims), amount(total / exposure)
             counted = f"{ledger.counted(result.peril).sum():,}"
             table.add(result.peril.title, counted, *figures, f"{total / sum(totals):.1%}", recipes)
         return table
 
-    def walk(self) -> SummaryTable:
-        walk = Walk.joined([result.walk(self.book) for result in self.results])
-        return walk_table("cost", walk, float(self.book.project.dataset.years.sum()), has_exposure=True)
+    @cached_property
+    def _walk(self) -> Walk:
+        return Walk.joined([result.walk(self.book) for result in self.results])
 
-    def page(self, movement: Sequence[SummaryTable]) -> str:
+    def walk(self) -> SummaryTable:
+        return walk_table("cost", self._walk, float(self.book.project.dataset.years.sum()), has_exposure=True)
+
+    def page(self, movement: Sequence[SummaryTable], notes: Sequence[str]) -> str:
         project, (rows, backtest) = self.book.project, self.held_out
         dataset = project.dataset
         fields = dataset.inputs[:_MOST_FIELDS_COMPARED]
@@ -120,6 +138,8 @@ class Premium:
             findings=actual_against_expected(dataset.family, fields, dataset.values[rows, : len(fields)], backtest),
             audits=[audit(dataset.family, field, dataset.protected[field.name][rows], backtest) for field in protected],
             movement=movement,
+            cautions=[point.sentence() for point in stored_points(notes) if point.concern in _PROMINENT],
+            points=stored_points(notes),
             parts_table=self._parts(),
             policy_mark=POLICY_MARK,
         )

@@ -8,8 +8,10 @@ from functools import partial
 
 import numpy as np
 
+from tabserve.changes import against_live, describe_versions
 from tabserve.common import atomic
 from tabserve.common.errors import TabserveError
+from tabserve.common.notes import Concern, Note, Topic
 from tabserve.common.summary_table import SummaryTable
 from tabserve.policy.file import FILE_NAME, PolicyFile
 from tabserve.store import publishing
@@ -17,7 +19,7 @@ from tabserve.store.folder import Store
 from tabserve.store.policies import StoredPolicy
 from tabserve.tariffs.book import LEARNER
 from tabserve.tariffs.edits.origin import trained_source
-from tabserve_training.assessment.movement import output_movement
+from tabserve_training.assessment.movement import movement_notes, output_movement
 from tabserve_training.data.claims.window import refuse_cover_without_claims
 from tabserve_training.data.statements import Statements
 from tabserve_training.perils.policy_file import policy_text, refuse_taken_names
@@ -33,6 +35,10 @@ from tabserve_training.spec.claims import RISK_PREMIUM
 from tabserve_training.spec.recipes import Recipe
 from tabserve_training.spec.spec import SPEC_FILE
 from tabserve_training.training import Announce, evaluate_recipe, store_version
+
+_OF_PARTS = Topic(
+    Concern.CAUTION, "Edits or stated choices are not kept in", ". The report says which, and how to keep them."
+)
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,11 @@ class PremiumTraining:
         self._parts = [Part(book, peril, measure) for peril in book.ledger.perils for measure in MEASURES]
         recipe = request.recipe or self._last_recipe()
         self._projects = [self._prepared(part, recipe) for part in self._parts]
-        of_parts = [f"{project.name}: {warning}" for project, _ in self._projects for warning in project.warnings]
+        of_parts = [
+            _OF_PARTS.note(f"{project.name}: {warning}", project.name)
+            for project, _ in self._projects
+            for warning in project.warnings
+        ]
         self.warnings = [*book.project.warnings, *of_parts]
 
     def run(self, progress: Announce) -> NewPremium:
@@ -77,8 +87,9 @@ class PremiumTraining:
         except TabserveError as error:
             advice = f"The parts are trained. Correct that, and run: tabserve publish {self._name}"
             raise TabserveError(f"{error}\n{advice}") from None
-        moved = self._movement(draft)
-        policy = publishing.stored(store, draft, report=premium.page(moved))
+        moved, changes = self._against_live(draft)
+        notes = [*self._book.project.all_notes, *self.warnings, *notes, *premium.notes, *movement_notes(moved)]
+        policy = publishing.stored(store, draft, report=premium.page(moved, [*notes, *changes]))
         return NewPremium(policy.version, premium, notes, moved)
 
     def _announce(self, progress: Announce, done: int, stage: str, share: float) -> None:
@@ -120,12 +131,13 @@ class PremiumTraining:
         self._store.add_file(project.name, SPEC_FILE, project.text.encode())
         return PartResult.of(evaluated, store_version(self._store, evaluated, progress))
 
-    def _movement(self, draft: StoredPolicy) -> list[SummaryTable]:
+    def _against_live(self, draft: StoredPolicy) -> tuple[list[SummaryTable], list[Note]]:
         try:
             live = self._store.load_predictor(self._name)
         except TabserveError:  # there may be no live version, or no sound one
-            return []
-        return output_movement(live, draft, RISK_PREMIUM, self._book.project.reopen())
+            return [], []
+        moved = output_movement(live, draft, RISK_PREMIUM, self._book.project.reopen())
+        return moved, against_live(live.version, describe_versions(live, draft))
 
 
 def _refuse_a_young_period(book: Book) -> None:

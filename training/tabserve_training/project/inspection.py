@@ -7,9 +7,10 @@ from pathlib import Path
 
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.readers.source import Source
-from tabserve_training.data.building import build_dataset, describe_dataset
+from tabserve_training.data.building import build_dataset
 from tabserve_training.data.columns import load_table
 from tabserve_training.data.counts import written_out
+from tabserve_training.data.describing import describe_dataset
 from tabserve_training.data.fields import read_field
 from tabserve_training.data.summaries import Summary, summarise
 from tabserve_training.inference.fields import infer_fields

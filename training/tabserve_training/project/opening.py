@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tabserve.common.errors import TabserveError, listing
+from tabserve.common.notes import Concern, Note
 from tabserve.store.folder import Store, examples_folder
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.readers.source import Source
@@ -108,7 +109,7 @@ def open_file(store: Store, name: str, file: Path | Source, options: ReadOptions
     place = table_location(file, store, name) if isinstance(file, Path) else None
     spec, notes = draft_with_statements(table, overrides, TableSpec(path=place, **options.model_dump()))
     text = new_spec(spec)
-    notes.append(f"The spec is in {path}: edit it, then run 'tabserve train {name}'.")
+    notes.append(Note(f"The spec is in {path}: edit it, then run 'tabserve train {name}'.", Concern.NEXT))
     reopen = partial(Table, as_source(file), options, expected=overrides.columns)
     project = make_project(name, text, path, table, True, notes, reopen)
     if store.add_file(name, SPEC_FILE, text.encode()):

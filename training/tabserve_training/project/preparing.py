@@ -86,7 +86,7 @@ def _starting_from(earlier: StoredModel, max_change: float | None, project: Proj
 
 def _unfollowed(project: Project, name: str, recipe: Recipe) -> list[str]:
     warnings = []
-    monotone = [field.name for field in project.dataset.inputs if field.monotone]
+    monotone = [field.column for field in project.dataset.inputs if field.monotone]
     if monotone and not recipe.keep_monotone:
         warnings.append(
             f"The recipe '{name}' has keep_monotone = false, so this version is not monotone in {listing(monotone)}."
@@ -105,6 +105,6 @@ def _edits_left_behind(store: Store, project: Project, toward: int | None) -> li
         if edited.version != toward and not (source and are_stated(source, edited, project.statements)):
             return [
                 f"Version {edited.version} comes from the edited table '{file}'. The new version will not have those "
-                f"edits. To keep them in every training: tabserve import {project.name} '{file}' --refit"
+                f"edits. To keep them in every training:\ntabserve import {project.name} '{file}' --refit"
             ]
     return []

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from tabserve.common.notes import Concern, Note, as_notes
 from tabserve.store.manifest import TableInfo
 from tabserve.tables.readers.table import Table
-from tabserve_training.data.building import build_dataset, describe_dataset, describe_fields
+from tabserve_training.data.building import build_dataset
 from tabserve_training.data.columns import RawTable
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.derived import refuse_broken_directions
+from tabserve_training.data.describing import describe_dataset, describe_fields
 from tabserve_training.data.statements import Statements
 from tabserve_training.families import objective_of
 from tabserve_training.inference.leaks import leak_notes
@@ -58,6 +60,10 @@ class Project:
         return replace(self.dataset, statements=self.statements, open_to_guess=open_to_guess)
 
     @property
+    def all_notes(self) -> list[Note]:
+        return as_notes([*as_notes([*self.cautions, *self.warnings], Concern.CAUTION), *self.notes])
+
+    @property
     def description(self) -> str:
         parts = [self.spec.description, self.table.description or ""]
         return " ".join(map(str.strip, parts)).strip()
@@ -73,7 +79,7 @@ def make_project(
     info = TableInfo(rows=dataset.rows, sha256=table.sha256, **spec.table.model_dump(include=stated))
     leaks = leak_notes(dataset)
     described = describe_fields(dataset) if spec.claims else describe_dataset(dataset)
-    all_notes = [*table.notes, *described, *leaks, *notes]
+    all_notes = [*as_notes(table.notes, Concern.LEFT_OUT), *described, *leaks, *notes]
     project = Project(name, spec, dataset, info, all_notes, leaks, reopen, left_out=[*table.notes, *dataset.left_out])
     return with_spec(project, spec, text, SpecLines(read_spec_text(path) if path.exists() else text))
 

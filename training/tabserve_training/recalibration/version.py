@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from tabserve.common.errors import TabserveError
-from tabserve.common.figures import figure, plain
+from tabserve.common.figures import amount, plain
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.binary import POSITIVE, Binary
 from tabserve.store import bundle
@@ -90,7 +90,7 @@ def recalibrate(base: StoredModel, data: Source, options: ReadOptions, question:
 
     def files(number: int) -> dict[str, bytes]:
         versions = [replace(before, is_live=False), replace(after, version=number)]
-        versions = [replace(each, promised=None, seen="") for each in versions]
+        versions = [replace(each, in_training=None, seen="") for each in versions]
         shown = replace(assessment, versions=versions, live=None, cautions=[evaluation.verdict])
         return bundle.pack(manifest, base.bundle.tensors, render_page(shown, [summary], rating))
 
@@ -127,7 +127,7 @@ def _with_limits(estimate: Estimate) -> str:
 
 
 def _describe_level(before: Bands, after: Bands, question: Question) -> str:
-    actual, was, now = (figure(float(sums.sum())) for sums in (before.actual, before.expected, after.expected))
+    actual, was, now = (amount(float(sums.sum())) for sums in (before.actual, before.expected, after.expected))
     text = f"On {len(before.cases):,} rows the actual total is {actual}. The expected one goes from {was} to {now}."
     if ratio := before.ratio():
         chance = ", which may be chance" if ratio.lower < 1 < ratio.upper else ""

@@ -10,8 +10,10 @@ from tabserve.common.arrays import Floats
 from tabserve.families import metrics
 from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
+from tabserve.families.binary import Binary
 from tabserve.families.classes import Classes
 from tabserve.families.log_link import Positive
+from tabserve.families.wording import event
 from tabserve_training.charts.canvas import Chart
 from tabserve_training.charts.lines import lines
 from tabserve_training.data.target.wording import class_name, measured, shown_outputs
@@ -63,7 +65,8 @@ def _lorenz(family: Family, totals: Mapping[str, Totals]) -> Chart:
 def _calibration(family: Classes, totals: Mapping[str, Totals]) -> Chart:
     image = lines([lift_points(each) for each in totals.values()], "diagonal", shares=True)
     about = "Each point is a line of the lift table. On the dashed line, a stated 80% comes true 80% of the time."
-    axes = f"Probability of {measured(family)}", f"Share that were {measured(family)}"
+    chance = event(family.target, family.adverse) if isinstance(family, Binary) else measured(family)
+    axes = f"Probability of {chance}", f"Share that were {measured(family)}"
     return Chart("Calibration", about, image, list(totals), *axes)
 
 

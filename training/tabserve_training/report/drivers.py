@@ -9,12 +9,13 @@ import numpy as np
 from tabserve.common.arrays import Indices
 from tabserve.families.base import Family
 from tabserve.families.binary import POSITIVE, Binary
+from tabserve.families.wording import event, probability_of
 from tabserve.fields.field import Field
 from tabserve.model.model import Model
 from tabserve_training.charts.response import response_curve
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.summaries import is_categorical
-from tabserve_training.data.target.wording import class_name, measured, quantity, shown_outputs
+from tabserve_training.data.target.wording import measured, quantity, shown_outputs
 from tabserve_training.report.influence import Influence, Response
 
 _MAIN_FIELDS = 9
@@ -56,7 +57,7 @@ def drivers(dataset: Dataset, model: Model, sample: Indices) -> Drivers:
 
 def _subject(family: Family) -> str:
     if isinstance(family, Binary):
-        return f"probability of {class_name(family, family.adverse)}"
+        return probability_of(family.target, family.adverse)
     shown = len(shown_outputs(family))
     if shown == 1:
         return quantity(family)
@@ -68,8 +69,9 @@ def _subject(family: Family) -> str:
 def _axis(family: Family) -> str:
     if family.task == "multiclass":
         return "Probability of each class"
-    lead = "Probability of" if family.task == "binary" else "Predicted"
-    return f"{lead} {measured(family, per_unit=True)}"
+    if isinstance(family, Binary):
+        return f"Probability of {event(family.target, family.adverse)}"
+    return f"Predicted {measured(family, per_unit=True)}"
 
 
 def _limits(responses: list[Response]) -> tuple[float, float]:

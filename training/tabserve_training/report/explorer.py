@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tabserve.common.summary_table import Cell, SummaryTable
@@ -27,7 +28,7 @@ class Choice:
     counts: dict[str, Cell]
     cost_ratio: str
     by_group: list[SummaryTable]
-    disparities: list[str]
+    disparities: Sequence[str]
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from tabserve.common.notes import Note
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.binary import Binary
 from tabserve.model.model import Model
@@ -19,7 +20,7 @@ from tabserve_training.evaluation.proxies import gaps
 class FairnessSection:
     cohorts: Cohorts
     """Of the held-out rows."""
-    disparities: list[str]
+    disparities: list[Note]
     decisions: list[SummaryTable]
     """At the version's threshold."""
     audits: list[SummaryTable]
@@ -34,7 +35,7 @@ def fairness_section(dataset: Dataset, model: Model, held_out: HeldOut) -> Fairn
     is_binary = isinstance(family, Binary)
     return FairnessSection(
         cohorts=cohorts,
-        disparities=disparities(family, backtest, cohorts),
+        disparities=disparities(family, backtest, protected_cohorts(protected, by_header=True)),
         decisions=decision_tables(family, backtest, cohorts, family.target.threshold)
         if isinstance(family, Binary)
         else [],

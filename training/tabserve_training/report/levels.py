@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tabserve.common.figures import figure
+from tabserve.common.figures import amount, figure
 from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.tariffs.book import RateBook
 from tabserve_training.evaluation.limits import Z
@@ -90,10 +90,10 @@ def walk_table(subject: str, walk: Walk, exposure: float, has_exposure: bool) ->
     """A step that changes nothing is left out."""
     header = ["Step", "Change", "Total", "For a unit of exposure" if has_exposure else "For a row"]
     table = SummaryTable(f"From the observed {subject} to the rate", "Over all the rows of the table.", header)
-    table.add(_STEPS[0], "", figure(walk.observed), figure(walk.observed / exposure))
+    table.add(_STEPS[0], "", amount(walk.observed), amount(walk.observed / exposure))
     for name, before, after in zip(_STEPS[1:], walk, walk[1:], strict=False):
         if not np.isclose(before, after, rtol=2e-4):
-            table.add(name, f"×\N{NO-BREAK SPACE}{after / before:.3f}", figure(after), figure(after / exposure))
+            table.add(name, f"×\N{NO-BREAK SPACE}{after / before:.3f}", amount(after), amount(after / exposure))
     return table
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from tabserve.common.arrays import Indices
 from tabserve.common.summary_table import SummaryTable
@@ -22,7 +23,8 @@ from tabserve_training.report.drivers import drivers
 from tabserve_training.report.explorer import explorer
 from tabserve_training.report.fairness import FairnessSection
 from tabserve_training.report.levels import level_tables
-from tabserve_training.report.plan import cost_of_statements
+from tabserve_training.report.notes import stored_points
+from tabserve_training.report.plan import cost_of_statements, subject_of
 from tabserve_training.report.rating import Portfolio, RatingSection, rating_section
 from tabserve_training.report.reasons import Letters
 from tabserve_training.report.reproduction import shown_spec, training_command
@@ -42,6 +44,7 @@ def prepare_report(
     findings: Sequence[SummaryTable | Chart] = (),
     letters: Letters | None = None,
     movement: Sequence[SummaryTable] = (),
+    notes: Sequence[str] = (),
 ) -> Callable[[str, int], str]:
     """Does the work now. The result writes the page for a model's name, once the version's number is known.
 
@@ -62,6 +65,8 @@ def prepare_report(
         "findings": findings,
         "cost_of_statements": cost_of_statements(manifest.evaluation),
         "movement": movement,
+        "points": stored_points(notes),
+        "subject_of": partial(subject_of, fields=manifest.fields),
         "levels": level_tables(final, rating.book if rating else None),
         "letters": letters,
         "rating": rating,

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from tabserve.common.errors import listing
+import re
+from collections.abc import Sequence
+
 from tabserve.common.figures import figure
+from tabserve.common.notes import Concern, Note, Topic
 from tabserve.families.binary import POSITIVE
 from tabserve.families.metrics import METRIC_NAMES
+from tabserve.families.wording import probability_of
+from tabserve.fields.field import Field
 from tabserve.store.manifest import Evaluation
 from tabserve.store.plan import Choice, Plan
 from tabserve_training.data.dataset import Dataset
@@ -15,8 +20,16 @@ from tabserve_training.selection.directions import DIRECTIONS, NO_EFFECT
 from tabserve_training.spec.recipes import Recipe
 from tabserve_training.spec.spec import Spec
 
-_MOST_NAMED = 20
-_MOST_ASKED = 5
+_WHICH_WAY = Topic(
+    Concern.QUESTION,
+    "Question: which way should these move the answer:",
+    "? The table does not settle it; --increasing, --decreasing or --free COLUMN does.",
+)
+_CONTRADICTED = Topic(
+    Concern.QUESTION, "Question: held-out rows contradict the stated direction of", ". --free COLUMN lifts it."
+)
+_AS_STATED = Topic(Concern.GUESS, "As stated:")
+_CHANGED = Topic(Concern.CHANGE, "Guesses that differ from the live version's:")
 _STATED = {
     "bands": "the bands of '{0}'",
     "groups": "the groups of '{0}'",
@@ -65,41 +78,47 @@ def cost_of_statements(evaluation: Evaluation) -> str | None:
     return f"{text} The stated choices {change} the gain over a constant."
 
 
-def describe_plan(plan: Plan, dataset: Dataset) -> list[str]:
-    """For the console. The report has every choice, with its evidence."""
-    labels = dataset.target.labels
-    answer = f"The probability of '{labels[POSITIVE]}'" if labels else "The prediction"
-    sentences = {
-        "increasing": f"{answer} only rises with",
-        "decreasing": f"{answer} only falls with",
-        "raises": f"{answer} is no lower with a gap than with a typical value of",
-        "lowers": f"{answer} is no higher with a gap than with a typical value of",
-        NO_EFFECT: "With no effect of their own",
-        "required": "Required, since too few rows have a gap to learn what one means (optional = true overrules it)",
-        "used": "Later rows confirm the use of",
-        "found": "Held-out rows confirm an interaction of",
+def describe_plan(plan: Plan, dataset: Dataset) -> list[Note]:
+    """The report has every choice with its evidence too."""
+    answer = probability_of(dataset.target, POSITIVE) if dataset.target.labels else "prediction"
+    topics = {
+        "increasing": Topic(Concern.GUESS, f"The {answer} only rises with:"),
+        "decreasing": Topic(Concern.GUESS, f"The {answer} only falls with:"),
+        NO_EFFECT: Topic(Concern.GUESS, "With no effect of their own:"),
+        "required": Topic(
+            Concern.GUESS,
+            "Required, since too few rows have a gap to learn what one means (optional = true overrules it):",
+        ),
+        "raises": Topic(Concern.DETAIL, f"A missing value counts toward a higher {answer} in:"),
+        "lowers": Topic(Concern.DETAIL, f"A missing value counts toward a lower {answer} in:"),
+        "used": Topic(Concern.DETAIL, "Later rows confirm the use of:"),
+        "found": Topic(Concern.DETAIL, "Held-out rows confirm an interaction of:"),
     }
+    notes = [Note(choice.evidence) for choice in plan if choice.kind in ("cap", "development", "level", "trend")]
+    notes += _AS_STATED.of([_statement(choice, dataset.fields) for choice in dataset.statements.plan])
     guessable = [choice for choice in plan if not (choice.stated and choice.kind in _STATED)]
-    lines = []
-    if stated := list(map(_statement, dataset.statements.plan)):
-        lines.append(f"As stated: {'; '.join(stated[:_MOST_NAMED])}{' and more' * (len(stated) > _MOST_NAMED)}.")
-    for value, start in sentences.items():
-        if named := [_named(choice, dataset) for choice in guessable if choice.value == value]:
-            lines.append(f"{start}: {listing(named, _MOST_NAMED)}.")
-    guesses = [choice for choice in plan if choice.kind == "direction" and not choice.stated]
-    if any(choice.value in sentences for choice in guesses):
-        lines.append(
-            "Check the guesses against what you know: --increasing, --decreasing and --free state a direction."
-        )
-    lines += [choice.evidence for choice in plan if choice.kind in ("cap", "development", "level", "trend")]
-    questions = [f"Question: {choice.question}" for choice in plan if choice.question]
-    lines += questions[:_MOST_ASKED]
-    if len(questions) > _MOST_ASKED:
-        lines.append(f"The report has all {len(questions)} questions.")
-    return lines
+    for value, topic in topics.items():
+        notes += topic.of([_named(choice, dataset) for choice in guessable if choice.value == value])
+    if any(choice.kind == "direction" and not choice.stated and choice.value in topics for choice in plan):
+        advice = "Check the guesses against what you know: --increasing, --decreasing and --free state a direction."
+        notes.append(Note(advice, Concern.GUESS))
+    return notes + questions(plan, dataset.fields)
 
 
-def changed_guesses(old: Plan | None, new: Plan) -> list[str]:
+def questions(plan: Plan, fields: Sequence[Field], whose: str = "") -> list[Note]:
+    """`whose` names the model, where there are several."""
+    notes = []
+    for choice in plan:
+        text = f"Question{whose and f' on {whose}'}: {choice.question}"
+        if choice.question and choice.kind == "direction":
+            topic = _CONTRADICTED if choice.stated else _WHICH_WAY
+            notes.append(topic.note(text, f"'{subject_of(choice, fields)}'" + (whose and f" in {whose}")))
+        elif choice.question:
+            notes.append(Note(text, Concern.QUESTION))
+    return notes
+
+
+def changed_guesses(old: Plan | None, new: Plan, fields: Sequence[Field] = ()) -> list[Note]:
     if old is None:
         return []
     before, after = ({(choice.kind, choice.subject): choice for choice in plan} for plan in (old, new))
@@ -108,20 +127,28 @@ def changed_guesses(old: Plan | None, new: Plan) -> list[str]:
     for (kind, subject), choice in (before | after).items():
         was, now = (own[kind, subject].value if (kind, subject) in own else "none" for own in (before, after))
         if was != now and not choice.stated and not (has_start and now == "none"):
-            changes.append(f"the {kind} of '{subject}' ({was} before, {now} now)")
-    return [f"Guesses that differ from the live version's: {listing(changes, 100)}."] if changes else []
+            changes.append(f"the {kind} of '{subject_of(choice, fields)}' ({was} before, {now} now)")
+    return _CHANGED.of(changes)
 
 
-def _statement(choice: Choice) -> str:
+def subject_of(choice: Choice, fields: Sequence[Field]) -> str:
+    """With each field under its column's header. A name opens the subject, or follows "by" or a comma."""
+    if choice.kind in ("cap", "start"):
+        return choice.subject
+    columns = {field.name: field.column for field in fields}
+    return re.sub(r"(?:^|(?<= by )|(?<=, ))\w+", lambda name: columns.get(name[0], name[0]), choice.subject)
+
+
+def _statement(choice: Choice, fields: Sequence[Field]) -> str:
     if choice.kind == "interaction" and choice.value == "none":
         return "no two-way tables"
-    return _STATED[choice.kind].format(choice.subject, choice.value)
+    return _STATED[choice.kind].format(subject_of(choice, fields), choice.value)
 
 
 def _named(choice: Choice, dataset: Dataset) -> str:
     field = next((field for field in dataset.fields if field.name == choice.subject), None)
     if field is None:
-        return f"'{choice.subject}'"
+        return f"'{subject_of(choice, dataset.fields)}'"
     remarks = ["stated"] * choice.stated
     if field.ordered and choice.value in DIRECTIONS.values():
         remarks.insert(0, f"{field.categories[0].label} to {field.categories[-1].label}")

@@ -12,10 +12,10 @@ from tabserve.common.figures import figure, plain
 from tabserve.common.names import natural_order
 from tabserve.common.summary_table import BIN_ROWS, Cell, SummaryTable
 from tabserve.families.binary import POSITIVE
+from tabserve.families.wording import probability_of
 from tabserve.fields.field import Field
 from tabserve.model.model import Model
 from tabserve.tariffs.book import Page, RateBook
-from tabserve_training.data.target.wording import class_name
 from tabserve_training.evaluation.limits import Z
 from tabserve_training.evaluation.totals import Totals
 from tabserve_training.report.scorecard import ScorecardSection, scorecard_section
@@ -175,7 +175,7 @@ def _results(book: RateBook, model: Model) -> dict[str, str]:
     if not book.tariff.points:
         return {"rate": "The rate", "prediction": "The prediction"}
     positive = book.target.labels[POSITIVE]
-    return {f"probability_{positive}": f"The probability of {class_name(model.family, POSITIVE)}"}
+    return {f"probability_{positive}": f"The {probability_of(model.family.target, POSITIVE)}"}
 
 
 def _example(source: Field) -> str:

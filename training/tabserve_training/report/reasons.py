@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tabserve.common.errors import listing
+from tabserve.common.notes import Concern, Note
 from tabserve.common.summary_table import SummaryTable
 from tabserve.model.model import Model
 from tabserve.reasons.reasons import Reason
@@ -37,15 +38,19 @@ class Letters:
 
 def letters_of(dataset: Dataset, model: Model) -> Letters | None:
     declines = _declines(dataset, model) if dataset.family.has_adverse_answers else []
-    return Letters(_counts(dataset, declines), list(_cautions(declines))) if declines else None
+    return Letters(_counts(dataset, declines), list(_cautions(dataset, declines))) if declines else None
 
 
-def _cautions(declines: list[list[Reason]]) -> Iterator[str]:
+def _cautions(dataset: Dataset, declines: list[list[Reason]]) -> Iterator[str]:
+    columns = {field.name: field.column for field in dataset.fields}
     for words, remark in _POOR_REASONS.items():
-        cited = [{each["field"] for each in reasons if re.search(words, each["field"])} for reasons in declines]
+        cited = [
+            {columns[each["field"]] for each in reasons if re.search(words, each["field"])} for reasons in declines
+        ]
         if (share := np.mean(list(map(bool, cited)))) > 0.5:
             fields = listing([f"'{name}'" for name in sorted(set().union(*cited))])
-            yield f"{share:.0%} of the letters cite {fields}. {remark} --ignore leaves a column out."
+            text = f"{share:.0%} of the letters cite {fields}. {remark} --ignore leaves a column out."
+            yield Note(text, Concern.FAIRNESS)
 
 
 def _counts(dataset: Dataset, declines: list[list[Reason]]) -> SummaryTable:

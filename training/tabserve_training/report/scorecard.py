@@ -12,6 +12,7 @@ from tabserve.common.arrays import Floats
 from tabserve.common.summary_table import BIN_ROWS, SummaryTable
 from tabserve.families.binary import POSITIVE
 from tabserve.families.metrics import area_under_roc
+from tabserve.families.wording import probability_of
 from tabserve.learners.rating import Experience, Points
 from tabserve.tariffs.book import Page, RateBook
 from tabserve_training.evaluation.cutoffs import count_text
@@ -46,9 +47,9 @@ def scorecard_section(
 
 
 def _formula(book: RateBook, points: Points) -> str:
-    riskier = book.target.labels[POSITIVE if points.per_logit < 0 else 0]
+    risk = probability_of(book.target, POSITIVE if points.per_logit < 0 else 0)
     doubling = abs(points.per_logit) * math.log(2)
-    return f"The probability of '{riskier}' is 1 / (1 + 2 ^ ((points − {points.even:.4f}) / {doubling:.6g}))."
+    return f"The {risk} is 1 / (1 + 2 ^ ((points − {points.even:.4f}) / {doubling:.6g}))."
 
 
 def _shares(experience: Experience) -> tuple[Floats, Floats]:

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from tabserve.common.figures import figure
+from tabserve.common.figures import amount, figure
 from tabserve.common.summary_table import BIN_ROWS, SummaryTable
-from tabserve.families.metrics import METRIC_NAMES
+from tabserve.families.metrics import METRIC_NAMES, shown_score
+from tabserve.families.wording import probability_of
 from tabserve.fields.wording import accepted
 from tabserve_training.charts.canvas import COLOURS, Chart
 from tabserve_training.data.summaries import SMALL_COUNT
-from tabserve_training.data.target.wording import metrics_in_words, promise
+from tabserve_training.data.target.wording import metrics_in_words, what_it_predicts
 
 _MOST_COLUMNS = 8
 _PHONE_COLUMNS = 4
@@ -63,19 +64,22 @@ TEMPLATES = Environment(
 )
 TEMPLATES.filters |= {
     "figure": figure,
+    "amount": amount,
     "count": "{:,}".format,
     "percent": "{:.1%}".format,
 }
 TEMPLATES.tests["chart"] = lambda part: isinstance(part, Chart)
 TEMPLATES.globals |= {
     "title_of": attrgetter("shown_title"),
-    "promise": promise,
+    "what_it_predicts": what_it_predicts,
     "metrics_in_words": metrics_in_words,
     "column_blocks": _column_blocks,
     "has_short_names": _has_short_names,
     "fits_a_phone": _fits_a_phone,
     "accepted": accepted,
     "axis_top": _axis_top,
+    "shown_score": shown_score,
+    "probability_of": probability_of,
     "metric_names": METRIC_NAMES,
     "colours": COLOURS,
     "small_count": SMALL_COUNT,

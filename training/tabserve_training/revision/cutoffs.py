@@ -6,7 +6,7 @@ import numpy as np
 
 from tabserve.common.arrays import Floats
 from tabserve.common.errors import TabserveError
-from tabserve.common.figures import figure
+from tabserve.common.figures import amount
 from tabserve.families.binary import POSITIVE, Binary
 from tabserve.learners.rating import Tariff
 from tabserve.store.approvals import Approvals
@@ -57,5 +57,5 @@ def by_money(family: Binary, applicants: Applicants, approvals: Approvals) -> tu
     low, high = approvals.span(int(by_cut.argmax()))
     best = roundest(low, high if high < 1 else (low + 1) / 2)
     new, old = earned(np.array([best, family.target.threshold]))
-    against = f"against {figure(old)} at {family.target.threshold:g}"
-    return best, f"On these {len(profits):,} rows the expected profit is {figure(new)}, {against}."
+    against = f"against {amount(old)} at {family.target.threshold:g}"
+    return best, f"On these {len(profits):,} rows the expected profit is {amount(new)}, {against}."

@@ -57,6 +57,7 @@ _DETAILS = _SUMMARY | {
     "example": {"type": "object", "description": "A row that the model accepts."},
     "baseline": {"type": "object", "description": "The typical row, which reasons are measured from."},
     "policy": {"type": "object", "description": "In place of a model's own keys: its rules, outputs and models."},
+    "events": {"type": "object", "description": "By each class's label, what its probability is of, in words."},
     "wordings": array(TEXT) | {"description": "The fields' reasons that a spec words. Any other is a draft."},
     "versions": array(VERSION),
     "history": array(component("Event")),

@@ -1,7 +1,7 @@
 // An answer: a number with its interval, or a class with its probabilities.
 
 import { barChart, cssPercent, el, hint, small } from "../dom.js";
-import { figure, listing, percent, roundPercent, shown } from "../words.js";
+import { amount, figure, listing, percent, roundPercent, shown } from "../words.js";
 
 const SHOWN_CLASSES = 8;
 const BARE_LABEL = /^(yes|no|y|n|true|false|\P{L}*)$/iu;
@@ -12,9 +12,12 @@ export function explainedClass(answer) {
 }
 
 /** In quotes, and with its column where a label such as 1 says nothing alone. The report does the same. */
-export function className(model, label) {
+function className(model, label) {
   return BARE_LABEL.test(label) ? `“${model.target.column} = ${label}”` : `“${label}”`;
 }
+
+/** Such as "probability of default". */
+export const probabilityOf = (model, label) => `probability of ${model.events[label]}`;
 
 /** Colour passes judgement only where the model says which class does harm. */
 export function classTone(model, label) {
@@ -30,14 +33,14 @@ function unitText(model, answer) {
 
 /** The answer in one line. */
 export function headline(model, answer) {
-  if (!answer.probabilities) return [el("b", {}, figure(answer.prediction)), small(unitText(model, answer))];
+  if (!answer.probabilities) return [el("b", {}, amount(answer.prediction)), small(unitText(model, answer))];
   const label = answer.prediction;
   return [el("b", { class: classTone(model, label) }, label), BARE_LABEL.test(label) && small(model.target.column)];
 }
 
 export function briefly(model, answer) {
   const label = explainedClass(answer);
-  const chance = label && `Probability of “${label}”: ${percent(answer.probabilities[label])}`;
+  const chance = label && `The ${probabilityOf(model, label)} is ${percent(answer.probabilities[label])}`;
   return [headline(model, answer), hint(chance)];
 }
 
@@ -64,13 +67,13 @@ function intervalView({ prediction, interval }) {
   const name = `${roundPercent(level)} interval`;
   // An interval holds outcomes. Where most are zero, their mean can lie outside it.
   if (prediction < lower || prediction > upper || lower === upper) {
-    const ends = `${figure(lower)} to ${figure(upper)}`;
+    const ends = `${amount(lower)} to ${amount(upper)}`;
     return hint(`The ${name} for the actual outcome is ${ends}. The prediction is a mean.`);
   }
   const left = cssPercent((prediction - lower) / (upper - lower));
   return [
     el("div", { class: "interval" }, el("i", { style: { left } })),
-    el("p", { class: "ends" }, el("b", {}, figure(lower)), small(name), el("b", {}, figure(upper))),
+    el("p", { class: "ends" }, el("b", {}, amount(lower)), small(name), el("b", {}, amount(upper))),
   ];
 }
 
@@ -81,7 +84,7 @@ function pointsView({ points }) {
 function rateView(model, answer) {
   const exposure = model.fields.find((field) => field.role === "exposure");
   const unit = exposure.unit ? ` (${exposure.unit})` : "";
-  const rate = el("b", {}, figure(answer.rate));
+  const rate = el("b", {}, amount(answer.rate));
   const period = exposure.exposure_unit ? "a year" : `one unit of ${exposure.name}${unit}`;
   return el("p", { class: "rate" }, "Rate ", rate, ` for ${period}`);
 }

@@ -10,7 +10,13 @@ import { atTimeOf, commonChoices, describeChange, typedNumber } from "./values.j
 const POINTS_A_BAR = 10;
 const YEAR = 365;
 
-const amount = (value) => (value === null ? "no value" : shown(value, { mayBeYear: false }));
+/** A small number may be a rate or a factor. A larger one with decimals is written as money is. */
+function amount(value) {
+  if (value === null) return "no value";
+  const hasCents = typeof value === "number" && Math.abs(value) >= 10 && !Number.isInteger(value);
+  if (hasCents) return value.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
+  return shown(value, { mayBeYear: false });
+}
 
 function toneOf({ policy }, decision) {
   if (policy.declines.includes(decision)) return "adverse";

@@ -1,11 +1,12 @@
 // How each field moves an answer away from that of the approved applicants, of the typical row, or a tariff's base.
 
-import { className, explainedClass } from "./answer.js";
+import { explainedClass, probabilityOf } from "./answer.js";
 import { barChart, breakable, hint, small } from "../dom.js";
-import { figure, listing, percent, shown } from "../words.js";
+import { amount, factorText, figure, listing, percent, shown } from "../words.js";
 
 const SHOWN_REASONS = 8;
 
+const inFull = (number) => number.toLocaleString("en-US", { maximumFractionDigits: 8 });
 const totalEffect = (reasons) => reasons.reduce((total, reason) => total + reason.effect, 0);
 
 /** A change of probability is in percentage points, with no "pts" that could pass for a scorecard's. */
@@ -39,7 +40,6 @@ function namedEffects(model, reasons, fromTypical) {
 
 /** Every cell, in all its digits, so that a reader can check the answer against the filed tables. */
 function cellsView(model, { baseline, reasons, prediction }) {
-  const inFull = (number) => number.toLocaleString("en-US", { maximumFractionDigits: 8 });
   const rows = reasons.map(({ field, value, effect, factor }) => {
     const text = factor === undefined ? (effect < 0 ? "−" : "+") + inFull(Math.abs(effect)) : `× ${inFull(factor)}`;
     const label = [breakable(field), small(shown(value))];
@@ -65,13 +65,14 @@ export function reasonsView(model, answer) {
   const label = explainedClass(answer);
   const fromTypical = answer.compared_with !== "approved";
   const rows = namedEffects(model, moving, fromTypical).map(({ name, effect, factor }) => {
-    const text = factor ? `× ${factor.toFixed(2)}` : effectText(effect, Boolean(label));
+    const text = factor ? factorText(factor) : effectText(effect, Boolean(label));
     return { label: name, value: effect, text, tone: effectTone(model, label, effect) };
   });
-  const amount = label ? percent : figure;
-  const subject = label ? `The probability of ${className(model, label)}` : "The prediction";
-  const start = amount(answer.baseline);
-  const end = amount(answer.baseline + totalEffect(moving));
+  const hasFactors = moving.some(({ factor }) => factor);
+  const text = label ? percent : hasFactors ? (number) => inFull(Number(number.toPrecision(6))) : amount;
+  const subject = label ? `The ${probabilityOf(model, label)}` : "The prediction";
+  const start = text(answer.baseline);
+  const end = text(answer.baseline + totalEffect(moving));
   const idleNames = listing(idle.map((reason) => reason.field));
   const whose = fromTypical ? "a typical row" : `the average row that is not answered “${model.target.adverse}”`;
   const unit = label ? ", in percentage points" : "";

@@ -5,6 +5,7 @@ import { byId, errorMessage, hint, show, small, Turns } from "../dom.js";
 import { keepInAddress, linkTo, readCase } from "../link.js";
 import { listing } from "../words.js";
 import { askLive, besideLiveView } from "./beside-live.js";
+import { canaryView, periodView } from "./context.js";
 import { Form } from "./form.js";
 import { viewsOf } from "./views.js";
 import { listFields } from "./what-if.js";
@@ -90,7 +91,9 @@ function showAnswer(row, answer, liveOutcome, notes) {
   current = { row, answer };
   setState("current");
   form.showMessages([...notes, ...warnings]);
-  show("answer", answerView(model, answer), liveOutcome && besideLiveView(model, answer, live, liveOutcome));
+  const [prediction, ...details] = answerView(model, answer);
+  const besideLive = liveOutcome && besideLiveView(model, answer, live, liveOutcome);
+  show("answer", prediction, periodView(model, row), canaryView(model, live), details, besideLive);
   show("peek-answer", headline(model, answer), warnings.length > 0 && small("with a warning"));
   show("reasons", reasonsView(model, answer));
   showWhatIf();

@@ -1,6 +1,6 @@
 // The answer as one field varies and the others stay as typed.
 
-import { className, classTone, explainedClass } from "./answer.js";
+import { classTone, explainedClass, probabilityOf } from "./answer.js";
 import { lineChart } from "./chart.js";
 import { barChart, byId, el, hint, small } from "../dom.js";
 import { choices, rangeText } from "./fields.js";
@@ -41,7 +41,7 @@ async function choicesView(model, answer, field, typed, answersAt) {
       tone: choice.value === typed ? "neutral" : "muted",
     };
   });
-  const subject = label ? `The probability of ${className(model, label)}` : "The prediction";
+  const subject = label ? `The ${probabilityOf(model, label)}` : "The prediction";
   const isPartial = common.length < choices(field).length;
   const caption = hint(describeChange(subject, field), isPartial && " These are its commonest values.");
   return [caption, barChart(rows, label ? 1 : 0)];
@@ -101,7 +101,7 @@ function probabilityCurves(model, answer, answers) {
     const label = explainedClass(answer);
     const curves = [{ heights: heightsOf(label), tone: classTone(model, label) }];
     const high = Math.min(1, 1.5 * peakOf(label));
-    return { ...common, subject: `The probability of ${className(model, label)}`, curves, high };
+    return { ...common, subject: `The ${probabilityOf(model, label)}`, curves, high };
   }
   const likeliest = labels.toSorted((a, b) => peakOf(b) - peakOf(a)).slice(0, SHOWN_CLASSES);
   const drawn = labels.filter((label) => likeliest.includes(label));

@@ -6,7 +6,7 @@ import pytest
 
 from tabserve.tariffs.lines import as_csv
 from tabserve_training.importing.refit import refit_of
-from tests.helpers import from_csv, run, to_csv
+from tests.helpers import from_csv, lines_seen, run, to_csv
 from tests.tariffs.test_edits import imported as read_edit
 from tests.training.project.stated.books import Model, cells, table
 
@@ -42,7 +42,7 @@ def test_edits_become_statements_that_a_retrain_keeps(model):
         return capped(line | {"levels": "north | south"} if line["levels"] == "north" else line)
 
     said = imported(model, edited(model, 1, change), "--refit", "--note", "Filed <cap>").stdout
-    assert re.search(r"stated choices cost\s+[\d.]+%", said)
+    assert re.search(r"stated choices cost\s+[\d.]+%", said) and lines_seen(said) <= 25
     text = model.spec.read_text()
     assert "# as filed" in text
     spec = tomllib.loads(text)

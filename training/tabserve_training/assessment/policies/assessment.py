@@ -10,7 +10,8 @@ import numpy as np
 
 from tabserve.common.arrays import Indices, Mask
 from tabserve.common.errors import TabserveError, listing, shorten
-from tabserve.common.figures import figure
+from tabserve.common.figures import amount
+from tabserve.common.notes import Concern, Note, Topic
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.binary import Binary
 from tabserve.policy.spec import is_approval, is_decline
@@ -26,6 +27,9 @@ from tabserve_training.assessment.prices import Basis
 from tabserve_training.evaluation.audit import MIN_COHORT_ROWS, protected_cohorts
 from tabserve_training.evaluation.disparities import approval_gaps, approval_ratios
 
+_NAMED_DECISIONS = 5
+_NEVER_HOLD = Topic(Concern.QUESTION, "Rules that never hold:")
+_UNAUDITED = Topic(Concern.FAIRNESS, "Protected fields that the table lacks, so that they cannot be audited:")
 _SPREAD = {"Least": 0, "1%": 0.01, "10%": 0.1, "Median": 0.5, "90%": 0.9, "99%": 0.99, "Most": 1}
 
 
@@ -88,13 +92,25 @@ class PolicyAssessment:
 
     @property
     def verdicts(self) -> list[str]:
-        return [*(part.verdict for part in (self._solution, self.exhibit) if part), *self.disparities]
+        return [*self.conclusions, *self.disparities]
 
     @property
-    def disparities(self) -> list[str]:
+    def conclusions(self) -> list[str]:
+        return [part.verdict for part in (self._solution, self.exhibit) if part] or [self._overall()]
+
+    def _overall(self) -> str:
+        shares = [f"'{decision}' to {rows.mean():.1%}" for decision, rows in self._given.items()]
+        found = [f"gives {listing(shares, _NAMED_DECISIONS)}"] if shares else []
+        for name, values in list(self._outputs.items())[-1:]:
+            found.append(f"has a total '{name}' of {amount(known(values).sum())}, with a mean of {mean_text(values)}")
+        return f"On {self._run.rows:,} rows, the policy {', and '.join(found) or 'decides and prices nothing'}."
+
+    @property
+    def disparities(self) -> list[Note]:
         if self._approval is None:
             return []
-        return approval_gaps(self._given[self._approval], np.ones(self._run.rows), self._cohorts)
+        cohorts = protected_cohorts(self._run.protected(), by_header=True)
+        return approval_gaps(self._given[self._approval], np.ones(self._run.rows), cohorts)
 
     @property
     def never_hold(self) -> list[int]:
@@ -104,25 +120,28 @@ class PolicyAssessment:
     def notes(self) -> list[str]:
         notes = [*self._run.notes, *(self.exhibit.notes if self.exhibit else ())]
         if self._run.refused_by_models:
-            notes.append(f"Rows that a model refuses, and so get no output: {self._run.refused_by_models:,}.")
-        if self.never_hold:
-            notes.append(f"Rules that never hold: {listing(self.never_hold, most=100)}.")
-        if absent := [field.name for field, values in self._run.protected() if values is None]:
-            notes.append(f"Protected fields that the table lacks, so that they cannot be audited: {listing(absent)}.")
+            refused = f"Rows that a model refuses, and so get no output: {self._run.refused_by_models:,}."
+            notes.append(Note(refused, Concern.LEFT_OUT))
+        notes += _NEVER_HOLD.of(list(map(str, self.never_hold)))
+        notes += _UNAUDITED.of([field.column for field, values in self._run.protected() if values is None])
         return notes
 
+    def tables(self) -> list[SummaryTable]:
+        """The most useful come first."""
+        return [*(self.exhibit.tables if self.exhibit else ()), *self.summary_tables()]
+
     def summary_tables(self) -> Iterator[SummaryTable]:
-        """The decisions come last, where a terminal leaves them in view."""
+        if self._given:
+            yield self._decision_table()
+        if self._rules:
+            yield self._rule_table()
+        if self._outputs:
+            yield self._output_table()
         yield from map(self._group_table, self._cohorts)
         if self._results.bound:
             yield self._limit_table()
         if self._outputs:
             yield self._spread_table()
-            yield self._output_table()
-        if self._rules:
-            yield self._rule_table()
-        if self._given:
-            yield self._decision_table()
 
     def _decision_table(self) -> SummaryTable:
         about = " ".join(f"Bad means that {meaning}." for meaning in self._bad)
@@ -147,7 +166,7 @@ class PolicyAssessment:
         table = SummaryTable("Outputs", "", header)
         for name, values in self._outputs.items():
             parts = values, *(values[rows] for rows in self._given.values())
-            totals = [figure(known(part).sum()) for part in parts]
+            totals = [amount(known(part).sum()) for part in parts]
             table.add(name, f"{len(known(values)):,}", mean_text(values), *totals)
         return table
 
@@ -159,7 +178,7 @@ class PolicyAssessment:
     def _spread_table(self) -> SummaryTable:
         table = SummaryTable("Spread of the outputs", "", ["Output", *_SPREAD])
         for name, spread in self._spreads().items():
-            table.add(name, *map(figure, spread.values()))
+            table.add(name, *map(amount, spread.values()))
         return table
 
     def _limits(self) -> list[dict[str, Any]]:
@@ -210,6 +229,7 @@ class PolicyAssessment:
             groups[field] = {group: self._group_figures(rows) for group, rows in cohorts.items()}
         return {
             "version": self.version,
+            "verdicts": self.conclusions,
             "rows": run.rows,
             "left_out": run.left_out,
             "decisions": {decision: self._decision_figures(rows) for decision, rows in self._given.items()},
@@ -223,6 +243,7 @@ class PolicyAssessment:
             "groups": groups,
             "disparities": self.disparities,
             "notes": self.notes,
+            "tables": [table.as_json() for table in self.tables()],
         }
 
     def _decision_figures(self, rows: Mask) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tabserve.common.arrays import Floats, Mask
-from tabserve.common.figures import figure
+from tabserve.common.figures import amount
 from tabserve.common.summary_table import Cell
 from tabserve_training.evaluation.limits import share_cell
 
@@ -24,7 +24,7 @@ def known_mean(values: Floats) -> float | None:
 
 def mean_text(values: Floats) -> str:
     mean = known_mean(values)
-    return NOTHING if mean is None else figure(mean)
+    return NOTHING if mean is None else amount(mean)
 
 
 def share(hits: Floats | Mask) -> Cell:

@@ -11,8 +11,9 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import TabserveError
-from tabserve.common.figures import figure
+from tabserve.common.figures import amount
 from tabserve.common.names import HeaderIndex, letters
+from tabserve.common.notes import Concern, as_notes
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families.amounts import Amounts
 from tabserve.families.backtest import Backtest
@@ -61,24 +62,25 @@ def price_impact(
     if not len(rows):
         raise TabserveError(f"No row has both a '{column}' above zero and a value of '{output}'.")
     book = _Book(rows, today[rows], charged[rows], np.ones(len(rows)) if years is None else years[rows])
-    notes = []
+    notes, left_out = [], []
     if years is not None:
         book, note = _on_one_basis(run, book, output, column, basis)
         notes.append(note)
     if unknown := int(np.sum(~is_known)):
-        notes.append(
+        left_out.append(
             f"Rows left out of the comparison for want of a '{column}' or an exposure above zero: {unknown:,}."
         )
     if len(lost := today[is_known & np.isnan(charged)]):
-        notes.append(
+        left_out.append(
             f"Rows left out of the comparison, since they are declined or get no price: {len(lost):,}. "
-            f"Their '{column}' totals {figure(lost.sum())}."
+            f"Their '{column}' totals {amount(lost.sum())}."
         )
+    notes += as_notes(left_out, Concern.LEFT_OUT)
 
     bands = _bands(book)
     whole = bands[-1]
     verdict = (
-        f"On {len(rows):,} rows, '{output}' totals {figure(whole['new'])} against {figure(whole['today'])} for today's "
+        f"On {len(rows):,} rows, '{output}' totals {amount(whole['new'])} against {amount(whole['today'])} for today's "
         f"'{column}': {whole['growth']:+z.1%}."
     )
     inputs = [(field, values[rows]) for field, values in run.inputs()]
@@ -138,7 +140,7 @@ def _band_table(bands: list[dict[str, Any]], output: str) -> SummaryTable:
     table = SummaryTable("Policies and premium by price change", about, header)
     for line in bands:
         counts = f"{line['rows']:,}", f"{line['share_of_rows']:.1%}"
-        table.add(line["change"], *counts, figure(line["today"]), figure(line["new"]), f"{line['growth']:+z.1%}")
+        table.add(line["change"], *counts, amount(line["today"]), amount(line["new"]), f"{line['growth']:+z.1%}")
     return table
 
 

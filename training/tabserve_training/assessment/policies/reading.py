@@ -11,6 +11,7 @@ import numpy as np
 
 from tabserve.common.arrays import Floats
 from tabserve.common.names import HeaderIndex
+from tabserve.common.notes import Concern, Note, Topic
 from tabserve.families.binary import Binary
 from tabserve.fields.field import Field
 from tabserve.fields.headers import exposure_notes
@@ -79,7 +80,9 @@ class PolicyRun:
         self.notes = [*table.notes, *exposure_notes(policy.fields, table.names), *_cautions(policy, source)]
         self.notes += self._cases.notes
         if self.left_out:
-            self.notes.append(f"Rows left out for an error: {self.left_out:,}. {self._first_problem}")
+            self.notes.append(
+                Note(f"Rows left out for an error: {self.left_out:,}. {self._first_problem}", Concern.LEFT_OUT)
+            )
 
     def _add(self, batch: Batch, rows: Rows) -> None:
         if rows.problems and not self.left_out:
@@ -143,6 +146,7 @@ def _outcomes(policy: StoredPolicy, table: Table) -> dict[str, _Outcome]:
 def _cautions(policy: StoredPolicy, source: Source) -> list[str]:
     sha256 = checksum(source)
     names = dict.fromkeys(model.name for model in policy.models.values() if model.manifest.table.sha256 == sha256)
-    return [
-        f"This file is the training table of {name}, so the policy looks better on it than it is." for name in names
-    ]
+    seen = Topic(
+        Concern.CAUTION, "This file is the training table of", ", so the policy looks better on it than it is."
+    )
+    return [*seen.of(list(names))]

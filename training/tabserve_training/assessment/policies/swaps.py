@@ -9,6 +9,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Mask
 from tabserve.common.errors import TabserveError, listing
 from tabserve.common.names import category_key
+from tabserve.common.notes import Concern, Note
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families import metrics
 from tabserve.fields.field import Field
@@ -45,7 +46,7 @@ def swap_set(run: PolicyRun, approval: str, is_approved: Mask, column: str) -> E
         theirs, note = _by_score(scores[is_known], ours, column)
     notes = [note]
     if unknown := int(np.sum(~is_known)):
-        notes.append(f"Rows left out of the swap set for want of a '{column}': {unknown:,}.")
+        notes.append(Note(f"Rows left out of the swap set for want of a '{column}': {unknown:,}.", Concern.LEFT_OUT))
 
     bad = {meaning: is_bad[is_known] for meaning, is_bad in run.bad().items()}
     about = f"Those swapped in get '{approval}' only from the policy, and those swapped out only today."

@@ -134,6 +134,21 @@ class Ledger:
             table.add(name, f"{claims.sum():,}", f"{np.nansum(self.amounts[claims]):,.0f}")
         return table
 
+    def summary(self) -> str:
+        """The reconciliation in a sentence, without the lines that have no claim."""
+        parts = {
+            "read": self.fates >= 0,
+            "left out by where": np.isin(self.fates, (Fate.ELSEWHERE, Fate.EXCLUDED)),
+            "unmatched": self.fates == Fate.UNMATCHED,
+            "outside their cover": self.fates == Fate.OUTSIDE,
+            "nil, negative or of unknown cost": (self.fates == Fate.MATCHED) & ~(self.amounts > 0),
+            "fitted": (self.fates == Fate.MATCHED) & (self.amounts > 0),
+        }
+        told = [
+            f"{own.sum():,} {name} ({np.nansum(self.amounts[own]):,.0f})" for name, own in parts.items() if own.any()
+        ]
+        return f"Reconciliation of the claims (and their cost): {'; '.join(told)}."
+
     def _shares(self, fate: Fate) -> tuple[float, float]:
         """Of the claims that are not nil, and of their cost."""
         sizes = np.where(self.fates == Fate.EXCLUDED, 0, np.abs(self.amounts))

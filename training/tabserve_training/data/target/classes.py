@@ -7,6 +7,7 @@ import numpy as np
 from tabserve.common.arrays import Floats
 from tabserve.common.errors import listing
 from tabserve.common.names import category_key, natural_order
+from tabserve.common.notes import Concern, Note
 from tabserve.fields.field import Level
 from tabserve.tables.options import TableError
 from tabserve.tables.parsing.numbers import FILE_GAPS
@@ -48,8 +49,8 @@ def read_classes(spec: TargetSpec, column: Column) -> tuple[Sizes, Floats, list[
 
     values = column.coded(_positions(list(sizes)), otherwise=np.nan)
     rare = np.flatnonzero(np.isnan(values) & ~np.isnan(found))
-    notes = [f"Classes of under {MIN_CLASS_ROWS} rows cannot be learned: {column.cite(rare)}."] if len(rare) else []
-    return sizes, values, notes
+    note = Note(f"Classes of under {MIN_CLASS_ROWS} rows cannot be learned: {column.cite(rare)}.", Concern.LEFT_OUT)
+    return sizes, values, [column.citing(rare, note)] if len(rare) else []
 
 
 def named_class(sizes: Sizes, key: str, name: str | None) -> Level | None:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from tabserve.common.arrays import Floats
+from tabserve.common.notes import Note
 from tabserve.families.target import Target
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import Column
@@ -44,7 +45,9 @@ def net_of_recoveries(costs: Floats, weights: Floats | None = None) -> Floats:
 def recoveries_note(column: Column, netted: Floats) -> str:
     costs = column.numbers
     cut = 1 - netted.max() / costs.max()
-    return (
-        f"'{column.name}' is negative in some rows: {column.cite(np.flatnonzero(costs < 0))}. They count as zero, "
+    negative = np.flatnonzero(costs < 0)
+    text = (
+        f"'{column.name}' is negative in some rows: {column.cite(negative)}. They count as zero, "
         f"and all other costs as {cut:.2%} less, which keeps the total."
     )
+    return column.citing(negative, Note(text))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from tabserve.common.errors import listing
@@ -9,24 +11,27 @@ from tabserve.families.amounts import LEVEL, Amounts
 from tabserve.families.base import Family
 from tabserve.families.binary import POSITIVE, Binary
 from tabserve.families.log_link import Positive
+from tabserve.families.wording import quoted_class
 
 _SHOWN_CLASSES = 6
-_BARE_LABELS = ("yes", "no", "y", "n", "true", "false")
 
 
-def describe(family: Family) -> str:
-    """What kind of target this is, in a few words."""
+def describe(family: Family, columns: Mapping[str, str] | None = None) -> str:
+    """What kind of target this is, in a few words. `columns` has each field's header."""
     target = family.target
     if isinstance(family, Amounts):
-        proportional = f", in proportion to '{target.exposure}'" if target.exposure else ""
+        exposure = (columns or {}).get(target.exposure or "", target.exposure)
+        proportional = f", in proportion to '{exposure}'" if target.exposure else ""
         return f"{family.task}, {target.family}{proportional}"
     kind = f"{family.task}: {listing(target.labels)}"
     if isinstance(family, Binary):
+        if target.labels[POSITIVE] == target.adverse:
+            return f"{kind}, where '{target.adverse}' is the bad outcome"
         return f"{kind}, where '{target.labels[POSITIVE]}' is the positive class and '{target.adverse}' the adverse"
     return kind
 
 
-def promise(family: Family) -> str:
+def what_it_predicts(family: Family) -> str:
     """What an answer holds, as a sentence."""
     target = family.target
     if isinstance(family, Amounts):
@@ -63,11 +68,7 @@ def shown_outputs(family: Family) -> dict[int, str]:
 
 
 def class_name(family: Family, position: int) -> str:
-    """In quotes, and with its column where a label such as 1 says nothing alone."""
-    target = family.target
-    label = target.labels[position]
-    is_bare = label.casefold() in _BARE_LABELS or not any(map(str.isalpha, label))
-    return f"“{target.column} = {label}”" if is_bare else f"“{label}”"
+    return quoted_class(family.target, position)
 
 
 def measured(family: Family, *, per_unit: bool = False) -> str:

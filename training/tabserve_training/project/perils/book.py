@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tabserve.common.notes import Concern, Topic, as_notes
 from tabserve.formulas import Formula, FormulaError
 from tabserve_training.data.claims.joining import Join
 from tabserve_training.data.claims.ledger import Ledger
@@ -18,6 +19,12 @@ from tabserve_training.data.groups import merged
 from tabserve_training.project.project import Project
 from tabserve_training.selection.information import FEW_EVENTS
 from tabserve_training.spec.spec import SpecError
+
+_UNHELD = Topic(
+    Concern.QUESTION,
+    "Question: is the cover held? There is no claim for",
+    ". The report says what to write under [claims.cover].",
+)
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,10 @@ class Book:
         costs = np.sum([ledger.costs(peril) for peril in ledger.perils], axis=0)
         project = replace(project, dataset=replace(dataset, y=costs, recorded_y=None))
         book = cls(project, table, join, ledger)
-        warnings = [*ledger.gaps(), *(question for peril in ledger.perils for question in book._unheld(peril))]
+        warnings: list[str] = [
+            *as_notes(ledger.gaps(), Concern.LEFT_OUT),
+            *(question for peril in ledger.perils for question in book._unheld(peril)),
+        ]
         return replace(book, project=replace(project, notes=[*project.notes, *ledger.notes], warnings=warnings))
 
     @property
@@ -66,11 +76,12 @@ class Book:
             if expected.max() >= 2 * FEW_EVENTS:
                 level = field.show(float(expected.argmax() - 1))
                 holds = f'{field.name} != "{level}"' if field.type == "category" else "not " * bool(level) + field.name
-                yield (
+                question = (
                     f"Question: no policy whose '{field.column}' is {level} has a claim for '{peril.title}', where "
                     f"{expected.max():,.0f} would be usual. If they do not hold that cover, write in the spec, under "
                     f"[claims.cover]: {peril.name} = '{holds}'"
                 )
+                yield _UNHELD.note(question, f"'{peril.title}' where '{field.column}' is {level}")
 
 
 def for_pricing(dataset: Dataset, join: Join) -> Dataset:

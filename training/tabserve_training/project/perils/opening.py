@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from tabserve.common.errors import TabserveError, listing
+from tabserve.common.notes import Concern, Note
 from tabserve.store.folder import Store
 from tabserve.store.policies import holds_policy
 from tabserve.tables.options import ReadOptions
@@ -125,7 +126,7 @@ def _drafted(
         joined, section, amount, overrides, TableSpec(path=location(data), **options.model_dump())
     )
     path = store.folder(name) / SPEC_FILE
-    notes.append(f"The spec is in {path}: edit it, then run 'tabserve train {name}'.")
+    notes.append(Note(f"The spec is in {path}: edit it, then run 'tabserve train {name}'.", Concern.NEXT))
     reopen = partial(Table, as_source(data), options, expected=expected)
     return _book(make_project(name, new_spec(spec), path, table, True, notes, reopen), table, joined)
 

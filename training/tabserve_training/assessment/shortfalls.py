@@ -1,4 +1,4 @@
-"""Where a version falls short, on new rows, of what it promised: by more than chance, and enough to matter."""
+"""Where a version falls short, on new rows, of what its training found: by more than chance, and enough to matter."""
 
 from __future__ import annotations
 
@@ -7,13 +7,15 @@ from collections.abc import Iterator
 import numpy as np
 
 from tabserve.common.arrays import Indices
-from tabserve.common.figures import figure
+from tabserve.common.figures import amount
 from tabserve.families.amounts import LEVEL
 from tabserve.families.backtest import Backtest
 from tabserve.families.base import Family
+from tabserve.families.binary import Binary
 from tabserve.families.classes import Classes
-from tabserve.families.metrics import METRIC_NAMES
+from tabserve.families.metrics import METRIC_NAMES, shown_score
 from tabserve.families.tweedie import Poisson
+from tabserve.families.wording import probability_of
 from tabserve.store.manifest import Evaluation
 from tabserve_training.assessment.calibration import FEWEST_EVENTS
 from tabserve_training.assessment.comparison import Side, measure
@@ -27,12 +29,12 @@ _LEVEL_SLACK = 0.05
 _ERROR_SLACK = 0.1
 
 
-def broken_promises(family: Family, backtest: Backtest, promised: Evaluation | None) -> Iterator[str]:
+def shortfalls(family: Family, backtest: Backtest, in_training: Evaluation | None) -> Iterator[str]:
     """Each is a clause about the version."""
     yield from _coverage(backtest)
     yield from _level(family, backtest)
-    if promised is not None and promised.held_out:
-        yield from _error(family, backtest, promised)
+    if in_training is not None and in_training.held_out:
+        yield from _error(family, backtest, in_training)
 
 
 def _coverage(backtest: Backtest) -> Iterator[str]:
@@ -59,9 +61,12 @@ def _level(family: Family, backtest: Backtest) -> Iterator[str]:
     actual, expected = found["actual"].value, found["expected"].value
     if isinstance(family, Classes):
         clause = f"it expects {expected:.1%} of these rows to be {measured(family)}, and {actual:.1%} are"
+        if isinstance(family, Binary):
+            risk = probability_of(family.target, family.adverse)
+            clause = f"its mean {risk} is {expected:.1%}, and the actual rate {actual:.1%}"
     else:
         clause = (
-            f"it expects a mean {measured(family, per_unit=True)} of {figure(expected)}, and it is {figure(actual)}"
+            f"it expects a mean {measured(family, per_unit=True)} of {amount(expected)}, and it is {amount(actual)}"
         )
     may_be_young = actual < expected and waits_for_outcomes(family)
     yield clause + ". That holds only if no outcome is still to come" * may_be_young
@@ -75,12 +80,13 @@ def _events(totals: Totals) -> float:
     return happened
 
 
-def _error(family: Family, backtest: Backtest, promised: Evaluation) -> Iterator[str]:
+def _error(family: Family, backtest: Backtest, in_training: Evaluation) -> Iterator[str]:
     metric = family.deciding_metric
-    promise = promised.scores[metric]
-    usual = promise.mean + promise.sd
-    if measure(family, backtest)[metric] <= max(usual, promise.mean * (1 + _ERROR_SLACK)):
+    found = in_training.scores[metric]
+    usual = found.mean + found.sd
+    if measure(family, backtest)[metric] <= max(usual, found.mean * (1 + _ERROR_SLACK)):
         return
     error = estimate(Side.of("", family, backtest).measure, backtest)[metric]
     if error.lower > usual:
-        yield f"its {METRIC_NAMES[metric]} is {figure(error.value)}, where training found {figure(promise.mean)}"
+        now, before = shown_score(metric, error.value), shown_score(metric, found.mean)
+        yield f"its {METRIC_NAMES[metric]} is {now}, where training found {before}"

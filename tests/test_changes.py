@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tabserve.cli.changes import describe_changes
+from tabserve.changes import describe_changes
 from tabserve.families.backtest import Backtest
 from tabserve.families.target import Target
 from tabserve.fields.field import Field, Level

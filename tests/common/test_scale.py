@@ -16,4 +16,4 @@ def test_yeo_johnson_is_scipys_and_inverts(power):
 
 @given(power=st.floats(-6, 8), output=st.floats(-1e6, 1e6))
 def test_an_undefined_inverse_is_held_finite(power, output):
-    assert -50 <= Scale(power=power, hold=(-50, 90)).invert(np.array([output]))[0] <= 90
+    assert -50 <= Scale(power=power, clip_bounds=(-50, 90)).invert(np.array([output]))[0] <= 90

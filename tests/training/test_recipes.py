@@ -7,7 +7,7 @@ import pytest
 from tabserve.common.errors import TabserveError
 from tabserve.fields.rows import Rows
 from tabserve_training.fitting.fit import fit
-from tabserve_training.fitting.weighing import rooms
+from tabserve_training.fitting.weighing import most_weights
 from tabserve_training.recipes import resolve_recipe
 from tabserve_training.spec.recipes import Recipe
 from tests.helpers import ROOT
@@ -117,7 +117,7 @@ def test_the_default_fits_the_learners_that_suit_the_table_and_those_that_are_na
     y = generator.logistic(strength * np.sign(values.prod(axis=1)) - 1.5)
     recipe = resolved({"extends": "default", "learners": own})
     sample, objective = sampled(numbers(values, (y > 0) * 1.0 if family == "binary" else y, family), recipe)
-    assert rooms(recipe, [*recipe.learners], sample, objective).keys() == learners
+    assert most_weights(recipe, [*recipe.learners], sample, objective).keys() == learners
 
 
 def test_the_network_grows_with_the_table_by_small_steps():

@@ -10,7 +10,7 @@ import numpy as np
 
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.frozen import Frozen
-from tabserve.common.scale import Scale
+from tabserve.common.scale import ClipBounds, Scale
 from tabserve.families import metrics
 from tabserve.families.base import Family
 from tabserve.families.outcomes import Outcomes
@@ -107,10 +107,12 @@ def softmax(logits: Floats) -> Floats:
 
 
 class ProbabilityCalibration(Frozen):
+    model_config = Scale.model_config
+
     slope: float = 1.0
     intercept: float = 0.0
-    hold: tuple[float, float] | None = None
-    """The least and the most that a binary model's logit may be."""
+    clip_bounds: ClipBounds = None
+    """Of a binary model's logit."""
 
 
 class LogitLink:
@@ -123,8 +125,8 @@ class LogitLink:
 
     def expected(self, scores: Floats) -> Floats:
         logits = scores * self._calibration.slope + self._calibration.intercept
-        if hold := self._calibration.hold:
-            logits = np.minimum(np.maximum(logits, hold[0]), hold[1])
+        if bounds := self._calibration.clip_bounds:
+            logits = np.minimum(np.maximum(logits, bounds[0]), bounds[1])
         return self._family.probabilities(logits).round(_DECIMALS)
 
     def columns(self, scores: Floats, exposure: Floats | None) -> Columns:

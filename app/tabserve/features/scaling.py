@@ -29,14 +29,14 @@ class Scaling(Feature):
         for position, scale in ScalingSettings.model_validate(settings).scales.items():
             self._center[position] = scale.center
             self._gain[position] = 1 / scale.scale
-            if scale.hold is not None:
-                self._low[position], self._high[position] = scale.hold
+            if scale.clip_bounds is not None:
+                self._low[position], self._high[position] = scale.clip_bounds
             if scale.power is not None:
                 self._powers[position] = scale.power
-        self._holds = bool(np.isfinite(self._low).any())
+        self._clips = bool(np.isfinite(self._low).any())
 
     def __call__(self, columns: Floats, context: Context) -> Floats:
-        if self._holds or self._powers:
+        if self._clips or self._powers:
             columns = self._reshaped(columns)
         scaled: Floats = columns - self._center
         scaled *= self._gain

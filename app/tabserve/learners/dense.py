@@ -177,8 +177,8 @@ def _scaled(feature: NetworkInput, values: Floats) -> Floats:
     scale = feature.scale
     if feature.level is not None:
         values = (values == feature.level).astype(float)
-    if scale.hold is not None:
-        values = values.clip(*scale.hold)
+    if scale.clip_bounds is not None:
+        values = values.clip(*scale.clip_bounds)
     if scale.power is not None:
         values = yeo_johnson(values, scale.power)
     return (values - scale.center) / scale.scale

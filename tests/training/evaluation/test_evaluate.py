@@ -43,7 +43,10 @@ def test_a_portfolio_with_a_weak_signal_goes_live():
     assert checks.goes_live(tables.claims(50_000, 0, strength=0.28, interactions=0), "rating")
 
 
-@pytest.mark.parametrize(("claims", "count"), [(2000, 5), (6000, 3), (20_000, 1)])
-def test_a_large_table_is_judged_on_as_many_folds_as_its_claims_need(claims, count):
-    y = (np.arange(60_000) < claims) * 1.0
+@pytest.mark.parametrize(
+    ("rows", "claims", "count"),
+    [(60_000, 2000, 5), (60_000, 6000, 3), (60_000, 20_000, 1), (30_000, 15_000, 2), (12_000, 6000, 5)],
+)
+def test_a_large_table_is_judged_on_as_many_folds_as_its_rows_and_claims_need(rows, claims, count):
+    y = (np.arange(rows) < claims) * 1.0
     assert len(make_folds(Dataset([], Target(column="y", family="poisson"), np.empty((len(y), 0)), y), 0).test) == count

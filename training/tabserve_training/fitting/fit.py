@@ -17,7 +17,7 @@ from tabserve_training.data.fields import typical
 from tabserve_training.families import objective_of
 from tabserve_training.families.base import Diverged, Evidence, Objective
 from tabserve_training.fitting import error_model
-from tabserve_training.fitting.weighing import rooms, weigh
+from tabserve_training.fitting.weighing import most_weights, weigh
 from tabserve_training.learners import TRAINERS, settings_of
 from tabserve_training.learners.base import Advance, LearnerSettings, LearnerSummary, Trained
 from tabserve_training.learners.jobs import side_by_side
@@ -33,7 +33,7 @@ class Learned:
     """Every learner, fitted to one sample."""
 
     sample: Sample
-    rooms: dict[str, float]
+    most_weights: dict[str, float]
     learners: dict[str, Trained]
 
 
@@ -108,8 +108,8 @@ def _learn(
     objective: Objective,
     advance: Advance,
 ) -> list[Learned]:
-    learned = [Learned(sample, rooms(recipe, [*learners], sample, objective), {}) for sample in samples]
-    served_by = {name: own for name in learners if (own := [each for each in learned if name in each.rooms])}
+    learned = [Learned(sample, most_weights(recipe, [*learners], sample, objective), {}) for sample in samples]
+    served_by = {name: own for name in learners if (own := [each for each in learned if name in each.most_weights])}
     jobs = [
         partial(TRAINERS[name].train, [each.sample for each in own], learners[name], objective)
         for name, own in served_by.items()
@@ -126,7 +126,7 @@ def _blend(objective: Objective, served: Learned, validated: Learned) -> list[Co
     if not all(np.isfinite(own).all() for own in scores.values()):
         raise Diverged
     usual = {name: TRAINERS[name].usual_weight for name in scores}
-    weights = weigh(scores, usual, validated.rooms, validated.sample, objective)
+    weights = weigh(scores, usual, validated.most_weights, validated.sample, objective)
     estimators = [name for name in weights if scores[name].shape[1] > len(served.sample.constant)]
 
     blend = []

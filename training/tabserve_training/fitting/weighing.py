@@ -17,11 +17,12 @@ _PULL = 40.0  # toward the usual weights, in units of log likelihood
 _LEAST_WEIGHT = 0.05
 
 
-def rooms(recipe: Recipe, learners: list[str], sample: Sample, objective: Objective) -> dict[str, float]:
+def most_weights(recipe: Recipe, learners: list[str], sample: Sample, objective: Objective) -> dict[str, float]:
     """The learners to fit to a sample, each with the most weight that it may have."""
     information = sample.selection.information
-    own = {name: TRAINERS[name].room(information, objective) if name in recipe.if_suited else 1.0 for name in learners}
-    suited = {name: room for name, room in own.items() if room > _LEAST_WEIGHT}
+    own = dict.fromkeys(learners, 1.0)
+    own |= {name: TRAINERS[name].most_weight(information, objective) for name in learners if name in recipe.if_suited}
+    suited = {name: most for name, most in own.items() if most > _LEAST_WEIGHT}
     return suited if sum(suited.values()) >= 1 else dict.fromkeys(learners, 1.0)
 
 

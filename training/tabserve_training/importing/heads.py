@@ -19,7 +19,7 @@ from tabserve_training.data.dataset import Dataset
 from tabserve_training.data.target.reading import read_target
 from tabserve_training.families import objective_of
 from tabserve_training.families.base import Evidence
-from tabserve_training.features.scaling.scalers import power_hold
+from tabserve_training.features.scaling.scalers import power_clip_bounds
 from tabserve_training.importing.network import CannotImport, SavedNetwork, Step
 from tabserve_training.importing.scalers import SavedScaler
 from tabserve_training.spec.overrides import Overrides
@@ -67,8 +67,8 @@ class AmountHead:
 
     def scale(self, dataset: Dataset) -> Scale:
         scale = self.scaler.scales[0]
-        hold = None if scale.power is None else power_hold(dataset.y)
-        return scale.model_copy(update={"hold": hold})
+        clip_bounds = None if scale.power is None else power_clip_bounds(dataset.y)
+        return scale.model_copy(update={"clip_bounds": clip_bounds})
 
     def calibrate(self, dataset: Dataset, scores: Floats) -> dict[str, Any]:
         evidence = Evidence(

@@ -84,14 +84,14 @@ def _scales(scaler: Any) -> list[Scale]:
 
     scales = []
     for column, pair in enumerate(found.T):
-        power = hold = None
+        power = clip_bounds = None
         if isinstance(scaler, PowerTransformer):
             power = float(scaler.lambdas_[column])
             pair = yeo_johnson(pair, power)
         if getattr(scaler, "clip", False):
-            hold = (scaler.data_min_[column], scaler.data_max_[column])
+            clip_bounds = (scaler.data_min_[column], scaler.data_max_[column])
         center, probed = pair
-        scales.append(Scale(center=center, scale=(probed - center) / _PROBE, power=power, hold=hold))
+        scales.append(Scale(center=center, scale=(probed - center) / _PROBE, power=power, clip_bounds=clip_bounds))
     return scales
 
 

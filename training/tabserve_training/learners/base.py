@@ -78,8 +78,8 @@ class Trainer(Generic[Settings]):
     """In a blend, before held-out rows say otherwise."""
     effort: float
     """Its rough share of the training time."""
-    room: Callable[[Information, Objective], float] = lambda information, objective: 1.0
-    """The most weight that it may have where a recipe has it only if it suits. With next to none it is not fitted."""
+    most_weight: Callable[[Information, Objective], float] = lambda information, objective: 1.0
+    """In a blend, where a recipe has it only if it suits. With next to none it is not fitted."""
     sized: Callable[[int], dict[str, Any]] = lambda rows: {}
     """Its settings in the built-in recipes, for a table of so many rows."""
     input_scaler: ScalerKind = "robust"

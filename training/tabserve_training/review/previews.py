@@ -11,6 +11,7 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import TabserveError
 from tabserve.families.backtest import Backtest
+from tabserve.families.log_link import Positive
 from tabserve.model.model import Model
 from tabserve.store.manifest import Measurement
 from tabserve.store.plan import Plan
@@ -32,6 +33,8 @@ from tabserve_training.review.origins import Origin
 from tabserve_training.review.subject import SEED
 from tabserve_training.spec.recipes import Recipe
 from tabserve_training.splits.folds import Folds, make_folds
+
+_TOKEN_HOLDOUT = 0.001
 
 
 @dataclass(eq=False)
@@ -78,7 +81,7 @@ class Refitter:
     def preview(self, project: Project, recipe: Recipe) -> Preview:
         folds, rows = self._folds_of(project.dataset), np.arange(project.dataset.rows)
         stated = looking_ahead(project.dataset_for(recipe), folds, recipe)
-        (final,) = fit(stated, recipe, [rows], SEED, first=len(folds.train))
+        (final,) = fit(stated, _for_preview(recipe, project.dataset), [rows], SEED, first=len(folds.train))
         dataset = final.selection.dataset
         expected = dataset.family.expected(answers_at_own_level(final, rows))
         book = RateBook.of(final.definition, final.tensors)
@@ -101,6 +104,13 @@ class Refitter:
         if known is None or known[0] is not dataset:
             known = self._folds = dataset, make_folds(dataset, SEED)
         return known[1]
+
+
+def _for_preview(recipe: Recipe, dataset: Dataset) -> Recipe:
+    """Under a log link held-out rows only set the intervals, which a preview does not show. Fewer take fewer fits."""
+    if recipe.holdout and isinstance(dataset.family, Positive):
+        return recipe.model_copy(update={"holdout": _TOKEN_HOLDOUT, "hold_out_all": False})
+    return recipe
 
 
 def stored_preview(model: StoredModel, project: Project, origin: Origin) -> Preview:

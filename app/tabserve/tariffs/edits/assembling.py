@@ -60,10 +60,10 @@ def _without_ties(book: RateBook) -> Tensors:
 
 
 def _reaching_edges(step: Step, tariff: Tariff, layout: Layout) -> Step:
-    """A column is held within its training range, but an edge that was put beyond that must count."""
+    """A column is clipped to its training range, but an edge that was put beyond that must count."""
     axes = [axis for table in tariff.tables for axis in table.axes if axis.edges]
     if step.feature == "scaling":
-        return _with_wider_holds(step, axes)
+        return _with_wider_clip_bounds(step, axes)
     if step.feature == "trend":
         return _with_later_end(step, axes, layout)
     return step
@@ -78,13 +78,13 @@ def _with_later_end(trend: Step, axes: Sequence[Axis], layout: Layout) -> Step:
     return trend.model_copy(update={"settings": trend.settings | changes})
 
 
-def _with_wider_holds(scaling: Step, axes: Sequence[Axis]) -> Step:
+def _with_wider_clip_bounds(scaling: Step, axes: Sequence[Axis]) -> Step:
     scales = dict(ScalingSettings.model_validate(scaling.settings).scales)
     for axis in axes:
-        if axis.column in scales and (hold := scales[axis.column].hold):
+        if axis.column in scales and (bounds := scales[axis.column].clip_bounds):
             below_first_edge = math.nextafter(axis.edges[0], -math.inf)
-            widened = min(hold[0], below_first_edge), max(hold[1], axis.edges[-1])
-            scales[axis.column] = scales[axis.column].model_copy(update={"hold": widened})
+            widened = min(bounds[0], below_first_edge), max(bounds[1], axis.edges[-1])
+            scales[axis.column] = scales[axis.column].model_copy(update={"clip_bounds": widened})
     settings = ScalingSettings(scales=scales).model_dump(mode="json", exclude_none=True)
     return scaling.model_copy(update={"settings": scaling.settings | settings})
 

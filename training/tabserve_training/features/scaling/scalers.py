@@ -32,31 +32,31 @@ class Scaler:
 
     def transform(self, values: Floats) -> Floats:
         """`[rows]` in and out."""
-        scaled: Floats = self.original.transform(self._held(values)[:, None])
+        scaled: Floats = self.original.transform(self._clipped(values)[:, None])
         return scaled[:, 0]
 
     def invert(self, scaled: Floats) -> Floats:
         """Of any shape. NaN where an inverse Yeo-Johnson is undefined."""
         with np.errstate(all="ignore"):
             values: Floats = self.original.inverse_transform(scaled.reshape(-1, 1))
-        return self._held(values.reshape(scaled.shape))
+        return self._clipped(values.reshape(scaled.shape))
 
-    def _held(self, values: Floats) -> Floats:
-        return values if self.scale.hold is None else np.clip(values, *self.scale.hold)
+    def _clipped(self, values: Floats) -> Floats:
+        return values if self.scale.clip_bounds is None else np.clip(values, *self.scale.clip_bounds)
 
 
-def fit_scaler(kind: ScalerKind, values: Floats, hold: tuple[float, float] | None = None) -> Scaler:
+def fit_scaler(kind: ScalerKind, values: Floats, clip_bounds: tuple[float, float] | None = None) -> Scaler:
     original = _SCALERS[kind]().fit(values[:, None])
     if kind == "robust" and _is_mostly_one_value(values):
         original.scale_[0] = values.std() or 1.0
-    return Scaler(original, _export(original, hold))
+    return Scaler(original, _export(original, clip_bounds))
 
 
 def fit_target_scaler(kind: ScalerKind, y: Floats) -> Scaler:
-    return fit_scaler(kind, y, power_hold(y) if kind == "power" else None)
+    return fit_scaler(kind, y, power_clip_bounds(y) if kind == "power" else None)
 
 
-def power_hold(y: Floats) -> tuple[float, float]:
+def power_clip_bounds(y: Floats) -> tuple[float, float]:
     reach = _POWER_REACH * np.ptp(y)
     return y.min() - reach, y.max() + reach
 
@@ -67,14 +67,14 @@ def _is_mostly_one_value(values: Floats) -> bool:
     return bool(np.ptp(quartiles) <= 1e-3 * values.std())
 
 
-def _export(scaler: Any, hold: tuple[float, float] | None) -> Scale:
+def _export(scaler: Any, clip_bounds: tuple[float, float] | None) -> Scale:
     if isinstance(scaler, Pipeline):
         transform, standard = scaler
-        return _export(standard, hold).model_copy(update={"power": float(transform.lambdas_[0])})
+        return _export(standard, clip_bounds).model_copy(update={"power": float(transform.lambdas_[0])})
     if isinstance(scaler, StandardScaler):
-        return Scale(center=scaler.mean_[0], scale=scaler.scale_[0], hold=hold)
+        return Scale(center=scaler.mean_[0], scale=scaler.scale_[0], clip_bounds=clip_bounds)
     if isinstance(scaler, RobustScaler):
-        return Scale(center=scaler.center_[0], scale=scaler.scale_[0], hold=hold)
+        return Scale(center=scaler.center_[0], scale=scaler.scale_[0], clip_bounds=clip_bounds)
     if isinstance(scaler, MinMaxScaler):
-        return Scale(center=scaler.data_min_[0], scale=1 / scaler.scale_[0], hold=hold)
-    return Scale(hold=hold)
+        return Scale(center=scaler.data_min_[0], scale=1 / scaler.scale_[0], clip_bounds=clip_bounds)
+    return Scale(clip_bounds=clip_bounds)

@@ -19,7 +19,7 @@ def _train(
     return train_networks(samples, settings, objective, advance)
 
 
-def _room(information: Information, objective: Objective) -> float:
+def _most_weight(information: Information, objective: Objective) -> float:
     """Where luck decides most outcomes a network adds nothing to trees and tables, and it is the dearest learner."""
     clarity = information.gain + information.events / len(information.shares)
     return min(max(2 * clarity - 0.8, 0.0), 1.0)
@@ -32,6 +32,6 @@ TRAINER = Trainer(
     sized=sized_network,
     usual_weight=0.45,
     effort=0.6,
-    room=_room,
+    most_weight=_most_weight,
     libraries=("keras", "tensorflow"),
 )

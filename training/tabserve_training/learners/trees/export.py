@@ -64,9 +64,9 @@ def make_monotone(tree: Tree, column: int, direction: int) -> None:
     # As the number rises, these are the bits that it has set in a leaf's position.
     stages = np.cumsum([0, *(2**depth for depth in depths)])
     others = np.flatnonzero(np.arange(len(tree.leaves)) & stages[-1] == 0)
-    hold = np.maximum if direction > 0 else np.minimum
+    no_reversal = np.maximum if direction > 0 else np.minimum
     for before, after in pairwise(stages):
-        tree.leaves[others + after] = hold(tree.leaves[others + after], tree.leaves[others + before])
+        tree.leaves[others + after] = no_reversal(tree.leaves[others + after], tree.leaves[others + before])
 
 
 def export(trees: Sequence[Tree], start: Floats) -> tuple[Forest, Tensors]:

@@ -43,6 +43,7 @@ def two_scales(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("given", ["card.csv", "card.xlsx", "older.xlsx", "older.csv --version 1"])
 def test_a_scorecard_is_read_on_its_own_scale(two_scales, tmp_path, given):
     folder = shutil.copytree(two_scales, tmp_path / "copy")

@@ -1,5 +1,6 @@
 import numpy as np
 import polars as pl
+import pytest
 from playwright.sync_api import expect
 
 import tabserve
@@ -19,6 +20,7 @@ reasons_from = "risk"
 """
 
 
+@pytest.mark.slow
 def test_a_reason_that_nobody_worded_is_marked_though_a_formula_gives_it(page, tmp_path):
     generator = np.random.default_rng(0)
     loan, value, debt = generator.uniform(1, 2, (3, 1500)).round(2)

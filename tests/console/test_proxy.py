@@ -2,12 +2,14 @@ import json
 import os
 import subprocess
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.deploy.proxy import nginx
 from tests.helpers import serving
 
 
+@pytest.mark.slow
 def test_the_console_and_the_docs_work_behind_a_prefix_with_keys(page, tmp_path):
     with (
         serving("--examples", "--root-path", "/ml", env={"TABSERVE_API_KEYS": "key"}) as server,

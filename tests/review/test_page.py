@@ -98,6 +98,7 @@ def test_a_change_is_refitted_shown_and_saved(page, folder):
         assert_saves_what_it_shows(analyst, folder, "tariff")
 
 
+@pytest.mark.slow
 def test_typed_words_outlast_a_refit_and_the_open_column_stays_in_sight(page, folder):
     with reviewing("tariff", folder) as address:
         page.set_viewport_size({"width": 1400, "height": 400})

@@ -108,6 +108,7 @@ def test_tables_that_come_and_go_are_named(folder):
     assert any("added" in words and "parking" in words for words in session.overview()["tables_moved"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [[], ["--ignore", "age"]])
 def test_an_age_in_credit_favours_the_old_by_any_way_into_the_model(tmp_path, options):
     table = policies(800).select("age", "power", default=pl.col("claims") > 0)

@@ -64,6 +64,7 @@ def test_a_decision_log_with_reasons_replays():
     assert "were not compared, since a release before 0.3.0 had another method: 26." in shown
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("number", "name", "recipe"),
     [
@@ -133,6 +134,7 @@ def test_an_exported_tariff_imports(tmp_path, file, changes, stored):
         assert_holds(answer, {key: frozen[key] for key in ("prediction", "rate", "interval", "reasons")})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "recipe"),
     [

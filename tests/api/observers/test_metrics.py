@@ -6,6 +6,7 @@ from tests.api.wire import CLAIMS, samples, total
 from tests.helpers import eventually, serving
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
 def test_every_scrape_shows_the_whole_service(workers):
     with serving("--examples", "--workers", workers) as server, ThreadPoolExecutor(6) as pool:

@@ -30,6 +30,7 @@ def worker_ids(server):
     return [child for child in ids if b"spawn_main" in Path(f"/proc/{child}/cmdline").read_bytes()]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("workers", [pytest.param(1, marks=pytest.mark.slow), 2])
 def test_sigterm_finishes_what_is_in_flight_but_does_not_wait_for_a_stalled_upload(workers):
     with serving("--examples", "--workers", workers, "--client-seconds", 600, "--stop-seconds", 600) as server:

@@ -28,7 +28,7 @@ def test_the_segment_whose_prices_rise_is_named(tmp_path):
     percent = lambda text: float(text.rstrip("%."))  # noqa: E731
     assert "On 900 of the table's rows" in about and percent(about.split()[-1]) == pytest.approx(10, abs=2)
     assert percent(spread[2]) == pytest.approx(0, abs=2) and percent(spread[-2]) == pytest.approx(30, abs=3)
-    assert segments[0][:3] == ["Region", "city", str((region == "city").sum())]
+    assert segments[0][:3] == ["region", "city", str((region == "city").sum())]
 
 
 @pytest.mark.slow
@@ -39,7 +39,7 @@ def test_flipped_decisions_are_counted_even_by_a_field_that_only_the_live_versio
     old, new = (tabserve.load("loans", version, models=tmp_path).predict(book)["prediction"] for version in (1, 2))
     assert f"Decisions that change: {(old != new).sum()}," in about
     assert {(row[0], row[1]): int(row[2]) for row in flips}["1", "0"] == ((old == "1") & (new == "0")).sum()
-    assert segments[0][0] == "Debt"
+    assert segments[0][0] == "debt"
 
     assert "Segments that move most" in tabserve.load("loans", 2, models=tmp_path).report.decode()
 

@@ -35,6 +35,7 @@ def test_a_model_that_ranks_well_at_a_wrong_level_stays_out():
     assert not goes_live(0.3 * SIGNAL + NOISE, 0.3 * SIGNAL + 1)
 
 
+@pytest.mark.slow
 def test_a_search_of_many_fields_of_noise_does_not_go_live():
     assert not any(checks.goes_live(tables.noise(300, seed, fields=30), "rating") for seed in range(3))
 

@@ -52,6 +52,7 @@ def test_the_search_finds_the_model_without_the_proxy_and_changes_nothing(traine
     assert before == {path: path.read_bytes() for path in (folder / "models").rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 def test_the_report_reproduces_its_model(trained, tmp_path):
     model = tabserve.load("loans", models=trained[0] / "models")
     section = model.report.decode().split('id="reproduce"')[1]
@@ -63,6 +64,7 @@ def test_the_report_reproduces_its_model(trained, tmp_path):
     assert tabserve.load("loans", models=tmp_path / "models").predict(table).equals(model.predict(table))
 
 
+@pytest.mark.slow
 def test_the_search_takes_the_field_that_is_asked_for_and_drops_a_formula(tmp_path):
     generator = np.random.default_rng(0)
     is_black, is_female, is_renting = generator.random((3, 2500)) < 0.4

@@ -119,6 +119,7 @@ def test_a_direction_for_a_protected_age_names_the_option(tmp_path):
         roles(tmp_path, {"age": YEARS}, decreasing=["age"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("column", "target"), [("age", "defaulted"), ("birth_year", "defaulted"), ("age", "approved")])
 def test_where_age_is_used_the_old_never_score_worse_unless_it_is_freed(tmp_path, column, target):
     generator = np.random.default_rng(0)

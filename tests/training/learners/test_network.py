@@ -54,6 +54,7 @@ def test_an_ensemble_is_served_as_keras_runs_it(ensemble):
         np.testing.assert_allclose(each.model.raw_scores(data.values), each.reference_scores(data.values), atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("family", "recipe"),
     [

@@ -169,7 +169,7 @@ def test_a_later_family_or_weight_does_what_it_would_have_done_at_first(draft):
 def test_a_rare_approval_is_not_the_adverse_class(draft):
     project = draft({"y": np.where(COUNTS > 1, "Approved", "Rejected")})
     assert project.dataset.target.adverse == "Rejected"
-    assert any("'Rejected' the adverse" in note for note in project.notes)
+    assert any("'Rejected' is the bad outcome" in note for note in project.notes)
 
 
 def test_the_event_has_no_upper_limit_and_is_required_where_dates_are_measured_from_it(draft):

@@ -48,6 +48,7 @@ def scores(model, table):
     return model.family.monitored(model.score(rows).columns)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", ["rating", pytest.param("linear", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("kind", BOOKS)
 def test_the_level_fits_the_slope_moves_only_on_evidence_and_the_ranking_stays(tmp_path, kind, recipe):

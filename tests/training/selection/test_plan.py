@@ -62,10 +62,12 @@ def test_a_sure_interaction_that_is_too_small_to_matter_is_left_out():
     assert not selected(tables.Simulated(frame, rates).dataset(family="poisson")).pairs
 
 
+@pytest.mark.slow
 def test_many_fields_of_noise_get_few_directions():
     assert sum(checks.judge_plan(tables.noise(500, seed, fields=40))["noise"] for seed in range(10)) <= 1
 
 
+@pytest.mark.slow
 def test_a_guess_is_stored_and_reported_and_made_again_without_entering_the_spec(tmp_path):
     first, later = tmp_path / "first.csv", tmp_path / "later.csv"
     loans().write_csv(first)

@@ -63,7 +63,7 @@ _DETAILS = _SUMMARY | {
     "history": array(component("Event")),
     "needs_key": FLAG,
 }
-_OF_ONE_KIND = ("target", "evaluation", "table", "training", "blend", "baseline", "policy")
+_OF_ONE_KIND = ("target", "evaluation", "table", "training", "blend", "baseline", "events", "policy")
 
 _STATUS = TEXT | {"enum": ["too few rows", "stable", "drift", "not watched"]}
 _TIME = {"type": ["string", "null"]}

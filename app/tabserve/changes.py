@@ -54,7 +54,7 @@ def _field_changes(old: Sequence[Field], new: Sequence[Field]) -> list[Note]:
     before = {field.name: _wording(field) for field in old}
     if reworded := [field.column for field in new if field.name in before and before[field.name] != _wording(field)]:
         lines.append(Note(f"Another title, reason or code for: {listing(reworded)}.", Concern.CHANGE))
-    return lines or [Note("The fields are unchanged.", Concern.CHANGE)]
+    return lines or [Note("The fields are unchanged.", Concern.READING)]
 
 
 def _wording(field: Field) -> tuple[object, ...]:
@@ -81,7 +81,7 @@ def _scores(old: Manifest, new: Manifest) -> Note:
             "Their scores come from different rows or measures, so they are not compared. "
             "'tabserve evaluate' compares versions on a table of new rows."
         )
-    return Note(scores, Concern.CHANGE)
+    return Note(scores, Concern.RESULT)
 
 
 def _field_change(column: str, change: Change) -> str:

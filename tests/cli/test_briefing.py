@@ -52,6 +52,11 @@ def test_a_long_warning_does_not_crowd_out_the_next():
     assert text.count("Warning") == 8 and "Rows are left out." in text
 
 
+def test_a_change_from_the_live_version_is_not_crowded_out_by_standing_notices():
+    standing = [Note("word " * 70 + concern.name, concern) for concern in (Concern.FAIRNESS, Concern.QUESTION)]
+    assert "The threshold moves." in shown([*standing, Note("The threshold moves.", Concern.CHANGE)], most_lines=8)
+
+
 def test_what_holds_for_many_columns_is_said_once_and_keeps_its_advice():
     topic = Topic(Concern.READING, "Codes in", ". Label them.")
     (_, line) = shown([topic.note(f"Codes in x{number}.", f"x{number}") for number in range(300)]).splitlines()

@@ -31,6 +31,7 @@ def threshold(
 ) -> None:
     """Store a binary model with another threshold as a new version, without retraining."""
     from tabserve_training.project.writing import write_threshold
+    from tabserve_training.revision.report import disparities_near
     from tabserve_training.revision.threshold import Wish, choose_threshold, store_with_threshold
     from tabserve_training.spec.spec import SPEC_FILE
 
@@ -42,6 +43,8 @@ def threshold(
     for note in chosen.notes:
         say(note)
     say(chosen.effect, style="bold")
+    for disparity in disparities_near(base, chosen.threshold):
+        say(disparity, style="yellow")
     number = store_with_threshold(store, base, chosen.threshold, chosen.effect)
     go_live(store, name, number, base.manifest.evaluation, promote, models)
     spec = store.folder(name) / SPEC_FILE

@@ -19,11 +19,11 @@ class Concern(IntEnum):
     """The result may be wrong, or work may be lost."""
     FAIRNESS = auto()
     LEFT_OUT = auto()
+    CHANGE = auto()
+    """From the live version."""
     QUESTION = auto()
     RESULT = auto()
     """A figure that goes with the verdict."""
-    CHANGE = auto()
-    """From the live version."""
     READING = auto()
     """What the table's columns were taken to mean."""
     GUESS = auto()

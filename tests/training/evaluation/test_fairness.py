@@ -126,14 +126,14 @@ def test_another_threshold_has_its_own_findings_and_rewording_keeps_them(trained
         return report.count("The audit</a> finds a gap"), re.findall(r"is (0.\d\d) of that of", shown)
 
     _, (as_trained,) = findings()
-    run("threshold", "loans", 0.1, "--promote", cwd=tmp_path)
+    said = run("threshold", "loans", 0.1, "--promote", cwd=tmp_path).stdout
     flags, (stricter,) = findings()
-    assert flags == 1 and stricter < as_trained
+    assert flags == 1 and stricter < as_trained and f"is {stricter} of that of" in said
     spec = tmp_path / "models/loans/model.toml"
     spec.write_text(spec.read_text().replace("[fields.income]", '[fields.income]\ntitle = "Pay"'))
     run("revise", "loans", "--promote", cwd=tmp_path)
     assert findings() == (1, [stricter])
-    run("threshold", "loans", 0.6, "--promote", cwd=tmp_path)
+    assert "of that of" not in run("threshold", "loans", 0.6, "--promote", cwd=tmp_path).stdout
     assert findings() == (0, [])
 
 

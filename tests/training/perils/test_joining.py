@@ -192,6 +192,13 @@ def test_only_what_is_known_of_the_policy_is_an_input(opened):
     assert [field.name for field in opened(columns=told).project.dataset.inputs] == ["x", "sprinklers"]
 
 
+def test_a_sum_of_claims_is_no_rate_though_short_policies_cost_most(opened):
+    short = range(100, 160)
+    exposure = [0.1 if n in short else 1.0 for n in range(400)]
+    book = opened([(n, "fire", 900 + n) for n in short], {"exposure": exposure})
+    assert book.project.spec.exposure == "exposure"
+
+
 def test_a_copied_claim_is_not_counted_twice(tmp_path):
     (tmp_path / "c.csv").write_text("claim_no,id,amount\n1,1,5\n2,1,5\n1,1,5\n")
     options = ClaimsOptions(tmp_path / "c.csv", ["id"])

@@ -137,3 +137,18 @@ def test_a_fixed_cell_stays_though_the_slope_is_off(tmp_path):
     new, said = recalibrated(tmp_path, base, policies(6000, 1, level=1.3, slope=0.5))
     before, after = (RateBook.of(each.manifest, each.bundle.tensors).tariff for each in (base, new))
     assert "the cells that the spec fixes" in said and after.tables == before.tables and after.base > before.base
+
+
+@pytest.mark.slow
+def test_an_imported_table_keeps_its_cells_though_the_slope_is_off(tmp_path):
+    policies(6000, 0).write_csv(tmp_path / "past.csv")
+    tabserve.train(tmp_path / "past.csv", "claims", name="m", id="policy", recipe="rating", models=tmp_path, quiet=True)
+    run("export", "m", "-o", "tariff.csv", "--models", tmp_path, cwd=tmp_path)
+    cells = pl.read_csv(tmp_path / "tariff.csv", infer_schema=False)
+    cells[len(cells) - 1, "factor"] = "1.75"
+    cells.write_csv(tmp_path / "tariff.csv")
+    run("import", "m", "tariff.csv", "--models", tmp_path, cwd=tmp_path)
+    base = tabserve.load("m", 2, models=tmp_path)
+    new, said = recalibrated(tmp_path, base, policies(6000, 1, level=1.3, slope=0.5))
+    before, after = (RateBook.of(each.manifest, each.bundle.tensors).tariff for each in (base, new))
+    assert "imported from 'tariff.csv'" in said and after.tables == before.tables and after.base > before.base

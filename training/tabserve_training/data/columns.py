@@ -52,6 +52,8 @@ class Column:
     """The year from which its numbers count days."""
     holds_months: bool = False
     """Whether Mar 15 is known to be a month of 2015."""
+    is_worked_out: bool = False
+    """Whether training added it to the table, as it does each policy's sum of claims."""
 
     @cached_property
     def text(self) -> pl.Series:
@@ -236,7 +238,7 @@ class RawTable:
     def with_column(self, name: str, numbers: Floats) -> RawTable:
         last = self.columns[-1]
         added = Column(name, TypedCells.of(pl.Series(numbers)), last.lines, last.position + 1, last.formats)
-        return replace(self, columns=[*self.columns, added])
+        return replace(self, columns=[*self.columns, replace(added, is_worked_out=True)])
 
     def without(self, name: str) -> RawTable:
         """That column, if the table has it."""

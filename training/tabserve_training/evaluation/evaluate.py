@@ -136,9 +136,9 @@ def _verdict(metric: str, ours: Measurement, baselines: dict[str, Measurement], 
     baseline, best = min(baselines.items(), key=lambda item: item[1].mean)
     if not baseline.endswith("ing"):
         baseline = f"the {baseline}"
-    close = ", a gap smaller than the spread" if abs(best.mean - ours.mean) < ours.sd else ""
+    theirs = shown_score(metric, best.mean)
+    if abs(best.mean - ours.mean) < ours.sd:
+        return f"This model's {name} of {own} is level with {theirs} for {baseline}, given the spread."
     if ours.mean <= best.mean:
-        return f"This model won, with {name} {own} against {shown_score(metric, best.mean)} for {baseline}{close}."
-    return (
-        f"{baseline.capitalize()} won, with {name} {shown_score(metric, best.mean)} against this model's {own}{close}."
-    )
+        return f"This model won, with {name} {own} against {theirs} for {baseline}."
+    return f"{baseline.capitalize()} won, with {name} {theirs} against this model's {own}."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from tabserve.common.errors import TabserveError, listing
@@ -51,7 +52,11 @@ def prepared(
 
     if not project.spec.part:  # the whole is checked, since one of many parts could fall short by chance
         refuse_a_young_period(project.dataset)
-    warnings = [*_unfollowed(project, name, chosen), *_edits_left_behind(store, project, toward)]
+    warnings = [
+        *_unfollowed(project, name, chosen),
+        *_edits_left_behind(store, project, toward),
+        *_rows_left_behind(store, project),
+    ]
     return replace(project, warnings=warnings), name
 
 
@@ -97,6 +102,20 @@ def _unfollowed(project: Project, name: str, recipe: Recipe) -> list[str]:
             "two-way tables or fixed cells."
         )
     return warnings
+
+
+def _rows_left_behind(store: Store, project: Project) -> list[str]:
+    """`--data` does not change the spec, so the next training goes back to the older table."""
+    if project.spec.part or not project.is_on_own_table:
+        return []
+    with suppress(TabserveError):  # there may be no live version, or no sound one
+        live, own = store.load(project.name).manifest.table, project.table
+        if live.sha256 != own.sha256 and live.rows > own.rows:
+            return [
+                f"The live version learned from a table of {live.rows:,} rows, and the spec's has {own.rows:,}. "
+                "To keep to the longer one, pass it with --data, or make it the spec's path."
+            ]
+    return []
 
 
 def _edits_left_behind(store: Store, project: Project, toward: int | None) -> list[str]:

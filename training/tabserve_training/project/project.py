@@ -48,6 +48,8 @@ class Project:
     """Those of the command that the spec does not keep."""
     warnings: list[str] = field(default_factory=list)
     """What the user must hear before training starts, however quiet it is."""
+    is_on_own_table: bool = True
+    """Whether the table is the one that the spec names."""
 
     def dataset_for(self, recipe: Recipe) -> Dataset:
         """Only a rating table follows the statements. Nothing is guessed of a gap whose cell is fixed."""
@@ -80,7 +82,8 @@ def make_project(
     leaks = leak_notes(dataset)
     described = describe_fields(dataset) if spec.claims else describe_dataset(dataset)
     all_notes = [*as_notes(table.notes, Concern.LEFT_OUT), *described, *leaks, *notes]
-    project = Project(name, spec, dataset, info, all_notes, leaks, reopen, left_out=[*table.notes, *dataset.left_out])
+    left_out = [*table.notes, *dataset.left_out]
+    project = Project(name, spec, dataset, info, all_notes, leaks, reopen, left_out=left_out, is_on_own_table=is_own)
     return with_spec(project, spec, text, SpecLines(read_spec_text(path) if path.exists() else text))
 
 

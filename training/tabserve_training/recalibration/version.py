@@ -15,6 +15,7 @@ from tabserve.store.stored import StoredModel
 from tabserve.tables.options import ReadOptions
 from tabserve.tables.readers.source import Source
 from tabserve.tariffs.book import RateBook
+from tabserve.tariffs.edits.origin import edited_file
 from tabserve_training.assessment.assessment import Assessed
 from tabserve_training.assessment.calibration import FEWEST_EVENTS, Bands
 from tabserve_training.assessment.jackknife import Estimate
@@ -53,7 +54,7 @@ def recalibrate(base: StoredModel, data: Source, options: ReadOptions, question:
             f"The latest rows of '{data.name}' fall far shorter of what was expected than the earliest, as if their "
             "outcomes were still to come. Leave them out with --window MONTHS, or pass --window 0 if they are complete."
         )
-    slope, of_slope = _chosen_slope(bands, before, book)
+    slope, of_slope = _chosen_slope(bands, before, _chosen_cells(base, book))
     level = bands.line(slope)
     if level is None:
         raise TabserveError(
@@ -101,7 +102,16 @@ def _loaded(base: StoredModel, manifest: Manifest) -> StoredModel:
     return StoredModel(base.name, base.version + 1, bundle.Bundle(manifest, base.bundle.tensors, b"", checksum=""))
 
 
-def _chosen_slope(bands: Bands, before: Assessed, book: RateBook | None) -> tuple[float, str]:
+def _chosen_cells(base: StoredModel, book: RateBook | None) -> str | None:
+    """Those that the user set, in words."""
+    if file := edited_file(base.manifest):
+        return f"the cells imported from '{file}'"
+    if book and any(table.fixed for table in book.tariff.tables):
+        return "the cells that the spec fixes"
+    return None
+
+
+def _chosen_slope(bands: Bands, before: Assessed, chosen_cells: str | None) -> tuple[float, str]:
     """With the reason."""
     stays = "so only the level changes"
     if before.seen:
@@ -115,11 +125,10 @@ def _chosen_slope(bands: Bands, before: Assessed, book: RateBook | None) -> tupl
         return 1.0, f"{found}. That may be chance, {stays}."
     if slope.lower <= 0 or round(slope.value, SLOPE_DECIMALS) == 0:
         return 1.0, f"{found}: the model hardly ranks these rows. Only the level changes, and it needs retraining."
-    if book and any(table.fixed for table in book.tariff.tables):
-        return 1.0, f"{found}, but that would move the cells that the spec fixes, {stays}."
-    return round(
-        slope.value, SLOPE_DECIMALS
-    ), f"{found}, so the answers are spread {'more' if slope.value > 1 else 'less'} widely."
+    if chosen_cells:
+        return 1.0, f"{found}, but that would move {chosen_cells}, {stays}."
+    spread = "more" if slope.value > 1 else "less"
+    return round(slope.value, SLOPE_DECIMALS), f"{found}, so the answers are spread {spread} widely."
 
 
 def _with_limits(estimate: Estimate) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from markupsafe import escape
+from markupsafe import Markup, escape
 
 from tabserve.common.summary_table import SummaryTable
 from tabserve.families import family_of
@@ -17,6 +17,7 @@ _OF_VERSION = re.compile(r"<!--threshold-->.*?<!--/threshold-->", re.DOTALL)
 _OF_FIELD = re.compile(r"<!--(title|description):(\w+)-->(.*?)<!--/-->", re.DOTALL)
 _FIELDS = re.compile(r"<!--fields-->.*?<!--/fields-->", re.DOTALL)
 _GAPS = re.compile(r'<template data-threshold="([^"]*)">(.*?)</template>', re.DOTALL)
+_FINDING = re.compile(r'<p class="verdict caution">(.*?)</p>', re.DOTALL)
 _CHOICE = re.compile(r'(<input type="radio" name="threshold" [^>]*?value="([^"]*)")(?: checked)?')
 
 
@@ -33,10 +34,8 @@ def revised_report(base: StoredModel, manifest: Manifest, version: int, changes:
 
     page = _OF_VERSION.sub(if_it_holds, base.report.decode())
     page = _with_fields(page, old, manifest)
-    offered = [float(value) for _, value in _CHOICE.findall(page)]
-    nearest = min(offered, key=lambda choice: abs(choice - threshold), default=None)
+    nearest, gaps = _nearest_audit(page, threshold)
     page = _CHOICE.sub(lambda choice: choice[1] + " checked" * (float(choice[2]) == nearest), page)
-    gaps = {float(value): text for value, text in _GAPS.findall(page)}.get(nearest or threshold, "")
     if gaps and 'id="gaps"' not in page:
         page = page.replace("<template ", f'<!--threshold--><div id="gaps">{gaps}</div><!--/threshold--><template ', 1)
     page = _with_version(page, base, version, is_at_threshold=threshold == old.target.threshold)
@@ -51,13 +50,27 @@ def revised_report(base: StoredModel, manifest: Manifest, version: int, changes:
         nearest=nearest,
         changes=changes,
         cutoff=cutoff,
-        has_gaps="verdict caution" in gaps and '<a href="#audit">The audit' not in page,
+        has_gaps=bool(_FINDING.search(gaps)) and '<a href="#audit">The audit' not in page,
         is_marked=bool(_FIELDS.search(page)),
         wordings=possible_reasons(manifest, base.bundle.tensors)
         if family.has_adverse_answers and 'id="reasons"' not in page
         else None,
     )
     return page.replace("<body>", f"<body>\n{heading}", 1)
+
+
+def disparities_near(model: StoredModel, threshold: float) -> list[str]:
+    """What the audit of its held-out rows found, at the nearest threshold that was audited."""
+    nearest, gaps = _nearest_audit(model.report.decode(), threshold)
+    return [f"At a threshold of {nearest:g}: {Markup(finding).striptags()}" for finding in _FINDING.findall(gaps)]
+
+
+def _nearest_audit(page: str, threshold: float) -> tuple[float | None, str]:
+    """The nearest threshold that the report offers, and the HTML of its findings."""
+    offered = [float(value) for _, value in _CHOICE.findall(page)]
+    nearest = min(offered, key=lambda choice: abs(choice - threshold), default=None)
+    audits = {float(value): text for value, text in _GAPS.findall(page)}
+    return nearest, "" if nearest is None else audits.get(nearest, "")
 
 
 def _with_fields(page: str, old: Manifest, new: Manifest) -> str:

@@ -68,10 +68,9 @@ def store_with_threshold(store: Store, base: StoredModel, threshold: float, effe
     """Returns the new version's number. Making it live is the caller's choice."""
     family, old = _binary(base), base.manifest
     if _checked(threshold) == old.target.threshold:
-        raise TabserveError(
-            f"Version {base.version} of '{base.name}' has that threshold already. "
-            f"To make it live: tabserve promote {base.name} {base.version}"
-        )
+        is_live = store.current(base.name) == base.version
+        advice = "" if is_live else f" To make it live: tabserve promote {base.name} {base.version}"
+        raise TabserveError(f"Version {base.version} of '{base.name}' has that threshold already.{advice}")
     _require_reasons(base, family, threshold)
     changes = {
         "target": old.target.model_copy(update={"threshold": threshold}),

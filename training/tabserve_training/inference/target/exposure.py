@@ -116,6 +116,8 @@ def exposure_unit(exposure: Column, *, is_guessed: bool) -> ExposureUnit | None:
 
 def refuse_a_rate(target: Column, exposure: Column) -> None:
     """A rate that was divided by its exposure once more would be believable, and wrong."""
+    if target.is_worked_out:
+        return
     has_fractions = np.nansum(target.numbers % 1) > 0
     if has_fractions and _RATE_NAME.search(snake_case(target.name)):
         sign = "is named as a rate"

@@ -99,13 +99,49 @@ def test_a_fixed_cell_follows_its_edge_and_goes_with_its_field(folder):
     assert not session.state.project.statements
 
 
+def test_a_fixed_cell_is_not_spread_or_dropped_in_silence(folder):
+    session = opened(folder)
+    change(session, "bands", input="age", edges=[30, 45, 60])
+    change(session, "fix", table="age", cell=3, value=cells(session, "age")["60 and over"]["fitted"] * 0.9)
+    change(session, "bands", input="age", edges=[25, 30, 45])
+    assert not session.state.project.spec.rating.fixed and "fixed = []" not in session.state.project.text
+    assert session.overview()["remarks"][0].startswith("No longer fixed: 60 and over at ")
+
+
+@pytest.mark.slow
+def test_fixing_a_learned_group_where_it_stands_moves_no_other(tmp_path):
+    table, generator = policies(), np.random.default_rng(1)
+    town = generator.integers(0, 150, len(table))
+    more = generator.poisson(table["years"] * generator.gamma(1, 1, 150)[town])
+    table = table.with_columns(pl.col("claims") + more, town=pl.Series([f"town {each}" for each in town]))
+    table.write_csv(tmp_path / "towns.csv")
+    options = ["--exposure", "years", "--recipe", "rating", "--models", tmp_path / "models"]
+    run("train", tmp_path / "towns.csv", "--target", "claims", *options)
+    session = opened(tmp_path / "models", "towns")
+
+    def factors():
+        return sorted(cell["fitted"] for cell in cells(session, "town").values())
+
+    def is_flattered():
+        return any(each.topic == "Flattered scores" for each in session.overview()["questions"])
+
+    learned, first = factors(), next(iter(cells(session, "town").values()))
+    change(session, "fix", table="town", cell=0, value=first["fitted"])
+    assert len(learned) > 2 and factors() == learned and is_flattered()
+    saved(session)
+    session = opened(tmp_path / "models", "towns")
+    assert is_flattered()
+    change(session, "fix", table="town", cell=0, value=None)
+    assert factors() == learned and not is_flattered()
+
+
 def test_tables_that_come_and_go_are_named(folder):
     session = opened(folder)
-    assert session.overview()["tables_moved"] == []
+    assert session.overview()["remarks"] == []
     change(session, "role", field="power", role="ignored")
-    assert any("dropped" in words and "power" in words for words in session.overview()["tables_moved"])
+    assert any("dropped" in words and "power" in words for words in session.overview()["remarks"])
     change(session, "role", field="parking", role="input")
-    assert any("added" in words and "parking" in words for words in session.overview()["tables_moved"])
+    assert any("added" in words and "parking" in words for words in session.overview()["remarks"])
 
 
 @pytest.mark.slow

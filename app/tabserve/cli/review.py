@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 import webbrowser
 from contextlib import suppress
 from typing import Annotated
@@ -47,6 +48,7 @@ def review(
         if not no_open:
             webbrowser.open(address)
         config = uvicorn.Config(review_app(session), log_level="warning", lifespan="off", ws="none")
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that unsaved changes are printed then too
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
         session.close()

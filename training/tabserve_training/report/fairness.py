@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from tabserve.common.arrays import Floats, Indices
 from tabserve.common.notes import Note
 from tabserve.common.summary_table import SummaryTable
+from tabserve.families.backtest import Backtest
 from tabserve.families.binary import Binary
+from tabserve.fields.field import Field
 from tabserve.model.model import Model
 from tabserve_training.data.dataset import Dataset
 from tabserve_training.evaluation.audit import Cohorts, audit, protected_cohorts
@@ -29,16 +32,24 @@ class FairnessSection:
 
 def fairness_section(dataset: Dataset, model: Model, held_out: HeldOut) -> FairnessSection:
     family, backtest = dataset.family, held_out.backtest
-    values = {name: column[held_out.rows] for name, column in dataset.protected.items()}
-    protected = [(field, values.get(field.name)) for field in dataset.fields if field.role == "protected"]
+    protected = _protected(dataset, held_out.rows)
     cohorts = protected_cohorts(protected)
     is_binary = isinstance(family, Binary)
     return FairnessSection(
         cohorts=cohorts,
-        disparities=disparities(family, backtest, protected_cohorts(protected, by_header=True)),
+        disparities=held_out_disparities(dataset, held_out.rows, backtest),
         decisions=decision_tables(family, backtest, cohorts, family.target.threshold)
         if isinstance(family, Binary)
         else [],
         audits=[audit(family, field, own, backtest) for field, own in protected],
         proxies=[gap.table(dataset) for gap in gaps(dataset, model)] if is_binary or family.has_factors else [],
     )
+
+
+def held_out_disparities(dataset: Dataset, rows: Indices, backtest: Backtest) -> list[Note]:
+    return disparities(dataset.family, backtest, protected_cohorts(_protected(dataset, rows), by_header=True))
+
+
+def _protected(dataset: Dataset, rows: Indices) -> list[tuple[Field, Floats | None]]:
+    values = {name: column[rows] for name, column in dataset.protected.items()}
+    return [(field, values.get(field.name)) for field in dataset.fields if field.role == "protected"]

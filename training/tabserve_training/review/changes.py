@@ -91,8 +91,8 @@ class Step:
 
     text: str
     words: str = ""
-    copied: tuple[str, ...] = ()
-    """The tables of which the change made a statement out of something learned."""
+    remarks: tuple[str, ...] = ()
+    """What it did to fixed cells, besides what was asked."""
 
 
 FieldChange = SetRole | SetDirection | Reword | SetNote | Keep | Release

@@ -10,6 +10,7 @@ from tabserve.common.errors import NotFound, TabserveError
 from tabserve.tables.options import TableError
 from tabserve_training.data.columns import RawTable
 from tabserve_training.inference.constraints import Keys, stated_constraints
+from tabserve_training.project.stated.writing import without_empty_cells
 from tabserve_training.project.writing import readable, with_field_changes
 from tabserve_training.review.changes import FieldChange, Keep, Release, Reword, SetDirection, SetNote, SetRole, Step
 from tabserve_training.review.columns import inferred_field
@@ -121,4 +122,4 @@ def _without_lines_of(text: str, spec: Spec, name: str, *, and_pairs: bool) -> s
     for key, are_gone in (("fixed", fixed), ("pairs", pairs)):
         for number in reversed([number for number, is_gone in enumerate(are_gone) if is_gone]):
             del document["rating"][key][number]
-    return tomlkit.dumps(document)
+    return without_empty_cells(document)

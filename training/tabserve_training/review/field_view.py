@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from textwrap import shorten
 from typing import Any
@@ -180,7 +180,7 @@ class FieldView:
     def _live_terms(self, parts: Sequence[Indices], terms: Floats, per_score: float, field: str | None) -> Floats:
         """The live version's mean effect in each part. Its base may be another cell, so the two are set level."""
         means = np.full(len(parts), np.nan)
-        if self.live is None or field is None or field not in self.live.effects:
+        if self.live is None or field is None or field not in self.live.effects or self._has_other_pairs(field):
             return means
         places = np.full(self.preview.dataset.rows, -1)
         for place, rows in enumerate(parts):
@@ -191,6 +191,17 @@ class FieldView:
         np.divide(sums, weights, out=means, where=weights > 0)
         means += (weights @ terms - sums.sum()) / (weights.sum() or 1)
         return means
+
+    def _has_other_pairs(self, field: str) -> bool:
+        """Than the live version. A two-way table takes over a part of the field's effect."""
+        if self.live is None or self.preview.book is None:
+            return False
+
+        def pairs(names: Iterable[str]) -> set[frozenset[str]]:
+            crossed = (frozenset(name.split(" by ")) for name in names)
+            return {pair for pair in crossed if field in pair and len(pair) == 2}
+
+        return pairs(self.live.effects) != pairs(page.name for page in self.preview.book.pages)
 
     def _mean(self, effects: Floats, rows: Indices) -> float:
         return float(np.average(effects[rows], weights=self.preview.totals.units[rows]))
@@ -244,4 +255,8 @@ def _cuts(rated: RatedInput, edges: list[float]) -> Json:
     """How the analyst can cut a one-way table."""
     if not rated.has_bands:
         return {"cut": "lookup" if rated.kind == "effect" else "levels"}
-    return {"cut": "dates" if rated.is_date else "numbers", "edges": [edge_value(rated, edge) for edge in edges]}
+    return {
+        "cut": "dates" if rated.is_date else "numbers",
+        "edges": [edge_value(rated, edge) for edge in edges],
+        "days_from": rated.source.measured_from if rated.kind == "distance" else None,
+    }

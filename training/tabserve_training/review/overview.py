@@ -20,6 +20,8 @@ from tabserve_training.selection.directions import NO_EFFECT
 from tabserve_training.spec.spec import Spec
 
 _OPTIONS = re.compile(r"(;?) --(increasing|free).*")  # the page has buttons for them
+COPIED = "Copied from a fit, which flatters held-out scores on the same rows."
+"""The note on such a statement, by which a later review and the report know it."""
 _PROXY_SHARE = 0.25
 _PROXY_AUC = 0.6
 _ROLES = {
@@ -108,11 +110,16 @@ def questions(project: Project, preview: Preview, live: Plan | None) -> list[Que
                     choice.kind.capitalize(), _OPTIONS.sub(lambda found: "." * len(found[1]), choice.question), named
                 )
             )
+    found += [Question("Fairness", finding) for finding in preview.disparities]
     return found + [Question("Changed guesses", note) for note in changed_guesses(live, preview.plan)]
 
 
-def flattered(copied: list[str]) -> list[Question]:
+def flattered(spec: Spec) -> list[Question]:
     """A statement is the same in every fold, so one that was learned has seen the held-out rows."""
+    copied = [name for name, field in spec.fields.items() if field.groups and COPIED in (field.note or "")]
+    copied += [
+        " by ".join(filter(None, [line.field, line.field_2])) for line in spec.rating.fixed if line.note == COPIED
+    ]
     text = (
         f"The spec now holds cells or groups of {listing([*dict.fromkeys(copied)])} that were learned from these "
         "rows, so they flatter the held-out scores. For a fair figure, run 'tabserve evaluate' on later rows."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -28,6 +29,7 @@ from tabserve_training.fitting.later_rows import looking_ahead
 from tabserve_training.fitting.own_level import answers_at_own_level
 from tabserve_training.learners.base import Advance
 from tabserve_training.project.project import Project
+from tabserve_training.report.fairness import held_out_disparities
 from tabserve_training.report.plan import served_plan
 from tabserve_training.review.origins import Origin
 from tabserve_training.review.subject import SEED
@@ -53,6 +55,8 @@ class Preview:
     """On held-out rows, once they are measured."""
     backtests: list[Backtest] = field(default_factory=list)
     """Of the folds that are fitted so far, while the scores are not yet known."""
+    disparities: Sequence[str] = ()
+    """Between protected groups, on held-out rows. They come with the scores."""
 
     @cached_property
     def totals(self) -> Totals:
@@ -96,6 +100,8 @@ class Refitter:
             some = slice(first, first + at_once)
             fits = fit(stated, recipe, folds.train[some], SEED, advance, first=first)
             preview.backtests += backtest_folds(replace(folds, test=folds.test[some]), fits)
+        held_out = Backtest.joined(preview.backtests)
+        preview.disparities = held_out_disparities(preview.dataset, np.concatenate(folds.test), held_out)
         preview.scores = measure_backtests(project.dataset.family, preview.backtests)
         preview.backtests = []
 

@@ -95,7 +95,7 @@ class Session:
                 self._proxies = findings.proxies
             asked = [*questions(project, preview, live.manifest.plan if live else None), *self._proxies]
             asked += [Question("Training would stop", findings.failure)] if findings.failure else []
-            asked += flattered([name for step in self._steps[: self._position + 1] for name in step.copied])
+            asked += flattered(project.spec)
             return {
                 "revision": self.revision,
                 "is_busy": is_busy,
@@ -114,7 +114,7 @@ class Session:
                 "inputs": [each.name for each in preview.book.inputs] if preview.book else [],
                 "misses": findings.misses,
                 "impact": impact(preview, self._earlier()),
-                "tables_moved": tables_moved(preview, self._previous.preview),
+                "remarks": [*self._steps[self._position].remarks, *tables_moved(preview, self._previous.preview)],
                 "done": [step.words for step in self._steps[1 : self._position + 1]],
                 "undone": [step.words for step in self._steps[self._position + 1 :]],
                 "has_changes": self.has_changes,
@@ -178,7 +178,8 @@ class Session:
         try:
             new = train_saved(self._subject, progress)
             evaluation = new.manifest.evaluation
-            notes = [evaluation.verdict, *evaluation.cautions, *new.to_check]
+            doubts = [question.text for question in flattered(self.state.project.spec)]
+            notes = [evaluation.verdict, *doubts, *evaluation.cautions, *new.to_check]
             ending = {"version": new.number, "notes": notes, "movement": new.movement}
             ending["command"] = promotion(self._subject, new.number) if evaluation.beats_constant else None
             with self._lock:

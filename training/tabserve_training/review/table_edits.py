@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from datetime import date, datetime, time
 from itertools import pairwise
@@ -22,6 +22,7 @@ from tabserve_training.project.stated.edits import Restatement, restated
 from tabserve_training.project.stated.inputs import whole_rows
 from tabserve_training.project.stated.writing import with_restatement
 from tabserve_training.review.changes import FixCell, Merge, SetBands, SetPair, Step, TableChange
+from tabserve_training.review.overview import COPIED
 
 Cells = list[tuple[Row, float]]
 
@@ -43,8 +44,24 @@ def with_table_change(text: str, project: Project, book: RateBook, change: Table
         case SetPair():
             verb = "Add" if change.is_used else "Drop"
             restatement, words = editor.pair(change), f"{verb} {' by '.join(change.inputs)}"
-    copied = tuple(copied_tables(book, restatement, project.statements))
-    return Step(with_restatement(text, project.spec, restatement, book.tariff.unit, None), words, copied)
+    note = COPIED if copied_tables(book, restatement, project.statements) else None
+    remarks = () if isinstance(change, FixCell) else _cells_moved(restatement)
+    return Step(with_restatement(text, project.spec, restatement, book.tariff.unit, note), words, remarks)
+
+
+def _cells_moved(restatement: Restatement) -> tuple[str, ...]:
+    """A new cut carries a fixed cell along, or drops it."""
+
+    def named(rows: Iterable[Row], value: float) -> str:
+        return f"{'; '.join(map(_brief, rows))} at {plain(value)}"
+
+    moved = {
+        "No longer fixed": [
+            named(each.rows.values(), each.value) for each in restatement.withdrawn if not each.is_base
+        ],
+        "Now fixed": [named(each.rows, each.value) for each in restatement.fixed if not each.is_base],
+    }
+    return tuple(f"{what}: {listing(cells, 3)}." for what, cells in moved.items() if cells)
 
 
 def lines_at(statements: Statements, rows: Sequence[Row]) -> list[StatedCell]:
@@ -67,10 +84,14 @@ class _Editor:
         old = [cell for cell in cells if not cell[0].words]
         ends = [-math.inf, *sorted(set(map(_as_number, change.edges))), math.inf]
         bands = [Row(rated, low, high) for low, high in pairwise(ends)]
+        lows = [row.low for row, _ in old]
+        have_only_moved = len(bands) == len(old) and all(
+            band.low == low or band.low not in lows for band, low in zip(bands, lows, strict=True)
+        )
         new = []
         for place, band in enumerate(bands):
             # A band whose edge has moved keeps its value, so that a fixed cell follows the edge.
-            likeliest = [old[place], *old] if len(bands) == len(old) else old
+            likeliest = [old[place], *old] if have_only_moved else old
             new.append((band, next(value for row, value in likeliest if row.overlaps(band))))
         return self._with_cells(rated, [*new, *(cell for cell in cells if cell[0].words)])
 
@@ -98,7 +119,13 @@ class _Editor:
             return Restatement(groups=[(rated, [*filter(None, stated), *groups])])
         values = {word: value for row, value in cells for word in row.words}
         groups = [*filter(None, (rest(row) for row, _ in cells)), *groups]
-        return self._with_cells(rated, [(Row(rated, words=words), values[words[0]]) for words in groups])
+
+        def value_of(group: Row) -> float:
+            fixed = [line.value for line in lines_at(self._statements, [group]) if not line.is_base]
+            return next((values[word] for word in group.words if values[word] in fixed), values[group.words[0]])
+
+        rows = [Row(rated, words=words) for words in groups]
+        return self._with_cells(rated, [(row, value_of(row)) for row in rows])
 
     def rows_at(self, change: FixCell) -> Sequence[Row]:
         return list(self._page_with(change).cells())[change.cell][0]
@@ -128,9 +155,11 @@ class _Editor:
         return restated(self._book, self._swapped(page, (page or added) if change.is_used else None), self._statements)
 
     def _freed(self, rows: Sequence[Row]) -> Restatement:
-        """A base that no fixed cell is relative to goes too."""
+        """A base that no fixed cell is relative to goes too. Learned groups are freed together, as they were fixed."""
         freed = lines_at(self._statements, rows)
         table = self._statements.tables.get((rows[0].input.name,)) if len(rows) == 1 else None
+        if table and rows[0].input.kind == "effect" and len(rows[0].words) > 1:
+            freed = list(table.fixed)
         others = [line for line in table.fixed if line not in freed] if table else []
         return Restatement(withdrawn=freed + others * all(line.is_base for line in others))
 

@@ -54,7 +54,7 @@ export function effectChart({ name, unit, cells, cut }, { live, has_exposure: ha
   const most = Math.max(...cells.map((cell) => cell.exposure));
   const title = (text) => ({ display: true, text });
   const scales = {
-    x: { grid: { display: false }, ticks: { callback: (place) => shortened(cells[place].label.replace(" to below ", "–").replace(/^(group .*?) \(.*\)$/, "$1")) } },
+    x: { grid: { display: false }, ticks: { callback: (place) => shortened(cells[place].label.replace(/ to below (?!-)/, "–").replace(" below -", " -").replace(/^(group .*?) \(.*\)$/, "$1")) } },
     y: {
       title: title(unit[0].toUpperCase() + unit.slice(1)),
       grid: { color: colour("line") },

@@ -1,7 +1,8 @@
 // How a one-way table is cut: its edges, or its groups of levels.
 
-import { button, form, input, line, submit } from "./parts.js";
+import { button, form, line, submit } from "./parts.js";
 import { change, complain } from "./server.js";
+import { apply, typedBox } from "./typed.js";
 
 /** "12,24,36" is three edges. "1,500" and "2,5" could each be one, so they are left whole, and refused. */
 function atPlainCommas(text) {
@@ -14,12 +15,12 @@ function atPlainCommas(text) {
 /** All the edges as one line of text, which is the quickest way to move one, add one or start afresh. */
 export function edgeEditor({ inputs: [name], edges, cut }) {
   const isDate = cut === "dates";
-  const box = input(`Edges of ${name}`, edges.join(", "), { class: "wide", placeholder: isDate ? "2020-01-01, 2023-01-01" : "25, 40, 65" });
+  const box = typedBox(`Edges of ${name}`, edges.join(", "), { class: "wide", placeholder: isDate ? "2020-01-01, 2023-01-01" : "25, 40, 65" });
   const send = () => {
     const texts = box.value.split(/,?\s+|,$|;/).filter(Boolean).flatMap(atPlainCommas);
     const odd = texts.find((text) => (isDate ? !/^\d{4}-\d\d-\d\d/.test(text) : !Number.isFinite(Number(text))));
     if (odd) complain(new Error(`'${odd}' is not a ${isDate ? "date such as 2024-12-31" : "plain number"}. Put a space between edges, and no comma within one.`));
-    else change({ kind: "bands", input: name, edges: isDate ? texts : texts.map(Number) });
+    else apply(box, { kind: "bands", input: name, edges: isDate ? texts : texts.map(Number) });
   };
   return form(send, {}, line("Edges", box, submit("Apply", `Apply the edges of ${name}`)));
 }

@@ -51,8 +51,8 @@ function showFrame() {
   const history = done.length > 0 && [el("h3", {}, "Changes"), el("ol", { reversed: "" }, done.toReversed().map((words, back) => el("li", { value: done.length - back }, words)))];
   const flattered = overview.questions.find(({ topic }) => topic === "Flattered scores");
   byId("side").classList.toggle("has-changes", done.length > 0);
-  const tables = overview.tables_moved.map((words) => el("p", { class: "message" }, words));
-  show("impact", summaryTable(impact), tables, flattered ? el("p", { class: "message warning" }, flattered.text) : hint(impact.about, " ", caveat), history);
+  const remarks = overview.remarks.map((words) => el("p", { class: "message" }, words));
+  show("impact", summaryTable(impact), remarks, flattered ? el("p", { class: "message warning" }, flattered.text) : hint(impact.about, " ", caveat), history);
 }
 
 /** The control that had the focus keeps it. If it is gone, the view takes it, so that Tab goes on from there. */

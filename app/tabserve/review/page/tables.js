@@ -6,13 +6,14 @@ import { effectChart } from "./chart.js";
 import { edgeEditor, edgeRemover, mergeButtons } from "./cuts.js";
 import { button, card, count, counted, form, input, line, ratioCell, submit, table } from "./parts.js";
 import { change, overview } from "./server.js";
+import { apply, typedBox } from "./typed.js";
 
 const fitted = (cell) => (cell.fitted === null ? "" : figure(cell.fitted));
 
 function valueForm(name, cell, place) {
-  const fix = (value) => change({ kind: "fix", table: name, cell: place, value });
+  const fix = (value) => apply(box, { kind: "fix", table: name, cell: place, value });
   const about = `${name} ${cell.label}`;
-  const box = input(`Value of ${about}`, cell.fitted, { type: "number", step: "any", required: "", class: cell.fixed ? "short is-fixed" : "short" });
+  const box = typedBox(`Value of ${about}`, String(cell.fitted), { type: "number", step: "any", required: "", class: cell.fixed ? "short is-fixed" : "short" });
   const free = cell.fixed && button("Free", () => fix(null), { "aria-label": `Free ${about}` });
   return form(() => fix(Number(box.value)), {}, free, box, submit("Fix", `Fix ${about}`));
 }
@@ -47,7 +48,8 @@ function oneWay(shown) {
     effectChart(shown, overview),
     shown.edges && edgeEditor(shown),
     shown.finer && finerRanges(shown.finer),
-    cut === "lookup" && hint("Nothing observed is shown: these outcomes formed the groups, so they would exaggerate them."),
+    cut === "lookup" && hint("Nothing observed is shown: these outcomes formed the groups, so they would exaggerate them. Fixing or freeing one group does so to all."),
+    shown.days_from && hint(`The bands are in days from ${shown.days_from}, so -365 is a year before it.`),
     cut === "levels" && line("Levels", mergeButtons(shown.inputs[0], ticked)),
     cellTable(shown, title, isTable ? (cell, place) => valueForm(name, cell, place) : fitted),
   );

@@ -129,7 +129,8 @@ class _Edit:
         if self._is_recut:
             self._state_rows(restatement)
         standing = self._standing(restatement)
-        cells = self._unstated(self._is_changed, standing)
+        is_wanted = [True] * len(self._cells) if self._changes_a_learned_group() else self._is_changed
+        cells = self._unstated(is_wanted, standing)
         has_lost_base = any(line.is_base and line not in standing for line in self._stated.fixed)
         if (cells or (standing and has_lost_base)) and not any(line.is_base for line in standing):
             cells += self._base(cells, standing)
@@ -141,6 +142,15 @@ class _Edit:
     def restate_two_way(self, restatement: Restatement) -> None:
         standing = self._standing(restatement)
         restatement.fixed += self._unstated([cell.value != self._neutral for cell in self._cells], standing)
+
+    def _changes_a_learned_group(self) -> bool:
+        """Of many levels. Its outcomes chose its members, so the rest, refitted alone, would take luck for signal."""
+        (rated,), (rows,) = self._new.inputs, self._new.rows
+        stated = self._stated.rows_of(rated.name)
+        changed = [row for row, is_changed in zip(rows, self._is_changed, strict=True) if is_changed]
+        return rated.kind == "effect" and any(
+            len(row.words) > 1 and not any(own.holds(row) for own in stated) for row in changed
+        )
 
     def _state_rows(self, restatement: Restatement) -> None:
         (rated,), (rows,) = self._new.inputs, self._new.rows

@@ -40,6 +40,16 @@ def with_restatement(text: str, spec: Spec, restatement: Restatement, unit: Unit
             del fixed[number]
         for line in lines:
             fixed.append(line)
+    return without_empty_cells(document)
+
+
+def without_empty_cells(document: Any) -> str:
+    """An empty list of cells would be written at the top of the spec, and gather later ones on one line."""
+    rating = document.get("rating", {})
+    if "fixed" in rating and not rating["fixed"]:
+        del rating["fixed"]
+        if not rating:
+            del document["rating"]
     return tomlkit.dumps(document)
 
 

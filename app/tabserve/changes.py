@@ -54,7 +54,7 @@ def _field_changes(old: Sequence[Field], new: Sequence[Field]) -> list[Note]:
     before = {field.name: _wording(field) for field in old}
     if reworded := [field.column for field in new if field.name in before and before[field.name] != _wording(field)]:
         lines.append(Note(f"Another title, reason or code for: {listing(reworded)}.", Concern.CHANGE))
-    return lines or [Note("The fields are unchanged.", Concern.READING)]
+    return lines or [Note("The fields are unchanged.", Concern.CHANGE)]
 
 
 def _wording(field: Field) -> tuple[object, ...]:

@@ -53,7 +53,7 @@ TABLES = {
     "applications": Table(public("applications.csv.gz"), "bad"),
     "lending-2010": Table(public("lending-club-2007-2010.csv.gz"), "defaulted"),
     "lending-2011": Table(public("lending-club-2011.csv.gz"), "defaulted"),
-    "adult": Table(public("adult-train.csv", has_header=False), "column_15", ("--adverse", "<=50K")),
+    "adult": Table(public("adult-train.csv", has_header=False), "column_14", ("--adverse", "<=50K")),
     "premiums": Table(public("french-premiums.parquet", "PremTot"), "Payment"),
     "diamonds": Table(public("diamonds.csv"), "price"),
     "motorcycle": Table(public("swedish-motorcycle.csv.gz", "ClaimNb"), "ClaimAmount"),

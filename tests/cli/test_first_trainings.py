@@ -10,7 +10,7 @@ from tests.helpers import run, to_csv
 
 # The command, held until both processes have found that there is no spec.
 HELD = """
-import sysimport pytest
+import sys
 
 from tabserve.cli import main
 from tabserve_training.project import opening

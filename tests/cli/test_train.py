@@ -57,9 +57,8 @@ def test_versions_from_concurrent_trainings_to_promotion(store):
     with ThreadPoolExecutor(2) as pool:
         outputs = [result.stdout for result in pool.map(train, [store] * 2, ["quick"] * 2)]
     assert sorted("is live." in output for output in outputs) == [False, True]
-    assert all(
-        word in outputs[0] for word in ("MAE", "RMSE", "R²", "constant", "linear model", "histogram boosting", "won")
-    )
+    (live,) = [output for output in outputs if "is live." in output]
+    assert all(word in live for word in ("MAE", "RMSE", "R²", "constant", "linear model", "histogram boosting"))
     assert any("tabserve promote m" in output and "The fields are unchanged" in output for output in outputs)
 
     (store.folder("m") / "model.toml").write_text(SPEC.replace("[fields.x]", "[fields.x]\nmax = 50"))

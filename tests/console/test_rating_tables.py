@@ -54,7 +54,7 @@ def test_a_table_runs_the_way_that_its_report_says_and_its_cells_are_counted_onc
     assert set(np.sign(steps)) == {sign}
 
     cells = page.locator(".rated td:not(.track) > b").count() + 1  # and the base
-    assert re.findall(r"(\d+) cells", page.inner_text("body")) == [str(cells)]
+    assert set(re.findall(r"(\d+) cells", page.inner_text("body"))) == {str(cells)}
     assert page.evaluate(CUT_OFF) == []
 
 

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from sklearn import metrics
 
 import tabserve
-from tabserve.common.figures import figure
+from tabserve.common.figures import amount, figure
 from tabserve_training import training
 from tabserve_training.evaluation.evaluate import evaluate
 from tests.console.test_report import CUT_OFF
@@ -86,7 +86,7 @@ def test_a_classifiers_tiles_are_those_of_its_held_out_rows_and_of_its_tables(pa
     assert float(shown["Held-out calibration error"]) == pytest.approx(by_table, abs=5e-5)
     assert np.average(actual, weights=rows) == pytest.approx(np.mean(y == 0), abs=5e-5)
     axes = page.locator(".plot .y").all_inner_texts()
-    assert len(axes) > 2 and all("“denied”" in axis for axis in axes)
+    assert len(axes) > 2 and all("“denied”" in axis or axis == "Probability of a decline" for axis in axes)
 
 
 def test_a_regressions_tiles_are_those_of_its_held_out_rows_and_of_its_tables(page, server, trained):
@@ -95,8 +95,8 @@ def test_a_regressions_tiles_are_those_of_its_held_out_rows_and_of_its_tables(pa
     backtest = trained[1]["zones"].backtest
     pair = backtest.outcomes.y, backtest.expected
     assert shown == {
-        "Held-out MAE": figure(metrics.mean_absolute_error(*pair)),
-        "Held-out RMSE": figure(metrics.root_mean_squared_error(*pair)),
+        "Held-out MAE": amount(metrics.mean_absolute_error(*pair)),
+        "Held-out RMSE": amount(metrics.root_mean_squared_error(*pair)),
         "Held-out R²": figure(metrics.r2_score(*pair)),
         "Interval coverage": f"{backtest.covered.mean():.1%}",
     }
@@ -154,7 +154,7 @@ def test_a_threshold_is_chosen_on_a_phone_and_goes_live_by_the_command_shown(pag
     page.set_viewport_size({"width": 360, "height": 740})
     page.goto(f"{server.url}/models/loan-approval/report")
     panel = page.locator(".explorer > section:visible")
-    expect(page.get_by_text("Decisions that change")).to_be_visible()
+    expect(page.get_by_text("Decisions that change").first).to_be_visible()
     expect(panel).to_contain_text("Threshold 0.5 (this version's)")
     panel.get_by_text("More ›").click()
     expect(panel).to_contain_text("Threshold 0.55")

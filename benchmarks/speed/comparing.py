@@ -85,9 +85,13 @@ def _models(setting: Setting, name: str, recipe: str) -> Path:
 
 
 def _train(models: Path, setting: Setting, name: str, recipe: str) -> Cost:
+    """A model that does not beat a constant is stored too, though the status is then 1."""
     table = TABLES[name]
-    options = ["--target", table.target, *table.options, "--recipe", recipe, "--promote"]
-    return tabserve("train", _file(setting, name), *options, "--name", "model", "--models", models)
+    options = ["--target", table.target, *table.options, "--recipe", recipe, "--name", "model", "--models", models]
+    cost = tabserve("train", _file(setting, name), *options, may_fail=True)
+    if not (models / "model/versions/1").exists():
+        raise RuntimeError(f"{name} was not trained")
+    return cost
 
 
 def _about(setting: Setting, name: str) -> str:
@@ -104,7 +108,7 @@ def _fit_catboost(trees: Path, setting: Setting, name: str) -> Cost:
 def _predict(models: Path, file: Path, out: Path) -> Cost:
     """A few rows may lack a required field, so the status may be 1. Only the output shows that the file was scored."""
     out.unlink(missing_ok=True)
-    cost = tabserve("predict", "model", file, "-o", out, "--models", models, may_fail=True)
+    cost = tabserve("predict", "model", file, "-o", out, "--version", 1, "--models", models, may_fail=True)
     if not out.exists():
         raise RuntimeError(f"{file} was not scored")
     return cost

@@ -27,6 +27,7 @@ def _read(file: str, without: tuple[str, ...], has_header: bool, folder: Path):
     if file.endswith(".parquet"):
         return pl.read_parquet(folder / file).drop(without)
     frame = pl.read_csv(folder / file, has_header=has_header, infer_schema_length=None, null_values=[" ", "NA"])
+    frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
     return frame.drop(without).with_columns(pl.col(pl.String).str.strip_chars())
 
 

@@ -21,6 +21,9 @@ Datatype = Literal[
 ]
 Elements = Floats | list[str]
 _NARROW = ("FP16", "FP32")
+_SURE_DIGITS = 6
+_WHOLE_NUMBERS_END = 2**24  # from here, single precision skips some
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])  # those that double precision holds exactly
 _LENGTH = struct.Struct("<I")
 
 
@@ -78,7 +81,24 @@ def _as_decimals(narrow: np.ndarray[Any, Any]) -> Floats:
     if narrow.dtype == np.float16:
         distinct, places = np.unique(narrow, return_inverse=True)
         return distinct.astype(str).astype(np.float64)[places]
-    # orjson finds the shortest spelling ten times as fast as NumPy does.
+    decimals = _rounded(narrow.astype(np.float64))
+    is_short = (decimals.astype(np.float32) == narrow) & (np.abs(narrow) < _WHOLE_NUMBERS_END)
+    longer = np.flatnonzero(~is_short)
+    decimals[longer] = _shortest_decimals(narrow[longer])
+    return decimals
+
+
+def _rounded(numbers: Floats) -> Floats:
+    """To the digits that single precision always keeps. Most figures have no more, and need not be spelled out."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        places = _SURE_DIGITS - 1 - np.floor(np.log10(np.abs(numbers)))
+        scales = _POWERS_OF_TEN.take(places.astype(np.intp), mode="clip")
+    rounded: Floats = np.rint(numbers * scales) / scales
+    return rounded
+
+
+def _shortest_decimals(narrow: np.ndarray[Any, Any]) -> Floats:
+    """orjson finds the shortest spelling ten times as fast as NumPy does."""
     spelled = orjson.dumps(narrow.astype(np.float32), option=orjson.OPT_SERIALIZE_NUMPY)
     return np.where(np.isfinite(narrow), np.array(orjson.loads(spelled), dtype=np.float64), narrow)
 

@@ -125,6 +125,21 @@ def test_typed_words_outlast_a_refit_and_the_open_column_stays_in_sight(page, fo
 
 
 @pytest.mark.slow
+def test_a_typed_value_outlasts_the_fixing_of_another(page, folder):
+    with reviewing("tariff", folder) as address:
+        page.goto(address)
+        analyst = Analyst(Mouse(page))
+        analyst.open("age")
+        analyst.enter("Edges of age", "30 50", "Apply the edges of age")
+        waiting = analyst.control("Value of age 50 and over")
+        analyst.hands.write(waiting, "0.77")
+        analyst.enter("Value of age below 30", "1.90", "Fix age below 30")
+        expect(waiting).to_have_value("0.77")
+        expect(page.locator(".is-typed")).to_have_count(1)
+        assert analyst.edges("age") == ["30", "50"]
+
+
+@pytest.mark.slow
 def test_edges_by_commas_in_a_long_table_and_a_small_window(page, folder):
     with reviewing("tariff", folder) as address:
         page.set_viewport_size({"width": 1280, "height": 720})

@@ -8,7 +8,9 @@ run: .venv/has-base
 
 install: .venv/has-train
 
+# Under PYTHONDONTWRITEBYTECODE, each command that a test runs would compile the package again.
 test: .venv/has-test
+	$(BIN)/python -m compileall -q app training
 	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
 
 test-slow: .venv/has-test

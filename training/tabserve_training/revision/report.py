@@ -26,7 +26,7 @@ def revised_report(base: StoredModel, manifest: Manifest, version: int, changes:
     old, family = base.manifest, family_of(manifest.target)
     threshold = manifest.target.threshold
     is_reworded = any(row[1].text in ("title", "reason", "reason_code", "cite") for row in changes.rows)
-    stale = ["<h1>", "This is version", 'id="movement"', 'href="#movement"']
+    stale = ["<h1>", "This is version", "<!--of this version-->", 'id="movement"', 'href="#movement"']
     stale += ['id="reasons"', 'href="#reasons"'] * is_reworded
 
     def if_it_holds(part: re.Match[str]) -> str:

@@ -1,6 +1,6 @@
 """False alarms, and the time to find a wrong level: `python -m benchmarks.monitoring.alarms [--years N]`.
 
-Each book has a few rating tables, trained on tables of their own, so a sound model is as imperfect as a real one.
+Each book has thirty rating tables, trained on tables of their own, so a sound model is as imperfect as a real one.
 A year's monthly runs go through the tests behind the alarms. Each run sees the months that are mature by then.
 """
 
@@ -27,7 +27,7 @@ from tabserve_training.monitor.signals import level_signal, ranking_signal
 MONTHLY_CASES = 2000
 _TRAINING_ROWS = 40_000
 _POOL_ROWS = 200_000
-_MODELS = 6
+_MODELS = 30
 _BANDS = 100
 _MONTHS = [date(2030, month, 1) for month in range(1, 13)]
 _GOES_WRONG = 6
@@ -127,7 +127,7 @@ def measure(book: Book, years: int, seed: int, folder: Path) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--years", type=int, default=420)
+    parser.add_argument("--years", type=int, default=1200)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
 

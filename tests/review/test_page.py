@@ -1,9 +1,11 @@
 import re
 
 import httpx
+import numpy as np
 import polars as pl
 import pytest
 from playwright.sync_api import expect
+from scipy.special import expit
 
 from tabserve.store.folder import Store
 from tabserve.tariffs.book import RateBook
@@ -30,6 +32,7 @@ def through_each_action(analyst, number, category, other, spare, value, edge):
         assert set(analyst.edges(name)) == {*before, last}
     analyst.act(f"Remove the edge {before[0]} of {name}")
     assert set(analyst.edges(name)) == {*before[1:], last}
+    expect(analyst.button(f"Apply the edges of {name}")).to_be_focused()
 
     label = next(iter(analyst.cells()))
     analyst.enter(label, str(value), label.replace("Value of", "Fix"))
@@ -88,10 +91,11 @@ def test_a_change_is_refitted_shown_and_saved(page, folder):
     with reviewing("tariff", folder) as address:
         page.goto(address)
         analyst = Analyst(Mouse(page))
-        expect(page.locator("#view summary").first).to_contain_text("parking clear")
+        ignored = page.locator(".card", has_text="What ignored columns would add")
+        expect(ignored.locator("summary").first).to_contain_text("parking clear")
         analyst.open("parking")
         analyst.act("Use")
-        expect(page.locator("#impact")).to_contain_text(re.compile(r"Held-out deviance[\d.]+-0\.\d+"))
+        expect(page.locator("#impact")).to_contain_text(re.compile(r"Held-out deviance[\d.]+ constant [\d.]+-0\.\d+"))
         analyst.open("region")
         expect(page.locator("#view")).to_contain_text(SCRIPT)
         analyst.enter("Note", SCRIPT, "Keep the note")
@@ -159,6 +163,22 @@ def test_edges_by_commas_in_a_long_table_and_a_small_window(page, folder):
         analyst.enter("Value of age 76 and over", "0.5", "Fix age 76 and over")
         expect(analyst.control("Value of age 76 and over")).to_be_in_viewport()
         expect(page.locator("#impact").get_by_text("Total")).to_be_in_viewport()
+
+
+@pytest.mark.slow
+def test_a_question_of_direction_is_answered_where_it_stands(page, tmp_path):
+    generator = np.random.default_rng(0)
+    income = generator.normal(size=4000)
+    debt = income + generator.normal(0, 0.6, 4000)
+    bad = generator.random(4000) < expit(-1 - 2 * income + debt)
+    pl.DataFrame({"income": income, "debt": debt, "bad": bad.astype(int)}).write_csv(tmp_path / "loans.csv")
+    run("train", tmp_path / "loans.csv", "--target", "bad", "--recipe", "rating", "--models", tmp_path / "models")
+    with reviewing("loans", tmp_path / "models") as address:
+        page.goto(address)
+        analyst = Analyst(Mouse(page))
+        analyst.act("debt: Only rises")
+        expect(analyst.button("debt: Only rises")).to_have_count(0)
+        expect(page.locator("#impact")).to_contain_text("Direction of debt: increasing")
 
 
 def test_only_its_own_page_is_answered_and_no_row_is_shown(folder):

@@ -58,7 +58,7 @@ def test_a_part_is_saved_as_previewed_and_its_premium_keeps_that(folder, part):
     for version in (2, 3):
         model = store.load(part, version)
         assert tables(RateBook.of(model.manifest, model.bundle.tensors)) == tables(preview.book)
-        assert model.manifest.evaluation.scores == preview.scores
+        assert model.manifest.evaluation.scores == preview.judgement.evaluation.scores
 
 
 def test_what_holds_for_all_parts_is_changed_in_the_premium(folder):

@@ -35,7 +35,7 @@ def test_the_saved_version_and_the_next_training_are_the_preview(folder):
     for version in (2, 3):
         model = store.load("tariff", version)
         assert_is_previewed(model, preview)
-        assert model.manifest.evaluation.scores == preview.scores
+        assert model.manifest.evaluation.scores == preview.judgement.evaluation.scores
 
 
 def test_a_tariff_without_statements_stays_a_tariff(folder):
@@ -133,6 +133,56 @@ def test_fixing_a_learned_group_where_it_stands_moves_no_other(tmp_path):
     assert is_flattered()
     change(session, "fix", table="town", cell=0, value=None)
     assert factors() == learned and not is_flattered()
+
+
+def test_freeing_a_cell_of_a_two_way_table_fits_it_again(folder):
+    def crossed():
+        return next(page for page in session.state.preview.book.pages if len(page.inputs) == 2)
+
+    session = opened(folder)
+    change(session, "pair", inputs=["age", "power"], is_used=True)
+    fitted = crossed()
+    change(session, "fix", table=fitted.name, cell=0, value=1.25)
+    assert crossed().table.cells != fitted.table.cells
+    change(session, "fix", table=fitted.name, cell=crossed().table.cells.index(1.25), value=None)
+    assert crossed().table.cells == fitted.table.cells and not session.state.project.spec.rating.fixed
+
+
+def test_a_conflict_is_told_without_the_keys_of_the_spec(folder):
+    session = opened(folder)
+    change(session, "direction", field="power", direction="increasing")
+    change(session, "bands", input="power", edges=[100, 150])
+    change(session, "fix", table="power", cell=2, value=5)
+    with pytest.raises(TabserveError, match=r"^'power' cannot be increasing, since [^()]+ is 9 and [^()]+$"):
+        change(session, "fix", table="power", cell=0, value=9)
+
+
+@pytest.mark.slow
+def test_what_training_would_say_is_heard_before_saving(tmp_path):
+    generator = np.random.default_rng(0)
+    grade = generator.integers(0, 5, 6000)
+    table = {"grade": np.array(list("ABCDE"))[grade], "noise": generator.normal(size=6000)}
+    table["default"] = (generator.random(6000) < 0.01 * 1.8**grade).astype(int)
+    pl.DataFrame(table).write_csv(tmp_path / "loans.csv")
+    options = ["--target", "default", "--ignore", "grade", "--recipe", "rating", "--models", tmp_path / "models"]
+    run("train", tmp_path / "loans.csv", *options, status=1)
+    session = opened(tmp_path / "models", "loans")
+
+    def heard():
+        session.background.wait()
+        overview = session.overview()
+        now = {name.text: now.text for name, now, *_ in overview["impact"].rows}
+        return now, {each.topic: each.text for each in overview["questions"]}
+
+    assert "does not clearly beat a constant" in heard()[1]["It would not go live"]
+    change(session, "role", field="grade", role="input")
+    now, asked = heard()
+    assert "It would not go live" not in asked and "100% of the letters cite 'grade'" in asked["Fairness"]
+
+    model = Store(tmp_path / "models").load("loans", saved(session)["version"])
+    assert float(now["Threshold"]) == model.manifest.target.threshold < 0.5
+    declined = model.score(session.state.preview.dataset.request(np.arange(6000))).columns["prediction"] == "1"
+    assert now["Answered “default = 1”"] == f"{declined.mean():.1%}" != "0.0%"
 
 
 def test_tables_that_come_and_go_are_named(folder):

@@ -25,6 +25,7 @@ def match_header(fields: Sequence[Field], header: Sequence[str], remark: str = "
     spare = [name for position, name in enumerate(header) if position not in claims]
 
     problems = []
+    known = f"Its columns are {listing(header)}."
     for field in read:
         found = matches[field.name]
         if len(found) > 1 or (found and claims[found[0]] > 1):
@@ -36,8 +37,9 @@ def match_header(fields: Sequence[Field], header: Sequence[str], remark: str = "
             problems.append(Problem("foreign_unit", (field.name,), message))
         elif not found and field.role == "input":
             close = nearest(field.column, spare)
-            hint = f"The nearest header is '{close}'." if close else f"Its columns are {listing(header)}."
-            message = f"The table has no column '{field.column}'. {hint} {remark}".rstrip()
+            hint = f"The nearest header is '{close}'." if close else known
+            known = known if close else ""  # once is enough
+            message = " ".join(filter(None, [f"The table has no column '{field.column}'.", hint, remark]))
             problems.append(Problem("missing_column", (field.name,), message))
     if problems:
         raise InvalidInput(problems)

@@ -31,7 +31,7 @@ def test_a_trend_that_the_other_fields_reverse_follows_them_where_held_out_rows_
     project = opened(confounded(0.4), tmp_path, "bad")
     assert effects(project) == {"wealth": "decreasing", "debt": "increasing"}
     assert (
-        "Alone the outcome falls with it, and beside the other fields the outcome rises" in questions(project)["debt"]
+        "Alone the outcome falls with it, but with the other fields held equal it rises" in questions(project)["debt"]
     )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -62,21 +63,44 @@ def constant_predictions(dataset: Dataset, rows: Indices, known: Indices | slice
     return objective.baseline_expected(constant, dataset.values[rows], outcomes.exposure[rows])
 
 
+def constant_baseline(selection: Selection, test: Indices) -> Floats:
+    """What a fold's model must beat. It follows the controls, or a model could beat it by what no request tells."""
+    dataset = selection.dataset
+    if not dataset.controls or _has_few_exceptions(selection):
+        return constant_predictions(dataset, test, selection.rows)
+    linear = objective_of(dataset.family).baselines().linear
+    return _predictions(selection, test, linear, OneHotEncoder().fit_transform(control_bands(dataset)))
+
+
+def _has_few_exceptions(selection: Selection) -> bool:
+    """Only a constant can be fitted to so little."""
+    _, repeats = np.unique(selection.dataset.y[selection.rows], return_counts=True)
+    return bool(len(selection.rows) - repeats.max() < _FEWEST_EXCEPTIONS)
+
+
+def _predictions(selection: Selection, test: Indices, baseline: Estimator, columns: Floats) -> Floats:
+    dataset, train = selection.dataset, selection.rows
+    known = dataset.outcomes.take(train)
+    weights = known.rate_weight / known.rate_weight.mean()
+    baseline.fit(columns[train], known.rate, sample_weight=weights if np.ptp(weights) else None)
+    return objective_of(dataset.family).baseline_expected(baseline, columns[test], dataset.outcomes.exposure[test])
+
+
 def _as_for_baselines(field: Field) -> Field:
     """Boosting would learn the noise of a few levels' cross-fitted effects, and so be too easy to beat."""
     return field.model_copy(update={"many_levels": False}) if len(field.categories) <= MOST_LEVELS else field
 
 
 def _fold_predictions(selection: Selection, test: Indices, seed: int) -> dict[str, Floats]:
+    constant = constant_baseline(selection, test)
+    if _has_few_exceptions(selection):
+        return dict.fromkeys((CONSTANT, LINEAR, BOOSTING), constant)
     dataset = replace(selection.dataset, fields=list(map(_as_for_baselines, selection.dataset.fields)))
     train = selection.rows
     objective = objective_of(dataset.family)
     known = dataset.outcomes.take(train)
     weights = known.rate_weight / known.rate_weight.mean()
-
-    def predict(baseline: Estimator, columns: Floats) -> Floats:
-        baseline.fit(columns[train], known.rate, sample_weight=weights if np.ptp(weights) else None)
-        return objective.baseline_expected(baseline, columns[test], dataset.outcomes.exposure[test])
+    predict = partial(_predictions, selection, test)
 
     encoding, known_columns = fit_encoding(dataset, train, "standard", selection.for_features)
     controls = own_controls(dataset, selection) if dataset.controls else None
@@ -85,12 +109,6 @@ def _fold_predictions(selection: Selection, test: Indices, seed: int) -> dict[st
     levels = np.array([column.levels for column in layout])
     onehot = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), levels > 0), remainder="passthrough")
     baselines = objective.baselines()
-    constant = constant_predictions(dataset, test, train)
-    _, repeats = np.unique(known.y, return_counts=True)
-    if len(train) - repeats.max() < _FEWEST_EXCEPTIONS:  # the others cannot be fitted to so little
-        return dict.fromkeys((CONSTANT, LINEAR, BOOSTING), constant)
-    if dataset.controls:  # or a model could beat it by what no request tells
-        constant = predict(objective.baselines().linear, OneHotEncoder().fit_transform(control_bands(dataset)))
     features = onehot.fit(columns[train]).transform(_within_reach(columns, train, levels == 0))
     predictions = {CONSTANT: constant, LINEAR: predict(baselines.linear, features)}
 
@@ -101,7 +119,7 @@ def _fold_predictions(selection: Selection, test: Indices, seed: int) -> dict[st
             columns[gaps, position_of(column.field, layout)] = np.nan
     baselines.boosting.set_params(categorical_features=(levels > 0) & (levels <= BOOSTING_BINS), random_state=seed)
     baselines.boosting.set_params(l2_regularization=objective.boosting_penalty(known.rate, weights))
-    if is_classifier(baselines.boosting) and repeats.min() < 2:
+    if is_classifier(baselines.boosting) and np.unique(known.y, return_counts=True)[1].min() < 2:
         baselines.boosting.set_params(early_stopping=False)  # it would hold out a share of every class
     return predictions | {BOOSTING: predict(baselines.boosting, quantile_bins(columns, train))}
 

@@ -51,7 +51,7 @@ class Background:
                 raise CancelledError
 
         def measure(state: State) -> None:
-            if state.preview.scores is None:
+            if state.preview.judgement is None:
                 self._refitter.measure(state.project, state.recipe, state.preview, check)
 
         stop.wait(_PAUSE_SECONDS)

@@ -65,6 +65,7 @@ class FieldView:
             "column": spec.column_of(name),
             "role": "input" if stated.role == "derived" else stated.role,
             "is_factor": name in (spec.exposure, spec.offset),
+            "is_sent": is_input and stated.role == "input",
             "direction": (stated.monotone or ("free" if stated.free else "guess")) if is_input and has_order else None,
             "note": stated.note or "",
             "reason": self._reason(name) if is_input else None,

@@ -11,11 +11,14 @@ from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.families.binary import Binary
 from tabserve.families.classes import Classes
 from tabserve.families.metrics import METRIC_NAMES
+from tabserve.store.manifest import Evaluation
 from tabserve_training.data.target.wording import class_name
+from tabserve_training.evaluation.baselines import CONSTANT
 from tabserve_training.review.previews import Preview
 
 _ENDS = (0.05, 0.95)
 _WAITING = "…"
+_LEAST_CHANGE = 1e-5  # as a share of a score, which is shown with five digits
 
 
 def impact(now: Preview, earlier: dict[str, Preview]) -> SummaryTable:
@@ -47,16 +50,25 @@ def _figures(now: Preview, before: Preview | None) -> dict[str, Cell | str]:
 
 
 def _score(metric: str, now: Preview, before: Preview | None) -> Cell | str:
-    if now.scores is None or (before and before.scores is None):
+    new, old = now.judgement, (before or now).judgement
+    if new is None or old is None:
         return _WAITING
-    if not all(metric in each.scores for each in (now, before) if each and each.scores is not None):
+    if metric not in new.evaluation.scores or metric not in old.evaluation.scores:
         return ""
-    mean = now.scores[metric].mean
-    if before is None or before.scores is None:
-        return figure(mean, 5)
-    change = mean - before.scores[metric].mean
+    mean = new.evaluation.scores[metric].mean
+    if before is None:
+        return Cell(figure(mean, 5), _beside_constant(new.evaluation) if metric == new.evaluation.metric else "")
+    change = mean - old.evaluation.scores[metric].mean
     is_better = (change < 0) == (metric == now.dataset.family.deciding_metric)  # the others rank, so higher is better
-    return Cell(f"{'+' * (change > 0)}{figure(change, 2)}", "better" if is_better else "worse") if change else "same"
+    if abs(change) <= _LEAST_CHANGE * abs(mean):
+        return "same"
+    shown = np.format_float_positional(change, precision=2, fractional=False, sign=True, trim="-")
+    return Cell(shown, "better" if is_better else "worse")
+
+
+def _beside_constant(evaluation: Evaluation) -> str:
+    constant = evaluation.baselines.get(CONSTANT)
+    return f"constant {figure(constant[evaluation.metric].mean, 3)}" if constant else ""
 
 
 def _shared(now: Preview, before: Preview, new: Floats, old: Floats) -> tuple[Floats, Floats]:
@@ -96,17 +108,29 @@ def _prices(now: Preview, before: Preview | None) -> dict[str, Cell | str]:
 
 
 def _decisions(family: Classes, now: Preview, before: Preview | None) -> dict[str, Cell | str]:
-    def decided(preview: Preview) -> Floats:
-        own = preview.model.family
-        assert isinstance(own, Classes)
-        return own.choose(preview.expected).astype(float)
+    """Each model decides at its own threshold, which training may choose afresh."""
+    earlier = before or now
+    own, other = now.deciding_family, earlier.deciding_family
+    threshold: Cell | str = _WAITING
+    answered: Cell | str = _WAITING
+    flips: Cell | str = _WAITING
+    if isinstance(own, Classes) and isinstance(other, Classes):
+        decisions = own.choose(now.expected).astype(float), other.choose(earlier.expected).astype(float)
+        new, old = _shared(now, earlier, *decisions)
+        flips = Cell(f"{np.count_nonzero(new != old):,}", f"{np.mean(new != old):.1%}")
+        if isinstance(family, Binary):
+            threshold = _threshold(now, own.target.threshold, other.target.threshold if before else None)
+            share, old_share = (np.mean(each == family.adverse) for each in (new, old))
+            answered = Cell(f"{share - old_share:+z.1%}", "of rows") if before else f"{share:.1%}"
 
     figures: dict[str, Cell | str] = {}
-    new, old = _shared(now, before or now, decided(now), decided(before or now))
     if isinstance(family, Binary):
         adverse = class_name(family, family.adverse)
-        share, earlier = (np.mean(each == family.adverse) for each in (new, old))
-        figures[f"Expected {adverse}"] = _total(now, before)
-        figures[f"Answered {adverse}"] = Cell(f"{share - earlier:+z.1%}", "of rows") if before else f"{share:.1%}"
-    flips = Cell(f"{np.count_nonzero(new != old):,}", f"{np.mean(new != old):.1%}")
+        figures = {f"Expected {adverse}": _total(now, before), "Threshold": threshold, f"Answered {adverse}": answered}
     return figures | {"Decisions that flip": flips if before else ""}
+
+
+def _threshold(now: Preview, new: float, old: float | None) -> Cell | str:
+    if old is None:
+        return Cell(f"{new:g}", "auto" if now.has_auto_threshold else "")
+    return "same" if new == old else f"was {old:g}"

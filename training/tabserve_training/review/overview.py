@@ -19,7 +19,7 @@ from tabserve_training.review.previews import Preview
 from tabserve_training.selection.directions import NO_EFFECT
 from tabserve_training.spec.spec import Spec
 
-_OPTIONS = re.compile(r"(;?) --(increasing|free).*")  # the page has buttons for them
+_OPTIONS = re.compile(r"(;?) --(increasing|free|ignore).*")  # the page has buttons for them
 COPIED = "Copied from a fit, which flatters held-out scores on the same rows."
 """The note on such a statement, by which a later review and the report know it."""
 _PROXY_SHARE = 0.25
@@ -110,7 +110,10 @@ def questions(project: Project, preview: Preview, live: Plan | None) -> list[Que
                     choice.kind.capitalize(), _OPTIONS.sub(lambda found: "." * len(found[1]), choice.question), named
                 )
             )
-    found += [Question("Fairness", finding) for finding in preview.disparities]
+    if judgement := preview.judgement:
+        found += [Question("Fairness", _OPTIONS.sub("", finding)) for finding in judgement.fairness]
+        if not judgement.evaluation.beats_constant:
+            found.insert(0, Question("It would not go live", judgement.evaluation.verdict))
     return found + [Question("Changed guesses", note) for note in changed_guesses(live, preview.plan)]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,28 +11,31 @@ import numpy as np
 from tabserve.common.arrays import Floats, Indices
 from tabserve.common.errors import TabserveError
 from tabserve.families.backtest import Backtest
+from tabserve.families.base import Family
 from tabserve.families.log_link import Positive
+from tabserve.families.outcomes import Outcomes
 from tabserve.model.model import Model
-from tabserve.store.manifest import Measurement
 from tabserve.store.plan import Plan
 from tabserve.store.stored import StoredModel
 from tabserve.tables.scoring.checking import CheckedTable
 from tabserve.tariffs.book import RateBook
 from tabserve_training.data.dataset import Dataset
+from tabserve_training.evaluation.baselines import constant_baseline
+from tabserve_training.evaluation.cutoffs import with_best_cutoff
 from tabserve_training.evaluation.effects import affordable_rows, field_effects
 from tabserve_training.evaluation.evaluate import backtest_folds
-from tabserve_training.evaluation.scores import measure_backtests
 from tabserve_training.evaluation.totals import Totals
 from tabserve_training.fitting.fit import fit
 from tabserve_training.fitting.later_rows import looking_ahead
 from tabserve_training.fitting.own_level import answers_at_own_level
 from tabserve_training.learners.base import Advance
 from tabserve_training.project.project import Project
-from tabserve_training.report.fairness import held_out_disparities
 from tabserve_training.report.plan import served_plan
+from tabserve_training.review.judging import FoldAnswers, Judgement, judged
 from tabserve_training.review.origins import Origin
 from tabserve_training.review.subject import SEED
 from tabserve_training.spec.recipes import Recipe
+from tabserve_training.spec.spec import AUTO
 from tabserve_training.splits.folds import Folds, make_folds
 
 _TOKEN_HOLDOUT = 0.001
@@ -51,12 +53,20 @@ class Preview:
     book: RateBook | None = None
     effects: dict[str, Floats] = field(default_factory=dict)
     """Of a stored version: each field's in each row, on the scale where effects add up."""
-    scores: dict[str, Measurement] | None = None
-    """On held-out rows, once they are measured."""
-    backtests: list[Backtest] = field(default_factory=list)
-    """Of the folds that are fitted so far, while the scores are not yet known."""
-    disparities: Sequence[str] = ()
-    """Between protected groups, on held-out rows. They come with the scores."""
+    judgement: Judgement | None = None
+    """Once the folds are fitted."""
+    fold_answers: list[FoldAnswers] = field(default_factory=list)
+    """Of the folds that are fitted so far, while there is no judgement."""
+    capped: Outcomes | None = None
+    """Of a refit: the outcomes as they were fitted."""
+    has_auto_threshold: bool = False
+
+    @property
+    def deciding_family(self) -> Family | None:
+        """With the threshold that a saved version would have. None while held-out rows have yet to choose it."""
+        if self.judgement:
+            return self.judgement.family
+        return None if self.has_auto_threshold else self.model.family
 
     @cached_property
     def totals(self) -> Totals:
@@ -89,21 +99,29 @@ class Refitter:
         dataset = final.selection.dataset
         expected = dataset.family.expected(answers_at_own_level(final, rows))
         book = RateBook.of(final.definition, final.tensors)
-        return Preview(final.model, served_plan(final.selection.plan, recipe), dataset, rows, expected, book)
+        plan = served_plan(final.selection.plan, recipe)
+        is_auto = project.spec.target.threshold == AUTO
+        capped = final.selection.outcomes
+        return Preview(final.model, plan, dataset, rows, expected, book, capped=capped, has_auto_threshold=is_auto)
 
     def measure(self, project: Project, recipe: Recipe, preview: Preview, advance: Advance) -> None:
-        """Gives the preview its scores. It leaves a core to the next change, and goes on where that stopped it."""
+        """Gives the preview its judgement. It leaves a core to the next change, and goes on where that stopped it."""
         folds, at_once = self._folds_of(project.dataset), max(1, joblib.cpu_count() - 1)
         stated = looking_ahead(project.dataset_for(recipe), folds, recipe)
-        for first in range(len(preview.backtests), len(folds.train), at_once):
+        for first in range(len(preview.fold_answers), len(folds.train), at_once):
             advance(0.0)
             some = slice(first, first + at_once)
             fits = fit(stated, recipe, folds.train[some], SEED, advance, first=first)
-            preview.backtests += backtest_folds(replace(folds, test=folds.test[some]), fits)
-        held_out = Backtest.joined(preview.backtests)
-        preview.disparities = held_out_disparities(preview.dataset, np.concatenate(folds.test), held_out)
-        preview.scores = measure_backtests(project.dataset.family, preview.backtests)
-        preview.backtests = []
+            backtests = backtest_folds(replace(folds, test=folds.test[some]), fits)
+            constants = map(constant_baseline, [each.selection for each in fits], folds.test[some])
+            preview.fold_answers += map(FoldAnswers, backtests, constants)
+        assert preview.book is not None and preview.capped is not None
+        dataset = preview.dataset
+        if preview.has_auto_threshold:
+            held_out = Backtest.joined([each.backtest for each in preview.fold_answers])
+            dataset = replace(dataset, target=with_best_cutoff(dataset.family, held_out)[0])
+        preview.judgement = judged(dataset, preview.book, folds, preview.fold_answers, preview.capped)
+        preview.fold_answers = []
 
     def _folds_of(self, dataset: Dataset) -> Folds:
         known = self._folds
@@ -142,4 +160,5 @@ def stored_preview(model: StoredModel, project: Project, origin: Origin) -> Prev
     joined = {name: np.concatenate([part[name] for part in effects])[places] for name in effects[0]}
     manifest = model.manifest
     answers = np.concatenate(expected)[places]
-    return Preview(model, manifest.plan or (), dataset, rows, answers, None, joined, dict(manifest.evaluation.scores))
+    judgement = Judgement(manifest.evaluation, model.family)
+    return Preview(model, manifest.plan or (), dataset, rows, answers, None, joined, judgement)

@@ -183,8 +183,6 @@ class Session:
             ending = {"version": new.number, "notes": notes, "movement": new.movement}
             ending["command"] = promotion(self._subject, new.number) if evaluation.beats_constant else None
             with self._lock:
-                if self.state.preview.book:  # training has just fitted the same folds
-                    self.state.preview.scores = dict(evaluation.scores)
                 self._start_from_saved()
         except TabserveError as error:
             ending = {"error": f"The spec was written, but training stopped. {error}"}

@@ -18,7 +18,7 @@ from tabserve_training.data.statements import StatedCell, Statements
 from tabserve_training.fitting.experience import with_experience
 from tabserve_training.importing.refit import copied_tables
 from tabserve_training.project.project import Project
-from tabserve_training.project.stated.edits import Restatement, restated
+from tabserve_training.project.stated.edits import Restatement, is_all_fixed, restated
 from tabserve_training.project.stated.inputs import whole_rows
 from tabserve_training.project.stated.writing import with_restatement
 from tabserve_training.review.changes import FixCell, Merge, SetBands, SetPair, Step, TableChange
@@ -132,6 +132,8 @@ class _Editor:
 
     def cell(self, change: FixCell) -> Restatement:
         page = self._page_with(change)
+        if change.value is None and self._is_fixed_as_a_whole(page):
+            return restated(self._book, self._swapped(page, self._blank_pair(*page.inputs)), self._statements)
         if change.value is None:
             return self._freed(self.rows_at(change))
         if self._book.tariff.unit == "factor" and change.value <= 0:
@@ -151,8 +153,16 @@ class _Editor:
         if first is second:
             raise TabserveError("A two-way table needs two different fields.")
         page = self._page_of(first, second)
-        added = _page((whole_rows(first)[:1], whole_rows(second)[:1]), [self._neutral])
-        return restated(self._book, self._swapped(page, (page or added) if change.is_used else None), self._statements)
+        wanted = (page or self._blank_pair(first, second)) if change.is_used else None
+        return restated(self._book, self._swapped(page, wanted), self._statements)
+
+    def _blank_pair(self, *inputs: RatedInput) -> Page:
+        """One that asks to be fitted."""
+        return _page(tuple(whole_rows(each)[:1] for each in inputs), [self._neutral])
+
+    def _is_fixed_as_a_whole(self, page: Page) -> bool:
+        """A two-way table that is not fitted. Without its line, one cell of it would only lose its effect."""
+        return len(page.inputs) == 2 and is_all_fixed(frozenset(each.name for each in page.inputs), self._statements)
 
     def _freed(self, rows: Sequence[Row]) -> Restatement:
         """A base that no fixed cell is relative to goes too. Learned groups are freed together, as they were fixed."""

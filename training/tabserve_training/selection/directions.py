@@ -59,7 +59,8 @@ class Trend:
 
     def __str__(self) -> str:
         text = f"Its trend is {self.alone:+.1f} standard errors alone, and {self.beside_others:+.1f} beside the others."
-        return f"{text} The fields that go with it give {self.of_others:+.1f}." if abs(self.of_others) > bar() else text
+        is_evidence = self.of_others * self.own > 0 and abs(self.of_others) > bar()
+        return f"{text} Related fields suggest {self.of_others:+.1f}." if is_evidence else text
 
 
 def spells_an_order(field: Field, dataset: Dataset) -> bool:
@@ -239,9 +240,9 @@ def _question(trend: Trend, value: str, pilot: Pilot) -> str | None:
     if value == FREE and pilot.response.objective.family.has_adverse_answers:
         found = f"The outcome mostly {own} with it, but clearly not everywhere. It was left free to go both ways"
     elif value != FREE and trend.conflicts:
-        first = "Alone" if trend.own == trend.alone else "Judging by the fields that go with it,"
+        first = "Alone" if trend.own == trend.alone else "Related fields suggest that"
         taken = "It was given no effect" if value == NO_EFFECT else "The model follows the second"
-        found = f"{first} the outcome {own} with it, and beside the other fields the outcome {other}. {taken}"
+        found = f"{first} the outcome {own} with it, but with the other fields held equal it {other}. {taken}"
     else:
         return None
     options = f"--increasing, --decreasing or --free '{column}'"

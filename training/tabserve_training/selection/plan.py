@@ -163,7 +163,8 @@ def _presence(dataset: Dataset, rows: Indices, information: Information) -> Iter
         if field.optional and "optional" in dataset.open_to_guess.get(field.name, ()):
             is_gap = np.isnan(dataset.values[rows, position])
             events = information.events * information.shares[is_gap].sum()
-            evidence = f"It has {is_gap.sum():,} gaps, worth {events:,.0f} events."
+            size = f"as much evidence as {events:,.1f} events"
+            evidence = f"Its {is_gap.sum():,} gaps give {size}, and it takes {FEW_EVENTS} to learn from."
             value = "required" if events < FEW_EVENTS else "optional"
             yield Choice(kind="presence", subject=field.name, value=value, evidence=evidence)
 

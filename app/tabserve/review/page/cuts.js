@@ -28,7 +28,7 @@ export function edgeEditor({ inputs: [name], edges, cut }) {
 /** For the band that starts at this edge. */
 export function edgeRemover({ inputs: [name], edges }, edge) {
   const remove = () => change({ kind: "bands", input: name, edges: edges.filter((each) => each !== edge) });
-  return button("↑", remove, { "aria-label": `Remove the edge ${edge} of ${name}`, title: "Merge with the band above" });
+  return button("↑", remove, { "aria-label": `Remove the edge ${edge} of ${name}`, "data-heir": `Apply the edges of ${name}`, title: "Merge with the band above" });
 }
 
 /** `ticked` gives what the change names: the places of cells, or levels. */

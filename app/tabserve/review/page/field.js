@@ -2,13 +2,12 @@
 
 import { el, hint, small } from "../console/dom.js";
 import { levelFinder } from "./levels.js";
-import { button, card, choice, form, line, submit } from "./parts.js";
+import { button, card, choice, DIRECTIONS, form, line, submit } from "./parts.js";
 import { change, overview } from "./server.js";
 import { tableCard } from "./tables.js";
 import { keep, wordingBox } from "./typed.js";
 
 const ROLES = { input: "Use", ignored: "Ignore", protected: "Protect" };
-const DIRECTIONS = { guess: "Guess", increasing: "Only rises", decreasing: "Only falls", free: "Free" };
 const TYPES = { "": "as its values suggest", number: "as a number", category: "as a category", date: "as a date", text: "as a text" };
 
 function menu(label, options) {
@@ -68,6 +67,7 @@ export function fieldView(field) {
       [field.column, small(why || `${(100 * importance).toFixed(0)}% of all effects`)],
       asked.map(({ text }) => el("p", { class: "message warning" }, text)),
       !field.is_factor && roleControls(field),
+      why && field.is_sent && hint("Callers are still asked for it, and its values are checked. Ignore it to spare them that."),
       field.direction && directionControls(field),
       field.inputs.length > 0 && tableControls(field),
     ),

@@ -4,7 +4,7 @@ import { breakable, byId, cssPercent, el, hint, show, small, Turns } from "../co
 import { figure } from "../console/words.js";
 import { forgetCharts } from "./chart.js";
 import { fieldView } from "./field.js";
-import { missesView, questionsView } from "./findings.js";
+import { missesView, openMisses, questionsView } from "./findings.js";
 import { fieldAddress, summaryTable } from "./parts.js";
 import { startSaving } from "./saving.js";
 import { ask, attempt, complain, events, overview, refresh } from "./server.js";
@@ -18,9 +18,9 @@ function place(address, attributes, ...children) {
 }
 
 function showPlaces() {
-  const { questions, misses, columns } = overview;
+  const { questions, columns } = overview;
   const counted = (address, title, count) => place(address, {}, el("span", {}, title, small(count)));
-  const clear = misses ? misses.filter((each) => each.is_clear).length : "…";
+  const clear = openMisses()?.filter((each) => each.is_clear).length ?? "…";
   show("places", counted("#questions", "Questions", questions.length), counted("#missing", "What it misses", clear));
 
   const wanted = byId("filter").value.toLowerCase();
@@ -55,13 +55,13 @@ function showFrame() {
   show("impact", summaryTable(impact), remarks, flattered ? el("p", { class: "message warning" }, flattered.text) : hint(impact.about, " ", caveat), history);
 }
 
-/** The control that had the focus keeps it. If it is gone, the view takes it, so that Tab goes on from there. */
+/** The control that had the focus keeps it. If it is gone, its heir or the view takes it, so that Tab goes on from there. */
 function keepingFocus(draw) {
   const focused = document.activeElement;
   draw();
   if (focused.isConnected) return;
-  const same = [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === focused.dataset.key);
-  (same ?? byId("view")).focus({ preventScroll: true });
+  const withKey = (key) => [...document.querySelectorAll("[data-key]")].find((each) => each.dataset.key === key);
+  (withKey(focused.dataset.key) ?? withKey(focused.dataset.heir) ?? byId("view")).focus({ preventScroll: true });
 }
 
 /** A long table stays where it was scrolled to, so that the cell that was changed stays in sight. */

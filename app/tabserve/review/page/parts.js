@@ -2,6 +2,8 @@
 
 import { el, small } from "../console/dom.js";
 
+export const DIRECTIONS = { guess: "Guess", increasing: "Only rises", decreasing: "Only falls", free: "Free" };
+
 export const card = (title, ...children) => el("section", { class: "card" }, el("h2", {}, title), children);
 export const line = (title, ...children) => el("div", { class: "line" }, el("b", {}, title), children);
 export const count = (number) => number.toLocaleString("en-US");

@@ -77,7 +77,8 @@ function twoWay({ name, inputs, sides: [down, across], cells }) {
   return card(
     [`The table of ${name}`, drop],
     el("div", { class: "scrolls cells", "data-table": name }, table([inputs.join(" ↓, ") + " →", ...across], rows)),
-    hint("Fixing one cell of a two-way table fixes the others as they stand."),
+    cells.length === 1 && hint("The rows show no interaction of these fields, so its cells have merged into one."),
+    hint("Fixing one cell of a two-way table fixes the others as they stand, and freeing one frees all."),
   );
 }
 

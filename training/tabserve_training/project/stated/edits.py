@@ -93,7 +93,7 @@ def _pairs(
     fitted = {}
     for key, page in after.items():
         is_untouched = _Edit(before.get(key), page, StatedTable(), neutral).is_untouched
-        if len(key) == 2 and (set(page.table.cells) == {neutral} or (is_untouched and not _is_all_fixed(key, stated))):
+        if len(key) == 2 and (set(page.table.cells) == {neutral} or (is_untouched and not is_all_fixed(key, stated))):
             fitted[key] = _names(page)
     dropped = {each.name for each in restatement.dropped}
     is_rechosen = had - set(after) or set(fitted) - had or any(key & dropped for key in fitted)
@@ -104,7 +104,7 @@ def _pairs(
     return None if not stated.guesses_pairs and set(map(frozenset, pairs)) == listed else pairs
 
 
-def _is_all_fixed(key: frozenset[str], stated: Statements) -> bool:
+def is_all_fixed(key: frozenset[str], stated: Statements) -> bool:
     return any(frozenset(names) == key and not table.is_fitted for names, table in stated.tables.items())
 
 

@@ -135,7 +135,6 @@ def store_version(store: Store, evaluated: Evaluated, progress: Announce = _unhe
     evaluation, held_out, seed = evaluated.evaluation, evaluated.held_out, evaluated.provenance.seed
     live = _live_version(store, project)
     guesses = changed_guesses(live.manifest.plan if live else None, plan, dataset.fields)
-    notes = [*project.all_notes, *describe_plan(plan, dataset), *guesses, *evaluated.notes]
 
     progress("Writing the report", 1.0)
     final = with_monitoring(dataset.population, final, seed)
@@ -157,7 +156,15 @@ def store_version(store: Store, evaluated: Evaluated, progress: Announce = _unhe
         self_check=make_self_check(dataset, final),
     )
     moved = movement(live, final.model, project.reopen()) if live else []
-    notes += [*_results(manifest, book), *movement_notes(moved)]
+    choices = describe_plan(plan, dataset, book.left_out if book else ())
+    notes = [
+        *project.all_notes,
+        *choices,
+        *guesses,
+        *evaluated.notes,
+        *_results(manifest, book),
+        *movement_notes(moved),
+    ]
     changes = against_live(live.version, describe_changes(live.manifest, manifest)) if live else []
     citable = _in_letters(citable_fields(manifest, final.tensors)) if dataset.family.has_adverse_answers else []
     findings = _findings(dataset, held_out)

@@ -171,17 +171,22 @@ class RateBook:
         least, most = (math.exp(self.tariff.origin + side * FARTHEST_SCORE) for side in (-1, 1))
         return max(least, low or 0), most if high is None else min(most, high)
 
-    def summary(self) -> str:
-        pairs = sum(len(page.rows) == 2 for page in self.pages)
-        tables = f"{len(self.pages) - pairs} one-way and {pairs} two-way tables"
-        text = f"The rating table has {self.cell_count:,} cells: a base, {tables}."
+    @property
+    def left_out(self) -> list[str]:
+        """The inputs and formulas that no answer depends on."""
         used = {name for each in self.used_inputs for name in (each.source.name, each.source.measured_from)}
         used.add(self.target.offset)
         for name, formula in reversed(self.formulas.items()):
             used.update(formula.names if name in used else ())
         names = [*(field.name for field in self.definition.inputs), *self.formulas]
+        return [name for name in names if name not in used]
+
+    def summary(self) -> str:
+        pairs = sum(len(page.rows) == 2 for page in self.pages)
+        tables = f"{len(self.pages) - pairs} one-way and {pairs} two-way tables"
+        text = f"The rating table has {self.cell_count:,} cells: a base, {tables}."
         columns = {field.name: field.column for field in self.definition.inputs}
-        left_out = [columns.get(name, name) for name in names if name not in used]
+        left_out = [columns.get(name, name) for name in self.left_out]
         return f"{text} It leaves out {listing(left_out, MOST_NAMED)}." if left_out else text
 
     def rule(self) -> str:

@@ -60,6 +60,12 @@ def test_a_missing_optional_column_is_refused_with_the_nearest_header():
         score(MPG, to_csv([MPG.example]).replace("horsepower", "horsepwr"))
 
 
+def test_the_columns_are_listed_once_however_many_are_missing():
+    with pytest.raises(tabserve.InvalidInput) as refusal:
+        score(MPG, "zzz,qqq\n1,2\n")
+    assert str(refusal.value).count("has no column") > 1 == str(refusal.value).count("Its columns are zzz, qqq.")
+
+
 def test_a_clash_offers_a_prefix():
     with pytest.raises(tabserve.InvalidInput, match="--prefix"):
         score(INSURANCE, "claims,Prediction\n1,2\n")

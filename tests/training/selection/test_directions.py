@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 
 from tabserve.common.errors import TabserveError
+from tabserve_training.report.plan import describe_plan
 from tabserve_training.selection.plan import select
 from tests.helpers import shared
 from tests.training.inference.loans import TENURES, effects, loans, opened, planned, questions
@@ -17,6 +18,12 @@ def test_directions_are_guessed_and_noise_gets_none(tmp_path):
     assert effects(project) == TRUTH | NOISE
     assert planned(project)["tenure"].ordered and project.spec.fields["tenure"].categories == tuple(TENURES)
     assert not questions(project)
+
+
+def test_no_direction_is_claimed_for_a_field_that_is_left_out(tmp_path):
+    selection = selected(opened(loans(), tmp_path).dataset)
+    notes = " ".join(describe_plan(selection.plan, selection.dataset, left_out=["income"]))
+    assert "'debt'" in notes and "'income'" not in notes
 
 
 def confounded(own_effect, seed=1):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from tabserve.common.figures import figure
 from tabserve.common.notes import Concern, Note, Topic
@@ -30,6 +30,7 @@ _CONTRADICTED = Topic(
 )
 _AS_STATED = Topic(Concern.GUESS, "As stated:")
 _CHANGED = Topic(Concern.CHANGE, "Guesses that differ from the live version's:")
+_MOVES = (*DIRECTIONS.values(), "raises", "lowers")
 _STATED = {
     "bands": "the bands of '{0}'",
     "groups": "the groups of '{0}'",
@@ -78,8 +79,8 @@ def cost_of_statements(evaluation: Evaluation) -> str | None:
     return f"{text} The stated choices {change} the gain over a constant."
 
 
-def describe_plan(plan: Plan, dataset: Dataset) -> list[Note]:
-    """The report has every choice with its evidence too."""
+def describe_plan(plan: Plan, dataset: Dataset, left_out: Collection[str]) -> list[Note]:
+    """The report has every choice with its evidence too, even the directions of fields that are `left_out`."""
     answer = probability_of(dataset.target, POSITIVE) if dataset.target.labels else "prediction"
     topics = {
         "increasing": Topic(Concern.GUESS, f"The {answer} only rises with:"),
@@ -97,8 +98,10 @@ def describe_plan(plan: Plan, dataset: Dataset) -> list[Note]:
     notes = [Note(choice.evidence) for choice in plan if choice.kind in ("cap", "development", "level", "trend")]
     notes += _AS_STATED.of([_statement(choice, dataset.fields) for choice in dataset.statements.plan])
     guessable = [choice for choice in plan if not (choice.stated and choice.kind in _STATED)]
+    idle = [choice for choice in guessable if choice.subject in left_out and choice.value in _MOVES]
     for value, topic in topics.items():
-        notes += topic.of([_named(choice, dataset) for choice in guessable if choice.value == value])
+        own = [choice for choice in guessable if choice.value == value and choice not in idle]
+        notes += topic.of([_named(choice, dataset) for choice in own])
     if any(choice.kind == "direction" and not choice.stated and choice.value in topics for choice in plan):
         advice = "Check the guesses against what you know: --increasing, --decreasing and --free state a direction."
         notes.append(Note(advice, Concern.GUESS))

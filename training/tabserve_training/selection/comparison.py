@@ -35,7 +35,7 @@ class Comparison:
         return float(np.clip(min(margins), 0, 1))
 
     def __str__(self) -> str:
-        return f"{self.standard_errors:.1f} standard errors"
+        return f"{self.standard_errors:z.1f} standard errors"
 
 
 def compare(losses: Callable[[Floats], Floats], plainer: Floats, richer: Floats, groups: Indices | None) -> Comparison:

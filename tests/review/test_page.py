@@ -95,7 +95,7 @@ def test_a_change_is_refitted_shown_and_saved(page, folder):
         expect(ignored.locator("summary").first).to_contain_text("parking clear")
         analyst.open("parking")
         analyst.act("Use")
-        expect(page.locator("#impact")).to_contain_text(re.compile(r"Held-out deviance[\d.]+ constant [\d.]+-0\.\d+"))
+        expect(page.locator("#impact")).to_contain_text(re.compile(r"Held-out deviance[\d.]+-0\.\d+"))
         analyst.open("region")
         expect(page.locator("#view")).to_contain_text(SCRIPT)
         analyst.enter("Note", SCRIPT, "Keep the note")
@@ -177,8 +177,12 @@ def test_a_question_of_direction_is_answered_where_it_stands(page, tmp_path):
         page.goto(address)
         analyst = Analyst(Mouse(page))
         analyst.act("debt: Only rises")
-        expect(analyst.button("debt: Only rises")).to_have_count(0)
-        expect(page.locator("#impact")).to_contain_text("Direction of debt: increasing")
+        expect(analyst.button("debt: Only rises")).to_have_attribute("aria-pressed", "true")
+        expect(analyst.button("debt: Only rises")).to_be_focused()
+        expect(page.locator("#view")).to_contain_text("No longer asked.")
+        analyst.act("debt: Free")
+        expect(page.locator("#impact")).not_to_contain_text("…", timeout=LONG)
+        assert page.locator("#impact").evaluate("(panel) => panel.scrollWidth <= panel.clientWidth")
 
 
 def test_only_its_own_page_is_answered_and_no_row_is_shown(folder):

@@ -7,6 +7,7 @@ import pytest
 from tabserve.common.errors import TabserveError
 from tabserve.store.folder import Store
 from tabserve_training.review.levels import find_levels
+from tabserve_training.review.messages import for_the_page
 from tests.helpers import run
 from tests.review.books import policies
 from tests.review.sessions import cells, change, opened, saved
@@ -148,6 +149,32 @@ def test_freeing_a_cell_of_a_two_way_table_fits_it_again(folder):
     assert crossed().table.cells == fitted.table.cells and not session.state.project.spec.rating.fixed
 
 
+def test_a_two_way_table_that_is_fixed_at_no_effect_goes(folder):
+    session = opened(folder)
+    change(session, "pair", inputs=["age", "power"], is_used=True)
+    for _ in range(100):
+        if not (crossed := [page for page in session.state.preview.book.pages if len(page.inputs) == 2]):
+            break
+        place = np.argmax(np.array(crossed[0].table.cells) != 1)
+        change(session, "fix", table=crossed[0].name, cell=int(place), value=1)
+    assert not crossed and "dropped: age by power" in " ".join(session.overview()["remarks"])
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("fields.age.bands: no row has 'age' 9 and over.", "No row has 'age' 9 and over."),
+        ("models/a/model.toml is invalid:\n  the spec: no field is an input", "No field is an input"),
+        (
+            "It fails with the cells (rating.fixed.0, rating.fixed.1). Lift the direction with --free 'a'.",
+            "It fails with the cells. Lift the direction.",
+        ),
+    ],
+)
+def test_a_message_leaves_out_what_the_page_does_not_have(message, shown):
+    assert for_the_page(message) == shown
+
+
 def test_a_conflict_is_told_without_the_keys_of_the_spec(folder):
     session = opened(folder)
     change(session, "direction", field="power", direction="increasing")
@@ -174,10 +201,10 @@ def test_what_training_would_say_is_heard_before_saving(tmp_path):
         now = {name.text: now.text for name, now, *_ in overview["impact"].rows}
         return now, {each.topic: each.text for each in overview["questions"]}
 
-    assert "does not clearly beat a constant" in heard()[1]["It would not go live"]
+    assert "does not clearly beat a constant" in heard()[1]["Going live"] == session.overview()["bar_to_going_live"]
     change(session, "role", field="grade", role="input")
     now, asked = heard()
-    assert "It would not go live" not in asked and "100% of the letters cite 'grade'" in asked["Fairness"]
+    assert "Going live" not in asked and "100% of the letters cite 'grade'" in asked["Fairness"]
 
     model = Store(tmp_path / "models").load("loans", saved(session)["version"])
     assert float(now["Threshold"]) == model.manifest.target.threshold < 0.5
@@ -216,7 +243,7 @@ def test_an_age_in_credit_favours_the_old_by_any_way_into_the_model(tmp_path, op
 def test_a_refused_change_leaves_everything_as_it_was(folder):
     session = opened(folder)
     refused = {
-        "no row has": {"kind": "bands", "input": "age", "edges": [30, 500]},
+        "No row has": {"kind": "bands", "input": "age", "edges": [30, 500]},
         "above 0": {"kind": "fix", "table": "age", "cell": 0, "value": 0},
         "no plain order": {"kind": "direction", "field": "region", "direction": "increasing"},
         "choose its type": {"kind": "role", "field": "holder", "role": "input"},

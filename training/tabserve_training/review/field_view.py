@@ -25,12 +25,11 @@ from tabserve.tariffs.inputs import RatedInput
 from tabserve.tariffs.lines import edge_value
 from tabserve_training.data.target.wording import measured
 from tabserve_training.evaluation.limits import Z
-from tabserve_training.inference.orders import spelt_order
 from tabserve_training.project.project import Project
 from tabserve_training.review.columns import Columns, Parts
+from tabserve_training.review.overview import direction_of, is_input
 from tabserve_training.review.previews import Preview
 from tabserve_training.review.table_edits import lines_at
-from tabserve_training.spec.fields import FieldSpec
 
 Json = dict[str, Any]
 
@@ -57,18 +56,16 @@ class FieldView:
         tables = [self._table(book, page) for page in sorted(pages, key=lambda page: len(page.rows)) if book]
         if not any(len(page.rows) == 1 for page in pages):
             tables[:0] = self._untabled(name, inputs)
-        is_input = stated.role in ("input", "derived") and name not in (spec.exposure, spec.offset)
-        has_order = _has_order(stated) and self.project.dataset.family.has_direction
         own_lines = any(line.field.partition(".")[0] == name for line in spec.rating.fixed)
         return {
             "name": name,
             "column": spec.column_of(name),
             "role": "input" if stated.role == "derived" else stated.role,
             "is_factor": name in (spec.exposure, spec.offset),
-            "is_sent": is_input and stated.role == "input",
-            "direction": (stated.monotone or ("free" if stated.free else "guess")) if is_input and has_order else None,
+            "is_sent": is_input(name, spec) and stated.role == "input",
+            "direction": direction_of(name, self.project),
             "note": stated.note or "",
-            "reason": self._reason(name) if is_input else None,
+            "reason": self._reason(name) if is_input(name, spec) else None,
             "choices": [_brief(choice) for choice in self.preview.plan if name in choice.subject.split()],
             "inputs": [each.name for each in inputs],
             "is_stated": stated.keep or own_lines or (stated.bands, stated.groups) != (None, None),
@@ -230,12 +227,6 @@ def actual_in_words(family: Family) -> str:
 def _brief(choice: Choice) -> Json:
     """Stated groups can name thousands of levels."""
     return choice.model_dump() | {"value": shorten(choice.value, _LONGEST_CHOICE, placeholder=" …")}
-
-
-def _has_order(field: FieldSpec) -> bool:
-    if field.type != "category":
-        return field.type != "text"
-    return field.ordered or bool(field.levels and spelt_order([level.code for level in field.levels]))
 
 
 def _draft(field: Field, side: Side) -> str:

@@ -11,7 +11,6 @@ from tabserve.common.summary_table import Cell, SummaryTable
 from tabserve.families.binary import Binary
 from tabserve.families.classes import Classes
 from tabserve.families.metrics import METRIC_NAMES
-from tabserve.store.manifest import Evaluation
 from tabserve_training.data.target.wording import class_name
 from tabserve_training.evaluation.baselines import CONSTANT
 from tabserve_training.review.previews import Preview
@@ -43,9 +42,11 @@ def tables_moved(now: Preview, before: Preview) -> list[str]:
 
 def _figures(now: Preview, before: Preview | None) -> dict[str, Cell | str]:
     family = now.dataset.family
-    metrics = [family.deciding_metric]
-    metrics += ["auc"] if isinstance(family, Binary) else ["gini"] * family.has_factors
-    scores: dict[str, Cell | str] = {f"Held-out {METRIC_NAMES[name]}": _score(name, now, before) for name in metrics}
+    loss = family.deciding_metric
+    scores = {f"Held-out {METRIC_NAMES[loss]}": _score(loss, now, before)}
+    scores["A constant's"] = "" if before else _constant_score(now)
+    for name in ["auc"] if isinstance(family, Binary) else ["gini"] * family.has_factors:
+        scores[f"Held-out {METRIC_NAMES[name]}"] = _score(name, now, before)
     return scores | (_decisions(family, now, before) if isinstance(family, Classes) else _prices(now, before))
 
 
@@ -57,7 +58,7 @@ def _score(metric: str, now: Preview, before: Preview | None) -> Cell | str:
         return ""
     mean = new.evaluation.scores[metric].mean
     if before is None:
-        return Cell(figure(mean, 5), _beside_constant(new.evaluation) if metric == new.evaluation.metric else "")
+        return figure(mean, 5)
     change = mean - old.evaluation.scores[metric].mean
     is_better = (change < 0) == (metric == now.dataset.family.deciding_metric)  # the others rank, so higher is better
     if abs(change) <= _LEAST_CHANGE * abs(mean):
@@ -66,9 +67,11 @@ def _score(metric: str, now: Preview, before: Preview | None) -> Cell | str:
     return Cell(shown, "better" if is_better else "worse")
 
 
-def _beside_constant(evaluation: Evaluation) -> str:
-    constant = evaluation.baselines.get(CONSTANT)
-    return f"constant {figure(constant[evaluation.metric].mean, 3)}" if constant else ""
+def _constant_score(now: Preview) -> str:
+    if now.judgement is None:
+        return _WAITING
+    evaluation = now.judgement.evaluation
+    return figure(evaluation.baselines[CONSTANT][evaluation.metric].mean, 5)
 
 
 def _shared(now: Preview, before: Preview, new: Floats, old: Floats) -> tuple[Floats, Floats]:
@@ -109,28 +112,46 @@ def _prices(now: Preview, before: Preview | None) -> dict[str, Cell | str]:
 
 def _decisions(family: Classes, now: Preview, before: Preview | None) -> dict[str, Cell | str]:
     """Each model decides at its own threshold, which training may choose afresh."""
-    earlier = before or now
-    own, other = now.deciding_family, earlier.deciding_family
-    threshold: Cell | str = _WAITING
-    answered: Cell | str = _WAITING
-    flips: Cell | str = _WAITING
-    if isinstance(own, Classes) and isinstance(other, Classes):
-        decisions = own.choose(now.expected).astype(float), other.choose(earlier.expected).astype(float)
-        new, old = _shared(now, earlier, *decisions)
-        flips = Cell(f"{np.count_nonzero(new != old):,}", f"{np.mean(new != old):.1%}")
-        if isinstance(family, Binary):
-            threshold = _threshold(now, own.target.threshold, other.target.threshold if before else None)
-            share, old_share = (np.mean(each == family.adverse) for each in (new, old))
-            answered = Cell(f"{share - old_share:+z.1%}", "of rows") if before else f"{share:.1%}"
-
     figures: dict[str, Cell | str] = {}
     if isinstance(family, Binary):
         adverse = class_name(family, family.adverse)
-        figures = {f"Expected {adverse}": _total(now, before), "Threshold": threshold, f"Answered {adverse}": answered}
-    return figures | {"Decisions that flip": flips if before else ""}
+        figures[f"Expected {adverse}"] = _total(now, before)
+        figures["Threshold"] = _threshold(now, before)
+        figures[f"Answered {adverse}"] = _answered(family, now, before)
+    return figures | {"Decisions that flip": _flips(now, before) if before else ""}
 
 
-def _threshold(now: Preview, new: float, old: float | None) -> Cell | str:
-    if old is None:
-        return Cell(f"{new:g}", "auto" if now.has_auto_threshold else "")
-    return "same" if new == old else f"was {old:g}"
+def _decided(now: Preview, before: Preview) -> tuple[Floats, Floats] | None:
+    """The class that each gives the rows that both answered, once their thresholds are known."""
+    own, other = now.deciding_family, before.deciding_family
+    if not (isinstance(own, Classes) and isinstance(other, Classes)):
+        return None
+    return _shared(now, before, own.choose(now.expected).astype(float), other.choose(before.expected).astype(float))
+
+
+def _threshold(now: Preview, before: Preview | None) -> Cell | str:
+    own, other = now.deciding_family, (before or now).deciding_family
+    if own is None or other is None:
+        return _WAITING
+    if before is None:
+        return Cell(f"{own.target.threshold:g}", "auto" if now.has_auto_threshold else "")
+    return "same" if own.target.threshold == other.target.threshold else f"was {other.target.threshold:g}"
+
+
+def _answered(family: Binary, now: Preview, before: Preview | None) -> Cell | str:
+    earlier = before or now
+    if (decided := _decided(now, earlier)) is None:
+        return _WAITING
+    weights, _ = _shared(now, earlier, *(each.dataset.outcomes.weight[each.rows] for each in (now, earlier)))
+    new, old = (np.average(each == family.adverse, weights=weights) for each in decided)
+    whole = "by weight" if np.ptp(weights) else "of rows"
+    return Cell(f"{new - old:+z.1%}" if before else f"{new:.1%}", whole)
+
+
+def _flips(now: Preview, before: Preview) -> Cell | str:
+    if (decided := _decided(now, before)) is None:
+        return _WAITING
+    is_flipped = np.not_equal(*decided)
+    if len(is_flipped) < now.dataset.rows:  # a stored version answers only some
+        return Cell(f"{is_flipped.mean():.1%}", "of a sample")
+    return Cell(f"{is_flipped.sum():,}", f"{is_flipped.mean():.1%}")

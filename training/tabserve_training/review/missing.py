@@ -57,8 +57,11 @@ def misses(spec: Spec, preview: Preview, columns: Columns, check: Callable[[], N
     candidates += [pair for pair in combinations(leading, 2) if set(pair) not in tabled]
     surprises = {names: _log_chance(totals, parts) for names in candidates if len(parts := parts_for(names)) > 1}
 
+    ranked = sorted(surprises, key=surprises.__getitem__)
+    ignored = [names for names in ranked if spec.fields[names[0]].role == "ignored"]
+    others = [names for names in ranked if spec.fields[names[0]].role != "ignored"]
     found = []
-    for names in sorted(surprises, key=surprises.__getitem__)[:_MOST_SHOWN]:
+    for names in sorted(others[:_MOST_SHOWN] + ignored[:_MOST_SHOWN], key=surprises.__getitem__):
         title = " by ".join(map(spec.column_of, names))
         is_clear = surprises[names] < np.log(_BY_CHANCE / len(surprises))
         found.append(Miss(names, bool(is_clear), totals.compared(title, "", title, parts_for(names))))

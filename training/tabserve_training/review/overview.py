@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,13 +12,18 @@ from tabserve.common.arrays import Floats
 from tabserve.common.errors import listing
 from tabserve.store.plan import Plan
 from tabserve_training.evaluation.proxies import gaps
+from tabserve_training.inference.orders import spelt_order
 from tabserve_training.project.project import Project
 from tabserve_training.report.plan import changed_guesses
+from tabserve_training.review.judging import Judgement
+from tabserve_training.review.messages import for_the_page
 from tabserve_training.review.previews import Preview
 from tabserve_training.selection.directions import NO_EFFECT
+from tabserve_training.spec.fields import FieldSpec
 from tabserve_training.spec.spec import Spec
 
-_OPTIONS = re.compile(r"(;?) --(increasing|free|ignore).*")  # the page has buttons for them
+GUESS = "guess"
+GOING_LIVE = "Going live"
 COPIED = "Copied from a fit, which flatters held-out scores on the same rows."
 """The note on such a statement, by which a later review and the report know it."""
 _PROXY_SHARE = 0.25
@@ -45,6 +49,25 @@ class Listed:
     importance: float | None
     """Its share of all the fields' effects. None if it is left out."""
     why: str
+    direction: str | None
+
+
+def is_input(name: str, spec: Spec) -> bool:
+    return spec.fields[name].role in ("input", "derived") and name not in (spec.exposure, spec.offset)
+
+
+def direction_of(name: str, project: Project) -> str | None:
+    """As the spec has it. None for a field that can have none."""
+    field = project.spec.fields[name]
+    if not (is_input(name, project.spec) and _has_order(field) and project.dataset.family.has_direction):
+        return None
+    return field.monotone or ("free" if field.free else GUESS)
+
+
+def _has_order(field: FieldSpec) -> bool:
+    if field.type != "category":
+        return field.type != "text"
+    return field.ordered or bool(field.levels and spelt_order([level.code for level in field.levels]))
 
 
 def importances(preview: Preview) -> dict[str, float]:
@@ -69,13 +92,14 @@ def importances(preview: Preview) -> dict[str, float]:
     return {name: size / (sum(sizes.values()) or 1) for name, size in sizes.items()}
 
 
-def listed_columns(spec: Spec, preview: Preview) -> list[Listed]:
-    shares = importances(preview)
+def listed_columns(project: Project, preview: Preview) -> list[Listed]:
+    spec, shares = project.spec, importances(preview)
     listed = []
     for name, field in spec.fields.items():
         is_used = name in shares and field.role in ("input", "derived") and name != spec.offset
         why = "" if is_used else _why_left_out(name, spec, preview)
-        listed.append(Listed(name, spec.column_of(name), shares[name] if is_used else None, why))
+        importance = shares[name] if is_used else None
+        listed.append(Listed(name, spec.column_of(name), importance, why, direction_of(name, project)))
     return sorted(listed, key=lambda each: 1 if each.importance is None else -each.importance)
 
 
@@ -103,18 +127,22 @@ def questions(project: Project, preview: Preview, live: Plan | None) -> list[Que
         named = next((name for name in spec.fields if f"'{spec.column_of(name)}'" in note), None)
         found.append(Question("Possible leak", note.replace("leave it out with --ignore", "ignore it"), named))
     for choice in preview.plan:
-        if choice.question:
-            named = choice.subject if choice.subject in spec.fields else None
-            found.append(
-                Question(
-                    choice.kind.capitalize(), _OPTIONS.sub(lambda found: "." * len(found[1]), choice.question), named
-                )
-            )
-    if judgement := preview.judgement:
-        found += [Question("Fairness", _OPTIONS.sub("", finding)) for finding in judgement.fairness]
-        if not judgement.evaluation.beats_constant:
-            found.insert(0, Question("It would not go live", judgement.evaluation.verdict))
+        named = choice.subject if choice.subject in spec.fields else None
+        # A blend's plan is that of its stored version, which has not heard the answers.
+        is_answered = (
+            named and choice.kind == "direction" and not choice.stated and direction_of(named, project) != GUESS
+        )
+        if choice.question and not is_answered:
+            found.append(Question(choice.kind.capitalize(), for_the_page(choice.question), named))
     return found + [Question("Changed guesses", note) for note in changed_guesses(live, preview.plan)]
+
+
+def judged_questions(judgement: Judgement, *, is_refit: bool) -> list[Question]:
+    found = [Question("Fairness", for_the_page(finding)) for finding in judgement.fairness]
+    if judgement.evaluation.beats_constant:
+        return found
+    subject = "As it stands, it would not go live." if is_refit else "The newest stored version could not go live."
+    return [Question(GOING_LIVE, f"{subject} {judgement.evaluation.verdict}"), *found]
 
 
 def flattered(spec: Spec) -> list[Question]:

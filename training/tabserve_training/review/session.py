@@ -16,14 +16,22 @@ from tabserve_training.review.columns import Columns
 from tabserve_training.review.field_edits import with_field_change
 from tabserve_training.review.field_view import FieldView, Json, actual_in_words
 from tabserve_training.review.impact import impact, tables_moved
-from tabserve_training.review.overview import Question, flattered, listed_columns, questions
+from tabserve_training.review.messages import for_the_page
+from tabserve_training.review.overview import (
+    GOING_LIVE,
+    Question,
+    flattered,
+    judged_questions,
+    listed_columns,
+    questions,
+)
 from tabserve_training.review.previews import Preview, stored_preview
 from tabserve_training.review.saving import difference, promotion, train_saved, write_spec
 from tabserve_training.review.states import States
 from tabserve_training.review.subject import Subject
 from tabserve_training.review.table_edits import with_table_change
 from tabserve_training.spec.reading import read_spec_text
-from tabserve_training.spec.spec import AUTO
+from tabserve_training.spec.spec import AUTO, SpecError
 
 
 class Session:
@@ -39,7 +47,9 @@ class Session:
         self._live = self._live_preview()
         self._saving: dict[str, Any] | None = None
         self._saved_text = subject.text
-        self._proxies: list[Question] = []  # they stand until the next search has ended, so the list does not flicker
+        # These stand until the background has new ones, so that the list does not flicker.
+        self._proxies: list[Question] = []
+        self._judged: list[Question] = []
         self._is_closed = False
         self.revision = 0
         self.background.start(self.state, [])
@@ -93,7 +103,10 @@ class Session:
             live, family = self._live_version, project.dataset.family
             if findings.misses is not None:
                 self._proxies = findings.proxies
-            asked = [*questions(project, preview, live.manifest.plan if live else None), *self._proxies]
+            if preview.judgement:
+                self._judged = judged_questions(preview.judgement, is_refit=preview.book is not None)
+            bars = [each.text for each in self._judged if each.topic == GOING_LIVE and preview.judgement]
+            asked = [*self._judged, *questions(project, preview, live.manifest.plan if live else None), *self._proxies]
             asked += [Question("Training would stop", findings.failure)] if findings.failure else []
             asked += flattered(project.spec)
             return {
@@ -110,7 +123,8 @@ class Session:
                 "has_exposure": bool(project.spec.exposure or project.spec.table.weight),
                 "live": live and live.version,
                 "questions": asked,
-                "columns": listed_columns(project.spec, preview),
+                "bar_to_going_live": next(iter(bars), None),
+                "columns": listed_columns(project, preview),
                 "inputs": [each.name for each in preview.book.inputs] if preview.book else [],
                 "misses": findings.misses,
                 "impact": impact(preview, self._earlier()),
@@ -136,6 +150,8 @@ class Session:
             self.background.stop()
             try:
                 yield
+            except SpecError as error:
+                raise SpecError(for_the_page(str(error))) from None
             finally:
                 if not self._is_training:
                     self.background.start(self.state, [self._previous, self._opening])

@@ -20,10 +20,10 @@ from tabserve_training.project.sources import spec_path
 from tabserve_training.project.stated.reading import has_statements
 from tabserve_training.recipes import resolve_recipe
 from tabserve_training.review.origins import Origin, OwnTable, PartOfPremium
-from tabserve_training.spec.lines import SpecLines, without_keys
+from tabserve_training.spec.lines import SpecLines
 from tabserve_training.spec.reading import load_spec, parse_spec, read_spec_text
 from tabserve_training.spec.recipes import DEFAULT, Recipe
-from tabserve_training.spec.spec import SPEC_FILE, Spec, SpecError
+from tabserve_training.spec.spec import SPEC_FILE, Spec
 
 SEED = 0
 """That of `tabserve train NAME`."""
@@ -81,10 +81,7 @@ class Subject:
         project = self._last
         if spec.model_dump(exclude=_NO_PART_OF_THE_DATASET) != project.spec.model_dump(exclude=_NO_PART_OF_THE_DATASET):
             project = self.origin.read_as(spec, text)
-        try:
-            self._last = with_spec(project, spec, text, SpecLines())
-        except SpecError as error:
-            raise SpecError(without_keys(str(error))) from None
+        self._last = with_spec(project, spec, text, SpecLines())
         project, recipe = prepared(self.store, self._last, None)
         return project, resolve_recipe(recipe, project.spec.recipes, project.dataset.rows)
 

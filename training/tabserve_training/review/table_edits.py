@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from copy import copy
+from dataclasses import replace
 from datetime import date, datetime, time
 from itertools import pairwise
 
@@ -133,7 +134,7 @@ class _Editor:
     def cell(self, change: FixCell) -> Restatement:
         page = self._page_with(change)
         if change.value is None and self._is_fixed_as_a_whole(page):
-            return restated(self._book, self._swapped(page, self._blank_pair(*page.inputs)), self._statements)
+            return self._fitted_again(page)
         if change.value is None:
             return self._freed(self.rows_at(change))
         if self._book.tariff.unit == "factor" and change.value <= 0:
@@ -143,6 +144,9 @@ class _Editor:
             values = list(page.table.cells)
             values[change.cell] = value
             return Page(page.table.model_copy(update={"cells": tuple(values)}), page.rows)
+
+        if len(page.inputs) == 2 and set(with_value(change.value).table.cells) == {self._neutral}:
+            return restated(self._book, self._swapped(page, None), self._statements)  # a blank one would be fitted
 
         # Against a value that differs, so that a cell can also be fixed where it stands.
         before = self._swapped(page, with_value(2 * abs(change.value) + 2))
@@ -159,6 +163,12 @@ class _Editor:
     def _blank_pair(self, *inputs: RatedInput) -> Page:
         """One that asks to be fitted."""
         return _page(tuple(whole_rows(each)[:1] for each in inputs), [self._neutral])
+
+    def _fitted_again(self, page: Page) -> Restatement:
+        """As if it were dropped and added."""
+        without, blank = self._swapped(page, None), self._swapped(page, self._blank_pair(*page.inputs))
+        dropping = restated(self._book, without, self._statements)
+        return replace(restated(without, blank, self._statements), withdrawn=dropping.withdrawn)
 
     def _is_fixed_as_a_whole(self, page: Page) -> bool:
         """A two-way table that is not fitted. Without its line, one cell of it would only lose its effect."""

@@ -14,8 +14,6 @@ from tabserve_training.spec.spec import SPEC_FILE
 Keys = tuple[str | int, ...]
 
 _MARK = re.compile("\0([0-9]+)\0")  # TOML cannot hold that character
-_KEYS = r"(?:fields|rating)(?:\.\w+)+"
-_PLACE = re.compile(rf"^{_KEYS}: | \({_KEYS}\)|, at {_KEYS}")
 
 
 class SpecLines:
@@ -45,11 +43,6 @@ class SpecLines:
                 for depth in range(len(keys)):
                     lines.setdefault(keys[: depth + 1], line)
         return lines
-
-
-def without_keys(message: str) -> str:
-    """For someone who has not seen the spec."""
-    return _PLACE.sub("", message)
 
 
 def _values(part: Any, keys: Keys) -> Iterator[tuple[Keys, Any]]:

@@ -67,7 +67,7 @@ export function fieldView(field) {
       [field.column, small(why || `${(100 * importance).toFixed(0)}% of all effects`)],
       asked.map(({ text }) => el("p", { class: "message warning" }, text)),
       !field.is_factor && roleControls(field),
-      why && field.is_sent && hint("Callers are still asked for it, and its values are checked. Ignore it to spare them that."),
+      why && field.is_sent && overview.unit && hint("Callers are still asked for it, and its values are checked. Ignore it to spare them that."),
       field.direction && directionControls(field),
       field.inputs.length > 0 && tableControls(field),
     ),

@@ -1,30 +1,11 @@
-// The two lists that a review starts from: the questions, and what the model misses.
+// What the model misses, and what the ignored columns would add.
 
 import { el, hint, small } from "../console/dom.js";
-import { button, card, DIRECTIONS, fieldAddress, ratioCell, summaryTable } from "./parts.js";
+import { button, card, fieldAddress, ratioCell, summaryTable } from "./parts.js";
 import { change, overview } from "./server.js";
 
-const columnOf = (name) => overview.columns.find((each) => each.name === name);
-const link = (name) => columnOf(name) && el("a", { href: fieldAddress(name), "data-key": `See ${name}` }, `See ${columnOf(name).column}`);
-
-/** A table can raise a dozen of these, so they are answered where they stand. */
-function directionAnswers(field) {
-  const { guess, ...answers } = DIRECTIONS;
-  const answer = ([direction, words]) =>
-    button(words, () => change({ kind: "direction", field, direction }), { "aria-label": `${columnOf(field).column}: ${words}` });
-  return el("div", { class: "line" }, Object.entries(answers).map(answer), small(`What ${overview.answer} does as it rises.`));
-}
-
-function question({ topic, text, field }) {
-  const answers = topic === "Direction" && columnOf(field) && directionAnswers(field);
-  return el("li", {}, el("b", {}, topic), el("p", {}, text, " ", link(field)), answers);
-}
-
-export function questionsView() {
-  const items = overview.questions.map(question);
-  const none = hint(overview.misses ? "Training has no question." : "None so far.");
-  return [card("Questions", items.length ? el("ul", { class: "findings" }, items) : none), missesView(3)];
-}
+export const columnOf = (name) => overview.columns.find((each) => each.name === name);
+export const link = (name) => columnOf(name) && el("a", { href: fieldAddress(name), "data-key": `See ${name}` }, `See ${columnOf(name).column}`);
 
 function miss({ fields, is_clear: isClear, table }) {
   const canAdd = fields.length === 2 && fields.every((name) => overview.inputs.includes(name));
@@ -49,7 +30,7 @@ function ignoredView(most) {
 export function missesView(most = Infinity) {
   const misses = openMisses();
   const about = hint("Actual against expected for fields and pairs that are not in the model, the worst first.");
-  const list = misses && el("ul", { class: "findings" }, misses.slice(0, most).map(miss));
+  const list = misses?.length === 0 ? hint("No field or pair is left to test.") : misses && el("ul", { class: "findings" }, misses.slice(0, most).map(miss));
   const more = overview.misses?.length > most && el("a", { href: "#missing" }, "See the others");
   return [card("What the model misses", about, list || hint("Looking…"), more), ignoredView(most)];
 }

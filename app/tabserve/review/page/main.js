@@ -4,8 +4,9 @@ import { breakable, byId, cssPercent, el, hint, show, small, Turns } from "../co
 import { figure } from "../console/words.js";
 import { forgetCharts } from "./chart.js";
 import { fieldView } from "./field.js";
-import { missesView, openMisses, questionsView } from "./findings.js";
+import { missesView, openMisses } from "./findings.js";
 import { fieldAddress, summaryTable } from "./parts.js";
+import { questionsView } from "./questions.js";
 import { startSaving } from "./saving.js";
 import { ask, attempt, complain, events, overview, refresh } from "./server.js";
 
@@ -52,7 +53,8 @@ function showFrame() {
   const flattered = overview.questions.find(({ topic }) => topic === "Flattered scores");
   byId("side").classList.toggle("has-changes", done.length > 0);
   const remarks = overview.remarks.map((words) => el("p", { class: "message" }, words));
-  show("impact", summaryTable(impact), remarks, flattered ? el("p", { class: "message warning" }, flattered.text) : hint(impact.about, " ", caveat), history);
+  const barred = overview.bar_to_going_live && el("p", { class: "message warning" }, overview.bar_to_going_live);
+  show("impact", summaryTable(impact), barred, remarks, flattered ? el("p", { class: "message warning" }, flattered.text) : hint(impact.about, " ", caveat), history);
 }
 
 /** The control that had the focus keeps it. If it is gone, its heir or the view takes it, so that Tab goes on from there. */
@@ -84,7 +86,7 @@ async function showView(isChanged) {
   shownFindings = findings;
   keepingFocus(() => {
     forgetCharts();
-    const cards = field ? fieldView(field) : [location.hash === "#missing" ? missesView() : questionsView()];
+    const cards = field ? fieldView(field) : location.hash === "#missing" ? missesView() : [questionsView(), missesView(3)];
     keepingScroll(() => byId("view").replaceChildren(...cards.flat(Infinity).filter(Boolean)));
   });
 }

@@ -13,7 +13,8 @@ async function open() {
   const lines = await ask("difference");
   const shown = lines.map((line) => el("span", { class: TONES[line[0]] }, `${line}\n`));
   const unkept = notKept().length > 0 && el("p", { class: "message warning" }, `Typed but not kept, so not saved: ${notKept().join("; ")}.`);
-  show("difference", unkept, lines.length ? el("pre", { tabindex: 0, "aria-label": "The change to the spec" }, shown) : hint("The spec stays as it is."));
+  const barred = overview.bar_to_going_live && el("p", { class: "message warning" }, overview.bar_to_going_live);
+  show("difference", unkept, barred, lines.length ? el("pre", { tabindex: 0, "aria-label": "The change to the spec" }, shown) : hint("The spec stays as it is."));
   show("outcome");
   showOutcome();
   if (!byId("saving").open) byId("saving").showModal();

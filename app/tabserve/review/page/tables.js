@@ -14,7 +14,7 @@ function valueForm(name, cell, place) {
   const fix = (value) => apply(box, { kind: "fix", table: name, cell: place, value });
   const about = `${name} ${cell.label}`;
   const box = typedBox(`Value of ${about}`, String(cell.fitted), { type: "number", step: "any", required: "", class: cell.fixed ? "short is-fixed" : "short" });
-  const free = cell.fixed && button("Free", () => fix(null), { "aria-label": `Free ${about}` });
+  const free = cell.fixed && button("Free", () => fix(null), { "aria-label": `Free ${about}`, "data-heir": `Fix ${about}` });
   return form(() => fix(Number(box.value)), {}, free, box, submit("Fix", `Fix ${about}`));
 }
 

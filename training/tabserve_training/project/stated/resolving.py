@@ -49,7 +49,9 @@ def stated_in(spec: Spec, dataset: Dataset, inputs: Inputs, lines: SpecLines) ->
         reasons = barred_directions(table, _held_base(table, bases.get(name), unit), sign)
         if source.monotone in reasons:
             place = lines.place("fields", source.name, "monotone")
-            raise SpecError(f"{place}: '{source.name}' cannot be {source.monotone}, since {reasons[source.monotone]}.")
+            conflict = f"'{source.name}' cannot be {source.monotone}, since {reasons[source.monotone]}."
+            scale = " More points mean less risk." if unit == "points" else ""
+            raise SpecError(f"{place}: {conflict}{scale}")
         # Its own table cannot make up for a fixed two-way step if its rows are held too.
         is_tied = (table.fixed or table.given) and name in in_fixed_pairs
         barred[source.name] = frozenset(get_args(Direction) if is_tied else reasons)

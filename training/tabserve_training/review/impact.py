@@ -71,7 +71,8 @@ def _constant_score(now: Preview) -> str:
     if now.judgement is None:
         return _WAITING
     evaluation = now.judgement.evaluation
-    return figure(evaluation.baselines[CONSTANT][evaluation.metric].mean, 5)
+    constant = evaluation.baselines.get(CONSTANT)  # an edited version has none
+    return figure(constant[evaluation.metric].mean, 5) if constant else ""
 
 
 def _shared(now: Preview, before: Preview, new: Floats, old: Floats) -> tuple[Floats, Floats]:

@@ -165,17 +165,31 @@ class Solver:
         self.coefficients, root = self._solve(*self._quadratic(scores, *self.response.derivatives(scores)))
         self.covariance = _inverse(root)
 
-    def remove_idle(self) -> dict[int, float]:
-        """Tables that shrinkage has emptied. One at a time: of two that say the same, each is idle beside the other.
+    def remove_idle(self, *, weighs_odds: bool = False) -> dict[int, float]:
+        """Tables that shrinkage has emptied. Gives the credit of those that stay, by their place.
 
-        Gives the credit of those that stay, by their place. It rises from 0, so that no table comes in with a step.
+        About one field of noise in four has some evidence by luck. With `weighs_odds`, where most fields prove idle,
+        a table must also overcome the odds against it that this share gives (Scott and Berger 2010).
+        """
+        tried = len(self.one_way)
+        credits = self._remove_up_to(0.0)
+        if weighs_odds:
+            useful = len(self.one_way) - sum(1 - credit for credit in credits.values())
+            log_odds_against = np.log((tried - useful + 1) / (useful + 1))
+            credits = self._remove_up_to(max(log_odds_against, 0.0))
+        self.fit()
+        return credits
+
+    def _remove_up_to(self, bar: float) -> dict[int, float]:
+        """Of evidence. One at a time: of two that say the same, each is idle beside the other.
+
+        A credit rises from 0 at the bar, so that no table comes in with a step.
         """
         kept = self._kept | {side.variable for term in self.terms if len(term.sides) == 2 for side in term.sides}
         while True:
             evidence = self._evidence([place for own, place in self.one_way.items() if own not in kept])
-            if min(evidence.values(), default=np.inf) > 0:
-                self.fit()
-                return {place: min(own / _FULL_EVIDENCE, 1.0) for place, own in sorted(evidence.items())}
+            if min(evidence.values(), default=np.inf) > bar:
+                return {place: min((own - bar) / _FULL_EVIDENCE, 1.0) for place, own in sorted(evidence.items())}
             self.remove(min(evidence, key=evidence.__getitem__))
 
     def _evidence(self, places: list[int]) -> dict[int, float]:

@@ -1,8 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 
+from benchmarks.simulated.tables import claims
 from tabserve.common.errors import TabserveError
 from tabserve.features.base import Context
 from tabserve.fields.field import Field
@@ -65,6 +67,15 @@ def test_the_true_shape_is_found():
     assert np.log(pair.grid) @ [-1, 1] @ [1, -1] == pytest.approx(1.2, abs=0.15)
     assert pages["use"].table.cells[0] == 1 and pages["value"].rows[0][-1].words == ("(missing)",)
     assert rate_book("poisson").summary().endswith("It leaves out noise.")
+
+
+def test_few_of_many_fields_of_noise_get_a_table():
+    table = claims(8000, seed=0)
+    noise = np.random.default_rng(0).normal(size=(8000, 150)).round(2)
+    extra = pl.DataFrame(noise, schema=[f"noise_extra_{number}" for number in range(150)])
+    book = fitted_to(replace(table, frame=extra.hstack(table.frame)).dataset(), "rating")
+    is_noise = [page.name.startswith("noise") for page in book.pages]
+    assert sum(is_noise) < 15 and len(is_noise) - sum(is_noise) >= 3
 
 
 def test_a_thin_level_is_shrunk_and_a_thick_one_is_not():

@@ -44,7 +44,7 @@ def fit_tables(
         if first in fitted and second in fitted
     }
     _add_pairs(solver, inputs, statements, [*guessed][: settings.two_way], int(_TWO_WAY_SHARE * settings.cells))
-    credits = solver.remove_idle()
+    credits = solver.remove_idle(weighs_odds=True)
     for place, term in enumerate(solver.terms):
         if len(term.sides) == 2:
             credits[place] = guessed.get((term.sides[0].variable, term.sides[1].variable), 1.0)

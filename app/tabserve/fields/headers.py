@@ -25,7 +25,7 @@ def match_header(fields: Sequence[Field], header: Sequence[str], remark: str = "
     spare = [name for position, name in enumerate(header) if position not in claims]
 
     problems = []
-    known = f"Its columns are {listing(header)}."
+    is_header_listed = False
     for field in read:
         found = matches[field.name]
         if len(found) > 1 or (found and claims[found[0]] > 1):
@@ -36,9 +36,11 @@ def match_header(fields: Sequence[Field], header: Sequence[str], remark: str = "
             message = f"The column '{header[found[0]]}' is in {sign}, but the model knows it {trained}."
             problems.append(Problem("foreign_unit", (field.name,), message))
         elif not found and field.role == "input":
-            close = nearest(field.column, spare)
-            hint = f"The nearest header is '{close}'." if close else known
-            known = known if close else ""  # once is enough
+            hint = ""
+            if close := nearest(field.column, spare):
+                hint = f"The nearest header is '{close}'."
+            elif not is_header_listed:
+                hint, is_header_listed = f"Its columns are {listing(header)}.", True
             message = " ".join(filter(None, [f"The table has no column '{field.column}'.", hint, remark]))
             problems.append(Problem("missing_column", (field.name,), message))
     if problems:

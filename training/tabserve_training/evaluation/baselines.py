@@ -74,8 +74,12 @@ def constant_baseline(selection: Selection, test: Indices) -> Floats:
 
 def _has_few_exceptions(selection: Selection) -> bool:
     """Only a constant can be fitted to so little."""
-    _, repeats = np.unique(selection.dataset.y[selection.rows], return_counts=True)
-    return bool(len(selection.rows) - repeats.max() < _FEWEST_EXCEPTIONS)
+    return bool(len(selection.rows) - _repeats(selection).max() < _FEWEST_EXCEPTIONS)
+
+
+def _repeats(selection: Selection) -> Indices:
+    """How many of its rows have each outcome."""
+    return np.unique(selection.dataset.y[selection.rows], return_counts=True)[1]
 
 
 def _predictions(selection: Selection, test: Indices, baseline: Estimator, columns: Floats) -> Floats:
@@ -119,7 +123,7 @@ def _fold_predictions(selection: Selection, test: Indices, seed: int) -> dict[st
             columns[gaps, position_of(column.field, layout)] = np.nan
     baselines.boosting.set_params(categorical_features=(levels > 0) & (levels <= BOOSTING_BINS), random_state=seed)
     baselines.boosting.set_params(l2_regularization=objective.boosting_penalty(known.rate, weights))
-    if is_classifier(baselines.boosting) and np.unique(known.y, return_counts=True)[1].min() < 2:
+    if is_classifier(baselines.boosting) and _repeats(selection).min() < 2:
         baselines.boosting.set_params(early_stopping=False)  # it would hold out a share of every class
     return predictions | {BOOSTING: predict(baselines.boosting, quantile_bins(columns, train))}
 

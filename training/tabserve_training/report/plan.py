@@ -98,10 +98,9 @@ def describe_plan(plan: Plan, dataset: Dataset, left_out: Collection[str]) -> li
     notes = [Note(choice.evidence) for choice in plan if choice.kind in ("cap", "development", "level", "trend")]
     notes += _AS_STATED.of([_statement(choice, dataset.fields) for choice in dataset.statements.plan])
     guessable = [choice for choice in plan if not (choice.stated and choice.kind in _STATED)]
-    idle = [choice for choice in guessable if choice.subject in left_out and choice.value in _MOVES]
+    told = [choice for choice in guessable if not (choice.value in _MOVES and choice.subject in left_out)]
     for value, topic in topics.items():
-        own = [choice for choice in guessable if choice.value == value and choice not in idle]
-        notes += topic.of([_named(choice, dataset) for choice in own])
+        notes += topic.of([_named(choice, dataset) for choice in told if choice.value == value])
     if any(choice.kind == "direction" and not choice.stated and choice.value in topics for choice in plan):
         advice = "Check the guesses against what you know: --increasing, --decreasing and --free state a direction."
         notes.append(Note(advice, Concern.GUESS))

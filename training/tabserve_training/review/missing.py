@@ -28,6 +28,7 @@ class Miss:
     fields: tuple[str, ...]
     is_clear: bool
     """Whether the worst of so many tests would rarely be this bad by chance."""
+    is_of_ignored: bool
     table: SummaryTable
 
 
@@ -49,7 +50,10 @@ def misses(spec: Spec, preview: Preview, columns: Columns, check: Callable[[], N
 
     def parts_for(names: tuple[str, ...]) -> Parts:
         check()
-        return parts_of(names[0], _RANGES) if len(names) == 1 else _crossed(coarse[names[0]], coarse[names[1]], totals)
+        if len(names) == 1:
+            return parts_of(names[0], _RANGES)
+        first, second = names
+        return _crossed(coarse[first], coarse[second], totals)
 
     unused = [name for name, field in spec.fields.items() if field.role in ("input", "ignored") and name not in used]
     tabled = [{each.source.name for each in page.inputs} for page in preview.book.pages] if preview.book else []
@@ -58,14 +62,19 @@ def misses(spec: Spec, preview: Preview, columns: Columns, check: Callable[[], N
     surprises = {names: _log_chance(totals, parts) for names in candidates if len(parts := parts_for(names)) > 1}
 
     ranked = sorted(surprises, key=surprises.__getitem__)
-    ignored = [names for names in ranked if spec.fields[names[0]].role == "ignored"]
-    others = [names for names in ranked if spec.fields[names[0]].role != "ignored"]
+    ignored = [names for names in ranked if _is_of_ignored(names, spec)]
+    others = [names for names in ranked if not _is_of_ignored(names, spec)]
     found = []
     for names in sorted(others[:_MOST_SHOWN] + ignored[:_MOST_SHOWN], key=surprises.__getitem__):
         title = " by ".join(map(spec.column_of, names))
         is_clear = surprises[names] < np.log(_BY_CHANCE / len(surprises))
-        found.append(Miss(names, bool(is_clear), totals.compared(title, "", title, parts_for(names))))
+        table = totals.compared(title, "", title, parts_for(names))
+        found.append(Miss(names, bool(is_clear), _is_of_ignored(names, spec), table))
     return found
+
+
+def _is_of_ignored(names: tuple[str, ...], spec: Spec) -> bool:
+    return len(names) == 1 and spec.fields[names[0]].role == "ignored"
 
 
 def _fewer(parts: Parts) -> Parts:

@@ -16,13 +16,11 @@ function miss({ fields, is_clear: isClear, table }) {
   return el("li", {}, el("details", {}, summary, summaryTable(table, (cell) => (cell.limits ? ratioCell(cell) : cell.text)), el("div", { class: "line" }, add, fields.map(link))));
 }
 
-const isOfIgnored = ({ fields }) => fields.length === 1 && columnOf(fields[0]).why.startsWith("Ignored");
-
 /** Ignored columns stand apart, or the leaks that were just taken out would always come first. */
-export const openMisses = () => overview.misses?.filter((each) => !isOfIgnored(each));
+export const openMisses = () => overview.misses?.filter((each) => !each.is_of_ignored);
 
 function ignoredView(most) {
-  const misses = overview.misses?.filter(isOfIgnored) ?? [];
+  const misses = overview.misses?.filter((each) => each.is_of_ignored) ?? [];
   const about = hint("Use one only if it is known when the answer is needed. A column that records the outcome always looks clear.");
   return misses.length > 0 && card("What ignored columns would add", about, el("ul", { class: "findings" }, misses.slice(0, most).map(miss)));
 }

@@ -74,6 +74,8 @@ function keepingScroll(draw) {
   for (const table of tables()) table.scrollTo(...(places.get(table.dataset.table) ?? [0, 0]));
 }
 
+const findingsView = () => (location.hash === "#missing" ? missesView() : [questionsView(), missesView(3)]);
+
 let shownFindings = "";
 
 async function showView(isChanged) {
@@ -86,7 +88,7 @@ async function showView(isChanged) {
   shownFindings = findings;
   keepingFocus(() => {
     forgetCharts();
-    const cards = field ? fieldView(field) : location.hash === "#missing" ? missesView() : [questionsView(), missesView(3)];
+    const cards = field ? fieldView(field) : findingsView();
     keepingScroll(() => byId("view").replaceChildren(...cards.flat(Infinity).filter(Boolean)));
   });
 }
